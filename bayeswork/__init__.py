@@ -1,0 +1,56 @@
+"""From a table with error bars and bad points to a checked Bayesian fit and a report."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bayeswork.errors import InputError
+
+if TYPE_CHECKING:
+    from bayeswork.analyses.cluster import cluster
+    from bayeswork.analyses.demo import demo
+    from bayeswork.analyses.fit import fit
+    from bayeswork.analyses.mean import mean
+    from bayeswork.analyses.sample import sample
+    from bayeswork.analyses.saved import load, report
+    from bayeswork.analyses.smooth import smooth
+    from bayeswork.analyses.study import study
+    from bayeswork.analyses.track import Tracker, track
+    from bayeswork.studies import Study
+    from bayeswork.tables import example
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "Study",
+    "Tracker",
+    "cluster",
+    "demo",
+    "example",
+    "fit",
+    "load",
+    "mean",
+    "report",
+    "sample",
+    "smooth",
+    "study",
+    "track",
+]
+
+# Names load on first use, so that each command pays only for its own imports.
+_HOMES = {
+    "Study": "studies",
+    "Tracker": "analyses.track",
+    "example": "tables",
+    "load": "analyses.saved",
+    "report": "analyses.saved",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'bayeswork' has no attribute {name!r}")
+    return getattr(import_module(f"bayeswork.{_HOMES.get(name, f'analyses.{name}')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

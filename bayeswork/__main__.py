@@ -1,0 +1,3 @@
+from bayeswork.cli import main
+
+main()

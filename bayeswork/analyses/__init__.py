@@ -1,0 +1,1 @@
+"""One analysis a command: joins tables, models and baselines into a result."""

@@ -1,0 +1,27 @@
+"""Saved runs: open one, or draw its page again."""
+
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+
+from bayeswork import storage
+from bayeswork.errors import check_choice
+from bayeswork.result import Result
+
+COMMANDS = ("cluster", "fit", "mean", "sample", "smooth", "study", "track")
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """The result that was saved in `folder`."""
+    record, tables, draws = storage.read_run(Path(folder))
+    command = record.get("command", "")
+    check_choice("command in the saved run:", command, COMMANDS)
+    kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{command.title()}Result")
+    return kind(record, tables, draws)
+
+
+def report(folder: str | PathLike[str]) -> Result:
+    """Write the report of a saved run again, with no sampling and without the original table."""
+    result = load(folder)
+    storage.write_whole(Path(folder, storage.REPORT), result.html().encode())
+    return result

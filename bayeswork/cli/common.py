@@ -1,0 +1,109 @@
+"""The options, output and exit statuses that all commands share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bayeswork.errors import InputError
+
+if TYPE_CHECKING:
+    from bayeswork.result import Result
+
+SYSTEM_ERROR, BAD_INPUT, NOT_TRUSTED, INTERRUPTED = 1, 2, 3, 130
+
+
+class Commands(click.Group):
+    """Turns the failures that are not our faults into one line and an exit status."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            message, status = f"Error: {error}", BAD_INPUT
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            message, status = f"Error: {error}", SYSTEM_ERROR
+        except KeyboardInterrupt:
+            message, status = "Interrupted.", INTERRUPTED
+        click.echo(message, err=True)
+        sys.exit(status)
+
+
+class CommaList(click.ParamType):
+    """`a,b,c` as a list of `item`."""
+
+    name = "a[,b]"
+
+    def __init__(self, item: click.ParamType = click.STRING) -> None:
+        self.item = item
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> list[Any]:
+        return [self.item.convert(part.strip(), param, ctx) for part in value.split(",")]
+
+
+def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+output_options = _together(
+    click.option("--out", type=Path, metavar="DIR", help="[default: reports/<table>-<command>]"),
+    click.option("--json", "as_json", is_flag=True, help="Print result.json, not a summary."),
+    click.option("--no-report", "report", flag_value=False, default=True, help="Skip the page."),
+    click.option("--no-check", "check", flag_value=False, default=True, help="Skip emcee."),
+    click.option("--seed", type=int, default=0, show_default=True, help="Fixes the numbers."),
+)
+xy_options = _together(
+    click.option("--x", metavar="COL", help="The x column, by name or by position from 1."),
+    click.option("--y", metavar="COL", help="The y column."),
+    click.option("--yerr", metavar="COL", help="The error bars of y, or 'none'."),
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+
+
+def output_folder(out: Path | None, source: str, command: str) -> Path:
+    """Where the run goes. A file in the way is refused now, before any work is done."""
+    stem = (
+        "stdin" if source == "-" else Path(source.removeprefix("example:").removesuffix(".gz")).stem
+    )
+    folder = out or Path("reports", f"{stem}-{command}")
+    for place in (folder, *folder.parents):
+        if place.exists() and not place.is_dir():
+            raise InputError(f"The output folder cannot be {folder}: {place} is a file.")
+    return folder
+
+
+def run(
+    analysis: Callable[..., Result],
+    source: str,
+    *arguments: Any,
+    out: Path | None,
+    as_json: bool,
+    report: bool,
+    **options: Any,
+) -> None:
+    """Call `analysis` with the options that the user gave, then save and show its result."""
+    folder = output_folder(out, source, analysis.__name__)
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    result = analysis(source, *arguments, **given)
+    result.save(folder, report=report)
+    show(result, folder, as_json=as_json, report=report)
+
+
+def show(result: Result, folder: Path, *, as_json: bool, report: bool) -> None:
+    if as_json:
+        click.echo(result.to_json(), nl=False)
+    else:
+        click.echo(result)
+        click.echo(f"Report: {folder / 'report.html'}" if report else f"Saved in {folder}")
+    sys.exit(0 if result.trusted else NOT_TRUSTED)

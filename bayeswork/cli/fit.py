@@ -1,0 +1,32 @@
+from typing import Any
+
+import click
+
+import bayeswork
+from bayeswork.cli.common import CommaList, output_options, run, scheduler_option, xy_options
+
+
+@click.command("fit")
+@click.argument("table")
+@xy_options
+@click.option(
+    "--model",
+    type=CommaList(),
+    metavar="NAME[,NAME]",
+    help="blind, per-point, global, cauchy, background or student. [default: the first five]",
+)
+@click.option("--scatter", is_flag=True, help="Fit a scatter beyond the error bars.")
+@click.option("--xerr", metavar="COL", help="The error bars of x.")
+@click.option("--rho", metavar="COL", help="The correlation of each point's x and y errors.")
+@click.option("--upper-limit", metavar="COL", help="True where y is an upper limit.")
+@click.option("--lower-limit", metavar="COL", help="True where y is a lower limit.")
+@click.option("--degree", type=int, help="Fit a polynomial of this degree.")
+@click.option("--curve", metavar="FORMULA", help='Fit a curve, such as "a*(1-exp(-b*x))".')
+@click.option("--prior", multiple=True, help='Such as "slope=Normal(2, 0.5)". May be repeated.')
+@click.option("--predict", type=CommaList(), metavar="X[,X]", help="Predict y at these x.")
+@click.option("--by", metavar="COL", help="Fit each group of rows on its own.")
+@scheduler_option
+@output_options
+def command(table: str, **options: Any) -> None:
+    """Fit a line or a curve, with each point's odds of being an outlier."""
+    run(bayeswork.fit, table, **options)

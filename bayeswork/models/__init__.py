@@ -1,0 +1,1 @@
+"""PyMC declarations, and nothing else."""

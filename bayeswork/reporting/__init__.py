@@ -1,0 +1,1 @@
+"""Results to terminal text, figures and HTML. Nothing here computes statistics."""

@@ -1,0 +1,99 @@
+"""What a report is made of. A command's `page` module fills these in, and `render` draws them."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from bayeswork.errors import check_choice
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Plot:
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+    def figure(self) -> Figure:
+        from bayeswork.reporting.style import house_style
+
+        with house_style():
+            return self.draw()
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table of text. Numbers are rounded before they get here, by `reporting.numbers`."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+type Block = str | Plot | Grid | Code
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    trusted: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Page:
+    """The answer and the verdict come first; the first plot is the main figure."""
+
+    title: str
+    answer: Sequence[str]
+    verdict: Verdict | None
+    warnings: Sequence[str]
+    sections: Sequence[Section]
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [b for section in self.sections for b in section.blocks if isinstance(b, Plot)]
+
+    def plot(self, name: str | None = None) -> Plot:
+        plots = {plot.name: plot for plot in self.plots}
+        if name is None:
+            return self.plots[0]
+        check_choice("figure", name, plots)
+        return plots[name]
+
+
+def repeat_command(record: dict[str, Any], *sources: str) -> list[Block]:
+    """The end of every method section: the command that gives these numbers again."""
+    words = ["bayeswork", record["command"], *(sources or [record["input"]["source"]])]
+    for name, value in record["options"].items():
+        words += _option_words("--" + name.replace("_", "-"), value)
+    return [f"Made by bayeswork {record['version']}. To repeat it:", Code(shlex.join(words))]
+
+
+def _option_words(flag: str, value: Any) -> list[str]:
+    if flag == "--check":
+        return [] if value else ["--no-check"]
+    if value is None or isinstance(value, bool):
+        return [flag] if value else []
+    if isinstance(value, dict):
+        return [word for key, item in value.items() for word in (flag, f"{key}={_joined(item)}")]
+    return [flag, _joined(value)] if _joined(value) else []
+
+
+def _joined(value: Any) -> str:
+    return ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

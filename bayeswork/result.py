@@ -1,0 +1,110 @@
+"""What every command returns: a JSON record, tables and draws. All else derives from these."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from html import escape
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from bayeswork import __version__, storage
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+    from xarray import DataTree
+
+    from bayeswork.reporting.page import Page
+
+type Record = dict[str, Any]
+
+
+def new_record(command: str, options: Record, warnings: Iterable[str], **fields: Any) -> Record:
+    """The keys that every result.json has. Values may be NumPy arrays; NaN is saved as null."""
+    common = {"format": storage.FORMAT, "command": command, "version": __version__}
+    return {**common, "options": options, "warnings": list(warnings), **fields}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`."""
+
+    record: Record
+    tables: Mapping[str, DataFrame] = field(default_factory=dict)
+    draws: Mapping[str, DataTree] = field(default_factory=dict)
+
+    @property
+    def trusted(self) -> bool:
+        return bool(self.record.get("trusted", True))
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.record["warnings"])
+
+    def to_json(self) -> bytes:
+        """The content of result.json."""
+        files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
+        return orjson.dumps(
+            {**self.record, "files": sorted(files.union(self.record.get("files", ())))},
+            default=lambda value: value.tolist(),
+            option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE,
+        )
+
+    def to_dict(self) -> Record:
+        return orjson.loads(self.to_json())
+
+    def page(self) -> Page:
+        return self._reporter("page").page(self)
+
+    def html(self) -> str:
+        """The report, as one self-contained page."""
+        from bayeswork.reporting.render import render
+
+        return render(self.page())
+
+    def figures(self) -> dict[str, Figure]:
+        """Every figure of the report, by name."""
+        return {plot.name: plot.figure() for plot in self.page().plots}
+
+    def figure(self, name: str | None = None) -> Figure:
+        """One figure of the report; by default the main one."""
+        return self.page().plot(name).figure()
+
+    def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
+        """Replace the run in `folder`, whole or not at all."""
+        with storage.replacing(Path(folder)) as stage:
+            self.write(stage, report=report)
+        return Path(folder)
+
+    def write(self, stage: Path, *, report: bool) -> None:
+        """Write the files into a folder that `storage.replacing` gave."""
+        for name, table in self.tables.items():
+            storage.write_csv(table, stage / f"{name}.csv")
+        for name, tree in self.draws.items():
+            storage.write_netcdf(tree, stage / f"{name}.nc")
+        if report:
+            (stage / storage.REPORT).write_text(self.html(), encoding="utf-8")
+        (stage / storage.RECORD).write_bytes(self.to_json())
+
+    def __repr__(self) -> str:
+        """The short summary that the command prints."""
+        lines = self._reporter("text").summary(self)
+        return "\n".join([*lines, *(f"Note: {warning}" for warning in self.warnings)])
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles out of the notebook.
+        frame = '<iframe sandbox srcdoc="{}" style="width:100%;height:40em;border:0"></iframe>'
+        return frame.format(escape(self.html()))
+
+    def _reporter(self, part: str) -> Any:
+        return import_module(f"bayeswork.reporting.{self._topic}.{part}")
+
+    @property
+    def _topic(self) -> str:
+        """The package under `reporting` that words and draws this result."""
+        return self.record["command"]
