@@ -1,0 +1,161 @@
+"""The priors of `fit --prior`."""
+
+import ast
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+from bayeswork.errors import InputError
+from bayeswork.formulas import arithmetic
+from bayeswork.formulas.arithmetic import ReadError
+
+
+class _Family(NamedTuple):
+    keywords: tuple[str, ...]  # PyMC's, in positional order
+    meaning: str
+    positive: tuple[str, ...] = ()
+    support: tuple[float, float] = (-math.inf, math.inf)
+    optional: tuple[str, ...] = ()
+
+
+_ENDS = ("lower", "upper")
+_SHAPES = ("alpha", "beta")
+_ABOVE_ZERO = (0.0, math.inf)
+_FAMILIES = {
+    "Normal": _Family(("mu", "sigma"), "mean and standard deviation", ("sigma",)),
+    "Cauchy": _Family(_SHAPES, "centre and half width", ("beta",)),
+    "StudentT": _Family(
+        ("nu", "mu", "sigma"), "degrees of freedom, centre and scale", ("nu", "sigma")
+    ),
+    "Laplace": _Family(("mu", "b"), "centre and scale", ("b",)),
+    "Uniform": _Family(_ENDS, "two ends"),
+    "LogUniform": _Family(_ENDS, "two ends, not their logs", _ENDS),
+    "LogNormal": _Family(
+        ("mu", "sigma"), "mean and standard deviation of the natural log", ("sigma",), _ABOVE_ZERO
+    ),
+    "HalfNormal": _Family(("sigma",), "scale", ("sigma",), _ABOVE_ZERO),
+    "HalfCauchy": _Family(("beta",), "scale", ("beta",), _ABOVE_ZERO),
+    "Exponential": _Family(("lam",), "rate, which is 1/mean", ("lam",), _ABOVE_ZERO),
+    "Gamma": _Family(_SHAPES, "shape and rate", _SHAPES, _ABOVE_ZERO),
+    "Beta": _Family(_SHAPES, "two shapes", _SHAPES, (0.0, 1.0)),
+    "TruncatedNormal": _Family(
+        ("mu", "sigma", *_ENDS),
+        "mean and standard deviation before the cut, and one or both ends",
+        ("sigma",),
+        optional=_ENDS,
+    ),
+}
+_SPELLINGS = {name.lower(): name for name in _FAMILIES}
+_EXAMPLE = "'slope=Normal(2, 0.5)'"
+
+
+@dataclass(frozen=True)
+class Prior:
+    """A distribution in the user's units. `str(prior)` parses back to it exactly."""
+
+    family: str
+    values: tuple[float, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read text such as `Normal(2, 0.5)` or `LogNormal(mu=log(10), sigma=1)`."""
+        try:
+            return cls(*_read(text))
+        except ReadError as error:
+            raise InputError(f"Cannot use the prior {text.strip()[:120]!r}: {error}.") from None
+
+    @property
+    def arguments(self) -> dict[str, float]:
+        """The values under PyMC's keywords. An open end of a TruncatedNormal is left out."""
+        pairs = zip(_FAMILIES[self.family].keywords, self.values, strict=True)
+        return {keyword: value for keyword, value in pairs if math.isfinite(value)}
+
+    @property
+    def support(self) -> tuple[float, float]:
+        low, high = _FAMILIES[self.family].support
+        return self.arguments.get("lower", low), self.arguments.get("upper", high)
+
+    def __str__(self) -> str:
+        return f"{self.family}({', '.join(repr(v).removesuffix('.0') for v in self.values)})"
+
+
+def parse_priors(specs: str | Iterable[str] | Mapping[str, str | Prior] | None) -> dict[str, Prior]:
+    """Priors by parameter, from `name=Family(...)`, a list of those, or a mapping."""
+    if specs is None:
+        return {}
+    if isinstance(specs, str) or not isinstance(specs, Iterable):
+        specs = [specs]
+    if isinstance(specs, Mapping):
+        specs = [f"{name}={prior}" for name, prior in specs.items()]
+    priors = {}
+    for spec in specs:
+        match = isinstance(spec, str) and re.fullmatch(r"\s*(\w+)\s*[=~](.*)", spec, re.DOTALL)
+        if not match:
+            raise InputError(f"A prior is written like {_EXAMPLE}, not {spec!r}.")
+        name, text = match.groups()
+        if name in priors:
+            raise InputError(f"{name} is given two priors.")
+        priors[name] = Prior.parse(text)
+    return priors
+
+
+def _read(text: str) -> tuple[str, tuple[float, ...]]:
+    call, words = arithmetic.read(text)
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+        raise ReadError(f"each prior is one distribution with its values, as in {_EXAMPLE}")
+    word = words[call.func.id]
+    name = _SPELLINGS.get(word.lower().removeprefix("pm."))
+    if name is None:
+        raise ReadError(f"{word!r} is not a known family. Choose from: {', '.join(_FAMILIES)}")
+    family = _FAMILIES[name]
+    try:
+        return name, _checked(family, _bind(family, call, words))
+    except ReadError as error:
+        usage = f"{name}({', '.join(family.keywords)}) takes the {family.meaning}"
+        raise ReadError(f"{error}. {usage}") from None
+
+
+def _bind(family: _Family, call: ast.Call, words: Mapping[str, str]) -> dict[str, float]:
+    if len(call.args) > len(family.keywords):
+        raise ReadError("it has too many values")
+    nodes = dict(zip(family.keywords, call.args, strict=False))
+    for argument in call.keywords:
+        keyword = words[argument.arg] if argument.arg else "**"
+        if keyword not in family.keywords:
+            raise ReadError(f"{keyword!r} is not one of its keywords")
+        if keyword in nodes:
+            raise ReadError(f"{keyword} is given twice")
+        nodes[keyword] = argument.value
+    return {keyword: _number(node, words) for keyword, node in nodes.items()}
+
+
+def _number(node: ast.expr, words: Mapping[str, str]) -> float:
+    match arithmetic.to_tree(node, words):
+        case float(value):
+            return value
+        case "inf" | "np.inf":
+            return math.inf
+        case ("negative", "inf" | "np.inf"):
+            return -math.inf
+        case tree:
+            raise ReadError(f"{next(arithmetic.names_in(tree))!r} is not a number")
+
+
+def _checked(family: _Family, given: dict[str, float]) -> tuple[float, ...]:
+    for keyword in family.keywords:
+        if keyword in family.optional:
+            continue
+        if keyword not in given:
+            raise ReadError(f"{keyword} is missing")
+        if not math.isfinite(given[keyword]):
+            raise ReadError(f"{keyword} must be finite")
+        if keyword in family.positive and given[keyword] <= 0:
+            raise ReadError(f"{keyword} must be above zero")
+    values = {"lower": -math.inf, "upper": math.inf} | given
+    if values["lower"] >= values["upper"]:
+        raise ReadError("lower must be below upper")
+    if family.optional and not any(math.isfinite(values[end]) for end in family.optional):
+        raise ReadError("it needs lower or upper")
+    return tuple(values[keyword] for keyword in family.keywords)
