@@ -1,0 +1,25 @@
+"""From a file, a DataFrame or arrays to checked columns.
+
+`read_table` gives a `Table`, a `choose_*` function says which column plays which role, and
+`select` checks those columns and gives a `Selection` of clean arrays. `stream_blocks` does all
+three a block at a time.
+"""
+
+from bayeswork.tables.choosing import choose_columns, choose_xy, choose_y
+from bayeswork.tables.reading import Source, example, read_table, stream_blocks
+from bayeswork.tables.selecting import select
+from bayeswork.tables.selection import Selection
+from bayeswork.tables.table import Table
+
+__all__ = [
+    "Selection",
+    "Source",
+    "Table",
+    "choose_columns",
+    "choose_xy",
+    "choose_y",
+    "example",
+    "read_table",
+    "select",
+    "stream_blocks",
+]
