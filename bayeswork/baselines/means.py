@@ -1,0 +1,57 @@
+"""Estimators of one mean from measurements of known noise.
+
+Measurements lie along the last axis of `values`; any axes before it are replicates. `noise_sd` is
+one number, or one a measurement, and is the same for all replicates.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeswork.arrays import Array
+
+
+class Estimate(NamedTuple):
+    value: Array
+    se: Array | float
+
+
+def average(values: Array, noise_sd: Array | float) -> Estimate:
+    """Every measurement counts the same."""
+    return _weighted(values, np.ones(values.shape[-1]), noise_sd)
+
+
+def maximum_likelihood(values: Array, noise_sd: Array | float) -> Estimate:
+    """The inverse-variance mean. Measurements with no noise at all take the whole weight."""
+    sd = np.broadcast_to(noise_sd, values.shape[-1:])
+    weights = (sd.min() / sd) ** 2 if sd.min() > 0 else 1.0 * (sd == 0)
+    return _weighted(values, weights, sd)
+
+
+def mmse(values: Array, noise_sd: Array | float, *, prior_mean: float, prior_sd: float) -> Estimate:
+    """The posterior mean and sd under a normal prior."""
+    data = maximum_likelihood(values, noise_sd)
+    share = data_share(data.se, prior_sd)
+    # Both ends are exact this way round, however far the prior mean is from the data.
+    return Estimate(share * data.value + (1 - share) * prior_mean, np.sqrt(share) * data.se)
+
+
+def data_share(se: Array | float, prior_sd: float) -> Array:
+    """How far the MMSE estimate moves from the prior mean to the data's, from 0 to 1."""
+    return (prior_sd / np.hypot(prior_sd, se)) ** 2
+
+
+def group_means(values: Array, noise_sd: Array | float, groups: Array) -> Estimate:
+    """Each group's maximum-likelihood mean, along the last axis. `groups` counts from 0."""
+    sd = np.broadcast_to(noise_sd, groups.shape)
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    means = [maximum_likelihood(values[..., rows], sd[rows]) for rows in members]
+    return Estimate(np.stack([m.value for m in means], axis=-1), np.array([m.se for m in means]))
+
+
+def _weighted(values: Array, weights: Array, noise_sd: Array | float) -> Estimate:
+    shares = weights / weights.sum()
+    # Sums about the heaviest measurement keep their digits under a large offset.
+    origin = values[..., shares.argmax()]
+    value = origin + (values - origin[..., None]) @ shares
+    return Estimate(value, float(np.linalg.norm(shares * noise_sd)))
