@@ -125,7 +125,8 @@ def names_in(tree: Tree) -> Iterator[str]:
 def evaluate(tree: Tree, values: Mapping[str, Any], functions: Any) -> Any:
     if not isinstance(tree, tuple):
         value = values[tree] if isinstance(tree, str) else tree
-        return np.asarray(value, dtype=float) if functions is np else value
+        # Python's own numbers would raise on division by zero.
+        return np.float64(value) if isinstance(value, int | float) else value
     operation = tree[0]
     operands = [evaluate(operand, values, functions) for operand in tree[1:]]
     if functions is np and operation in ("erf", "erfc"):

@@ -1,0 +1,159 @@
+import json
+
+import numpy as np
+import pytest
+from curves.problems import GAUSSIAN, KINDS, fit, make
+
+from bayeswork import InputError
+from bayeswork.baselines.curves_derivatives import Curve, X
+from bayeswork.formulas import Formula
+from bayeswork.formulas.arithmetic import FUNCTIONS
+
+T = np.linspace(0.1, 10, 80)
+
+
+def noisy(text, values, x=T, sd=0.02):
+    formula = Formula.parse(text)
+    y = formula.evaluate(x, dict(zip(formula.parameters, values, strict=True)))
+    return x, y + sd * np.random.default_rng(1).normal(size=len(x))
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_derivatives_match_differences(name):
+    formula = Formula.parse(f"-{name}(a*x)^2/(b - x) + x^b")
+    curve, x, point = Curve(formula.evaluate, formula.parameters), T / 11, np.array([[0.7, 1.6]])
+    expected = [curve(x, point + h) - curve(x, point - h) for h in 1e-6 * np.eye(2)]
+    expected.append(curve(x + 1e-6, point) - curve(x - 1e-6, point))
+    slopes = curve.linearise(x, point, [0, 1, X])[1]
+    np.testing.assert_allclose(slopes, np.array(expected) / 2e-6, rtol=1e-6, atol=1e-8)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_clean_tables_reach_the_optimum_that_scipy_finds_from_the_truth(kind):
+    for seed in range(3):
+        case = make(kind, seed, outliers=0)
+        guess = case.explore()
+        assert case.is_solved_by(guess.solutions[0])
+        assert case.excess(guess.least_squares) < 1e-3
+        assert (guess.solutions == guess.least_squares).all(axis=1).any()
+
+
+def test_a_quarter_of_outliers_with_a_wild_one():
+    # A few such tables have lost the very rows that show the curve.
+    cases = [make(kind, seed, outliers=0.25) for kind in KINDS for seed in range(4)]
+    assert np.mean([case.is_solved_by(case.explore().solutions[0]) for case in cases]) > 0.95
+
+
+def test_misra1a(reference):
+    folder = reference / "reference" / "nist"
+    table = np.genfromtxt(folder / "Misra1a.csv", delimiter=",", names=True)
+    certified = json.loads((folder / "certified.json").read_text())["Misra1a"]["estimate"]
+    x, y = table["x"], table["y"]
+    assert fit("a*(1-exp(-b*x))", x, y).least_squares == pytest.approx(certified, rel=1e-6)
+    wild = fit("a*(1-exp(-b*x))", np.append(x, 400), np.append(y, 9.99e6))
+    assert wild.solutions[0] == pytest.approx(certified, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "positive"),
+    [
+        (GAUSSIAN, [-3, 4, 0.5, 1], ("s",)),
+        ("a/s*exp(-((x-m)/s)^2)", [3, 0.5, 4], ("s",)),
+        ("a*sin(w*x + p)", [2, 3, -2.5], ("w",)),
+        ("a*sin(w*x + p)", [2, 20, 1], ("w",)),
+        ("a*exp(-b*x) + c*exp(-d*x)", [2, 0.2, 5, 3], ()),
+        ("a*exp(-((x-m)/s)^2) + b*exp(-((x-n)/w)^2)", [1, 3, 1, 4, 7, 0.4], ("s", "w")),
+        ("c + a*tanh(k*(x-m))", [1, -2, 1.5, 5], ("k",)),
+        ("1/(1 + exp(a + b*x))", [6, -1.2], ()),
+        ("sqrt(a^2 + (b*x)^2)", [3, 1], ("a", "b")),
+        ("a*log(x - b)", [2, -1], ()),
+        ("a*exp(-E/(1.38e-23*(x + 5)))", [50, 4e-22], ()),
+        ("a + b*x + c*x^2", [1, -2, 0.3], ()),
+    ],
+)
+def test_the_natural_labelling(text, values, positive):
+    guess = fit(text, *noisy(text, values))
+    assert guess.solutions[0] == pytest.approx(values, rel=0.1)
+    assert guess.least_squares == pytest.approx(values, rel=0.1)
+    assert guess.positive == positive
+
+
+def test_phases_and_twins():
+    text = "a*sin(w*x + p)"
+    x, y = noisy(text, [2, 3, 1])
+    guess = fit(text, x, y)
+    assert guess.periods == {"p": pytest.approx(2 * np.pi)}
+    assert len(guess.twins)
+    best, *twins = (a * np.sin(w * x + p) for a, w, p in [guess.solutions[0], *guess.twins])
+    np.testing.assert_allclose(twins, [best] * len(twins), atol=1e-6)
+
+
+def test_two_populations_give_two_optima():
+    x, y = noisy("a*exp(-b*x)", [5, 0.2])
+    y[::2] = noisy("a*exp(-b*x)", [2, 0.6])[1][::2]
+    y[::8] = noisy("a*exp(-b*x)", [5, 0.2])[1][::8]
+    y[1::8] = noisy("a*exp(-b*x)", [2, 0.6])[1][1::8]
+    solutions = fit("a*exp(-b*x)", x, y, np.full(len(x), 0.02)).solutions
+    for truth in ([5, 0.2], [2, 0.6]):
+        assert np.isclose(solutions, truth, rtol=0.1).all(axis=1).any()
+
+
+def test_row_order_does_not_matter():
+    x, y = noisy(GAUSSIAN, [3, 4, 1, 1], np.repeat(T, 5))
+    order = np.random.default_rng(0).permutation(len(x))
+    first, second = fit(GAUSSIAN, x, y), fit(GAUSSIAN, x[order], y[order])
+    np.testing.assert_array_equal(first.solutions, second.solutions)
+    np.testing.assert_array_equal(first.widths, second.widths)
+
+
+def test_a_narrow_peak_in_a_long_table():
+    case = make("narrow", 0, outliers=0.1, n=5000)
+    assert case.is_solved_by(case.explore().solutions[0])
+
+
+def test_widths_follow_their_formula_and_ignore_a_wild_row():
+    x, y = noisy("a + b*x", [1, 2])
+    design = np.column_stack([np.ones_like(x), x])
+    spread = np.abs(y - np.median(y)).mean()
+    expected = spread * np.sqrt(len(x) * np.diag(np.linalg.inv(design.T @ design)))
+    assert fit("a + b*x", x, y).widths == pytest.approx(expected)
+    y[40] = 9.99e6
+    assert fit("a + b*x", x, y).widths == pytest.approx(expected, rel=0.05)
+
+
+def test_bounds_hold_and_choose_the_labelling():
+    text = "a*exp(-b*x) + c*exp(-d*x)"
+    guess = fit(text, *noisy(text, [2, 0.2, 5, 3]), bounds={"b": (1, np.inf)})
+    assert guess.solutions[0] == pytest.approx([5, 3, 2, 0.2], rel=0.1)
+    x, y = noisy("a + b*x", [1, 2])
+    guess = fit("a + b*x", x, y, bounds={"b": (0, 1.5)})
+    assert (guess.solutions[:, 1] < 1.5).all()
+    assert guess.least_squares == pytest.approx([np.mean(y - 1.5 * x), 1.5], rel=1e-5)
+
+
+@pytest.mark.parametrize("y", [np.zeros(80), np.full(80, 3.0), 2 * np.exp(-T) + 1.7e9])
+@pytest.mark.parametrize("text", ["a*exp(-b*x) + c", GAUSSIAN])
+def test_constant_and_exact_data_get_a_usable_answer(text, y):
+    guess = fit(text, T, y)
+    assert np.isfinite(guess.solutions).all()
+    assert np.isfinite(guess.widths).all() and (guess.widths > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "message"),
+    [
+        ("a*b*x + c", T, "tell a and b apart"),
+        ("a*exp(b*x + c)", T, "tell a and c apart"),
+        ("a*e^(-b*x)", T, "write exp"),
+        ("a*x + 0*b", T, "b has no effect"),
+        ("a*log(x) + b", T - 0.1, r"undefined at x = 0 \(1 of"),
+        ("a*log(x) + b", np.linspace(0, 1, 5000), "undefined at x = 0"),
+        ("a*sqrt(x)*exp(b*x)", T - 5, "undefined at x = -4.9"),
+        ("a*x^b", T - 5, "undefined"),
+        ("a + b*x + c*x^2", np.array([1.0, 1, 2, 2]), "3 different values"),
+        ("a*exp(-b*x)", T + 2_460_000, r"\(x - 2460000\)"),
+    ],
+)
+def test_refusals(text, x, message):
+    with pytest.raises(InputError, match=message):
+        fit(text, x, np.exp(-np.linspace(0, 3, len(x))))
