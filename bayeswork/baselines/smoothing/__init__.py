@@ -1,0 +1,10 @@
+"""Local smoothers on plain arrays. All are exact, and take time about linear in the rows.
+
+`kernel_mean`, `knn_mean` and `loess` take rows and query points in any order, and give NaN where
+a window is empty. They do not check their arguments.
+"""
+
+from bayeswork.baselines.smoothing.local import Local, kernel_mean, knn_mean, loess
+from bayeswork.baselines.smoothing.sample import Estimate, Sample
+
+__all__ = ["Estimate", "Local", "Sample", "kernel_mean", "knn_mean", "loess"]

@@ -1,0 +1,26 @@
+"""How the smoothers' loops are compiled and shared among the cores."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from bayeswork.baselines.jit import jit
+
+LEAST_PIECE, MOST_PIECES = 8192, 8
+
+# These loops allocate nothing, so they need no reference counts, which would slow every call.
+loop = partial(jit, _nrt=False)
+# Sums may be reordered, so that the processor can do several terms at once.
+vector_loop = partial(loop, fastmath={"reassoc", "contract"})
+
+
+def in_pieces(work: Callable[[slice], None], count: int) -> None:
+    """Cover `range(count)` on threads. The pieces, and so the rounding, ignore the core count."""
+    number = min(count // LEAST_PIECE, MOST_PIECES)
+    if number < 2:
+        work(slice(0, count))
+        return
+    pieces = [slice(count * i // number, count * (i + 1) // number) for i in range(number)]
+    with ThreadPoolExecutor(min(number, os.cpu_count() or 1)) as pool:
+        list(pool.map(work, pieces))

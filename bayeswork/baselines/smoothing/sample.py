@@ -1,0 +1,99 @@
+"""What the smoothers take and give."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayeswork.arrays import Array
+
+ENOUGH_FOR_A_SCALE = 2000
+
+
+class Estimate(NamedTuple):
+    """A smoother at some x. A row there has the leverage `influence` times its own weight.
+
+    `variance` is that of `value`, if the weights are the inverse variances of the rows.
+    """
+
+    value: Array
+    influence: Array
+    variance: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    """The rows that have weight, with tied x merged. y is standardised, as (y - level) / unit."""
+
+    x: Array
+    weight: Array
+    weighted_y: Array
+    level: float
+    unit: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows in order of x. `order` gives each one's place in the arrays that they came from."""
+
+    x: Array
+    y: Array
+    weights: Array
+    order: Array
+
+    @classmethod
+    def of(cls, x: Array, y: Array, weights: Array | None = None) -> Self:
+        x, y = np.asarray(x, float), np.asarray(y, float)
+        order = np.argsort(x)
+        ordered = np.ones(len(x)) if weights is None else np.asarray(weights, float)[order]
+        return cls(x[order], y[order], ordered, order)
+
+    def reweighted(self, factors: Array) -> Self:
+        return replace(self, weights=self.weights * factors)
+
+    def unsorted(self, values: Array) -> Array:
+        """One value a row, back in the order in which the rows came."""
+        result = np.empty_like(values)
+        result[self.order] = values
+        return result
+
+    @cached_property
+    def starts(self) -> Array:
+        """The first row at each distinct x."""
+        return np.flatnonzero(np.append(True, self.x[1:] != self.x[:-1]))
+
+    @property
+    def tied(self) -> bool:
+        return len(self.starts) < len(self.x)
+
+    @cached_property
+    def distinct(self) -> Array:
+        return self.x[self.starts] if self.tied else self.x
+
+    def merged(self, values: Array) -> Array:
+        """Sum one value a row into one for each distinct x."""
+        return np.add.reduceat(values, self.starts) if self.tied else values
+
+    def repeated(self, values: Array) -> Array:
+        """Spread one value for each distinct x over the rows."""
+        return np.repeat(values, np.diff(self.starts, append=len(self.x))) if self.tied else values
+
+    @cached_property
+    def sources(self) -> Sources:
+        some = self.y[:: 1 + len(self.y) // ENOUGH_FOR_A_SCALE]
+        level = _middle(some)
+        distances = np.abs(some - level)
+        unit = _middle(distances) or float(np.abs(self.y - level).mean()) or 1.0
+        weighted_y = self.y - level
+        weighted_y *= self.weights
+        weighted_y /= unit
+        weight = self.merged(self.weights)
+        kept = slice(None) if weight.all() else weight > 0
+        return Sources(
+            self.distinct[kept], weight[kept], self.merged(weighted_y)[kept], level, unit
+        )
+
+
+def _middle(values: Array) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])

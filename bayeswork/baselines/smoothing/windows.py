@@ -1,0 +1,55 @@
+"""Which points each query sees. Points and queries are both in increasing order."""
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.baselines.smoothing.loops import loop
+
+ROUNDING = 4 * np.finfo(float).eps
+MOST_SLACK = 1e-3
+
+
+def slack(at: Array, radius: Array) -> Array:
+    """Distances this close to the radius equal it. Otherwise the units of x would break ties."""
+    return np.minimum(ROUNDING * (np.abs(at) + radius), MOST_SLACK * radius)
+
+
+def kth_distance(x: Array, at: Array, k: int) -> Array:
+    radius = np.empty(len(at))
+    if len(at):
+        _kth_distance(x, at, k, max(int(x.searchsorted(at[0])) - k, 0), radius)
+    return radius
+
+
+def bounds(x: Array, at: Array, reach: Array) -> Array:
+    """Rows `low`, `middle`, `high`: x[low:high] is within reach, and x[:middle] is below `at`."""
+    found = np.empty((3, len(at)), np.intp)
+    if len(at):
+        _bounds(x, at, reach, int(x.searchsorted(at[0])), found)
+    return found
+
+
+@loop
+def _kth_distance(x: Array, at: Array, k: int, first: int, radius: Array) -> None:
+    for i in range(len(at)):
+        while first + k < len(x) and x[first + k] - at[i] < at[i] - x[first]:
+            first += 1
+        below, above = at[i] - x[first], x[first + k - 1] - at[i]
+        radius[i] = below if below > above else above
+
+
+@loop
+def _bounds(x: Array, at: Array, reach: Array, middle: int, found: Array) -> None:
+    low = high = middle
+    for i in range(len(at)):
+        while middle < len(x) and x[middle] < at[i]:
+            middle += 1
+        while low > 0 and at[i] - x[low - 1] <= reach[i]:
+            low -= 1
+        while low < middle and at[i] - x[low] > reach[i]:
+            low += 1
+        while high < len(x) and x[high] - at[i] <= reach[i]:
+            high += 1
+        while high > middle and x[high - 1] - at[i] > reach[i]:
+            high -= 1
+        found[0, i], found[1, i], found[2, i] = low, middle, high
