@@ -6,11 +6,11 @@ that has so far predicted the next row best. No row looks ahead, so blocks can b
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bayeswork.arrays import Array
+from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.jit import jit
 
 type Forgetting = float | Literal["auto"]
@@ -18,6 +18,7 @@ type Forgetting = float | Literal["auto"]
 # Each memory, 1/(1 - f), is about 1.5 times the next. Ties go to the first, which is the longest.
 _RATES = [digit * 10.0**power for power in range(-6, 0) for digit in (1, 1.5, 2, 3, 5, 7)]
 BANK = (1.0, *(round(1 - rate, 7) for rate in _RATES), 0.1)
+DRIFT_CHI2 = 10  # Twice the log likelihood ratio at which a drift counts as seen.
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,27 @@ class State:
 
     count: int
     choice: int  # The place in `factors` of the one in use.
-    factors: Array
+    factors: tuple[float, ...]
     weights: Array  # By factor: Σ fʲ.
     last: Array  # By column: the latest row.
     squares: Array  # By column: the sum of squares about the mean.
-    rises: Array  # By column: how many rows were above the one before,
-    falls: Array  # and how many below.
     gaps: Array  # By column and factor: `last` less the estimate, which an offset cannot blur.
     errors: Array  # By column and factor: the sum of squared one-step-ahead errors.
+    swings: Array  # By column, for the choice only: the largest rise and fall between two rows.
+
+    @property
+    def sums(self) -> Arrays:
+        """The arrays that each row changes."""
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+
+    @property
+    def chooses(self) -> bool:
+        return len(self.factors) > 2
+
+    @property
+    def forgetting(self) -> Forgetting:
+        """What was asked for."""
+        return "auto" if self.chooses else self.factors[1]
 
     @property
     def mean(self) -> Array:
@@ -53,9 +67,28 @@ class State:
         return np.sqrt(self.errors / (self.count - 1 if self.count > 1 else np.nan))
 
     @property
+    def tracked_se(self) -> Array:
+        """The error that noise alone gives the tracked mean. Lag behind a drift adds to it."""
+        factor, weight = self.factors[self.choice], self.weights[self.choice]
+        share = (1 + factor**self.count) / ((1 + factor) * weight)  # Σ f²ʲ / (Σ fʲ)².
+        # A one-step error holds the new row's noise as well as the estimate's.
+        return self.rms[:, self.choice] * np.sqrt(share / (1 + share))
+
+    @property
+    def drifts(self) -> Array:
+        """By column: whether forgetting predicts better than the running mean, beyond chance."""
+        return self.errors[:, self.choice] < self.errors[:, 0] * np.exp(-DRIFT_CHI2 / self.count)
+
+    @property
+    def relative_rms(self) -> Array:
+        """By factor: the score that `auto` minimises, as a share of the running mean's error."""
+        rms = self.rms[self.voters]
+        return np.exp(np.log(rms / rms[:, :1]).mean(axis=0)) if len(rms) else np.ones(rms.shape[1])
+
+    @property
     def voters(self) -> Array:
         """The columns that choose the factor. A clock would always ask for the shortest memory."""
-        wanders = (self.rises > 0) & (self.falls > 0)
+        wanders = (self.swings > 0).all(axis=1)
         return wanders if wanders.any() else self.squares > 0
 
 
@@ -68,31 +101,40 @@ class Estimates(NamedTuple):
 
 
 def start(columns: int, forgetting: Forgetting) -> State:
-    factors = np.array(BANK if forgetting == "auto" else (1.0, forgetting))
+    factors = BANK if forgetting == "auto" else (1.0, float(forgetting))
     return State(
         count=0,
         choice=0 if forgetting == "auto" else 1,
         factors=factors,
         weights=np.zeros(len(factors)),
-        **{name: np.zeros(columns) for name in ("last", "squares", "rises", "falls")},
-        **{name: np.zeros((columns, len(factors))) for name in ("gaps", "errors")},
+        last=np.zeros(columns),
+        squares=np.zeros(columns),
+        gaps=np.zeros((columns, len(factors))),
+        errors=np.zeros((columns, len(factors))),
+        swings=np.zeros((columns, 2)),
     )
 
 
 def advance(state: State, rows: Array) -> tuple[State, Estimates]:
     """The state after `rows`, of shape (rows, columns). The state given is left as it was."""
-    rows = np.ascontiguousarray(rows, dtype=float)
-    sums = {name: value.copy() for name, value in vars(state).items() if np.ndim(value)}
+    values = np.ascontiguousarray(rows.T, dtype=float).view()
+    values.flags.writeable = False  # As pandas' arrays are, so that one compiled loop serves all.
+    sums: dict[str, Any] = {name: part.copy() for name, part in state.sums.items()}
+    shared = [sums[name] for name in ("weights", "last", "squares", "gaps", "errors")]
     if state.count == 0 and len(rows):
         sums["last"][:] = rows[0]
-    choosing = len(state.factors) > 2
-    mean, tracked = np.empty_like(rows), np.empty_like(rows)
-    used = np.empty(len(rows) if choosing else 0)
-    choice = _advance(rows, mean, tracked, used, state.choice, **sums)
-    if not choosing:
-        used = np.broadcast_to(state.factors[choice], len(rows))
+    mean, tracked = np.empty_like(values), np.empty_like(values)
+    if state.chooses:
+        used, factors = np.empty(len(rows)), np.array(state.factors)
+        choice = _choose(
+            values, mean, tracked, used, state.choice, factors, sums["swings"], *shared
+        )
+    else:
+        choice, factor = 1, state.factors[1]
+        used = np.broadcast_to(factor, len(rows))
+        _follow(values, mean, tracked, factor, *shared)
     after = replace(state, count=state.count + len(rows), choice=choice, **sums)
-    return after, Estimates(mean, tracked, used)
+    return after, Estimates(mean.T, tracked.T, used)
 
 
 def running_mean(values: Array) -> Array:
@@ -110,59 +152,88 @@ def forgetting_mean(values: Array, forgetting: Forgetting) -> Array:
         tables = values.reshape(-1, *values.shape[-2:])
         return np.reshape([advance(fresh, table)[1].tracked for table in tables], values.shape)
     # With a given factor the columns never meet, so all replicates go through as one wide table.
-    by_row = np.moveaxis(values, -2, 0)
-    wide = by_row.reshape(len(by_row), -1)
+    by_column = values.swapaxes(-1, -2)
+    wide = by_column.reshape(-1, values.shape[-2]).T
     tracked = advance(start(wide.shape[1], forgetting), wide)[1].tracked
-    return np.moveaxis(tracked.reshape(by_row.shape), 0, -2)
+    return tracked.T.reshape(by_column.shape).swapaxes(-1, -2)
 
 
 @jit
-def _advance(
-    rows: Array,
+def _step(gap: float, change: float, weight: float) -> tuple[float, float]:
+    """An estimate's one-step error, and the gap that is left once it has moved."""
+    error = change + gap
+    return error, error - error * (1 / weight)  # The division need not wait for the error.
+
+
+@jit
+def _follow(
+    values: Array,
+    mean: Array,
+    tracked: Array,
+    factor: float,
+    weights: Array,
+    last: Array,
+    squares: Array,
+    gaps: Array,
+    errors: Array,
+) -> None:
+    """One given factor: a column at a time, so that all its sums stay in registers."""
+    count, weight = first_count, first_weight = weights[0], weights[1]
+    for c in range(len(values)):
+        count, weight, before, square_sum = first_count, first_weight, last[c], squares[c]
+        mean_gap, gap, mean_sum, error_sum = gaps[c, 0], gaps[c, 1], errors[c, 0], errors[c, 1]
+        for row, value in enumerate(values[c]):
+            count, weight = count + 1, weight * factor + 1
+            mean_error, mean_gap = _step(mean_gap, value - before, count)
+            error, gap = _step(gap, value - before, weight)
+            square_sum += mean_error * mean_gap  # Welford's update.
+            mean_sum, error_sum = mean_sum + mean_error**2, error_sum + error**2
+            mean[c, row], tracked[c, row], before = value - mean_gap, value - gap, value
+        last[c], squares[c] = before, square_sum
+        gaps[c, 0], gaps[c, 1], errors[c, 0], errors[c, 1] = mean_gap, gap, mean_sum, error_sum
+    weights[0], weights[1] = count, weight
+
+
+@jit
+def _choose(
+    values: Array,
     mean: Array,
     tracked: Array,
     used: Array,
     choice: int,
     factors: Array,
+    swings: Array,
     weights: Array,
     last: Array,
     squares: Array,
-    rises: Array,
-    falls: Array,
     gaps: Array,
     errors: Array,
 ) -> int:
-    """Fill `mean` and `tracked`, and update the sums in place. If `used` has room, choose."""
+    """The whole bank: a row at a time, since all columns share each row's choice."""
     columns, bank = gaps.shape
-    steps, scores = np.empty(bank), np.empty(bank)
-    for row in range(len(rows)):
+    scores = np.empty(bank)
+    for row in range(len(used)):
         for f in range(bank):
             weights[f] = weights[f] * factors[f] + 1
-            steps[f] = 1 / weights[f]
         any_wanders = False
         for c in range(columns):
-            change = rows[row, c] - last[c]
-            last[c] = rows[row, c]
-            rises[c] += change > 0
-            falls[c] += change < 0
-            any_wanders |= min(rises[c], falls[c]) > 0
-            surprise = change + gaps[c, 0]
+            change, last[c] = values[c, row] - last[c], values[c, row]
+            swings[c, 0], swings[c, 1] = max(swings[c, 0], change), max(swings[c, 1], -change)
+            any_wanders |= min(swings[c, 0], swings[c, 1]) > 0
+            mean_error, mean_gap = _step(gaps[c, 0], change, weights[0])
+            squares[c] += mean_error * mean_gap
             for f in range(bank):
-                error = change + gaps[c, f]
-                errors[c, f] += error * error
-                gaps[c, f] = error - error * steps[f]
-            squares[c] += surprise * gaps[c, 0]  # Welford's update.
-        if len(used):
-            # The product over columns is free of their units; dividing keeps it near 1.
-            scores[:] = 1
-            for c in range(columns):
-                if errors[c, choice] > 0 and (min(rises[c], falls[c]) > 0 or not any_wanders):
-                    unit = 1 / errors[c, choice]
-                    for f in range(bank):
-                        scores[f] *= errors[c, f] * unit
-            choice = int(scores.argmin())
-            used[row] = factors[choice]
+                error, gaps[c, f] = _step(gaps[c, f], change, weights[f])
+                errors[c, f] += error**2
+        # The product over columns is free of their units; dividing keeps it near 1.
+        scores[:] = 1
         for c in range(columns):
-            mean[row, c] = last[c] - gaps[c, 0]
-            tracked[row, c] = last[c] - gaps[c, choice]
+            if errors[c, choice] > 0 and (min(swings[c, 0], swings[c, 1]) > 0 or not any_wanders):
+                unit = 1 / errors[c, choice]
+                for f in range(bank):
+                    scores[f] *= errors[c, f] * unit
+        choice = int(scores.argmin())
+        used[row] = factors[choice]
+        for c in range(columns):
+            mean[c, row], tracked[c, row] = last[c] - gaps[c, 0], last[c] - gaps[c, choice]
     return choice

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from bayeswork.cli.common import CommaList, output_folder, output_options, show
+from bayeswork.errors import check_seed
+
+
+def _factor(text: str) -> float | str:
+    """Anything but a number is left for the analysis, whose message gives the range."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+@click.command("track")
+@click.argument("table")
+@click.option("--columns", type=CommaList(), metavar="A[,B]", help="[default: all numeric]")
+@click.option(
+    "--forgetting",
+    type=_factor,
+    metavar="F|auto",
+    help="A row's weight shrinks by this factor with each later row. [default: auto]",
+)
+@click.option(
+    "--state", type=Path, metavar="FILE", help="Go on from this file if it exists, and write it."
+)
+@output_options
+def command(
+    table: str,
+    out: Path | None,
+    as_json: bool,
+    report: bool,
+    check: bool,
+    seed: int,
+    **options: Any,
+) -> None:
+    """Follow the mean of a file or a pipe, with and without forgetting."""
+    from bayeswork.analyses.track import track_into
+
+    check_seed(seed)
+    folder = output_folder(out, table, "track")
+    result = track_into(folder, table, report=report, **options)
+    show(result, folder, as_json=as_json, report=report)
