@@ -11,12 +11,12 @@ from bayeswork.baselines import curves_symmetry as symmetry
 from bayeswork.baselines.curves_derivatives import Curve
 from bayeswork.baselines.curves_fitting import Problem, descend
 from bayeswork.baselines.curves_roles import PROBE_X, Role, find_linear, find_roles, probe_points
-from bayeswork.baselines.curves_search import candidates, running_median, search, telling_rows
+from bayeswork.baselines.curves_search import Search, candidates, running_median, telling_rows
 from bayeswork.errors import InputError
 
 MAX_OPTIMA = 5
 _HOPELESS = 25.0  # an optimum this far below the best in log likelihood carries no weight
-_SHIFT_HINT = "If x is far from zero, subtract a number near it in the formula, as in (x - {:.7g})."
+_SHIFT_HINT = "As x is far from zero, subtract a number near it in the formula, as in (x{:+.10g})."
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,17 @@ def explore(
         whole = replace(whole, linear=linear)
         part = whole.take(rows)
 
-        found, plain_starts = search(part, roles, _grid_step(whole.x), rng)
-        found = _distinct(part, found, 2 * MAX_OPTIMA)
+        search = Search(part, roles, _grid_step(whole.x), rng)
+        found = _distinct(part, search.optima(), 2 * MAX_OPTIMA)
         _check_defined(whole, np.concatenate([found, _probes(whole)]), found=len(found) > 0)
         _check_separable(part, np.concatenate([found, probes]))
-        optima = _distinct(whole, descend(whole, found, steps=60, tolerance=1e-4)[0], MAX_OPTIMA)
-        _check_in_range(whole, optima[0])
-        plain = _least_squares(whole, part, np.concatenate([optima, plain_starts]))
+        optima = _distinct(whole, descend(whole, found, steps=60, tolerance=1e-3)[0], MAX_OPTIMA)
+        optima = _in_range(whole, optima)
+        plain = _least_squares(whole, part, np.concatenate([optima, search.plain_starts()]))
+        optima = np.concatenate([optima, _rivals(search, optima)])
 
-        plain, *optima = (symmetry.canonical(part, roles, point) for point in (plain, *optima))
-        return _guess(whole, part, roles, np.array(optima), plain, bounds)
+        named = np.array([symmetry.canonical(part, roles, point) for point in (*optima, plain)])
+        return _guess(whole, part, roles, named[:-1], named[-1], bounds)
 
 
 def _guess(
@@ -109,7 +110,7 @@ def _pose(
     # A sampler cannot start on a bound.
     margin = np.nan_to_num(1e-9 * np.minimum(high - low, np.abs([low, high])), posinf=0) + 1e-100
     reach = max(size, 10 * np.median(errors), 5 * np.median(np.abs(np.diff(y))))
-    return Problem(curve, [], low + margin[0], high - margin[1], x, y, errors, reach)
+    return Problem(curve, [], low + margin[0], high - margin[1], x, y, errors, float(reach))
 
 
 def _probes(problem: Problem) -> Array:
@@ -130,8 +131,22 @@ def _distinct(problem: Problem, points: Array, limit: int) -> Array:
     kept: list[int] = []
     for i in np.flatnonzero(losses <= losses.min(initial=np.inf) + _HOPELESS):
         if (np.linalg.norm(residuals[kept] - residuals[i], axis=1) > scales[i]).all():
-            kept.append(i)
+            kept.append(int(i))
     return points[kept[:limit]]
+
+
+def _rivals(search: Search, optima: Array) -> Array:
+    """Curves that only some of the rows follow, as when the table mixes two populations."""
+    problem = replace(search.problem, share=0.25)
+    points = np.concatenate([optima, search.minorities(problem, optima)])
+    residuals = problem.residuals(points)
+    losses, scales = problem.loss(residuals), problem.scale(residuals)
+    kept = list(range(len(optima)))
+    for i in range(len(optima), len(points)):
+        apart = np.median(np.abs(residuals[kept] - residuals[i]), axis=1) > 3 * scales[i]
+        if apart.all() and losses[i] < losses.min() + _HOPELESS:
+            kept.append(i)
+    return points[kept[len(optima) :][:3]]
 
 
 def _least_squares(whole: Problem, part: Problem, starts: Array) -> Array:
@@ -172,16 +187,17 @@ def _check_defined(problem: Problem, points: Array, *, found: bool) -> None:
 
 
 def _check_separable(problem: Problem, points: Array) -> None:
-    """Refuse parameters that make up for each other exactly, wherever they are."""
+    """Refuse parameters that make up for each other exactly. The best fit comes first."""
     names = problem.curve.names
     heights, slopes = problem.curve.linearise(problem.x, points, range(len(names)))
     slopes = slopes[:, np.isfinite(heights).all(axis=1)].transpose(1, 2, 0)
     slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=1, keepdims=True))
     _, values, vectors = np.linalg.svd(slopes, full_matrices=False)
     lost = values <= 1e-14 * values[:, :1]
-    if not lost.any(axis=1).all():
+    # Rounding can make a few far-fetched points look separable.
+    if values[0, -1] > 1e-12 * values[0, 0] or lost.any(axis=1).mean() < 0.95:
         return
-    best = lost.sum(axis=1).argmin()
+    best = np.where(lost.any(axis=1), lost.sum(axis=1), len(names) + 1).argmin()
     shares = np.linalg.norm(vectors[best, lost[best]], axis=0)
     tangled = [name for name, share in zip(names, shares, strict=True) if share > 1e-4]
     if len(tangled) == 1:
@@ -192,15 +208,22 @@ def _check_separable(problem: Problem, points: Array) -> None:
     )
     if "e" in tangled:
         message += " Here e is a parameter: write exp(...) for the exponential."
-    if np.abs(problem.x).min() > 100 * np.ptp(problem.x):
-        message += " " + _SHIFT_HINT.format(problem.x[0])
+    if _is_offset(problem.x):
+        message += " " + _SHIFT_HINT.format(-problem.x[0])
     raise InputError(message)
 
 
-def _check_in_range(problem: Problem, best: Array) -> None:
-    for name, value in zip(problem.curve.names, np.abs(best), strict=True):
-        if value > 1e150 or 0 < value < 1e-150:
-            raise InputError(
-                f"To fit these data, {name} would be too {'large' if value > 1 else 'small'} "
-                f"to compute with. {_SHIFT_HINT.format(problem.x[0])}"
-            )
+def _in_range(problem: Problem, optima: Array) -> Array:
+    """Drop optima that ran off towards overflow, unless an offset in x forces the best there."""
+    extreme = (np.abs(optima) > 1e150) | ((np.abs(optima) < 1e-150) & (optima != 0))
+    if extreme[0].any() and _is_offset(problem.x):
+        raise InputError(
+            f"To fit these data, {problem.curve.names[extreme[0].argmax()]} would be too large "
+            f"or small to compute with. {_SHIFT_HINT.format(-problem.x[0])}"
+        )
+    usable = ~extreme.any(axis=1)
+    return optima[usable] if usable.any() else optima
+
+
+def _is_offset(x: Array) -> bool:
+    return bool(np.abs(x).min() > 10 * np.ptp(x))

@@ -99,6 +99,13 @@ class Curve:
         slopes[~np.isfinite(slopes)] = 0
         return np.broadcast_to(dual.value, shape), slopes
 
+    def is_linear_in(self, x: Array, points: Array, keys: list[int]) -> bool:
+        """Whether the slopes by `keys` depend on none of them: a NaN would spread to those."""
+        spoiled = points.copy()
+        spoiled[:, keys] = np.nan
+        before, after = (self._trace(x, p, keys).slopes for p in (points, spoiled))
+        return not any((np.isnan(after[key]) & ~np.isnan(before[key])).any() for key in before)
+
     def turn_rate(self, x: Array, points: Array, key: int) -> Array:
         """Radians that the fastest angle turns for a unit of `key`; 0 if it is in no angle."""
         rate = np.zeros((len(points), len(x)))

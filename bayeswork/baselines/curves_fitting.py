@@ -14,7 +14,10 @@ from bayeswork.baselines.curves_derivatives import Curve
 
 @dataclass(frozen=True)
 class Problem:
-    """A curve and the rows to fit it to, sorted by x. Residuals are in units of `yerr`."""
+    """A curve and the rows to fit it to, sorted by x.
+
+    Residuals are in units of `yerr`, and no robust scale goes below 1.
+    """
 
     curve: Curve
     linear: list[int]
@@ -25,6 +28,7 @@ class Problem:
     yerr: Array
     reach: float  # the range of y over which outliers are taken to fall
     robust: bool = True
+    share: float = 0.5  # of the rows, that a robust fit must pass near
 
     @property
     def nonlinear(self) -> list[int]:
@@ -37,8 +41,9 @@ class Problem:
         return (self.y - self.curve(self.x, points)) / self.yerr
 
     def scale(self, residuals: Array) -> Array:
-        """Twice the median residual, not counting those that a fit can always bring to zero."""
-        rank = min((len(self.x) + len(self.low)) // 2, len(self.x) - 1)
+        """Twice the residual at `share`, not counting those that a fit can always bring to zero."""
+        rows, count = len(self.x), len(self.low)
+        rank = min(count + int(self.share * (rows - count)), rows - 1)
         middle = np.partition(np.abs(residuals), rank)[:, rank, None]
         return np.maximum(2 * middle, 1)
 

@@ -34,14 +34,11 @@ def probe_points(count: int) -> Array:
 
 
 def find_linear(curve: Curve, x: Array, points: Array) -> list[int]:
-    """A set of parameters whose slopes depend on none of the set."""
+    """Parameters that can be solved for together by linear least squares."""
     linear: list[int] = []
     for j in range(len(curve.names)):
-        trial = [*linear, j]
-        moved = points.copy()
-        moved[:, trial] *= -0.7
-        if np.array_equal(*(curve.linearise(x, p, trial)[1] for p in (points, moved))):
-            linear = trial
+        if curve.is_linear_in(x, points, [*linear, j]):
+            linear.append(j)
     return linear
 
 

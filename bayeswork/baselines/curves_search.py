@@ -1,6 +1,7 @@
 """The search for a curve's optima: many draws are scored, and the best of them descend."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -46,51 +47,78 @@ def candidates(problem: Problem, roles: list[Role], count: int, rng: np.random.G
     return np.where((points > low) & (points < high), points, inside)
 
 
-def search(
-    problem: Problem, roles: list[Role], step: float, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Robust optima, best first, and starts for plain least squares.
+@dataclass(frozen=True)
+class Search:
+    """`step` is that of the grid on which x lies, or 0."""
 
-    `step` is that of the grid on which x lies, or 0.
-    """
-    free = problem.nonlinear
-    waves = problem.curve.turn_rate(problem.x, candidates(problem, roles, 8, rng), X).any()
-    count = STARTS * (1 + 20 * min(len(free), 3)) * (3 if waves else 1)
-    trust = _trust(problem)
+    problem: Problem
+    roles: list[Role]
+    step: float
+    rng: np.random.Generator
 
-    def aliased(points: Array) -> Array:
-        """On a grid, each wave has faster twins that pass through the same rows."""
-        if not (waves and step):
-            return np.zeros(len(points), bool)
-        return problem.curve.turn_rate(problem.x[:1], points, X)[:, 0] * step > np.pi
+    def optima(self) -> Array:
+        """Robust optima, best first. Rounds go on while they improve on the best."""
+        free = self.problem.nonlinear
+        trust = _trust(self.problem)
+        found, losses = self._round(self.problem, self._draw(), trust)
+        for done in range(1, 2 + 2 * len(free) if free else 0):
+            record = losses.min(initial=np.inf)
+            new, new_losses = self._round(self.problem, self._vary(found), trust)
+            found, losses = np.concatenate([found, new]), np.concatenate([losses, new_losses])
+            order = np.argsort(losses, kind="stable")
+            found, losses = found[order], losses[order]
+            if done >= len(free) - 2 and losses.min(initial=np.inf) > record - 1:
+                break
+        return found
 
-    def starts(problem: Problem, points: Array, number: int) -> Array:
-        """The best of each of `number` heats: the best overall would share one basin."""
-        roots = trust[rng.integers(len(trust), size=len(points))] ** problem.robust
-        points, losses = _score(problem, points, roots)
-        losses[aliased(points)] = np.inf
+    def minorities(self, problem: Problem, found: Array) -> Array:
+        """Optima of a `problem` content with fewer rows, from fits through a handful of them."""
+        rows, count = len(problem.x), len(problem.linear)
+        handfuls = self.rng.permuted(np.tile(np.arange(rows) <= count, (256, 1)), axis=1)
+        return self._round(problem, self._vary(found)[: 20 * STARTS], handfuls, steps=10)[0]
+
+    def plain_starts(self) -> Array:
+        """Starts for plain least squares, whose optimum a wild row can put anywhere."""
+        plain = replace(self.problem, robust=False)
+        return self._heats(plain, self._draw()[: 20 * STARTS], np.ones((1, len(plain.x))), 4)
+
+    @cached_property
+    def _has_waves(self) -> bool:
+        points = candidates(self.problem, self.roles, 8, self.rng)
+        return bool(self.problem.curve.turn_rate(self.problem.x, points, X).any())
+
+    def _draw(self) -> Array:
+        heat = 20 * int(np.clip(len(self.problem.nonlinear), 1, 3)) * (3 if self._has_waves else 1)
+        return candidates(self.problem, self.roles, STARTS * heat, self.rng)
+
+    def _vary(self, found: Array) -> Array:
+        """Keep part of a good fit and draw the rest again: one term is often right already."""
+        points, free, rng = self._draw(), self.problem.nonlinear, self.rng
+        if not (len(found) and free):
+            return points
+        count = len(points)
+        kept = rng.random(points.shape) < rng.uniform(0, 0.8, (count, 1))
+        kept[np.arange(count), rng.choice(free, count)] = False
+        return np.where(kept, rng.choice(found[:4], count), points)
+
+    def _round(
+        self, problem: Problem, points: Array, trust: Array, *, steps: int = 25
+    ) -> tuple[Array, Array]:
+        found, losses = descend(problem, self._heats(problem, points, trust, STARTS), steps=steps)
+        usable = np.isfinite(losses) & ~self._aliased(found)
+        return found[usable], losses[usable]
+
+    def _heats(self, problem: Problem, points: Array, trust: Array, number: int) -> Array:
+        """The winner of each of `number` heats: the best overall would share one basin."""
+        points, losses = _score(problem, points, self.rng.choice(trust, len(points)))
+        losses[self._aliased(points)] = np.inf
         winners = losses.reshape(number, -1).argmin(axis=1)
-        return points.reshape(number, -1, len(roles))[np.arange(number), winners]
+        return points.reshape(number, -1, points.shape[1])[np.arange(number), winners]
 
-    found, losses = np.empty((0, len(roles))), np.empty(0)
-    for round_ in range(2 + 2 * len(free)):
-        points = candidates(problem, roles, count, rng)
-        if round_:
-            # Keep part of a good fit and draw the rest again: one term is often right already.
-            parents = found[rng.integers(min(len(found), 4), size=count)]
-            kept = rng.random(points.shape) < rng.uniform(0, 0.8, (count, 1))
-            kept[np.arange(count), rng.choice(free, count)] = False
-            points = np.where(kept, parents, points)
-        new, new_losses = descend(problem, starts(problem, points, STARTS), steps=25)
-        new_losses[aliased(new)] = np.inf
-        record = losses[0] if round_ else np.inf
-        found, losses = np.concatenate([found, new]), np.concatenate([losses, new_losses])
-        order = np.argsort(losses, kind="stable")
-        found, losses = found[order], losses[order]
-        if not free or (round_ >= max(1, len(free) - 2) and losses[0] > record - 1):
-            break
-    plain = starts(replace(problem, robust=False), candidates(problem, roles, count, rng), 4)
-    return found[np.isfinite(losses)], plain
+    def _aliased(self, points: Array) -> Array:
+        """On a grid, each wave has faster twins that pass through the same rows."""
+        rates = self.problem.curve.turn_rate(self.problem.x[:1], points, X)[:, 0]
+        return rates * self.step > np.pi
 
 
 def _trust(problem: Problem) -> Array:

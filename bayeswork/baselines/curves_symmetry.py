@@ -26,7 +26,7 @@ def canonical(problem: Problem, roles: list[Role], point: Array) -> Array:
 
     def oddness(p: Array) -> tuple[float, ...]:
         away = sum(abs(p[j] - origin) for j, origin in origins.items())
-        return np.sum(p[sizes] < 0), np.sum(p[problem.linear] < 0), *p[order], away
+        return sum(p[sizes] < 0), sum(p[problem.linear] < 0), *p[order], away
 
     for _ in range(4 * len(free)):
         best = min([point, *twins(problem, roles, point)], key=oddness)

@@ -47,7 +47,8 @@ def test_a_quarter_of_outliers_with_a_wild_one():
 def test_misra1a(reference):
     folder = reference / "reference" / "nist"
     table = np.genfromtxt(folder / "Misra1a.csv", delimiter=",", names=True)
-    certified = json.loads((folder / "certified.json").read_text())["Misra1a"]["estimate"]
+    sets = json.loads((folder / "certified.json").read_text())
+    certified = sets["nonlinear"]["Misra1a"]["coefficients"]
     x, y = table["x"], table["y"]
     assert fit("a*(1-exp(-b*x))", x, y).least_squares == pytest.approx(certified, rel=1e-6)
     wild = fit("a*(1-exp(-b*x))", np.append(x, 400), np.append(y, 9.99e6))
@@ -73,8 +74,8 @@ def test_misra1a(reference):
 )
 def test_the_natural_labelling(text, values, positive):
     guess = fit(text, *noisy(text, values))
-    assert guess.solutions[0] == pytest.approx(values, rel=0.1)
-    assert guess.least_squares == pytest.approx(values, rel=0.1)
+    assert guess.solutions[0] == pytest.approx(values, rel=0.1, abs=0)
+    assert guess.least_squares == pytest.approx(values, rel=0.1, abs=0)
     assert guess.positive == positive
 
 
@@ -91,11 +92,10 @@ def test_phases_and_twins():
 def test_two_populations_give_two_optima():
     x, y = noisy("a*exp(-b*x)", [5, 0.2])
     y[::2] = noisy("a*exp(-b*x)", [2, 0.6])[1][::2]
-    y[::8] = noisy("a*exp(-b*x)", [5, 0.2])[1][::8]
-    y[1::8] = noisy("a*exp(-b*x)", [2, 0.6])[1][1::8]
-    solutions = fit("a*exp(-b*x)", x, y, np.full(len(x), 0.02)).solutions
-    for truth in ([5, 0.2], [2, 0.6]):
-        assert np.isclose(solutions, truth, rtol=0.1).all(axis=1).any()
+    for yerr in (None, np.full(len(x), 0.02)):
+        solutions = fit("a*exp(-b*x)", x, y, yerr).solutions
+        for truth in ([5, 0.2], [2, 0.6]):
+            assert np.isclose(solutions, truth, rtol=0.1).all(axis=1).any()
 
 
 def test_row_order_does_not_matter():
@@ -151,9 +151,17 @@ def test_constant_and_exact_data_get_a_usable_answer(text, y):
         ("a*sqrt(x)*exp(b*x)", T - 5, "undefined at x = -4.9"),
         ("a*x^b", T - 5, "undefined"),
         ("a + b*x + c*x^2", np.array([1.0, 1, 2, 2]), "3 different values"),
-        ("a*exp(-b*x)", T + 2_460_000, r"\(x - 2460000\)"),
+        ("a*exp(-b*x)", T + 2_460_000, r"\(x-2460000"),
     ],
 )
 def test_refusals(text, x, message):
     with pytest.raises(InputError, match=message):
         fit(text, x, np.exp(-np.linspace(0, 3, len(x))))
+
+
+@pytest.mark.parametrize("text", ["a*exp(b*x) + c", "a*x^b", GAUSSIAN])
+def test_pure_noise_gets_an_answer(text):
+    for seed in range(6):
+        guess = fit(text, T[::6], np.random.default_rng(seed).normal(size=14))
+        assert np.isfinite(guess.solutions).all()
+        assert np.isfinite(guess.widths).all() and (guess.widths > 0).all()
