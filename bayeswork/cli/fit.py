@@ -25,6 +25,7 @@ from bayeswork.cli.common import CommaList, output_options, run, scheduler_optio
 @click.option("--prior", multiple=True, help='Such as "slope=Normal(2, 0.5)". May be repeated.')
 @click.option("--predict", type=CommaList(), metavar="X[,X]", help="Predict y at these x.")
 @click.option("--by", metavar="COL", help="Fit each group of rows on its own.")
+@click.option("--only", metavar="LABEL", help="With --by: the full report of this one group.")
 @scheduler_option
 @output_options
 def command(table: str, **options: Any) -> None:

@@ -1,0 +1,128 @@
+"""One table's columns as a regression model's data, with the scales of the default priors."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayeswork.analyses.fit.plan import Plan
+from bayeswork.arrays import Array, Arrays
+from bayeswork.baselines.curves import explore
+from bayeswork.errors import InputError
+from bayeswork.inference import Density, compiled
+from bayeswork.models.spec import Spec
+from bayeswork.tables import Selection
+
+PRIOR_WIDTHS = 10
+_FINEST_GRID = 1000  # Steps within the smallest gap; a finer grid is as good as none.
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """`solutions` and `positive` come from a first, robust fit of the user's curve."""
+
+    columns: Arrays
+    scales: dict[str, float]
+    solutions: Array | None = None
+    positive: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.columns["x"])
+
+    def density(self, spec: Spec, **more: Any) -> Density:
+        model = compiled("regression", replace(spec, positive=self.positive))
+        data = self.columns | self.scales | more
+        return Density(model, {f"data.{name}": value for name, value in data.items()})
+
+    def take(self, indices: Array) -> "Inputs":
+        return replace(self, columns={name: c[indices] for name, c in self.columns.items()})
+
+
+def prepare(selection: Selection, plan: Plan) -> Inputs:
+    values, zeros = selection.values, np.zeros(len(selection))
+    x, y = values["x"], values["y"]
+    side = _sides(selection)
+    _check_enough(selection, plan, measured=side == 0)
+    cx, cy = np.median(x), np.median(y)
+    sx, sy = np.abs(x - cx).mean(), np.abs(y - cy).mean()
+    if "yerr" in values:
+        yerr = values["yerr"]
+    else:
+        selection.require_spread("y")
+        yerr = zeros + max(rounding_step(y) / 2, 1e-9 * sy)
+    xerr, rho = values.get("xerr", zeros), values.get("rho", zeros)
+    scales = {"cx": cx, "cy": cy, "sx": sx, "sy": max(sy, np.median(yerr))}
+    scales |= {"typical_yerr": np.median(yerr), "typical_xerr": np.median(xerr)}
+    inputs = Inputs({"x": x, "y": y, "yerr": yerr, "xerr": xerr, "rho": rho, "side": side}, scales)
+    return _with_curve(inputs, plan, values.get("yerr")) if plan.base.formula else inputs
+
+
+def _sides(selection: Selection) -> Array:
+    none = np.zeros(len(selection), bool)
+    upper, lower = (selection.values.get(role, none) for role in ("upper_limit", "lower_limit"))
+    if (both := upper & lower).any():
+        raise InputError(f"Row {selection.rows[both][0]} is both an upper and a lower limit.")
+    return upper.astype(float) - lower
+
+
+def _check_enough(selection: Selection, plan: Plan, measured: Array) -> None:
+    if measured.sum() < plan.least_rows:
+        rows = "rows" if measured.all() else "rows that are not limits"
+        raise InputError(
+            f"Too few {rows}: {measured.sum()}. This fit needs at least {plan.least_rows}."
+        )
+    selection.require_spread("x")
+    distinct, needed = len(np.unique(selection.values["x"])), len(plan.base.curve_parameters)
+    if distinct < needed:
+        raise InputError(
+            f"{selection.names['x']!r} has only {distinct} different values, "
+            f"too few for {needed} parameters."
+        )
+
+
+def _with_curve(inputs: Inputs, plan: Plan, yerr: Array | None) -> Inputs:
+    formula = plan.base.formula
+    assert formula
+    measured = inputs.columns["side"] == 0
+    guess = explore(
+        formula.evaluate,
+        inputs.columns["x"][measured],
+        inputs.columns["y"][measured],
+        None if yerr is None else yerr[measured],
+        np.random.default_rng(0),  # The priors follow from it, and must not depend on the seed.
+        names=formula.parameters,
+        bounds={name: p.support for name, p in plan.base.priors if name in formula.parameters},
+    )
+    scales = dict(inputs.scales)
+    for name, centre, width in zip(
+        formula.parameters, guess.solutions[0], guess.widths, strict=True
+    ):
+        scales |= {f"centre.{name}": centre, f"width.{name}": PRIOR_WIDTHS * width}
+    return Inputs(inputs.columns, scales, guess.solutions, tuple(sorted(guess.positive)))
+
+
+def rounding_step(y: Array) -> float:
+    """The step of the grid on which y lies, or 0. A few strays do not hide a grid of ties."""
+    values, counts = np.unique(y, return_counts=True)
+    tied = counts > 1
+    mostly_tied = tied.sum() >= 3 and counts[tied].sum() >= 0.8 * len(y)
+    return _common_step(values[tied] if mostly_tied else values)
+
+
+def _common_step(values: Array) -> float:
+    gaps = np.diff(values)
+    noise = 2 * np.spacing(np.maximum(np.abs(values[1:]), np.abs(values[:-1])))
+    real = gaps > 4 * noise  # 0.1 + 0.2 and 0.3 are one value.
+    if not real.any():
+        return 0.0
+    gaps, noise = gaps[real], noise[real]
+    least = gaps.argmin()
+    slack = noise + noise[least] * gaps / gaps[least]
+    steps = gaps[least] / np.arange(1, _FINEST_GRID + 1)
+    for start in range(0, len(gaps), 100):
+        part, step = slice(start, start + 100), steps[:, None]
+        misses = np.abs(gaps[part] - np.round(gaps[part] / step) * step)
+        steps = steps[(misses <= slack[part] + 1e-4 * step).all(axis=1)][:_FINEST_GRID]
+        if not len(steps):
+            return 0.0
+    return float(steps[0])

@@ -1,0 +1,61 @@
+"""Compiled models, kept on disk so that a later run need not even import PyMC."""
+
+import hashlib
+import os
+import pickle
+import sys
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+import platformdirs
+
+from bayeswork.inference.density import CompiledModel
+from bayeswork.storage import write_whole
+
+_SOURCES = ("formulas", "inference", "models")
+_DIGEST_BYTES = hashlib.sha256().digest_size
+
+
+@cache
+def compiled(module: str, *arguments: object) -> CompiledModel:
+    """The model that `bayeswork.models.<module>.declare(*arguments)` gives.
+
+    The arguments are hashable, and their `repr` tells them apart.
+    """
+    key = hashlib.sha256(_environment() + repr((module, arguments)).encode()).hexdigest()
+    folder = os.environ.get("BAYESWORK_CACHE") or platformdirs.user_cache_dir("bayeswork")
+    path = Path(folder, "models", key)
+    with suppress(OSError):
+        stored = path.read_bytes()
+        digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if _is_private(path.parent) and hashlib.sha256(content).digest() == digest:
+            return pickle.loads(content)
+
+    from bayeswork.inference.compiling import compile_model
+
+    model = compile_model(import_module(f"bayeswork.models.{module}").declare(*arguments))
+    content = pickle.dumps(model)
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_whole(path, hashlib.sha256(content).digest() + content)
+    return model
+
+
+@cache
+def _environment() -> bytes:
+    """A digest of everything but its arguments that a compiled model depends on."""
+    libraries = [version(name) for name in ("numpy", "scipy", "pymc", "pytensor")]
+    digest = hashlib.sha256(repr([sys.version, libraries]).encode())
+    for package in _SOURCES:
+        for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.digest()
+
+
+def _is_private(folder: Path) -> bool:
+    """Unpickling runs code, so nobody else may be able to write there."""
+    status = folder.stat()
+    return sys.platform == "win32" or (status.st_uid == os.getuid() and not status.st_mode & 0o022)

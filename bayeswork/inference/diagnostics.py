@@ -1,0 +1,83 @@
+"""Summaries of draws and the rules of trust. ArviZ does the arithmetic."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayeswork.arrays import Array, Arrays
+
+MOST_R_HAT = 1.01
+LEAST_ESS = 1000
+MOST_DIVERGENT_SHARE = 0.001
+MOST_PARETO_K = 0.7
+LEVELS = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+
+type Summary = dict[str, float]
+
+
+def scalars(draws: Mapping[str, Array]) -> Arrays:
+    """Each element of each variable as a (chain, draw) array, with names such as `theta[0]`."""
+    return {
+        name + (f"[{','.join(map(str, index))}]" if index else ""): values[:, :, *index]
+        for name, values in draws.items()
+        for index in np.ndindex(values.shape[2:])
+    }
+
+
+def varies(values: Array) -> bool:
+    """False for a constant, such as a correlation matrix's diagonal, rounding errors aside."""
+    return not np.ptp(values) <= 4 * np.finfo(float).eps * np.abs(values).max()
+
+
+def describe(values: Array) -> Summary:
+    quantiles = dict(zip(LEVELS, np.quantile(values, list(LEVELS.values())).tolist(), strict=True))
+    return quantiles | {"mean": float(values.mean()), "sd": float(values.std(ddof=1))}
+
+
+def summarise(values: Array) -> Summary:
+    values = values.astype(float)
+    summary = describe(values)
+    if not varies(values) or not np.isfinite(summary["sd"]):
+        return summary | dict.fromkeys(("ess", "ess_tail", "r_hat", "mcse"), np.nan)
+    unitless = (values - summary["mean"]) / summary["sd"]  # ArviZ takes tiny draws for constants.
+    return summary | {
+        "ess": float(array_stats.ess(unitless)),
+        "ess_tail": float(array_stats.ess(unitless, method="tail", prob=(0.05, 0.95))),
+        "r_hat": float(array_stats.rhat(unitless)),
+        "mcse": float(array_stats.mcse(unitless)) * summary["sd"],
+    }
+
+
+def least_ess(summaries: Mapping[str, Summary]) -> float:
+    sizes = [summary[key] for summary in summaries.values() for key in ("ess", "ess_tail")]
+    return min((size for size in sizes if np.isfinite(size)), default=0.0)
+
+
+def doubts(summaries: Mapping[str, Summary], diverging: Array) -> list[str]:
+    """The reasons not to trust these draws; none if they pass."""
+    found = []
+    r_hat, name = max((np.nan_to_num(s["r_hat"]), name) for name, s in summaries.items())
+    if r_hat > MOST_R_HAT:
+        found.append(f"the chains disagree on {name} (R-hat {r_hat:.3f}, above {MOST_R_HAT})")
+    if (ess := least_ess(summaries)) < LEAST_ESS:
+        found.append(f"there are only {ess:.0f} effective draws, of the {LEAST_ESS} needed")
+    if diverging.mean() > MOST_DIVERGENT_SHARE:
+        found.append(f"{diverging.sum()} of {diverging.size} paths diverged")
+    return found
+
+
+def leave_one_out(log_likelihood: Array) -> dict[str, Any]:
+    """PSIS-LOO from (chain, draw, row) values that are thinned to near independence."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # High Pareto k is in the result.
+        elpd, pareto_k, penalty = array_stats.loo(log_likelihood, chain_axis=0, draw_axis=1)
+    return {
+        "elpd": float(elpd.sum()),
+        "se": float(np.sqrt(len(elpd)) * elpd.std()),
+        "p": float(penalty.sum()),
+        "worst_pareto_k": float(np.max(pareto_k)),
+        "unreliable": int(np.sum(~(pareto_k <= MOST_PARETO_K))),
+    }

@@ -1,0 +1,128 @@
+"""Find a posterior's separate modes, by Newton's method from many starts at once."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.errors import InputError
+from bayeswork.inference.density import Density, Problem
+
+MOST_DIMENSIONS = 600  # Beyond this, Hessians cost more than they save.
+MOST_MODES = 24
+NEGLIGIBLE = 15.0  # In log mass, below the heaviest mode.
+_MOST_STEPS = 60
+_PROBE = 0.1  # The length of the finite differences, in standard deviations.
+_STEP_LENGTHS = np.array([4, 2, 1, 0.4, 0.1, 0.01, 0.001])
+
+
+@dataclass(frozen=True)
+class Modes:
+    """Peaks with their Laplace fits: `frames[i] @ frames[i].T` is a covariance."""
+
+    points: Array
+    frames: Array
+    logp: Array
+
+    @property
+    def log_mass(self) -> Array:
+        return self.logp + np.linalg.slogdet(self.frames)[1]
+
+    def __getitem__(self, index: Array | slice | list[int]) -> Self:
+        return type(self)(self.points[index], self.frames[index], self.logp[index])
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+
+@dataclass(frozen=True)
+class Search:
+    starts: Array  # Best first.
+    climbed: int
+    modes: Modes | None  # Heaviest first.
+
+
+def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Search:
+    """Score many starts, climb from the best and from some others, and keep the distinct peaks."""
+    density = problem.sketch or problem.density
+    climbers = breadth * int(np.clip(200_000 // (density.cost * (density.size + 1)), 8, 48))
+    starts = problem.starts(rng, 12 * climbers)
+    scores = density.logp(starts)
+    starts = starts[np.argsort(-scores)[: np.isfinite(scores).sum()]]
+    if not len(starts):
+        raise InputError("The model gives these data zero probability wherever it was started.")
+    if density.size > MOST_DIMENSIONS:
+        return Search(starts, 0, None)
+
+    best = climbers // 2
+    chosen = np.concatenate([starts[:best], rng.permutation(starts[best:])[: climbers - best]])
+    frames = np.tile(np.diag(0.1 * typical_spread(starts)), (len(chosen), 1, 1))
+    modes = _distinct(_climb(density, chosen, frames))
+    if problem.sketch:  # Its ranking of the modes is rough, so several go on to the full data.
+        modes = modes[: 4 * breadth]
+        modes = _distinct(_climb(problem.density, modes.points, modes.frames))
+    return Search(starts, len(chosen), modes[modes.log_mass >= modes.log_mass[0] - NEGLIGIBLE])
+
+
+def typical_spread(points: Array) -> Array:
+    """A first guess at each coordinate's scale, whatever its units."""
+    distances = np.abs(points - np.median(points, axis=0))
+    guesses = [np.median(distances, axis=0), distances.mean(axis=0), 1e-3 * np.abs(points[0])]
+    return np.select([guess > 0 for guess in guesses], guesses, 1.0)
+
+
+def _climb(density: Density, points: Array, frames: Array) -> Modes:
+    """Each climber works in its own frame, in which its last Hessian is the identity.
+
+    So no step size has units, and parameters of very different sizes do no harm.
+    """
+    points, frames, heights = points.copy(), frames.copy(), density.logp(points)
+    stalls = np.zeros(len(points))
+    for _ in range(_MOST_STEPS):
+        active = np.flatnonzero(stalls < 4)
+        if not len(active):
+            break
+        here = points[active]
+        frame, step, settled = _newton_step(density, here, frames[active])
+        trials = here[:, None] + _STEP_LENGTHS[:, None] * np.matvec(frame, step)[:, None]
+        reached = density.logp(trials)
+        pick = np.arange(len(active)), reached.argmax(axis=1)
+        gain = np.where(reached[pick] > heights[active], reached[pick] - heights[active], 0)
+        points[active] = np.where(gain[:, None] > 0, trials[pick], here)
+        heights[active] = np.maximum(reached[pick], heights[active])
+        # A long step that gains nothing shows that the frame is too coarse to see the peak.
+        misled = (gain == 0) & (np.vecdot(step, step) > 4)
+        frames[active] = frame * np.where(misled, 0.1, 1)[:, None, None]
+        stalls[active] = np.where(gain > 0.01, 0, stalls[active] + np.where(settled, 4, 0.5))
+    return Modes(points, frames, heights)
+
+
+def _newton_step(density: Density, points: Array, frames: Array) -> tuple[Array, Array, Array]:
+    """New frames, the step in them, and whether they have stopped changing."""
+    probes = np.concatenate([points[:, None], points[:, None] + _PROBE * frames.mT], axis=1)
+    slopes = density.gradient(probes, frames)
+    broken = ~(np.abs(slopes) < 1e150).all(axis=(1, 2))
+    slopes[broken] = 0
+    change = (slopes[:, :1] - slopes[:, 1:]) / _PROBE
+    curvatures, axes = np.linalg.eigh((change + change.mT) / 2)
+    scales = np.clip(np.abs(curvatures), 1 / 16, 1e8) ** -0.5
+    scales[broken] = 0.1
+    turn = axes * scales[:, None]
+    return frames @ turn, np.vecmat(slopes[:, 0], turn), (np.abs(np.log(scales)) < 0.2).all(axis=1)
+
+
+def _distinct(peaks: Modes) -> Modes:
+    """Of climbers that ended within a standard deviation of each other, keep the highest."""
+    peaks = peaks[np.argsort(-peaks.logp, kind="stable")]
+    peaks = peaks[np.isfinite(peaks.log_mass)]
+    if not len(peaks):
+        raise InputError("The posterior has no peak: its priors may be improper.")
+    offsets = (peaks.points[None] - peaks.points[:, None]) @ np.linalg.inv(peaks.frames).mT
+    near = np.hypot.reduce(offsets, axis=2, initial=0) < 1
+    kept: list[int] = []
+    for index in range(len(peaks)):
+        if not near[kept, index].any():
+            kept.append(index)
+    peaks = peaks[kept]
+    return peaks[np.argsort(-peaks.log_mass, kind="stable")[:MOST_MODES]]

@@ -1,0 +1,106 @@
+"""A graph as a list of NumPy calls. Running one needs neither PyMC nor PyTensor."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayeswork.arrays import Array, Arrays
+
+BLOCK_ELEMENTS = 24_000  # Intermediate arrays of this size stay in the processor's cache.
+
+# Once it has freed one large block, glibc keeps mid-sized ones instead of mapping them afresh
+# for every intermediate array, which would double the cost of arithmetic.
+np.empty(4_000_000)
+
+
+class Step(NamedTuple):
+    function: Callable[..., Any]
+    reads: tuple[int, ...]
+    writes: int
+    frees: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Program:
+    """Values live in numbered slots. `setup` depends on the data alone, so it runs once a table."""
+
+    slots: list[Any]
+    data: dict[str, int]
+    inputs: list[int]
+    setup: list[Step]
+    steps: list[Step]
+    outputs: dict[str, int]
+
+
+class BoundProgram:
+    """A program with its data, as a function of inputs whose first axis runs over draws."""
+
+    def __init__(self, program: Program, data: Mapping[str, Any]) -> None:
+        self._program = program
+        self._slots = program.slots.copy()
+        for name, slot in program.data.items():
+            self._slots[slot] = data[name]
+        _execute(program.setup, self._slots)
+
+    def __call__(self, inputs: Sequence[Array] = ()) -> Arrays:
+        slots = self._filled(inputs)
+        _execute(self._program.steps, slots)
+        return {name: slots[slot] for name, slot in self._program.outputs.items()}
+
+    def width(self, inputs: Sequence[Array]) -> int:
+        """The size of the largest intermediate array: a measure of what these inputs cost."""
+        slots = self._filled(inputs)
+        steps = [step._replace(frees=()) for step in self._program.steps]
+        _execute(steps, slots)
+        return max((getattr(slots[step.writes], "size", 1) for step in steps), default=1)
+
+    def _filled(self, inputs: Sequence[Array]) -> list[Any]:
+        slots = self._slots.copy()
+        for slot, value in zip(self._program.inputs, inputs, strict=True):
+            slots[slot] = value
+        return slots
+
+
+def _execute(steps: list[Step], slots: list[Any]) -> None:
+    read = slots.__getitem__
+    with np.errstate(all="ignore"):  # Samplers visit places of zero density.
+        for function, reads, writes, frees in steps:
+            slots[writes] = function(*map(read, reads))
+            for slot in frees:
+                slots[slot] = None
+
+
+# The few operations that no single NumPy function does.
+
+
+def softplus(x: Array) -> Array:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def log_add_exp(a: Array, b: Array) -> Array:
+    """`np.logaddexp` at twice the speed; it is most of the cost of a mixture."""
+    larger = np.maximum(a, b)
+    gap = np.fmax(np.minimum(a, b) - larger, -40.0)
+    return larger + np.log(1 + np.exp(gap))
+
+
+def second(first: Array, value: Array) -> Array:
+    return np.broadcast_arrays(first, value)[1]
+
+
+def allocate(value: Array, *shape: int) -> Array:
+    return np.broadcast_to(value, shape)
+
+
+def vector(dtype: str, *items: Any) -> Array:
+    return np.array(items, dtype)
+
+
+def shape(x: Array) -> Array:
+    return np.array(np.shape(x), np.int64)
+
+
+def length(axis: int, x: Array) -> np.int64:
+    return np.int64(np.shape(x)[axis])

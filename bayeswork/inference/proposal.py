@@ -1,0 +1,165 @@
+"""A mixture of Student-t distributions, fitted to a posterior by importance sampling."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import lgamma, log, pi
+from typing import Self
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.inference.density import Density
+from bayeswork.inference.modes import Modes
+
+MOST_COMPONENTS = 32
+_GOOD_EFFICIENCY = 0.6
+_MOST_DIMENSIONS_TO_SPLIT = 24  # Beyond this, the draws cannot pin down more covariances.
+_FITTED_DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """Draws from a proposal, with the log of the posterior's density over the proposal's."""
+
+    points: Array
+    logp: Array
+    log_weights: Array
+
+    @cached_property
+    def weights(self) -> Array:
+        return normalised(self.log_weights)
+
+    @property
+    def effective(self) -> float:
+        return float(1 / (self.weights @ self.weights)) if np.isfinite(self.logp).any() else 0.0
+
+    @property
+    def efficiency(self) -> float:
+        return self.effective / len(self.points)
+
+    def pick(self, rng: np.random.Generator, count: int) -> Array:
+        """Indices of `count` different draws, by weight."""
+        return np.argsort(-self.log_weights - rng.gumbel(size=len(self.points)))[:count]
+
+
+@dataclass(frozen=True)
+class Mixture:
+    shares: Array
+    centres: Array
+    frames: Array
+
+    @classmethod
+    def around(cls, modes: Modes, widen: float = 1.0) -> Self:
+        # Laplace's masses are rough, so the lighter modes get more than their share of tries.
+        return cls(normalised(modes.log_mass / 3), modes.points, widen * modes.frames)
+
+    @property
+    def freedom(self) -> int:
+        """Tails must be heavy, but in many dimensions very heavy ones waste most draws."""
+        return max(6, self.centres.shape[1])
+
+    def draw(self, density: Density, rng: np.random.Generator, count: int) -> Weighted:
+        noise = rng.standard_normal((count, density.size))
+        noise *= np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, 1)))
+        sources = rng.choice(len(self.shares), count, p=self.shares)
+        points = np.empty_like(noise)
+        for index, (centre, frame) in enumerate(zip(self.centres, self.frames, strict=True)):
+            points[sources == index] = centre + noise[sources == index] @ frame.T
+        logp = density.logp(points)
+        return Weighted(points, logp, logp - self.logpdf(points))
+
+    def logpdf(self, points: Array) -> Array:
+        blocks = np.array_split(points, 1 + points.size * len(self.shares) // 200_000)
+        return np.concatenate([log_total(self._terms(self._offsets(b))) for b in blocks])
+
+    def refitted(self, points: Array, weights: Array, effective: float) -> Self:
+        """One step of expectation and maximisation. A component with few draws moves little."""
+        size = self.centres.shape[1]
+        offsets = self._offsets(points)
+        terms = self._terms(offsets)
+        claims = np.exp(terms - log_total(terms)) * weights
+        shares = claims.sum(axis=1)
+        pulls = effective * claims * (self.freedom + size) / (self.freedom + _squares(offsets))
+        inertia = size + 2
+        shifts = np.matvec(offsets, pulls) / (pulls.sum(axis=1, keepdims=True) + 1)
+        offsets -= shifts[..., None]
+        scatter = (offsets * pulls[:, None]) @ offsets.mT + inertia * np.eye(size)
+        scatter /= (effective * shares + inertia)[:, None, None]
+        centres = self.centres + np.matvec(self.frames, shifts)
+        shares = np.maximum(shares, 1e-4)
+        return type(self)(shares / shares.sum(), centres, self.frames @ np.linalg.cholesky(scatter))
+
+    def joined_by(self, points: Array) -> Self:
+        """Add a component at each point, shaped like the one that covers it best."""
+        parents = self._terms(self._offsets(points)).argmax(axis=0)
+        kept = np.argsort(-self.shares, kind="stable")[: MOST_COMPONENTS - len(points)]
+        shares = np.concatenate([self.shares[kept], np.full(len(points), 0.05)])
+        centres = np.concatenate([self.centres[kept], points])
+        return type(self)(shares / shares.sum(), centres, self.frames[[*kept, *parents]])
+
+    @cached_property
+    def _inverses(self) -> Array:
+        return np.linalg.inv(self.frames)
+
+    @cached_property
+    def _log_heights(self) -> Array:
+        size, freedom = self.centres.shape[1], self.freedom
+        unit = lgamma((freedom + size) / 2) - lgamma(freedom / 2) - size / 2 * log(freedom * pi)
+        return unit + np.log(self.shares) - np.linalg.slogdet(self.frames)[1]
+
+    def _offsets(self, points: Array) -> Array:
+        """Shape (component, coordinate, point), each component in its own frame."""
+        return self._inverses @ (np.ascontiguousarray(points.T) - self.centres[..., None])
+
+    def _terms(self, offsets: Array) -> Array:
+        power = (self.freedom + self.centres.shape[1]) / 2
+        return self._log_heights[:, None] - power * np.log(1 + _squares(offsets) / self.freedom)
+
+
+def tuned(
+    mixture: Mixture, density: Density, rng: np.random.Generator, count: int, rounds: int
+) -> tuple[Mixture, Weighted, int]:
+    """Draw and refit until most draws count. Gives the best mixture, its draws and the rounds."""
+    best: tuple[Mixture, Weighted] | None = None
+    for done in range(1, rounds + 1):
+        sample = mixture.draw(density, rng, count)
+        if best is None or sample.efficiency > 0.7 * best[1].efficiency:
+            best = mixture, sample
+        if sample.efficiency >= _GOOD_EFFICIENCY or not sample.effective or done == rounds:
+            break
+        mixture = improved(mixture, sample, rng)
+    assert best is not None
+    return *best, done
+
+
+def improved(mixture: Mixture, sample: Weighted, rng: np.random.Generator) -> Mixture:
+    """Put new components where the weights are largest, then fit them all to the draws."""
+    size = sample.points.shape[1]
+    if size <= _MOST_DIMENSIONS_TO_SPLIT and sample.effective > 2 * size:
+        neglected = np.argsort(-2 * sample.log_weights - rng.gumbel(size=len(sample.points)))
+        mixture = mixture.joined_by(sample.points[neglected[:3]])
+    # A few huge weights would decide the whole fit, so they are capped.
+    weights = np.minimum(sample.weights, np.sort(sample.weights)[-size - 4])
+    if not weights.any():
+        weights = sample.weights
+    weights = weights / weights.sum()
+    repeats = np.diff(np.floor(_FITTED_DRAWS * np.cumsum(weights) + rng.random()), prepend=0)
+    points, weights = sample.points[repeats > 0], repeats[repeats > 0] / repeats.sum()
+    for _ in range(4):
+        mixture = mixture.refitted(points, weights, 1 / (weights @ weights))
+    return mixture
+
+
+def normalised(log_weights: Array) -> Array:
+    weights = np.exp(np.fmax(log_weights - np.fmax(log_weights.max(), -1e300), -700))
+    return weights / weights.sum()
+
+
+def log_total(terms: Array) -> Array:
+    """The log of the sum of exponentials over the first axis."""
+    top = terms.max(axis=0)
+    return top + np.log(np.exp(np.fmax(terms - top, -60)).sum(axis=0))
+
+
+def _squares(offsets: Array) -> Array:
+    return np.einsum("kdn,kdn->kn", offsets, offsets)

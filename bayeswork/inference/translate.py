@@ -1,0 +1,222 @@
+"""PyTensor graphs to NumPy programs.
+
+PyTensor's own backends take seconds to compile a model and to load one, and run a draw at a
+time. A graph that is vectorised over draws runs as fast in NumPy, and needs no compiler.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from operator import itemgetter, methodcaller
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+import pytensor.scalar as ps
+from pytensor.compile import SharedVariable, optdb
+from pytensor.compile.builders import OpFromGraph
+from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewriter, vectorize_graph
+from pytensor.graph.rewriting.basic import EquilibriumGraphRewriter, MergeOptimizer
+from pytensor.graph.rewriting.db import RewriteDatabaseQuery
+from pytensor.tensor.basic import Alloc, MakeVector, ScalarFromTensor, TensorFromScalar
+from pytensor.tensor.blockwise import Blockwise
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.math import Dot
+from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.tensor.special import LogAddExp
+
+from bayeswork.inference import program
+from bayeswork.inference.program import Program, Step
+
+_SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
+    ps.Cast: np.asarray,  # Its input has already been given the output's type.
+    ps.Clip: np.clip,
+    ps.Identity: np.asarray,
+    ps.Second: program.second,
+    ps.Softplus: program.softplus,
+}
+_FUNCTIONS: dict[type, Callable[..., Any]] = {
+    Alloc: program.allocate,
+    Dot: np.matmul,
+    ScalarFromTensor: np.asarray,
+    Shape: program.shape,
+    TensorFromScalar: np.asarray,
+}
+
+
+def translate(
+    inputs: Sequence[Variable], outputs: Mapping[str, Variable], *, check_bounds: bool
+) -> Program:
+    graph = FunctionGraph(outputs=list(outputs.values()), clone=True, copy_inputs=False)
+    _simplify(graph, check_bounds)
+    builder = _Builder()
+    input_slots = [builder.add_input(variable) for variable in inputs]
+    for node in graph.toposort():
+        builder.add_node(node)
+    output_slots = dict(zip(outputs, map(builder.slot, graph.outputs), strict=True))
+    steps = _freeing(builder.steps, keep=set(output_slots.values()))
+    return Program(builder.values, builder.data, input_slots, builder.setup, steps, output_slots)
+
+
+def _simplify(graph: FunctionGraph, check_bounds: bool) -> None:
+    bounds = (
+        "local_check_parameter_to_ninf_switch" if check_bounds else "local_remove_check_parameter"
+    )
+    query = RewriteDatabaseQuery(
+        include=["canonicalize", "stabilize", "specialize", "merge", bounds],
+        exclude=["cxx_only", "BlasOpt", "fusion", "inplace"],
+    )
+    optdb.query(query).rewrite(graph)
+    EquilibriumGraphRewriter([_inline], max_use_ratio=10).rewrite(graph)
+    MergeOptimizer().rewrite(graph)
+
+
+def _core(node: Apply) -> Any:
+    return node.op.core_op if isinstance(node.op, Blockwise) else node.op
+
+
+def _adds_two_logs(node: Apply) -> bool:
+    return isinstance(_core(node), LogAddExp) and len(node.inputs) == 2
+
+
+@node_rewriter([Blockwise, OpFromGraph])
+def _inline(_: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """Open up an operation that is itself a graph; batched, it would loop over the draws."""
+    op = _core(node)
+    if not isinstance(op, OpFromGraph) or _adds_two_logs(node):
+        return None
+    stand_ins = [variable.type() for variable in op.fgraph.inputs]
+    inner = op.fgraph.bind(dict(zip(op.fgraph.inputs, stand_ins, strict=True)))
+    batched = vectorize_graph(inner, dict(zip(stand_ins, node.inputs, strict=True)))
+    # An output that ignores the batched inputs comes back without their axes.
+    return [
+        new if new.type.ndim == old.type.ndim else new[(None,) * (old.type.ndim - new.type.ndim)]
+        for new, old in zip(batched, node.outputs, strict=True)
+    ]
+
+
+@dataclass
+class _Builder:
+    values: list[Any] = field(default_factory=list)
+    data: dict[str, int] = field(default_factory=dict)
+    setup: list[Step] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    slots: dict[Variable, int] = field(default_factory=dict)
+    varying: set[int] = field(default_factory=set)
+
+    def new_slot(self, value: Any = None) -> int:
+        self.values.append(value)
+        return len(self.values) - 1
+
+    def add_input(self, variable: Variable) -> int:
+        self.slots[variable] = slot = self.new_slot()
+        self.varying.add(slot)
+        return slot
+
+    def slot(self, variable: Variable) -> int:
+        if variable not in self.slots:
+            if isinstance(variable, Constant):
+                self.slots[variable] = self.new_slot(variable.data)
+            elif isinstance(variable, SharedVariable):
+                self.slots[variable] = self.new_slot(variable.get_value())
+            else:
+                self.slots[variable] = self.data.setdefault(variable.name, self.new_slot())
+        return self.slots[variable]
+
+    def call(self, function: Callable[..., Any], *reads: int) -> int:
+        step = Step(function, reads, self.new_slot())
+        if self.varying.isdisjoint(reads):
+            self.setup.append(step)
+        else:
+            self.steps.append(step)
+            self.varying.add(step.writes)
+        return step.writes
+
+    def add_node(self, node: Apply) -> None:
+        reads = [self.slot(variable) for variable in node.inputs]
+        if isinstance(node.op, Elemwise) and (function := _scalar_function(node.op.scalar_op)):
+            self.slots[node.out] = self.elementwise(function, node)
+        elif function := _array_function(node):
+            self.slots[node.out] = self.call(function, *reads)
+        else:
+            results = self.call(_Perform(node), *reads)
+            for index, output in enumerate(node.outputs):
+                self.slots[output] = self.call(itemgetter(index), results)
+
+    def elementwise(self, function: Callable[..., Any], node: Apply) -> int:
+        operands, dtype = list(node.inputs), node.out.type.dtype
+        chained = function in (np.add, np.multiply)
+        if chained:  # Small operands first, so that few operations are on full-size arrays.
+            operands.sort(key=lambda v: (-sum(v.type.broadcastable), self.slot(v) in self.varying))
+        reads = [self.slot(variable) for variable in operands]
+        for index, variable in enumerate(operands):
+            # NumPy would add booleans as `or`, and take the log of a small integer in float16.
+            is_condition = function is np.where and index == 0
+            if variable.type.dtype != dtype and not is_condition and _computes_in_own_type(node):
+                reads[index] = self.call(partial(np.asarray, dtype=dtype), reads[index])
+        while chained and len(reads) > 2:
+            reads[:2] = [self.call(function, *reads[:2])]
+        return self.call(function, *reads)
+
+
+def _computes_in_own_type(node: Apply) -> bool:
+    return node.out.type.dtype != "bool" or isinstance(node.op.scalar_op, ps.Cast)
+
+
+def _scalar_function(op: Any) -> Callable[..., Any] | None:
+    if spec := getattr(op, "nfunc_spec", None):
+        return resolve_name(spec[0] if "." in spec[0] else f"numpy.{spec[0]}")
+    return _SCALAR_FUNCTIONS.get(type(op))
+
+
+def _array_function(node: Apply) -> Callable[..., Any] | None:
+    op = node.op
+    if _adds_two_logs(node):
+        return program.log_add_exp
+    if isinstance(_core(node), Dot):
+        return np.matmul
+    if isinstance(op, DimShuffle) and not op.drop and list(op.shuffle) == sorted(op.shuffle):
+        return itemgetter(
+            tuple(None if i in op.augment else slice(None) for i in range(node.out.ndim))
+        )
+    if isinstance(op, DimShuffle) and not op.drop and not op.augment:
+        return methodcaller("transpose", op.shuffle)
+    if isinstance(op, CAReduce) and isinstance(ufunc := _scalar_function(op.scalar_op), np.ufunc):
+        if len(node.inputs) == 1:
+            return partial(ufunc.reduce, axis=op.axis, dtype=node.out.type.dtype)
+    if isinstance(op, MakeVector):
+        return partial(program.vector, op.dtype)
+    if isinstance(op, Shape_i):
+        return partial(program.length, op.i)
+    return _FUNCTIONS.get(type(op))
+
+
+class _Perform:
+    """Any other operation, through PyTensor's own Python implementation of it."""
+
+    def __init__(self, node: Apply) -> None:
+        inputs = [v.clone() if isinstance(v, Constant) else v.type() for v in node.inputs]
+        self.node = Apply(node.op, inputs, [variable.type() for variable in node.outputs])
+        self.thunk: Any = None
+
+    def __call__(self, *values: Any) -> list[Any]:
+        if self.thunk is None:
+            variables = [*self.node.inputs, *self.node.outputs]
+            cells = {variable: [None] for variable in variables}
+            known = {variable: [True] for variable in variables}
+            self.thunk = self.node.op.make_thunk(self.node, cells, known, [], impl="py")
+            self.cells = [cells[variable] for variable in variables]
+        for cell, value in zip(self.cells, [*values, *[None] * self.node.nout], strict=True):
+            cell[0] = np.asarray(value) if isinstance(value, np.generic) else value
+        self.thunk()
+        return [cell[0] for cell in self.cells[len(values) :]]
+
+
+def _freeing(steps: list[Step], keep: set[int]) -> list[Step]:
+    """Free each intermediate array after its last use, so that its memory is reused while hot."""
+    alive = {step.writes for step in steps} - keep
+    freed = []
+    for step in reversed(steps):
+        freed.append(step._replace(frees=tuple(alive.intersection(step.reads))))
+        alive.difference_update(step.reads)
+    return freed[::-1]

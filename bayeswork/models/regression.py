@@ -1,0 +1,206 @@
+"""Lines, polynomials and curves through points of which some may be outliers.
+
+Everything is in the user's units; the default priors take their scale from the data. Names with a
+dot are internal, so that none can clash with a parameter of the user's curve.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+from bayeswork.inference import ROW
+from bayeswork.models.spec import LEAST_INFLATION, Spec, unscaled
+
+type Tensor = Any
+
+
+def declare(spec: Spec) -> pm.Model:
+    """The model as it is sampled.
+
+    A point's likelihood is linear in its weight, so integrating out `per-point`'s uniform
+    weights is the same as setting them to a half.
+    """
+    model = regression(spec)
+    return (
+        pm.do(model, {"weights": pt.full_like(model["data.y"], 0.5)})
+        if spec.model == "per-point"
+        else model
+    )
+
+
+def regression(spec: Spec) -> pm.Model:
+    with pm.Model(check_bounds=False) as model:
+        x, y, yerr = _columns("x", "y", "yerr")
+        model.add_coord(ROW, length=x.shape[0])
+        cy, sy, typical_yerr = _numbers("cy", "sy", "typical_yerr")
+        curve = _formula(spec) if spec.formula else _polynomial(spec)
+        pm.Deterministic("row.curve", curve(*_columns("grid")), dims=ROW)
+
+        mean, variance, typical_variance = curve(x), yerr**2, typical_yerr**2
+        pm.Deterministic("row.fitted", mean, dims=ROW)
+        if spec.x_errors:
+            mean, variance, typical_variance = _given_measured_x(spec, curve, typical_variance)
+        width, typical_width = yerr, typical_yerr
+        if spec.scatter or spec.x_errors:
+            scatter = _parameter(spec, "scatter", pm.HalfCauchy, sy) if spec.scatter else 0
+            width = pt.sqrt(variance + scatter**2)
+            typical_width = pt.sqrt(typical_variance + scatter**2)
+        residual = y - mean
+        pm.Deterministic("row.pull", residual / width, dims=ROW)
+
+        term = partial(_log_term, _columns("side")[0] if spec.limits else None)
+        if spec.model == "blind":
+            log_likelihood = term(pm.Normal.dist(0, width), residual)
+        elif spec.model == "student":
+            nu = _parameter(spec, "nu", pm.Gamma, 2, 0.1)
+            log_likelihood = term(pm.StudentT.dist(nu=nu, sigma=width), residual)
+            pm.Deterministic("row.log_odds", _inflation_odds(spec, nu, residual / width), dims=ROW)
+        else:
+            if spec.model == "per-point":
+                share = pm.Uniform("weights", dims=ROW)
+            else:
+                share = _parameter(
+                    spec, "inlier_fraction", pm.Uniform, spec.least_inlier_fraction, 1
+                )
+            wide = pt.maximum(_outlier_scale(spec, typical_width), width)
+            family = pm.Cauchy if spec.model == "cauchy" else pm.Normal
+            stray = residual
+            if spec.model == "background":
+                stray = y - _parameter(spec, "background_level", _wide_cauchy, cy, sy)
+            good = pt.log(share) + term(pm.Normal.dist(0, width), residual)
+            bad = pt.log1p(-share) + term(family.dist(0, wide), stray)
+            log_likelihood = pt.logaddexp(good, bad)
+            pm.Deterministic("row.log_odds", bad - good, dims=ROW)
+        pm.Potential("log_likelihood", log_likelihood, dims=ROW)
+    return model
+
+
+def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
+    """The default priors are on the terms in (x - cx)/sx, which x's origin does not change."""
+    cx, sx, cy, sy = _numbers("cx", "sx", "cy", "sy")
+    terms: dict[int, Tensor] = {}
+    for power, name in reversed(list(enumerate(spec.coefficients))):
+        if (coefficient := _given_prior(spec, name)) is not None:
+            terms[power] = (coefficient - unscaled(power, terms, cx, sx)) * sx**power
+        else:
+            terms[power] = pm.Cauchy(f"term.{power}", 0 if power else cy, 10 * sy)
+            pm.Deterministic(name, unscaled(power, terms, cx, sx))
+    pm.Deterministic("height", terms[0])
+    return lambda x: (
+        sum(term * ((x - cx) / sx) ** power for power, term in terms.items() if power)
+        + (terms[0] if len(terms) > 1 else pt.full_like(x, terms[0]))
+    )
+
+
+def _formula(spec: Spec) -> Callable[[Tensor], Tensor]:
+    assert spec.formula
+    values = {
+        name: _parameter(
+            spec,
+            name,
+            _positive_cauchy if name in spec.positive else _wide_cauchy,
+            *_numbers(f"centre.{name}", f"width.{name}"),
+        )
+        for name in spec.formula.parameters
+    }
+    return partial(spec.formula.evaluate, values=values, functions=pt)
+
+
+def _given_measured_x(
+    spec: Spec, line: Callable[[Tensor], Tensor], typical_variance: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The mean and variance of y, with the true x integrated over a Gaussian population.
+
+    A flat prior on the true x would bias the slope towards zero (Kelly 2007).
+    """
+    x, yerr, xerr, rho = _columns("x", "yerr", "xerr", "rho")
+    cx, sx, typical_xerr = _numbers("cx", "sx", "typical_xerr")
+    centre = _parameter(spec, "x_mean", pm.Cauchy, cx, 10 * sx)
+    spread = _parameter(spec, "x_sd", pm.HalfCauchy, sx)
+    slope = pm.modelcontext(None)[spec.coefficients[1]]
+    total = spread**2 + xerr**2
+    pm.Potential("x.likelihood", pm.logp(pm.Normal.dist(centre, pt.sqrt(total)), x))
+    lever = slope * xerr - rho * yerr
+    mean = line(x) - lever * xerr * (x - centre) / total
+    variance = yerr**2 * (1 - rho**2) + lever**2 * spread**2 / total
+    return mean, variance, typical_variance + (slope * typical_xerr) ** 2
+
+
+def _outlier_scale(spec: Spec, typical_width: Tensor) -> Tensor:
+    if (scale := _given_prior(spec, "outlier_scale")) is not None:
+        return scale
+    excess = pm.LogNormal("outlier.excess", np.log(10), 2)
+    return pm.Deterministic("outlier_scale", typical_width * (LEAST_INFLATION + excess))
+
+
+def _inflation_odds(spec: Spec, nu: Tensor, pull: Tensor) -> Tensor:
+    """A Student-t widens each point's Gaussian by its own factor; an outlier's factor is large."""
+    if spec.limits:  # A limit that the curve respects is no evidence against the point.
+        pull = pt.where(_columns("side")[0] * pull > 0, 0, pull)
+    shape, edge = (nu + 1) / 2, (nu + pull**2) / (2 * LEAST_INFLATION**2)
+    return pt.log(pt.gammainc(shape, edge)) - pt.log(pt.gammaincc(shape, edge))
+
+
+def _log_term(side: Tensor | None, noise: Tensor, residual: Tensor) -> Tensor:
+    """`side` is 1 for an upper limit, -1 for a lower one and 0 for a measurement."""
+    measured = pm.logp(noise, residual)
+    if side is None:
+        return measured
+    return pt.where(pt.eq(side, 0), measured, pm.logcdf(noise, side * residual))
+
+
+def _parameter(spec: Spec, name: str, family: Callable[..., Tensor], *default: Tensor) -> Tensor:
+    given = _given_prior(spec, name)
+    return family(name, *default) if given is None else given
+
+
+def _given_prior(spec: Spec, name: str) -> Tensor | None:
+    if (prior := dict(spec.priors).get(name)) is None:
+        return None
+    if prior.family == "LogUniform":
+        low, high = prior.support
+        value = pm.Uniform(name, low, high)
+        pm.Potential(f"prior.{name}", pt.log((high - low) / np.log(high / low) / value))
+        return value
+    return getattr(pm, prior.family)(name, **prior.arguments)
+
+
+class _Arcsinh(Transform):
+    """Draws in a Cauchy's tails, which no sampler explores well, where the data leave them."""
+
+    name, ndim_supp = "arcsinh", 0
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.arcsinh((value - inputs[-2]) / inputs[-1])
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return inputs[-2] + inputs[-1] * pt.sinh(value)
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        return pt.log(inputs[-1] * pt.cosh(value))
+
+
+def _wide_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
+    return pm.Cauchy(name, centre, width, transform=_Arcsinh())
+
+
+def _positive_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
+    return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0, initval=centre)
+
+
+def _columns(*names: str) -> list[Tensor]:
+    return [_data(name, np.ones(2)) for name in names]
+
+
+def _numbers(*names: str) -> list[Tensor]:
+    return [_data(name, np.float64(1)) for name in names]
+
+
+def _data(name: str, placeholder: Any) -> Tensor:
+    model, key = pm.modelcontext(None), f"data.{name}"
+    return model[key] if key in model.named_vars else pm.Data(key, placeholder)

@@ -1,0 +1,260 @@
+"""The pictures of a fit: data and curves, residuals, odds and evidence."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayeswork.arrays import Array
+from bayeswork.reporting.style import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    literal,
+    new_figure,
+    thinned,
+)
+from bayeswork.result import Record
+
+MOST_LABELS = 15
+MOST_BARS = 500
+_DASHES = ("-", "--", "-.", ":")
+_MARKERS = "osD^v<>P"
+_LEGEND = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
+
+
+def headline(record: Record, points: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, axes = new_figure(height=4.8)
+    draw_band(axes, curves[record["best"]], f"{record['best']} fit")
+    if "blind" in curves and record["best"] != "blind":
+        blind = curves["blind"]
+        axes.plot(
+            blind["x"], blind["median"], color=GREY, linestyle="--", label="blind fit", scaley=False
+        )
+    if predictions := record["predictions"]:
+        low, middle, high = (
+            np.array([p["new_point"][q] for p in predictions]) for q in ("q05", "median", "q95")
+        )
+        at = [p["x"] for p in predictions]
+        axes.errorbar(
+            at,
+            middle,
+            [middle - low, high - middle],
+            fmt="s",
+            color=GREEN,
+            capsize=3,
+            label="new point, 90%",
+        )
+    draw_points(axes, points)
+    _finish(figure, axes, record)
+    return figure
+
+
+def all_fits(record: Record, points: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> Figure:
+    figure, axes = new_figure()
+    draw_points(axes, points, faint=True)
+    for index, (label, curve) in enumerate(curves.items()):
+        style = {"color": _colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
+        axes.plot(curve["x"], curve["median"], label=label, scaley=False, **style)
+    _finish(figure, axes, record)
+    return figure
+
+
+def draw_band(axes: Axes, curve: pd.DataFrame, label: str | None = None) -> None:
+    for low, high, alpha in (("q05", "q95", 0.15), ("q25", "q75", 0.25)):
+        axes.fill_between(curve["x"], curve[low], curve[high], color=BLUE, alpha=alpha, linewidth=0)
+    axes.plot(curve["x"], curve["median"], color=BLUE, label=label)
+
+
+def draw_points(axes: Axes, points: pd.DataFrame, *, faint: bool = False) -> None:
+    """Error bars, arrows on limits, and wild outliers as triangles on the frame."""
+    shown, (low, high) = _shown(points), _view(points)
+    wild, flagged = ~shown["y"].between(low, high), shown["outlier"] > 0
+    for rows, colour, marker, label in (
+        (shown[~flagged & ~wild], INK, "o", "data"),
+        (shown[flagged & ~wild], RED, "D", "outlier"),
+    ):
+        if len(rows):
+            style = {
+                "color": GREY if faint else colour,
+                "marker": marker,
+                "label": None if faint else label,
+            }
+            _draw_rows(axes, rows, crowded=len(shown) > MOST_BARS, **style)
+    if wild.any():
+        axes.set_ylim(axes.get_ylim())
+    for rows, edge, marker in (
+        (shown[shown["y"] > high], 1, "^"),
+        (shown[shown["y"] < low], 0, "v"),
+    ):
+        if len(rows):
+            place = axes.get_xaxis_transform()
+            axes.plot(
+                rows["x"],
+                np.full(len(rows), edge),
+                marker,
+                color=RED,
+                transform=place,
+                clip_on=False,
+            )
+            for row in rows.itertuples() if len(rows) <= 3 and not faint else ():
+                _tag(axes, f"{row.row}: {row.y:.3g}", (row.x, edge), place, rise=-10 if edge else 5)
+    if not faint and flagged.sum() <= MOST_LABELS:
+        for row in shown[flagged & ~wild].itertuples():
+            _tag(axes, str(row.row), (row.x, row.y))
+
+
+def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: object) -> None:
+    upper, lower = (_column(rows, name) > 0 for name in ("upper_limit", "lower_limit"))
+    limits = upper | lower
+    measured = rows[~limits]
+    bars = {} if crowded else {name: measured.get(name) for name in ("yerr", "xerr")}
+    size = 1.5 if crowded else 4.5
+    axes.errorbar(
+        measured["x"], measured["y"], linestyle="", markersize=size, elinewidth=0.8, **bars, **style
+    )  # type: ignore[arg-type]
+    if limits.any():
+        x, y = rows["x"][limits], rows["y"][limits]
+        arrows = {
+            "units": "inches",
+            "scale": 12 if crowded else 5,
+            "width": 0.005 if crowded else 0.012,
+            "headwidth": 5,
+        }
+        axes.quiver(x, y, 0, np.where(upper, -1, 1)[limits], color=style["color"], **arrows)
+        axes.errorbar(
+            x,
+            y,
+            xerr=None if crowded else rows[limits].get("xerr"),
+            fmt="_",
+            color=style["color"],
+            elinewidth=0.8,
+            label="limit" if style["color"] == INK else None,
+        )
+        axes.margins(y=0.08)
+
+
+def _column(points: pd.DataFrame, name: str) -> Array:
+    return points[name].to_numpy(float) if name in points else np.zeros(len(points))
+
+
+def _shown(points: pd.DataFrame) -> pd.DataFrame:
+    """A random few of a large table, and its wildest points."""
+    wildest = np.argsort(-points["pull"].abs().to_numpy())[:MOST_LABELS]
+    return points.iloc[np.union1d(thinned(len(points)), wildest)]
+
+
+def _view(points: pd.DataFrame) -> tuple[float, float]:
+    """The range of y that leaves the good points legible."""
+    good = points[points["outlier"] == 0]
+    good = good if len(good) > 1 else points
+    low, high = good["y"].min(), good["y"].max()
+    room = 3 * (high - low + np.median(_column(good, "yerr")))
+    return low - room, high + room
+
+
+def _tag(axes: Axes, text: str, at: tuple, frame: object = "data", rise: float = 5) -> None:
+    axes.annotate(
+        text, at, (5, rise), frame, "offset points", color=RED, fontsize=9, annotation_clip=False
+    )  # type: ignore[arg-type]
+
+
+def _finish(figure: Figure, axes: Axes, record: Record) -> None:
+    labels = record["input"]["labels"]
+    axes.set(xlabel=literal(labels["x"]), ylabel=literal(labels["y"]))
+    figure.legend(**_LEGEND)
+
+
+def _colour(index: int) -> str:
+    return (GREY, ORANGE, GREEN, PINK, BLUE, SKY, *COLOURS[1:])[index]
+
+
+def residuals(record: Record, points: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=3)
+    pulls = points[
+        points.columns.intersection(["row", "x", "pull", "outlier", "upper_limit", "lower_limit"])
+    ]
+    axes.axhspan(-2, 2, color=BLUE, alpha=0.1, linewidth=0)
+    axes.axhline(0, color=BLUE, linewidth=1)
+    draw_points(axes, pulls.assign(y=points["pull"]))
+    axes.set(xlabel=literal(record["input"]["labels"]["x"]), ylabel="residual / width")
+    return figure
+
+
+def odds_by_point(record: Record, points: pd.DataFrame) -> Figure:
+    figure, (upper, lower) = new_figure(2, height=5, sharex=True)
+    shown = _shown(points)
+    for index, label in enumerate(record["models"]):
+        if f"{label}.odds" not in shown:
+            continue
+        size = 1.5 if len(shown) > MOST_BARS else 5
+        style = {
+            "color": _colour(index),
+            "marker": _MARKERS[index],
+            "markersize": size,
+            "linestyle": "",
+        }
+        upper.plot(
+            shown["row"], shown[f"{label}.p_outlier"], label=label, fillstyle="none", **style
+        )
+        lower.plot(
+            shown["row"],
+            np.log10(shown[f"{label}.odds"].clip(1e-6, 1e6)),
+            fillstyle="none",
+            **style,
+        )
+    textbook = shown[_column(shown, f"{record['best']}.mean_odds") > 0.5]
+    if len(textbook):
+        upper.plot(
+            textbook["row"],
+            np.full(len(textbook), 1.1),
+            "x",
+            color=INK,
+            markersize=4,
+            label="mean odds > 0.5",
+        )
+    upper.axhline(0.5, color=GREY, linewidth=0.8)
+    upper.set(ylabel="outlier probability", ylim=(-0.05, 1.17))
+    lower.axhline(0, color=GREY, linewidth=0.8)
+    lower.set(xlabel="row", ylabel="log₁₀ odds (cut at ±6)")
+    lower.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(**_LEGEND)
+    return figure
+
+
+def evidence(record: Record) -> Figure:
+    values = {label: model["log_evidence"] for label, model in record["models"].items()}
+    gaps = np.array(list(values.values()), float)
+    gaps = np.nan_to_num(np.nanmax(gaps, initial=-np.inf) - gaps, nan=np.inf)
+    figure, axes = new_figure(height=0.9 + 0.3 * len(values))
+    colours = [BLUE if label == record["best"] else GREY for label in values]
+    reach = float(np.clip(gaps.max(), 6, 20))
+    bars = axes.barh(list(values), np.minimum(gaps, reach), color=colours, height=0.6)
+    texts = [
+        f"{gap:.3g}" + (" (cut short)" if gap > reach else "") if gap else "best" for gap in gaps
+    ]
+    axes.bar_label(bars, texts, padding=3, fontsize=9)
+    axes.set(xlabel="log evidence below the best (shorter is better)", xlim=(0, 1.25 * reach))
+    axes.invert_yaxis()
+    return figure
+
+
+def weights(points: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=2.8)
+    shown = points.iloc[thinned(len(points), MOST_BARS)]
+    axes.axhspan(1 / 3, 2 / 3, color=GREY, alpha=0.15, linewidth=0)
+    quartiles = (shown[f"per-point.weight_{name}"] for name in ("q25", "q75"))
+    axes.vlines(shown["row"], *quartiles, color=BLUE, linewidth=0.8)
+    axes.plot(shown["row"], shown["per-point.weight"], "o", color=BLUE, markersize=4)
+    axes.set(xlabel="row", ylabel="weight of the good term", ylim=(0, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure

@@ -1,0 +1,1 @@
+"""The words, tables and figures that any posterior gets."""

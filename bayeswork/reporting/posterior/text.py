@@ -1,0 +1,131 @@
+"""A posterior's record in words and table rows."""
+
+from collections.abc import Mapping
+from math import inf, isfinite
+
+from bayeswork.reporting.numbers import MISSING, counted, interval, plain, rounded, spread
+from bayeswork.reporting.page import Block, Grid, Verdict
+from bayeswork.result import Record
+
+MOST_ROWS = 200
+
+
+def verdict(posterior: Record) -> Verdict:
+    if not posterior["trusted"]:
+        return Verdict(False, f"Not trusted: {'; '.join(posterior['doubts'])}.")
+    if posterior["cross_check"]:
+        return Verdict(True, "Trusted: the chains converged, and a second sampler, emcee, agrees.")
+    return Verdict(
+        True, f"Trusted on its diagnostics alone. emcee did not check it: {posterior['unchecked']}."
+    )
+
+
+def agreement(posterior: Record) -> str:
+    if not (check := posterior["cross_check"]):
+        return "not run"
+    return "agrees" if check["agrees"] else "disagrees" if check["conclusive"] else "too few draws"
+
+
+def parameter_grid(posterior: Record, caption: str = "") -> Grid:
+    """Medians with quartiles, beside emcee's where it ran."""
+    second = posterior["cross_check"]["parameters"] if posterior["cross_check"] else {}
+    header = ["Parameter", "Median", "Quartiles", "90% interval", *["emcee median"][: len(second)]]
+    rows = []
+    for name, summary in list(posterior["parameters"].items())[:MOST_ROWS]:
+        unit = spread(summary)
+        row = [
+            name,
+            rounded(summary["median"], unit),
+            interval(summary),
+            interval(summary, "q05", "q95"),
+        ]
+        rows.append(row + ([rounded(second[name]["median"], unit)] if second else []))
+    if len(posterior["parameters"]) > MOST_ROWS:
+        caption += f" These are the first {MOST_ROWS}; result.json has them all."
+    return Grid(header, rows, caption)
+
+
+def diagnostics_grid(posteriors: Mapping[str, Record]) -> Grid:
+    header = ["Model", "R-hat", "Bulk ESS", "Tail ESS", "MC error", "Divergent", "emcee", "Trusted"]
+    rows = []
+    for name, posterior in posteriors.items():
+        summaries = [s for s in posterior["parameters"].values() if isfinite(s["ess"] or inf)]
+        check = posterior["cross_check"]
+        rows.append(
+            [
+                name,
+                f"{max((s['r_hat'] or inf for s in summaries), default=inf):.3f}",
+                f"{min((s['ess'] for s in summaries), default=0):,.0f}",
+                f"{min((s['ess_tail'] or 0 for s in summaries), default=0):,.0f}",
+                f"{max((s['mcse'] / s['sd'] for s in summaries), default=inf):.1%}",
+                str(posterior["sampler"]["divergences"]),
+                agreement(posterior) + (f" (z {plain(check['worst_z'], 2)})" if check else ""),
+                "yes" if posterior["trusted"] else "no",
+            ]
+        )
+    caption = (
+        "The worst value over each model's parameters. Trust needs R-hat of at most 1.01, 1,000 "
+        "effective draws (ESS) in bulk and tail, and emcee's agreement. The Monte Carlo (MC) error "
+        "of the mean is a share of the posterior sd; z is the largest gap between the two samplers' "
+        "quantiles, in MC errors."
+    )
+    return Grid(header, rows, caption)
+
+
+def loo_cells(posterior: Record) -> list[str]:
+    """The leave-one-out score, and the worst Pareto k with the count of unreliable rows."""
+    if not (loo := posterior["loo"]):
+        return [MISSING, MISSING]
+    unreliable = f" ({counted(loo['unreliable'], 'row')} > 0.7)" if loo["unreliable"] else ""
+    return [
+        f"{plain(loo['elpd'], 4)} ± {plain(loo['se'], 2)}",
+        plain(loo["worst_pareto_k"], 2) + unreliable,
+    ]
+
+
+_METHODS = {
+    "independence": "Independence Metropolis draws every move from a mixture of Student-t "
+    "distributions, fitted to the modes by importance sampling, so each mode is weighed by its mass.",
+    "hamiltonian": "Hamiltonian Monte Carlo, with a tuned step and metric, is used where no mixture "
+    "of Student-t distributions fits the posterior well enough to propose every move.",
+    "pymc": "The model has discrete variables, so PyMC's own compound sampler drew from it.",
+}
+
+
+def method_blocks(posteriors: Mapping[str, Record]) -> list[Block]:
+    """How each posterior was searched, sampled and checked."""
+    samplers = [posterior["sampler"] for posterior in posteriors.values()]
+    used = [
+        text for method, text in _METHODS.items() if any(s["method"] == method for s in samplers)
+    ]
+    if any(sampler["climbed"] for sampler in samplers):
+        used.insert(0, "Modes are sought by scoring many spread-out starts and climbing from some.")
+    if any(posterior["cross_check"] for posterior in posteriors.values()):
+        used.append(
+            "emcee samples the same density by differential evolution, a fifth of its moves at full "
+            "length. Its walkers start from a search of its own, never from the main draws."
+        )
+    header = ["Model", "Sampler", "Starts (climbed)", "Modes", "Tuning draws", "Burn-in"]
+    header += ["Chains × draws", "emcee walkers × steps (burn-in)"]
+    rows = []
+    for (name, posterior), sampler in zip(posteriors.items(), samplers, strict=True):
+        check, thinning = posterior["cross_check"], sampler["thinning"]
+        rows.append(
+            [
+                name,
+                sampler["method"],
+                f"{sampler['starts']:,} ({sampler['climbed']})",
+                str(sampler["modes"] or MISSING),
+                f"{sampler['tuning_draws']:,}",
+                f"{sampler['burn_in']:,}",
+                f"{sampler['chains']} × {sampler['draws']:,}"
+                + (f", 1 in {thinning}" if thinning > 1 else ""),
+                f"{check['walkers']} × {check['steps']:,} ({check['burn_in']:,})"
+                if check
+                else MISSING,
+            ]
+        )
+    return [
+        " ".join(["The model is declared in PyMC, and ArviZ gives the diagnostics.", *used]),
+        Grid(header, rows),
+    ]
