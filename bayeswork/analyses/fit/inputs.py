@@ -8,13 +8,13 @@ import numpy as np
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.curves import explore
+from bayeswork.baselines.rounding import rounding_step
 from bayeswork.errors import InputError
 from bayeswork.inference import Density, compiled
 from bayeswork.models.spec import Spec
 from bayeswork.tables import Selection
 
 PRIOR_WIDTHS = 10
-_FINEST_GRID = 1000  # Steps within the smallest gap; a finer grid is as good as none.
 
 
 @dataclass(frozen=True)
@@ -99,30 +99,3 @@ def _with_curve(inputs: Inputs, plan: Plan, yerr: Array | None) -> Inputs:
     ):
         scales |= {f"centre.{name}": centre, f"width.{name}": PRIOR_WIDTHS * width}
     return Inputs(inputs.columns, scales, guess.solutions, tuple(sorted(guess.positive)))
-
-
-def rounding_step(y: Array) -> float:
-    """The step of the grid on which y lies, or 0. A few strays do not hide a grid of ties."""
-    values, counts = np.unique(y, return_counts=True)
-    tied = counts > 1
-    mostly_tied = tied.sum() >= 3 and counts[tied].sum() >= 0.8 * len(y)
-    return _common_step(values[tied] if mostly_tied else values)
-
-
-def _common_step(values: Array) -> float:
-    gaps = np.diff(values)
-    noise = 2 * np.spacing(np.maximum(np.abs(values[1:]), np.abs(values[:-1])))
-    real = gaps > 4 * noise  # 0.1 + 0.2 and 0.3 are one value.
-    if not real.any():
-        return 0.0
-    gaps, noise = gaps[real], noise[real]
-    least = gaps.argmin()
-    slack = noise + noise[least] * gaps / gaps[least]
-    steps = gaps[least] / np.arange(1, _FINEST_GRID + 1)
-    for start in range(0, len(gaps), 100):
-        part, step = slice(start, start + 100), steps[:, None]
-        misses = np.abs(gaps[part] - np.round(gaps[part] / step) * step)
-        steps = steps[(misses <= slack[part] + 1e-4 * step).all(axis=1)][:_FINEST_GRID]
-        if not len(steps):
-            return 0.0
-    return float(steps[0])
