@@ -47,7 +47,7 @@ def direct_fits(
 
 
 def _runs(sources: Sources) -> Runs:
-    """Stand-ins for every aligned run of LEAF, 2 LEAF, 4 LEAF... points, each level from the last."""
+    """Stand-ins for each aligned run of LEAF, 2 LEAF, 4 LEAF... points, a level at a time."""
     x, length = sources.x, LEAF
     count = len(x) // LEAF
     offsets = x[: count * LEAF].reshape(count, LEAF) - x[: count * LEAF : LEAF, None]

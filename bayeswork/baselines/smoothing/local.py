@@ -12,7 +12,6 @@ from bayeswork.baselines.smoothing.sample import Estimate, Sample
 from bayeswork.baselines.smoothing.sliding import sliding_fits
 from bayeswork.baselines.smoothing.windows import bounds, kth_distance, slack
 
-KERNELS = ("box", "tricube", "gaussian")
 _BOX, _TRICUBE = 0, 3  # Powers of 1 - |u|³.
 NEARLY_ALL = 0.999  # Above this leverage, taking a row back out of a fit loses too many digits.
 

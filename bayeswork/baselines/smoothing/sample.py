@@ -52,6 +52,12 @@ class Sample:
     def reweighted(self, factors: Array) -> Self:
         return replace(self, weights=self.weights * factors)
 
+    def with_y(self, y: Array) -> Self:
+        return replace(self, y=y)
+
+    def without(self, row: int) -> "Sample":
+        return Sample.of(*(np.delete(values, row) for values in (self.x, self.y, self.weights)))
+
     def unsorted(self, values: Array) -> Array:
         """One value a row, back in the order in which the rows came."""
         result = np.empty_like(values)

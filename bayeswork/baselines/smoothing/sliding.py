@@ -18,11 +18,12 @@ from bayeswork.baselines.smoothing.sample import Sources
 FEW_POINTS = 24  # A window this small is quicker to visit point by point.
 DRIFT = 0.25  # How far a query may be from the anchor, in radii.
 MOST_MAGNIFICATION = 3e4  # Of the sums' rounding error, which is about 1e-13 of their size.
-BATCH = 64
+BATCH, CHUNK = 96, 256
 POWERS = 23  # The squared tricube times u⁴ has degree 22.
 WEIGHT, WEIGHTED_Y = 0, 1
 # A fit's equations: the sums of w K u^j, then of w K u^j y, then of w K² u^j.
 MATRIX, TARGET, NOISE, EQUATIONS = 0, 5, 8, 13
+_BINOMIALS = np.array([[comb(n, m) for m in range(5)] for n in range(5)], float)
 
 
 def sliding_fits(
@@ -44,7 +45,13 @@ def sliding_fits(
     counts = tuple(int(terms[terms[:, 1] == kind, 2].max()) + 1 for kind in (WEIGHT, WEIGHTED_Y))
     points = (sources.x, sources.weight, sources.weighted_y)
     running, sums = np.zeros((3, 2, POWERS)), np.zeros((2, 2, POWERS, BATCH))
-    scratch = (running, sums, np.zeros((EQUATIONS, BATCH)), np.zeros((5, BATCH)))
+    scratch = (
+        running,
+        sums,
+        np.zeros((EQUATIONS, BATCH)),
+        np.zeros((5, BATCH)),
+        np.empty((3, CHUNK)),
+    )
     _slide(points, at, radius, bounds, wide, (terms, factors), counts, degree, scratch, fits)
     return fits
 
@@ -74,37 +81,41 @@ def _slide(
     expansion: tuple[Array, Array],
     counts: tuple[int, ...],
     degree: int,
-    scratch: tuple[Array, Array, Array, Array],
+    scratch: tuple[Array, Array, Array, Array, Array],
     fits: Array,
 ) -> None:
     x, weight, weighted_y = points
     # `running` holds the sums from a common start up to the window's low, middle and high bounds.
-    running, sums, equations, notes = scratch
+    running, sums, equations, notes, chunk = scratch
     anchor, scale, last, y_mass = -np.inf, 0.0, 0, 0.0
     for n in range(len(queries)):
         i, slot = queries[n], n % BATCH
-        restart = abs(at[i] - anchor) > DRIFT * radius[i]
-        restart |= bounds[0, i] < bounds[0, last] or bounds[2, i] < bounds[2, last]
-        if restart:
+        backwards = bounds[0, i] < bounds[0, last] or bounds[2, i] < bounds[2, last]
+        if backwards or abs(at[i] - anchor) > DRIFT * radius[i]:
             anchor, scale, y_mass = at[i] + 0.75 * DRIFT * radius[i], 1 / radius[i], 0.0
-        for edge in range(3):
-            start = bounds[edge, last]
-            if restart:
-                start = bounds[edge - 1 if edge else 0, i]
+            for edge in range(3):
                 for kind in range(2):
-                    for j in range(POWERS):
+                    for j in range(counts[kind]):
                         running[edge, kind, j] = running[edge - 1, kind, j] if edge else 0.0
-            for p in range(start, bounds[edge, i]):
-                t, a, b = (x[p] - anchor) * scale, weight[p], weighted_y[p]
-                y_mass += abs(b)
-                for j in range(counts[WEIGHTED_Y]):
-                    running[edge, WEIGHT, j] += a
-                    running[edge, WEIGHTED_Y, j] += b
-                    a *= t
-                    b *= t
-                for j in range(counts[WEIGHTED_Y], counts[WEIGHT]):
-                    running[edge, WEIGHT, j] += a
-                    a *= t
+                start, stop = bounds[edge - 1 if edge else 0, i], bounds[edge, i]
+                y_mass += _add(points, start, stop, anchor, scale, counts, chunk, running[edge])
+        else:
+            for edge in range(3):
+                start, stop = bounds[edge, last], bounds[edge, i]
+                if stop - start > FEW_POINTS:
+                    y_mass += _add(points, start, stop, anchor, scale, counts, chunk, running[edge])
+                    continue
+                for p in range(start, stop):
+                    t, a, b = (x[p] - anchor) * scale, weight[p], weighted_y[p]
+                    y_mass += abs(b)
+                    for j in range(counts[WEIGHTED_Y]):
+                        running[edge, WEIGHT, j] += a
+                        running[edge, WEIGHTED_Y, j] += b
+                        a *= t
+                        b *= t
+                    for j in range(counts[WEIGHT] - counts[WEIGHTED_Y]):
+                        running[edge, WEIGHT, np.uintp(counts[WEIGHTED_Y] + j)] += a
+                        a *= t
         last = i
         for kind in range(2):
             for j in range(counts[kind]):
@@ -121,23 +132,70 @@ def _slide(
 
 
 @vector_loop
+def _add(
+    points: tuple[Array, Array, Array],
+    start: int,
+    stop: int,
+    anchor: float,
+    scale: float,
+    counts: tuple[int, ...],
+    chunk: Array,
+    sums: Array,
+) -> float:
+    """Add many points to the sums, several at a time. Gives the sum of their |weighted y|."""
+    x, weight, weighted_y = points
+    t, y_mass = chunk[2], 0.0
+    for first in range(start, stop, CHUNK):
+        size = CHUNK if first + CHUNK < stop else stop - first
+        for p in range(size):
+            point = np.uintp(first + p)  # Unsigned, so that no test for a negative index is made.
+            t[p] = (x[point] - anchor) * scale
+            chunk[WEIGHT, p], chunk[WEIGHTED_Y, p] = weight[point], weighted_y[point]
+            y_mass += abs(weighted_y[point])
+        for kind in range(2):
+            values = chunk[kind]
+            for j in range(counts[kind]):
+                total = 0.0
+                for p in range(size):
+                    total += values[p]
+                    values[p] *= t[p]
+                sums[kind, j] += total
+    return y_mass
+
+
+@vector_loop
 def _recentre(
     sums: Array, counts: tuple[int, ...], shift: Array, stretch: Array, factor: Array
 ) -> None:
     """Turn sums of t^j into sums of u^j, where u = (t + shift) * stretch, for a whole batch."""
     for side in range(2):
         for kind in range(2):
+            rows = sums[side, kind]
+            # Each pass trades up to four more factors of t for t + shift.
+            # Rows below 0 wrap around, but their binomials are zero.
+            for done in range(0, counts[kind], 4):
+                for j in range(counts[kind] - 1, done, -1):
+                    c = _BINOMIALS[j - done if j - done < 4 else 4]
+                    c1, c2, c3, c4 = c[1], c[2], c[3], c[4]
+                    row, r1, r2, r3, r4 = (
+                        rows[j],
+                        rows[j - 1],
+                        rows[j - 2],
+                        rows[j - 3],
+                        rows[j - 4],
+                    )
+                    for s in range(BATCH):
+                        d = shift[s]
+                        row[s] += d * (
+                            c1 * r1[s] + d * (c2 * r2[s] + d * (c3 * r3[s] + d * c4 * r4[s]))
+                        )
             for s in range(BATCH):
                 factor[s] = 1.0
-            for done in range(1, counts[kind]):
-                for j in range(counts[kind] - 1, done - 1, -1):
-                    upper, lower = sums[side, kind, j], sums[side, kind, j - 1]
-                    for s in range(BATCH):
-                        upper[s] += shift[s] * lower[s]
             for j in range(1, counts[kind]):
+                row = rows[j]
                 for s in range(BATCH):
                     factor[s] *= stretch[s]
-                    sums[side, kind, j, s] *= factor[s]
+                    row[s] *= factor[s]
 
 
 @vector_loop

@@ -1,0 +1,82 @@
+"""From a table and options to the result. Numba and SciPy load only once both are checked."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bayeswork.analyses.smooth.options import check_places, check_searches, check_sizes, make_plan
+from bayeswork.analyses.smooth.result import SmoothResult
+from bayeswork.errors import check_seed
+from bayeswork.tables import Source, choose_xy, read_table, select
+
+
+def smooth(
+    table: Source,
+    *,
+    x: str | int | None = None,
+    y: str | int | None = None,
+    yerr: str | int | None = None,
+    method: str = "loess",
+    kernel: str | None = None,
+    degree: int | Sequence[int] | None = None,
+    k: int | Sequence[int] | None = None,
+    span: float | Sequence[float] | None = None,
+    bandwidth: float | Sequence[float] | None = None,
+    solver: str | None = None,
+    keep_ends: bool = False,
+    robust: bool = False,
+    grid: int | None = None,
+    at: str | Sequence[float] | None = None,
+    check: bool = True,
+    seed: int = 0,
+) -> SmoothResult:
+    """Smooth y against x, by `method` "loess", "kernel", "knn" or "polynomial".
+
+    The size is one of `k`, `span` and `bandwidth`, or a polynomial's `degree`. A list gives a curve
+    for each value; with none, the size with the least leave-one-out error is used, and `keep_ends`
+    never leaves out the least and greatest x. LOESS has `degree` 0, 1 (the default) or 2, and the
+    `solver` "least-squares" or "nelder-mead". `kernel` is "tricube" (the default), "box" or
+    "gaussian". `robust` takes the weight from outliers.
+
+    Curves are given on a `grid` of 1000 points, or `at` some values of x, or with `at="data"` at
+    each row, in the table's order. Nothing is sampled, so `check` and `seed` change nothing.
+    """
+    check_seed(seed)
+    plan = make_plan(
+        method,
+        kernel,
+        degree,
+        solver,
+        keep_ends=keep_ends,
+        robust=robust,
+        k=k,
+        span=span,
+        bandwidth=bandwidth,
+    )
+    grid, places = check_places(grid, at)
+    read = read_table(table)
+    data = select(read, choose_xy(read, x, y, yerr), min_rows=plan.least_rows)
+    data.require_spread("x")
+    xs = data.values["x"]
+    check_sizes(plan, xs)
+    queries = None
+    if grid:
+        queries = np.linspace(xs.min(), xs.max(), grid)
+    elif places != "data":
+        queries = np.array(places)
+    check_searches(plan, len(xs if queries is None else queries))
+    options = {
+        "x": data.names["x"],
+        "y": data.names["y"],
+        "yerr": data.names.get("yerr", None if yerr is None else "none"),
+        **data.options,
+        **plan.options(),
+        "grid": grid,
+        "at": places,
+        "check": check,
+        "seed": seed,
+    }
+
+    from bayeswork.analyses.smooth.assemble import smoothed
+
+    return smoothed(plan, data, queries, options)

@@ -1,0 +1,43 @@
+"""From the options to smoothers, with the size chosen where none was given."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bayeswork.analyses.smooth.options import Plan, k_of_span
+from bayeswork.baselines.smoothing import Local, Sample, Smoother, Whole
+from bayeswork.baselines.smoothing.choosing import Choice, bandwidth_ladder, choose, k_ladder
+from bayeswork.baselines.smoothing.robust import first_weights, robust_weights
+
+MOST_CHOSEN_DEGREE = 10
+
+
+def smoother_of(plan: Plan, rows: int, size: Any) -> Smoother:
+    if plan.kernel is None:
+        return Whole(degree=int(size))
+    if plan.size == "bandwidth":
+        return Local(kernel=plan.kernel, degree=plan.degree, bandwidth=float(size))
+    k = k_of_span(size, rows) if plan.size == "span" else int(size)
+    return Local(kernel=plan.kernel, degree=plan.degree, k=k)
+
+
+def choose_size(plan: Plan, sample: Sample) -> Choice:
+    if not plan.robust:
+        return _choose(plan, sample)
+    # Outliers would decide the error, so each row counts by its weight in a first robust fit.
+    first = _choose(plan, sample.reweighted(first_weights(sample)))
+    weights = robust_weights(sample, smoother_of(plan, len(sample.x), first.best))
+    return _choose(plan, sample.reweighted(weights))
+
+
+def _choose(plan: Plan, sample: Sample) -> Choice:
+    rows = len(sample.x)
+    among = partial(choose, sample, partial(smoother_of, plan, rows), keep_ends=plan.keep_ends)
+    if plan.kernel is None:
+        most = min(MOST_CHOSEN_DEGREE, max(len(sample.sources.x) - 2, 1), rows - 2)
+        return among(np.arange(most + 1), smoothest=np.min)
+    if plan.size == "bandwidth":
+        return among(bandwidth_ladder(sample, plan.kernel))
+    # At its least k, the tricube goes through every row.
+    return among(k_ladder(plan.least_k + (plan.kernel == "tricube"), rows))

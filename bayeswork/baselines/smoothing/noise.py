@@ -1,0 +1,52 @@
+"""The noise of the rows, judged from a smoother's residuals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.baselines.smoothing.local import Local
+from bayeswork.baselines.smoothing.sample import Estimate, Sample
+from bayeswork.baselines.smoothing.whole import Smoother
+
+MOST_FOR_EXACT_DF = 200
+NO_FREEDOM = 1e-6
+
+
+@dataclass(frozen=True)
+class Noise:
+    """With the smoother's matrix L and B = (I - L)(I - L)ᵀ, the traces of L, B and B².
+
+    `residual_scale` is the sd of a row of weight 1, and NaN if the curve goes through every row.
+    """
+
+    trace_hat: float
+    one_delta: float
+    two_delta: float | None
+    df: float
+    residual_scale: float
+
+
+def residual_noise(sample: Sample, smoother: Smoother, fit: Estimate, residuals: Array) -> Noise:
+    trace = _dot(sample.weights, fit.influence)
+    one_delta = len(residuals) - 2 * trace + _dot(sample.weights, fit.variance)
+    if one_delta < NO_FREEDOM:
+        return Noise(trace, 0.0, 0.0, np.nan, np.nan)
+    scale = float(np.sqrt(_dot(sample.weights * residuals, residuals) / one_delta))
+    if not isinstance(smoother, Local):  # B is a projection.
+        return Noise(trace, one_delta, one_delta, one_delta, scale)
+    if len(residuals) > MOST_FOR_EXACT_DF:  # Student's t then barely depends on the difference.
+        return Noise(trace, one_delta, None, one_delta, scale)
+    two_delta = _two_delta(sample, smoother)
+    return Noise(trace, one_delta, two_delta, one_delta**2 / two_delta, scale)
+
+
+def _two_delta(sample: Sample, smoother: Local) -> float:
+    identity, root = np.eye(len(sample.x)), np.sqrt(sample.weights)
+    columns = [smoother.at_rows(sample.with_y(unit), variance=False).value for unit in identity]
+    rest = root[:, None] * (identity - np.transpose(columns)) / root
+    return float(np.sum(np.einsum("ik,jk->ij", rest, rest) ** 2))
+
+
+def _dot(a: Array, b: Array) -> float:
+    return float(np.einsum("i,i", a, b))  # BLAS would round by the number of cores.

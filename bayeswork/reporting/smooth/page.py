@@ -1,0 +1,115 @@
+"""The report of `smooth`."""
+
+from functools import partial
+
+from bayeswork.reporting import style
+from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
+from bayeswork.reporting.smooth import figures, text
+from bayeswork.result import Record, Result
+
+_KERNELS = {
+    "box": "Rows within the bandwidth count alike.",
+    "tricube": "A row at u bandwidths has the weight (1 − |u|³)³.",
+    "gaussian": "A row at u bandwidths has the weight exp(−u²/2).",
+}
+
+
+def page(result: Result) -> Page:
+    record = result.record
+    names = record["input"]["columns"]
+    sections = [Section("", _overview(result))]
+    if record["options"]["method"] == "polynomial":
+        tables = [
+            Grid(*text.coefficient_table(curve), f"With {curve['label']}, ± one standard error.")
+            for curve in record["curves"]
+        ]
+        sections.append(Section("Coefficients", tables))
+    if choice := record.get("selection"):
+        caption = (
+            "The training error flatters a flexible curve, since each row helps to fit itself. "
+            "The leave-one-out error predicts each row from the others."
+        )
+        plot = Plot("selection", caption, partial(figures.selection, result))
+        sections.append(Section(f"Choice of {choice['size']}", [plot]))
+    caption = "Data minus curve. Long runs on one side of zero mean that the curve is too stiff."
+    sections += [
+        Section("Residuals", [Plot("residuals", caption, partial(figures.residuals, result))]),
+        Section("Method", [*_method(record), *repeat_command(record)]),
+    ]
+    trust = (
+        f"The band is a {record['level']:.0%} interval for the smoothed value at each x. It covers "
+        "the noise, but not the bias from smoothing over a sharp feature."
+    )
+    answer = [" ".join(text.answer(record)), trust]
+    return Page(f"{names['y']} against {names['x']}", answer, None, result.warnings, sections)
+
+
+def _overview(result: Result) -> list[Block]:
+    record = result.record
+    several = len(record["curves"]) > 1
+    caption = f"The data, and {'each' if several else 'the'} curve with its band."
+    if record["input"]["rows"] - len(record["input"]["dropped"]) > style.MOST_POINTS:
+        caption += f" All rows were fitted, and a random {style.MOST_POINTS:,} are drawn."
+    legend = "A constant has 1 effective parameter, and a straight line 2."
+    if "yerr" in record["input"]["columns"]:
+        legend += " The residual sd is that of a row with the median error bar."
+    return [
+        Plot("curves", caption, partial(figures.curves, result)),
+        Grid(*text.curve_table(record), legend),
+    ]
+
+
+def _method(record: Record) -> list[str]:
+    options = record["options"]
+    paragraphs = [_smoother(record), _errors(record)]
+    if options["robust"]:
+        paragraphs.append(
+            "The fit is repeated three times with bisquare weights, which fall to 0 at six times "
+            "the median absolute residual. Rows far outside the rest of y start with no weight. "
+            "The residual sd comes from the robust fit's pseudo-values."
+        )
+    if "selection" in record:
+        paragraphs.append(
+            "The leave-one-out error is exact: it equals a new fit without each row in turn."
+            + " Rows at the least and greatest x are never left out." * options["keep_ends"]
+            + " Each row counts by its weight in a first robust fit." * options["robust"]
+        )
+    if options["solver"] == "nelder-mead":
+        paragraphs.append(
+            "Each point of a curve is the minimum that SciPy's Nelder-Mead found. Standard errors "
+            "and residuals are those of least squares."
+        )
+    return paragraphs
+
+
+def _smoother(record: Record) -> str:
+    options = record["options"]
+    if options["method"] == "polynomial":
+        return "Least squares, solved through polynomials that are orthonormal on the data."
+    by_k = record["curves"][0]["k"] is not None
+    if by_k and (options["method"] == "knn" or options["kernel"] == "box"):
+        return (
+            "Each value is the mean of the k nearest rows. Rows that tie for the last places "
+            "share them equally."
+        )
+    shape = ("mean", "straight line", "parabola")[options["degree"] or 0]
+    return (
+        f"Each value comes from a weighted {shape} of its own, never from interpolation. "
+        + _KERNELS[options["kernel"] or "tricube"]
+        + " The bandwidth is the distance to the k-th nearest row." * by_k
+    )
+
+
+def _errors(record: Record) -> str:
+    sources = {curve["noise"] for curve in record["curves"]}
+    if "yerr" not in record["input"]["columns"]:
+        return (
+            "Standard errors assume independent rows with one sd, which is estimated from the "
+            "residuals. The band uses Student's t."
+        )
+    return (
+        "Rows are also weighted by the inverse square of their error bars. Standard errors assume "
+        "independent rows, and take the bars as they are"
+        + ", but for the widening noted above" * ("residuals" in sources)
+        + "."
+    )
