@@ -18,14 +18,19 @@ class Estimate(NamedTuple):
 
 def average(values: Array, noise_sd: Array | float) -> Estimate:
     """Every measurement counts the same."""
-    return _weighted(values, np.ones(values.shape[-1]), noise_sd)
+    return _weighted(values, np.full(values.shape[-1], 1 / values.shape[-1]), noise_sd)
 
 
 def maximum_likelihood(values: Array, noise_sd: Array | float) -> Estimate:
-    """The inverse-variance mean. Measurements with no noise at all take the whole weight."""
+    """The inverse-variance mean."""
     sd = np.broadcast_to(noise_sd, values.shape[-1:])
+    return _weighted(values, inverse_variance_shares(sd), sd)
+
+
+def inverse_variance_shares(sd: Array) -> Array:
+    """Weights that sum to 1. Measurements with no noise at all take the whole of it."""
     weights = (sd.min() / sd) ** 2 if sd.min() > 0 else 1.0 * (sd == 0)
-    return _weighted(values, weights, sd)
+    return weights / weights.sum()
 
 
 def mmse(values: Array, noise_sd: Array | float, *, prior_mean: float, prior_sd: float) -> Estimate:
@@ -49,8 +54,7 @@ def group_means(values: Array, noise_sd: Array | float, groups: Array) -> Estima
     return Estimate(np.stack([m.value for m in means], axis=-1), np.array([m.se for m in means]))
 
 
-def _weighted(values: Array, weights: Array, noise_sd: Array | float) -> Estimate:
-    shares = weights / weights.sum()
+def _weighted(values: Array, shares: Array, noise_sd: Array | float) -> Estimate:
     # Sums about the heaviest measurement keep their digits under a large offset.
     origin = values[..., shares.argmax()]
     value = origin + (values - origin[..., None]) @ shares

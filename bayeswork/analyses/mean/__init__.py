@@ -1,0 +1,73 @@
+"""`mean`: one quantity from measurements of unequal quality, with or without a prior."""
+
+import math
+from numbers import Real
+
+from bayeswork.analyses.mean.measurements import Prior, measurements
+from bayeswork.analyses.mean.result import MeanResult
+from bayeswork.errors import InputError, check_seed
+from bayeswork.tables import Source, choose_y, read_table, select
+
+__all__ = ["MeanResult", "mean"]
+
+
+def mean(
+    table: Source,
+    *,
+    y: str | int | None = None,
+    yerr: str | int | None = None,
+    noise_sd: float | None = None,
+    group: str | int | None = None,
+    prior_mean: float | None = None,
+    prior_sd: float | None = None,
+    check: bool = True,
+    seed: int = 0,
+) -> MeanResult:
+    """Estimate the mean that all rows of `y` measure, and say which estimator to use.
+
+    The noise is an error bar a row (`yerr`), one `noise_sd` for all rows, or else fitted, for each
+    `group` on its own. `prior_mean` and `prior_sd` give a normal prior, and so the MMSE estimate.
+    `check=False` skips emcee.
+    """
+    check_seed(seed)
+    noise_sd = None if noise_sd is None else _number("noise sd", noise_sd, positive=True)
+    prior = _prior(prior_mean, prior_sd)
+    if noise_sd is not None and yerr not in (None, "none"):
+        raise InputError("Give error bars (--yerr) or one noise sd (--noise-sd), not both.")
+    cells = read_table(table)
+    grouping = {} if group is None else {"group": cells.column(group)}
+    roles = choose_y(cells, y, "none" if noise_sd else yerr, taken=list(grouping.values()))
+    known = noise_sd is not None or "yerr" in roles
+    selection = select(cells, roles | grouping, min_rows=1 if known else 3)
+    data = measurements(selection, noise_sd)
+    options = {
+        "y": roles["y"],
+        "yerr": roles.get("yerr", None if noise_sd else "none"),
+        "noise_sd": noise_sd,
+        "group": grouping.get("group"),
+        "prior_mean": prior and prior.mean,
+        "prior_sd": prior and prior.sd,
+        "check": bool(check),
+        "seed": int(seed),
+    }
+
+    # The samplers load only now that the input has passed every check.
+    from bayeswork.analyses.mean.whole import analyse
+
+    return analyse(selection, data, prior, options)
+
+
+def _prior(centre: object, sd: object) -> Prior | None:
+    if centre is None and sd is None:
+        return None
+    if centre is None or sd is None:
+        raise InputError("A prior needs both --prior-mean and --prior-sd.")
+    return Prior(_number("prior mean", centre), _number("prior sd", sd, positive=True))
+
+
+def _number(what: str, value: object, *, positive: bool = False) -> float:
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not math.isfinite(number) or (positive and number <= 0):
+        kind = "a finite number above 0" if positive else "a finite number"
+        raise InputError(f"The {what} must be {kind}, not {value!r}.")
+    return number

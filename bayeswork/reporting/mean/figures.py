@@ -1,0 +1,125 @@
+"""Prior, likelihood and posterior; the estimates side by side; and the rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from xarray import DataTree
+
+from bayeswork.reporting.mean.text import NAMES
+from bayeswork.reporting.style import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    RED,
+    literal,
+    new_figure,
+    thinned,
+)
+from bayeswork.result import Record
+
+MOST_GROUPS = 30
+MOST_COLOURED_GROUPS = 6
+_VISIBLE = 0.004  # Of a curve's peak.
+_LONGEST_LABEL = 28
+
+
+def belief(record: Record, curves: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=3.6)
+    x = curves["mean"]
+    axes.plot(x, curves["prior"], color=GREEN, ls=":", lw=2, label="prior")
+    axes.fill_between(x, curves["posterior"], color=BLUE, alpha=0.15, lw=0)
+    axes.plot(x, curves["posterior"], color=BLUE, label="posterior")
+    axes.plot(x, curves["likelihood"], color=ORANGE, ls="--", lw=2, label="likelihood")
+    # A curve far wider than the posterior is left to run off the sides, or that would be a spike.
+    spans = [_span(x, curves[name]) for name in ("posterior", "likelihood", "prior")]
+    ends = [span for span in spans if np.ptp(span) <= 15 * np.ptp(spans[0])]
+    pad = 0.08 * np.ptp(ends)
+    axes.set(xlim=(np.min(ends) - pad, np.max(ends) + pad), ylim=(0, 1.06), ylabel="share of peak")
+    _mean_axis(record, axes)
+    figure.legend(loc="outside upper center", ncols=3)
+    return figure
+
+
+def samplers(record: Record, curves: pd.DataFrame, tree: DataTree) -> Figure:
+    figure, axes = new_figure(height=3.4)
+    edges = np.linspace(*_span(curves["mean"], curves["posterior"]), 41)
+    styles = {
+        "posterior": {"label": "main sampler", "color": BLUE, "alpha": 0.3, "fill": True},
+        "emcee": {"label": "emcee", "color": RED, "lw": 1.3},
+    }
+    for group, style in styles.items():
+        if group in tree.children:
+            draws = tree[group]["mean"].to_numpy()
+            density = np.histogram(draws, edges)[0] / (draws.size * (edges[1] - edges[0]))
+            axes.stairs(density, edges, **style)
+    near = curves[curves["mean"].between(edges[0], edges[-1])]
+    axes.plot(near["mean"], near["closed_form_density"], color=INK, label="closed form")
+    if record["noise"]["fitted"]:
+        axes.plot(near["mean"], near["posterior_density"], color=INK, ls=":", label="on a grid")
+    axes.set(ylabel="posterior density", yticks=[])
+    _mean_axis(record, axes)
+    figure.legend(loc="outside upper center", ncols=4)
+    return figure
+
+
+def estimates(record: Record) -> Figure:
+    groups = list(record["groups"].items())[:MOST_GROUPS]
+    lines = [(f"group {label}", group, GREY) for label, group in groups]
+    lines += [(NAMES[name], estimate, INK) for name, estimate in record["estimators"].items()]
+    lines.append(("the answer", record["best"], BLUE))
+    figure, axes = new_figure(height=1 + 0.27 * len(lines))
+    axes.axvspan(*_band(record), color=BLUE, alpha=0.12, lw=0)
+    for place, (_, estimate, colour) in enumerate(lines):
+        axes.errorbar(estimate["value"], place, xerr=estimate["se"], fmt="o", ms=5, color=colour)
+    axes.set_yticks(range(len(lines)), [_short(label) for label, _, _ in lines])
+    axes.set_ylim(len(lines) - 0.4, -0.6)
+    _mean_axis(record, axes)
+    return figure
+
+
+def rows(record: Record, points: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=3.6)
+    used = points.dropna(subset="y")
+    shown = pd.concat([used.iloc[thinned(len(used))], used[used["row"].isin(record["outliers"])]])
+    parts: list[tuple[str | None, pd.DataFrame]] = [(None, shown)]
+    if 1 < len(record["groups"]) <= MOST_COLOURED_GROUPS:
+        labels = enumerate(record["groups"], 1)
+        parts = [(_short(label), shown[shown["group_number"] == n]) for n, label in labels]
+    few = len(shown) <= 300
+    for (label, part), colour, marker in zip(parts, COLOURS, "os^Dv<", strict=False):
+        bars = part["noise_sd"] if few and not record["noise"]["fitted"] else None
+        style = {"ms": 4 if few else 1.5, "elinewidth": 0.7, "color": colour, "label": label}
+        axes.errorbar(part["row"], part["y"], bars, fmt=marker, **style)
+    axes.axhspan(*_band(record), color=INK, alpha=0.15, lw=0)
+    axes.axhline(record["best"]["value"], color=INK, lw=1, zorder=3)
+    axes.set(xlabel="row", ylabel=literal(record["input"]["labels"]["y"]))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    if len(parts) > 1:
+        title = literal(record["input"]["columns"]["group"])
+        figure.legend(loc="outside right upper", title=title, markerscale=1 if few else 3)
+    return figure
+
+
+def _band(record: Record) -> tuple[float, float]:
+    best = record["best"]
+    return best["value"] - best["se"], best["value"] + best["se"]
+
+
+def _span(x: pd.Series, height: pd.Series) -> tuple[float, float]:
+    seen = x[height >= _VISIBLE]
+    return seen.min(), seen.max()
+
+
+def _short(label: str) -> str:
+    return literal(label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…")
+
+
+def _mean_axis(record: Record, axes: Any) -> None:
+    axes.set_xlabel(f"mean of {literal(record['input']['labels']['y'])}")
+    axes.locator_params(axis="x", nbins=6)
