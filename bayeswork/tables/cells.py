@@ -1,19 +1,186 @@
-"""One column of cells as numbers."""
+"""What a cell holds, and a column of cells as numbers, flags or labels.
 
-from dataclasses import dataclass
+Cells are Arrow arrays: text as it was typed, or values of the type that they came in.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayeswork.arrays import Array
 
+type Cells = pa.ChunkedArray
+
+TEXT = pa.large_string()
+MISSING = (
+    *("", "-", "--", "---", "–", "—", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaT"),
+    *("nan", "NaN", "NAN", "Nan", "-nan", "null", "NULL", "None"),
+)
+TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0", "=")
+
+# These patterns are read by both Python and Arrow, so they keep to what the two share.
+_SIGN = "[-+−]?"
+_EXPONENT = "(?:[eEdD][-+−]?[0-9]+)?"
+_PLAIN = {mark: f"{_SIGN}(?:[0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+){_EXPONENT}" for mark in ".,"}
+_GAPS = " '’\u00a0\u2009\u202f"
+_GROUPED = {
+    mark: f"{_SIGN}[1-9][0-9]{{0,2}}(?:[{other}{_GAPS}][0-9]{{3}})+(?:[{mark}][0-9]*)?"
+    for mark, other in (".,", ",.")
+}
+_TWO_WAY = f"{_SIGN}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}"
+_INFINITE = f"{_SIGN}(?i:inf|infinity)"
+# Fortran leaves the E out of an exponent of three digits.
+_FORTRAN = r"([-+]?[0-9]?\.[0-9]+)([-+][0-9]{3})"
+NUMBER = "|".join([*_PLAIN.values(), *_GROUPED.values(), _INFINITE, _FORTRAN])
+
+CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp][Mm])?"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DAY = (
+    r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{4}-(?:0[1-9]|1[0-2])"
+    r"|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
+    f"|[0-9]{{1,2}}[- ]{_MONTH}[- ](?:[0-9]{{4}}|[0-9]{{2}})"
+    f"|{_MONTH} (?:[0-9]{{1,2}},? )?[0-9]{{4}}"
+)
+DATE = f"(?:{DAY})(?:(?:T|,? +){CLOCK} ?(?:Z|UTC|[-+][0-9]{{2}}:?(?:[0-9]{{2}})?)?)?"
+
+
+class Kind(Enum):
+    BLANK = auto()
+    NUMBER = auto()
+    DATE = auto()
+    SPOILT = auto()  # Meant as a number, but not one: <0.5, 12 kg, 5%, (3), ***** or #DIV/0!.
+    TEXT = auto()
+
+
+_KINDS = re.compile(
+    f"(?P<NUMBER>{NUMBER})|(?P<DATE>{DATE}|{CLOCK})"
+    rf"|(?P<SPOILT>[<>≤≥~≈$€£(]?=? ?(?:{NUMBER})(?:[-%)*?:]| ?[±°].*|\s.*)?"
+    r"|\*{4,}|#[A-Z/0]+[!?])"
+)
+
+
+def kind_of(cell: str) -> Kind:
+    if cell in MISSING:
+        return Kind.BLANK
+    # No number is that long, and matching a long run of digits is slow.
+    match = _KINDS.fullmatch(cell) if len(cell) < 400 else None
+    return Kind[match.lastgroup] if match and match.lastgroup else Kind.TEXT
+
 
 @dataclass(frozen=True)
-class Numbers:
+class Parsed:
+    """A column's values, and the indices of the cells that are neither missing nor readable."""
+
     values: Array
-    unread: Array
+    unread: Array = field(default_factory=lambda: np.empty(0, int))
 
 
-def read_numbers(cells: pd.Series) -> Numbers:
-    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    return Numbers(values, np.flatnonzero(np.isnan(values) & cells.notna().to_numpy()))
+def matches(text: Cells, pattern: str) -> Array:
+    return pc.match_substring_regex(text, f"^(?:{pattern})$").fill_null(False).to_numpy()
+
+
+def plain(cells: Cells) -> Cells:
+    """Without the coding of a categorical column."""
+    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+
+
+def is_number_type(cells: Cells) -> bool:
+    return pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)
+
+
+def present(cells: Cells) -> Cells:
+    """As text, with null for every way of writing a missing value."""
+    text = cells.cast(TEXT)
+    return keep(text, ~pc.is_in(text, pa.array(MISSING, TEXT)).to_numpy())
+
+
+def keep(text: Cells, wanted: Array) -> Cells:
+    return text if wanted.all() else pc.if_else(wanted, text, None)
+
+
+def find_decimal_mark(columns: Iterable[Cells]) -> str | None:
+    """The mark that most of the first cells prove: 0,5 and 1.234,5 prove one, but 1,234 none."""
+    chunks = [chunk for cells in columns if cells.type == TEXT for chunk in cells[:1000].chunks]
+    text = pa.chunked_array(chunks, TEXT)
+    text = text.filter(~matches(text, f"{_TWO_WAY}|[^.,]*"))
+    points, commas = (matches(text, f"{_PLAIN[mark]}|{_GROUPED[mark]}").sum() for mark in ".,")
+    return "," if commas > points else "." if points else None
+
+
+def read_numbers(cells: Cells, *, mark: str | None, grouped: bool) -> Parsed:
+    """Correctly rounded floats, NaN where missing. `grouped` allows thousands separators.
+
+    With no `mark`, a cell such as 1.234 could be read two ways, and is left unread.
+    """
+    if is_number_type(cells) or pa.types.is_boolean(cells.type):
+        return Parsed(_floats(cells))
+    typed = text = present(cells)
+    if mark == ".":
+        with suppress(pa.ArrowInvalid):
+            # A cast that fails does so slowly, so a few cells go first.
+            _floats(text[:100])
+            return Parsed(_floats(text))
+    if mark is None:
+        text, mark = keep(text, ~matches(text, _TWO_WAY)), "."
+    if grouped:
+        bare = pc.replace_substring_regex(text, f"[^-+−0-9{mark}]", "")
+        text = pc.if_else(matches(text, _GROUPED[mark]), bare, text)
+    readable = matches(text, f"{_PLAIN[mark]}|{_INFINITE}")
+    if (fortran := ~readable).any() and (fortran := matches(text, _FORTRAN)).any():
+        text = pc.replace_substring_regex(text, f"^{_FORTRAN}$", r"\1e\2")
+    readable = readable | fortran
+    text = keep(text, readable)
+    for old, new in (",.", "−-", "De", "de"):
+        text = pc.replace_substring(text, old, new)
+    return Parsed(_floats(text), np.flatnonzero(~readable & typed.is_valid().to_numpy()))
+
+
+def _floats(cells: Cells) -> Array:
+    return cells.cast(pa.float64(), safe=False).to_numpy()
+
+
+def why_unread(cell: str) -> str:
+    """The rest of a sentence about a cell that `read_numbers` left unread."""
+    if re.fullmatch(_TWO_WAY, cell):
+        return (
+            "can be read two ways, with a decimal mark or with a thousands separator. "
+            "Name the decimal mark: --decimal . or --decimal ,"
+        )
+    for mark in ".,":
+        if re.fullmatch(_GROUPED[mark], cell):
+            return (
+                f"has a thousands separator. To allow it, name the decimal mark: --decimal {mark}"
+            )
+    if kind_of(cell) is Kind.NUMBER:
+        return "does not have the table's decimal mark. Use one mark, and name it with --decimal."
+    if kind_of(cell) is Kind.DATE:
+        return "is a date or a time, where a number is needed."
+    if cell.startswith(("<", ">", "≤", "≥")):
+        return (
+            "is not a number. For a fit with limits, give the bare number, and mark the row in "
+            "a column named with --upper-limit or --lower-limit."
+        )
+    return "is not a number."
+
+
+def read_flags(cells: Cells, *, true: Iterable[str] = (), false: Iterable[str] = ()) -> Parsed:
+    """Booleans as people type them, and any further spellings. A missing value is false."""
+    text = pc.utf8_lower(present(cells)).fill_null("false")
+    yes, no = (
+        pc.is_in(text, pa.array(words, TEXT)).to_numpy()
+        for words in ([*TRUE, *true], [*FALSE, *false])
+    )
+    return Parsed(yes, np.flatnonzero(~yes & ~no))
+
+
+def read_labels(cells: Cells) -> Array:
+    """Text as typed, and "" where blank. NA and None are labels like any other."""
+    text = cells.cast(TEXT) if cells.type == TEXT else present(cells)
+    coded = text.fill_null("").combine_chunks().dictionary_encode()
+    return coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]

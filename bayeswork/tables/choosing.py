@@ -4,7 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from bayeswork.errors import InputError
+from bayeswork.tables.cells import Kind
 from bayeswork.tables.table import Column, Table
+from bayeswork.tables.wording import listed, quoted
+
+_ERROR_WORDS = ("err", "error", "sigma", "unc", "uncertainty")
+_UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]\s*$")
 
 
 def choose_xy(
@@ -15,17 +20,31 @@ def choose_xy(
     *,
     taken: Iterable[Column | None] = (),
 ) -> dict[str, str]:
+    """The columns for "x", "y" and, if there is one, "yerr". `taken` ones are not guessed."""
     return _choose(table, {"x": x, "y": y}, yerr, taken)
 
 
 def choose_y(
     table: Table, y: Column | None, yerr: Column | None, *, taken: Iterable[Column | None] = ()
 ) -> dict[str, str]:
+    """The columns for "y" and, if there is one, "yerr". `taken` ones are not guessed."""
     return _choose(table, {"y": y}, yerr, taken)
 
 
-def choose_columns(table: Table, columns: Sequence[Column] | None) -> list[str]:
-    return [table.column(name) for name in columns] if columns else table.numeric_names()
+def choose_columns(table: Table, columns: Sequence[Column] | Column | None) -> list[str]:
+    """The columns asked for, or all the numeric ones."""
+    if columns is None:
+        if names := table.numeric_names():
+            return names
+        raise InputError(f"The table has no column of numbers. {table.choices()}")
+    wanted = [columns] if isinstance(columns, str | int) else columns
+    names = [table.column(column) for column in wanted]
+    if not names:
+        raise InputError(f"Name at least one column. {table.choices()}")
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"Column {quoted(name)} is named twice.")
+    return names
 
 
 def _choose(
@@ -34,18 +53,107 @@ def _choose(
     yerr: Column | None,
     taken: Iterable[Column | None],
 ) -> dict[str, str]:
-    used = {table.column(name) for name in taken if name is not None}
-    free = [name for name in table.numeric_names() if name not in used]
-    errors = [n for n in free if re.fullmatch("y_?err|sigma_y|e_y|dy|err|error|sigma", n.lower())]
-    if not table.has_header and len(free) == len(asked) + 1:
-        errors = free[-1:]
-    chosen = {role: table.column(name) for role, name in asked.items() if name is not None}
-    chosen |= {role: role for role in asked if role not in chosen and role in free}
-    rest = [name for name in free if name not in errors and name not in chosen.values()]
-    missing = [role for role in asked if role not in chosen]
-    if missing and len(rest) != len(missing):
-        raise InputError(f"Name the columns. They are: {', '.join(table.names)}.")
-    chosen |= dict(zip(missing, rest, strict=False))
-    if yerr != "none" and (yerr is not None or errors):
-        chosen["yerr"] = errors[0] if yerr is None else table.column(yerr)
+    no_errors = str(yerr).lower() == "none" and yerr is not None
+    given = asked | {"yerr": None if no_errors else yerr}
+    chosen = {role: table.column(name) for role, name in given.items() if name is not None}
+    others = {table.column(name) for name in taken if name is not None}
+    free = [name for name in table.names if name not in others]
+
+    if not table.has_header:
+        chosen = _by_position(table, free, list(asked), chosen)
+    for role in asked:
+        called = [n for n in free if _words(n) == [role] and n not in chosen.values()]
+        called = [role] if role in called else called
+        if role not in chosen and len(called) == 1:
+            chosen[role] = called[0]
+    if missing := [role for role in asked if role not in chosen]:
+        chosen |= _by_elimination(table, free, missing, chosen)
+    if no_errors:
+        chosen.pop("yerr", None)
+    elif "yerr" not in chosen:
+        chosen |= _error_column(table, [n for n in free if n not in chosen.values()], chosen["y"])
+    return {role: chosen[role] for role in given if role in chosen}
+
+
+def _by_position(
+    table: Table, free: list[str], roles: list[str], chosen: dict[str, str]
+) -> dict[str, str]:
+    """With no header, three columns are x, y and the error of y, unless the user differs."""
+    free = [name for name in free if name not in table.index_names]
+    if len(roles) == 2 and len(free) == 3 and all(table.kind(n) is not Kind.TEXT for n in free):
+        usual = dict(zip(("x", "y", "yerr"), free, strict=True))
+        if chosen.items() <= usual.items():
+            return usual
     return chosen
+
+
+def _by_elimination(
+    table: Table, free: list[str], missing: list[str], chosen: dict[str, str]
+) -> dict[str, str]:
+    """The numeric columns that are left, if there are just enough, not counting y's errors."""
+    free = [name for name in free if name not in chosen.values()]
+    numeric = [name for name in table.numeric_names() if name in free]
+    dates = [name for name in free if "x" in missing and table.kind(name) is Kind.DATE]
+    with_dates = [dates + numeric] if len(dates) == 1 else []
+
+    def y_of(names: list[str]) -> str:
+        return chosen.get("y") or names[-1]
+
+    # First with one column set aside as the errors; then with none, since `sigma` can be data.
+    for names in (numeric, *with_dates):
+        for error in names if "yerr" not in chosen and len(names) == len(missing) + 1 else ():
+            rest = [name for name in names if name != error]
+            if _error_rank(error, y_of(rest)):
+                return dict(zip(missing, rest, strict=True))
+    for names in (numeric, *with_dates):
+        known = [*names, *chosen.values(), "y"]
+        errors = any(_error_rank(name, other) == _OWN for name in names for other in known)
+        if len(names) == len(missing) and not errors:
+            return dict(zip(missing, names, strict=True))
+    options = " and ".join(f"--{role}" for role in missing)
+    raise InputError(
+        f"Cannot tell which column is {' and which is '.join(missing)}. "
+        f"Name {'them' if len(missing) > 1 else 'it'} with {options}. {table.choices()}"
+    )
+
+
+def _error_column(table: Table, free: list[str], y: str) -> dict[str, str]:
+    # `sigma_y` belongs to the column called y, if there is one.
+    another_y = any(_words(name) == ["y"] for name in table.names if name != y)
+    ranks = {name: _error_rank(name, y) for name in free}
+    ranks = {n: rank for n, rank in ranks.items() if rank and not (rank == _OF_Y and another_y)}
+    best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
+    if not best:
+        return {}
+    advice = "Name the error bars with --yerr, or give --yerr none."
+    if len(best) > 1:
+        raise InputError(f"Any of {listed(best)} could be the errors of {quoted(y)}. {advice}")
+    unit, y_unit = _unit(best[0]), _unit(y)
+    if unit != y_unit and (unit == "%" or (unit and y_unit)):
+        raise InputError(f"{quoted(best[0])} is not in the units of {quoted(y)}. {advice}")
+    return {"yerr": best[0]}
+
+
+_BARE, _OF_Y, _OWN = 1, 2, 3
+
+
+def _error_rank(name: str, y: str) -> int:
+    """How surely `name` says that it holds the errors of `y`; 0 if it does not."""
+    words = _words(name)
+    for rank, stem in ((_OWN, _words(y)), (_OF_Y, ["y"])):
+        joined = "".join(stem)
+        forms = [form for word in _ERROR_WORDS for form in (word + joined, joined + word)]
+        forms += [f"d{joined}"] + ([f"e{joined}"] if len(joined) == 1 else [])
+        if stem and ("".join(words) in forms or words in (["e", *stem], [*stem, "e"])):
+            return rank
+    return _BARE if "".join(words) in _ERROR_WORDS else 0
+
+
+def _words(name: str) -> list[str]:
+    """`Sigma_Y [m]` gives sigma and y."""
+    return [word for word in re.split(r"[\s_.-]+", _UNIT.sub("", name).casefold()) if word]
+
+
+def _unit(name: str) -> str:
+    match = _UNIT.search(name)
+    return "%" if "%" in name else match[1].strip() if match else ""

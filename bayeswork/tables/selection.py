@@ -1,19 +1,22 @@
 """The checked columns that an analysis works on, and where their rows came from."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
+from bayeswork.tables.cells import TEXT, read_numbers
+from bayeswork.tables.dates import Calendar, read_dates
+from bayeswork.tables.wording import quoted
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Selection:
-    """`values`, `names` and `labels` are by role. The arrays may be the caller's: do not write."""
+    """`values`, `names` and `labels` are by role. `total` counts the dropped rows too."""
 
     values: Arrays
     names: dict[str, str]
@@ -22,9 +25,12 @@ class Selection:
     total: int
     dropped: Array
     warnings: list[str]
+    # The message for each row with a bad cell, by row number, after a lenient `select`.
     faults: dict[int, str] = field(default_factory=dict)
-    options: Mapping[str, Any] = field(default_factory=dict)
+    read_options: dict[str, Any] = field(default_factory=dict)
+    calendars: dict[str, Calendar] = field(default_factory=dict)
     first_row: int = 1
+    # The indices among the input rows of those in `values`; None for all of them.
     kept: Array | None = None
 
     def __len__(self) -> int:
@@ -32,33 +38,68 @@ class Selection:
 
     @property
     def rows(self) -> Array:
-        return self.first_row + (np.arange(self.total) if self.kept is None else self.kept)
+        """The number from 1 of each value's input row."""
+        if self.kept is None:
+            return np.arange(self.first_row, self.first_row + self.total)
+        return self.first_row + self.kept
 
     def record(self) -> dict[str, Any]:
+        """The `input` of result.json."""
         return {
             "source": self.source,
             "rows": self.total,
             "dropped": self.dropped.tolist(),
             "columns": dict(self.names),
             "labels": dict(self.labels),
-        }
+        } | ({"read": dict(self.read_options)} if self.read_options else {})
 
     def per_row(self, values: ArrayLike) -> Array:
+        """One entry an input row. Dropped rows get NaN, or None among text."""
         values = np.asarray(values)
         if self.kept is None:
             return values
-        spread = np.full((self.total, *values.shape[1:]), np.nan)
+        blank = np.nan if values.dtype.kind in "biuf" else None
+        spread = np.full((self.total, *values.shape[1:]), blank)
         spread[self.kept] = values
         return spread
 
     def require_spread(self, role: str) -> None:
-        if np.ptp(self.values[role]) == 0:
-            raise InputError(f"Column {self.names[role]!r} is constant.")
+        values = self.values[role]
+        if len(values) and values.min() == values.max():
+            value = "the same" if role in self.calendars else f"{values[0]:.15g}"
+            raise InputError(
+                f"Column {quoted(self.names[role])} is constant: every value is {value}. "
+                "Choose a column that varies."
+            )
 
     def take(self, indices: ArrayLike) -> "Selection":
+        """Some of the values, with their row numbers and faults. `total` stays the table's."""
         indices = np.asarray(indices)
-        values = {role: column[indices] for role, column in self.values.items()}
-        return replace(self, values=values, kept=self.rows[indices] - self.first_row)
+        indices = np.flatnonzero(indices) if indices.dtype == bool else indices.astype(np.intp)
+        kept = indices % max(self.total, 1) if self.kept is None else self.kept[indices]
+        rows = (self.first_row + kept).tolist() if self.faults else []
+        return replace(
+            self,
+            values={role: column[indices] for role, column in self.values.items()},
+            kept=kept,
+            faults={row: self.faults[row] for row in rows if row in self.faults},
+        )
 
-    def parse(self, role: str, text: str | float) -> float:
-        return float(text)
+    def parse(self, role: str, text: object) -> float:
+        """A typed value in a column's units. A column of dates takes a date, or a count of days."""
+        cells = pa.chunked_array([[str(text).strip()]], TEXT)
+        value = read_numbers(cells, mark=".", grouped=False).values[0]
+        calendar = self.calendars.get(role)
+        if calendar and np.isnan(value):
+            try:
+                dates = read_dates(cells, name=self.names[role], day_first=calendar.day_first)
+            except InputError:
+                raise InputError(
+                    f"{quoted(text)} can be read two ways. Write it as year-month-day."
+                ) from None
+            if dates.clock_only == calendar.clock_only:
+                value = calendar.days(dates.values)[0]
+        if not np.isfinite(value):
+            kind = "a date or time like those in" if calendar else "a finite number, for"
+            raise InputError(f"{quoted(text)} is not {kind} column {quoted(self.names[role])}.")
+        return float(value)

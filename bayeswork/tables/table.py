@@ -1,27 +1,57 @@
-"""A table as it came, with its columns read as numbers when they are asked for."""
+"""A table as it came. A column is read as numbers only when it is asked for."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import Numbers, read_numbers
+from bayeswork.tables.cells import (
+    TEXT,
+    Cells,
+    Kind,
+    Parsed,
+    is_number_type,
+    keep,
+    kind_of,
+    matches,
+    plain,
+    present,
+    read_numbers,
+)
+from bayeswork.tables.dates import Dates, read_dates
+from bayeswork.tables.options import ReadOptions
+from bayeswork.tables.wording import counted, listed, quoted
 
 type Column = str | int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    cells: Mapping[str, pd.Series]
+    """`source` names the table in reports. `notes` say what was left out in reading it."""
+
+    cells: Mapping[str, Cells]
     source: str
+    options: ReadOptions = field(default_factory=ReadOptions)
     has_header: bool = True
-    options: Mapping[str, Any] = field(default_factory=dict)
+    # Row names and indexes can be asked for, but are not taken for data.
+    index_names: tuple[str, ...] = ()
+    # None where the table leaves the decimal mark in doubt.
+    decimal_mark: str | None = "."
+    notes: tuple[str, ...] = ()
+    first_row: int = 1
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
+
+    def __repr__(self) -> str:
+        return f"<Table {self.source}: {counted(len(self), 'row')} of {listed(self.names)}>"
 
     @property
     def names(self) -> list[str]:
@@ -29,27 +59,96 @@ class Table:
 
     @cached_property
     def frame(self) -> pd.DataFrame:
-        def tidy(cells: pd.Series) -> pd.Series:
-            try:
-                return pd.to_numeric(cells)
-            except ValueError:
-                return cells
-
-        return pd.DataFrame({name: tidy(cells) for name, cells in self.cells.items()})
-
-    def numbers(self, name: str) -> Numbers:
-        return read_numbers(self.cells[name])
-
-    def numeric_names(self) -> list[str]:
-        return [name for name in self.cells if len(self.numbers(name).unread) < len(self) / 2]
+        """Each column as numbers, dates or booleans if all its cells are such, else as text."""
+        return pd.DataFrame({name: self._tidy(name) for name in self.cells})
 
     def column(self, wanted: Column) -> str:
+        """The column of this name, or at this position from 1, or of this name in any case."""
         text = str(wanted)
         if text in self.cells:
             return text
-        if text.isdecimal() and 1 <= int(text) <= len(self.cells):
-            return self.names[int(text) - 1]
-        alike = [name for name in self.cells if name.casefold() == text.casefold()]
+        positions = {str(position): name for position, name in enumerate(self.cells, 1)}
+        if text in positions:
+            return positions[text]
+        alike = [name for name in self.cells if name.strip().casefold() == text.strip().casefold()]
         if len(alike) == 1:
             return alike[0]
-        raise InputError(f"Unknown column {text!r}. The columns are: {', '.join(self.names)}.")
+        raise InputError(f"Unknown column {quoted(text)}. {self.choices()}")
+
+    def choices(self) -> str:
+        start = "The columns are" if self.has_header else "With no header, the columns are"
+        return f"{start} {listed(self.names)}."
+
+    def numeric_names(self) -> list[str]:
+        """The columns of data that are mostly numbers: a stray word does not hide one."""
+        return [
+            name
+            for name in self.cells
+            if name not in self.index_names and self.kind(name) is Kind.NUMBER
+        ]
+
+    def kind(self, name: str) -> Kind:
+        """What most of a column's cells hold: NUMBER, DATE or TEXT, or BLANK if it is empty."""
+        cells = plain(self.cells[name])
+        if is_number_type(cells):
+            blank = (pc.all(part.is_null(nan_is_null=True)).as_py() for part in (cells[:9], cells))
+            return Kind.BLANK if all(blank) else Kind.NUMBER
+        if pa.types.is_temporal(cells.type):
+            return Kind.DATE
+        # Cells from all over the column are enough, unless it is nearly empty.
+        sample = present(cells.take(np.arange(0, len(cells), len(cells) // 200 + 1))).drop_null()
+        if len(sample) < 20:
+            sample = present(cells).drop_null()[:200]
+        kinds = Counter(kind_of(cell) for cell in sample.to_pylist())
+        kinds[Kind.NUMBER] += kinds.pop(Kind.SPOILT, 0)
+        return max((Kind.BLANK, Kind.NUMBER, Kind.DATE, Kind.TEXT), key=kinds.__getitem__)
+
+    def numbers(self, name: str) -> Parsed:
+        grouped = self.options.decimal is not None
+        return read_numbers(plain(self.cells[name]), mark=self.decimal_mark, grouped=grouped)
+
+    def dates(self, name: str) -> Dates:
+        cells, day_first = plain(self.cells[name]), self.options.day_first
+        return read_dates(cells, name=name, day_first=day_first, first_row=self.first_row)
+
+    def _tidy(self, name: str) -> pd.Series:
+        cells = self.cells[name]
+        if cells.type != TEXT:
+            return cells.to_pandas()
+        kind = self.kind(name)
+        if kind is Kind.DATE:
+            # Dates in doubt stay text, and stop nobody who does not use them.
+            with suppress(InputError):
+                dates = self.dates(name)
+                if not len(dates.unread) and not dates.clock_only:
+                    return pd.Series(dates.values)
+        elif kind is Kind.TEXT:
+            if matches(cells, "(?i:true|false)").all():
+                return pd.Series(matches(cells, "(?i:true)"))
+        elif matches(cells, "-?[0-9]+").all():
+            # Long identifiers would lose digits as floats.
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(pa.int64()).to_pandas()
+        if kind in (Kind.NUMBER, Kind.BLANK) and not len((numbers := self.numbers(name)).unread):
+            return pd.Series(numbers.values)
+        return keep(cells, ~matches(cells, "")).to_pandas()
+
+
+def name_columns(typed: Sequence[str]) -> list[str]:
+    """Distinct names: its position for a column with none, and added to a name that is shared."""
+    names = [name or str(position) for position, name in enumerate(typed, 1)]
+    while len(counts := Counter(names)) < len(names):
+        names = [
+            name if counts[name] == 1 else f"{name} (column {position})"
+            for position, name in enumerate(names, 1)
+        ]
+    return names
+
+
+def index_columns(typed: Sequence[str]) -> tuple[str, ...]:
+    """The row names that R and pandas write as a first column with no name."""
+    return tuple(
+        name
+        for position, name in enumerate(name_columns(typed))
+        if name.startswith("Unnamed: 0") or (position == 0 and not typed[0] and any(typed))
+    )

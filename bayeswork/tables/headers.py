@@ -1,0 +1,137 @@
+"""The names of the columns, from the lines above the data."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from bayeswork.errors import InputError
+from bayeswork.tables.cells import Kind, kind_of
+from bayeswork.tables.records import SPACES, UNSPLIT
+from bayeswork.tables.separators import Row
+from bayeswork.tables.wording import counted
+
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/^°%²³].*|-*|(?:[kMGcmµμunp]?(?:m|s|g|V|A|W|Hz|Pa|J|eV|Jy|pc|mol|L|l|K|Ω))"
+    r"|[dhCN]|(?i:sec|seconds?|min|minutes?|hours?|days?|yr|years?|deg[CF]?|rad|mas|arcsec|arcmin"
+    r"|mag|dex|counts?|adu|ppm|ppb|dB|m?bar|volts?|ohms?|au|a\.u\.|Å|angstrom|units?)"
+)
+
+
+@dataclass(frozen=True)
+class Body:
+    """The first data rows. `numeric` holds the positions of their columns of values."""
+
+    rows: list[Row]
+    numeric: frozenset[int]
+    separator: str
+    # The positions from the first to the last that any row of the usual length fills.
+    span: range
+    starts_quoted: bool
+
+
+@dataclass(frozen=True)
+class Header:
+    """`rows` are those that it takes up. `row_names` says that the first field has no name."""
+
+    names: list[str]
+    rows: list[Row]
+    row_names: bool = False
+
+
+def find_header(above: list[Row], lines: dict[int, str], body: Body) -> Header | None:
+    """The lowest row that names the columns, unless it holds the units of the row above it."""
+    for index, row in reversed(list(enumerate(above))):
+        header = _as_header(row, lines[row.line], body)
+        upper = above[index - 1]
+        over = _as_header(upper, lines[upper.line], body) if index else None
+        if over and _holds_units(header.names if header else row.cells, over.names):
+            return Header(over.names, [upper, row], over.row_names)
+        if over and len(over.names) == 1 and _names_an_axis(over.names):
+            return over
+        if header:
+            return header
+    if above and 1 < len(above[-1].cells) < body.span.stop and not above[-1].values:
+        last = above[-1]
+        if all(last.cells) and (body.separator != SPACES or len(last.cells) == body.span.stop - 1):
+            raise InputError(
+                f"Line {last.line} has {counted(len(last.cells), 'name')}, but the rows below "
+                f"have {body.span.stop} fields. Name every column and quote any field that holds "
+                f"the separator, or if the line is a title, give --skip {last.line}."
+            )
+    return None
+
+
+def commented_header(comments: list[str], body: Body) -> Header | None:
+    """Names written as `# x y yerr`."""
+    found = []
+    for comment in comments:
+        text = re.sub(r"^#+ *(?i:(?:columns|fields) *: *)?", "", comment)
+        names = _names_in(text, body, whole=False)
+        if names and not re.search(r": | = |:$", text) and re.search(r"[^-=_#*\s]", text):
+            found.append(names)
+    if len(found) > 1 and _holds_units(found[-1], found[-2]):
+        found.pop()
+    return Header(found[-1], []) if found else None
+
+
+def _as_header(row: Row, line: str, body: Body) -> Header | None:
+    if row.values & body.numeric and len(row.cells) >= body.span.stop and body.separator != SPACES:
+        return None
+    width, count = body.span.stop, len(row.cells)
+    longest = max(len(data.cells) for data in body.rows)
+    if width <= count and (body.separator != SPACES or count <= longest):
+        named = sum(bool(row.cells[position]) or position == 0 for position in body.numeric)
+        if 2 * named > len(body.numeric) and not row.values & body.numeric:
+            return Header(row.cells, [row])
+    if count == width - 1 and all(row.cells) and not row.values and _has_row_names(body):
+        return Header(["", *row.cells], [row], row_names=True)
+    if body.separator == SPACES or line.startswith(("%", "!")):
+        names = _names_in(line.lstrip("%! "), body, whole=True)
+        return Header(names, [row]) if names else None
+    return None
+
+
+def _names_in(text: str, body: Body, *, whole: bool) -> list[str] | None:
+    """One name a column, whichever way they are parted. `time (s)` is one name."""
+    word = r'"[^"]*"|[^\s,;]+(?: ?[(\[][^)\]]*[)\]])?'
+    ways = [re.findall(word, text)]
+    if body.separator not in (SPACES, UNSPLIT):
+        ways.insert(0, text.rstrip(body.separator).split(body.separator))
+    ways += (
+        [re.split(r"\s{2,}|\t", text.strip()), text.split(",")]
+        if whole or body.span.stop > 1
+        else []
+    )
+    for way in ways:
+        names = [name.strip().strip('"') for name in way]
+        if len(names) == body.span.stop and all(kind_of(name) is not Kind.NUMBER for name in names):
+            return names
+    return None
+
+
+def _has_row_names(body: Body) -> bool:
+    """Whether the first field could be R's row names, and not half of a split value."""
+    first = [row.cells[0] for row in body.rows]
+    if len(set(first)) < len(first):
+        return False
+    if all(name.isdecimal() for name in first):
+        numbers = [int(name) for name in first]
+        if body.separator == ",":
+            return body.starts_quoted or numbers == list(range(1, len(numbers) + 1))
+        return body.starts_quoted or all(a < b for a, b in pairwise(numbers))
+    return body.starts_quoted or 0 not in body.numeric
+
+
+def _holds_units(lower: list[str], upper: list[str]) -> bool:
+    if _names_an_axis(lower) or len(lower) > len(upper) or not all(upper[1:]):
+        return False
+    if any(kind_of(cell) in (Kind.NUMBER, Kind.SPOILT) for cell in lower):
+        return False
+    if all(_UNIT.fullmatch(cell) for cell in lower):
+        return True
+    repeats = len(set(lower)) < len(lower) and len(set(upper)) == len(upper)
+    return len(upper) > 1 and len(lower) == len(upper) and (repeats or _names_an_axis(upper))
+
+
+def _names_an_axis(names: list[str]) -> bool:
+    return any(name.lower() in ("x", "y") for name in names)

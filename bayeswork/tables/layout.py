@@ -1,0 +1,216 @@
+"""Where the data starts and ends in a file, and what its columns are called."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bayeswork.errors import InputError
+from bayeswork.tables.cells import Kind
+from bayeswork.tables.headers import Body, Header, commented_header, find_header
+from bayeswork.tables.options import ReadOptions, check_size
+from bayeswork.tables.records import SPACES, UNSPLIT, Lines, split_lines
+from bayeswork.tables.separators import Row, find_separator, has_names, split_head, usual_width
+from bayeswork.tables.wording import counted
+
+HEAD_LINES, HEAD_BYTES = 300, 100_000
+
+_SUMMARY = re.compile(r"(?i)(?:grand |sub)?(?:totals?|sum|mean|average|median|st\.? ?dev|std):?")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The usual number of fields in a data row, and the positions of those that hold values."""
+
+    separator: str
+    width: int
+    numeric: frozenset[int]
+
+    def is_prose(self, row: Row) -> bool:
+        """Whether a row is words, as a title, a header or a footer is."""
+        odd = len(row.cells) != self.width
+        if row.values & self.numeric:
+            return 0 in row.words & self.numeric and (odd or row.cells[0].endswith(":"))
+        return bool(row.words & self.numeric or (odd and row.words))
+
+    def is_footer(self, row: Row) -> bool:
+        """For the last rows. One that could be data with a bad cell is data, to be refused."""
+        if is_summary(row) and self.width > 1:
+            return True
+        if not self.is_prose(row):
+            return False
+        if self.separator == UNSPLIT:
+            return " " in row.cells[0]
+        if len(row.cells) != self.width or not all(row.cells[i] for i in self.numeric):
+            return True
+        sentence = len(self.numeric) > 1 and len(set(row.cells)) == self.width
+        return row.cells[0].endswith(":") or (self.separator == SPACES and sentence)
+
+
+def is_summary(row: Row) -> bool:
+    return bool(_SUMMARY.fullmatch(next(filter(None, row.cells), "")))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`fields` are the positions that are kept, and `typed` their names, "" where none."""
+
+    shape: Shape
+    first_line: int
+    fields: range
+    typed: list[str]
+    # A shorter row is refused, since there is no telling which of its values is absent.
+    fewest_fields: int = 1
+    row_names: bool = False
+    join_times: bool = False
+    rows_seen: int = 0
+    notes: tuple[str, ...] = ()
+
+
+def find_layout(text: str, first_line: int, options: ReadOptions) -> Layout:
+    """From the start of a file, whose first line has the number `first_line`."""
+    lines, comments = split_lines(text, first_line)
+    if not len(lines):
+        raise InputError("The table is empty.")
+    head = lines[:HEAD_LINES]
+    sizes = np.cumsum(pc.binary_length(head.items).to_numpy())
+    head = head[: max(10, int(np.searchsorted(sizes, HEAD_BYTES)))]
+    separator = find_separator(head, options)
+    rows = split_head(head, separator)
+    if not rows:
+        raise InputError("The table is empty.")
+    if separator == SPACES and _has_split_times(rows):
+        rows = split_head(head, separator, join_times=True)
+        return replace(_lay_out(rows, head, comments, separator, options), join_times=True)
+    return _lay_out(rows, head, comments, separator, options)
+
+
+def _has_split_times(rows: list[Row]) -> bool:
+    """Whether dates are followed by times of day that the header gives no name of their own."""
+    split = any(
+        row.kinds[i : i + 2] == [Kind.DATE, Kind.DATE] and ":" in row.cells[i + 1]
+        for row in rows[-5:]
+        for i in row.values
+    )
+    return split and not has_names(rows)
+
+
+def _lay_out(
+    rows: list[Row], head: Lines, comments: Lines, separator: str, options: ReadOptions
+) -> Layout:
+    shape = _find_shape(rows, separator)
+    if not shape.numeric:
+        named = options.header is not False
+        typed = rows[0].cells if named else [""] * len(rows[0].cells)
+        first_line = _line_after(rows[0]) if named else rows[0].line
+        return Layout(replace(shape, width=len(typed)), first_line, range(len(typed)), typed)
+
+    start = 0 if options.header is False else _first_data_row(rows, shape)
+    lines = dict(zip(head.numbers.tolist(), head.items.to_pylist(), strict=True))
+    body = _body(rows[start:], shape, lines)
+    header = None
+    if options.header is not False:
+        above = comments.without(comments.numbers > rows[start].line).items[-50:].to_pylist()
+        header = (
+            find_header(rows[:start], lines, body)
+            or commented_header(above, body)
+            or _header_with_values(rows[start], body, forced=bool(options.header))
+        )
+    used = header.rows if header else []
+    titles = [row for row in rows[:start] if not used or row.line < used[0].line]
+    below = [row for row in rows[start:] if row not in used]
+    if used and below and set(below[0].cells) <= {"", "-"} and len(below[0].cells) > 1:
+        used = [*used, below[0]]
+    fields = _fields(header, body)
+    check_size(columns=len(fields))
+    names = header.names if header else []
+    return Layout(
+        shape,
+        first_line=_line_after(used[-1]) if used else rows[start].line,
+        fields=fields,
+        typed=[" ".join(names[i].splitlines()) if i < len(names) else "" for i in fields],
+        fewest_fields=1 + max(max(row.values & set(fields), default=0) for row in body.rows),
+        row_names=bool(header and header.row_names),
+        rows_seen=len(below),
+        notes=_notes(titles, used, header, body),
+    )
+
+
+def _line_after(row: Row) -> int:
+    return row.line + 1 + sum(cell.count("\n") for cell in row.cells)
+
+
+def _find_shape(rows: list[Row], separator: str) -> Shape:
+    width = usual_width(rows)
+    usual = [row for row in rows if len(row.cells) == width and row.values]
+    numeric = frozenset(
+        i
+        for i in range(width)
+        if sum(i in row.values for row in usual) >= max(1, sum(i in row.words for row in usual))
+    )
+    return Shape(separator, width, numeric)
+
+
+def _first_data_row(rows: list[Row], shape: Shape) -> int:
+    """Up from the first row that is surely data, as far as the words above it."""
+    counts = [
+        len(row.values & shape.numeric)
+        * (len(row.cells) == shape.width and not row.words & shape.numeric)
+        for row in rows
+    ]
+    typical = np.median([count for count in counts if count] or [0])
+    start = next(
+        index
+        for index, row in enumerate(rows)
+        if 2 * counts[index] > typical or (not typical and row.values & shape.numeric)
+    )
+    while start and not shape.is_prose(rows[start - 1]):
+        start -= 1
+    return start
+
+
+def _body(rows: list[Row], shape: Shape, lines: dict[int, str]) -> Body:
+    data = [row for row in rows if row.values and not shape.is_footer(row)] or rows
+    usual = [row for row in data if len(row.cells) == shape.width] or data
+    filled = {i for row in usual for i, cell in enumerate(row.cells) if cell} | shape.numeric
+    span = range(min(filled), max(filled) + 1)
+    return Body(data, shape.numeric, shape.separator, span, lines[data[0].line].startswith('"'))
+
+
+def _header_with_values(row: Row, body: Body, *, forced: bool) -> Header | None:
+    """A top row such as `time,450,550` could be names or data, so the user has to say."""
+    counting = [str(i) for i in range(len(row.cells))]
+    # What pandas writes for columns that have no names, with its index and without.
+    if forced or (row.cells == ["", *counting[:-1]] and len(row.cells) > 1):
+        return Header(row.cells, [row])
+    others = body.rows[1:]
+    fractional = others and not any(cell.isdecimal() for data in others for cell in data.cells)
+    if row.words & body.numeric or (row.cells == counting and len(counting) > 1 and fractional):
+        raise InputError(
+            f"Line {row.line}, {row}, can be read two ways: as the names of the columns, or as "
+            "data. Say which with --header or --no-header."
+        )
+    return None
+
+
+def _fields(header: Header | None, body: Body) -> range:
+    """Leaves out R's row names, and columns at the edges with neither a name nor a value."""
+    named = [i for i, name in enumerate(header.names) if name] if header else []
+    first = 1 if header and header.row_names else min([body.span.start, *named])
+    return range(first, max([body.span.stop - 1, *named]) + 1)
+
+
+def _notes(
+    titles: list[Row], used: list[Row], header: Header | None, body: Body
+) -> tuple[str, ...]:
+    notes = []
+    if titles:
+        notes.append(f"Skipped {counted(len(titles), 'line')} above the table, from {titles[0]}.")
+    if len(used) > 1:
+        notes.append(f"Skipped line {used[1].line}, {used[1]}, as a row of units.")
+    if header and header.row_names and not body.starts_quoted:
+        notes.append(
+            "The header is one name short, so each row's first field is taken as its name."
+        )
+    return tuple(notes)

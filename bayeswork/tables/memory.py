@@ -1,0 +1,140 @@
+"""Tables that are in memory: DataFrames, mappings of arrays, and NumPy arrays."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayeswork.errors import InputError
+from bayeswork.tables.cells import TEXT, Cells, find_decimal_mark, plain
+from bayeswork.tables.options import ReadOptions, check_size
+from bayeswork.tables.table import Table, index_columns, name_columns
+from bayeswork.tables.wording import quoted
+
+
+def table_of(data: Any, source: str, options: ReadOptions) -> Table:
+    """Contiguous numbers are shared with `data`, not copied."""
+    if isinstance(data, pd.Series):
+        data = data.to_frame()
+    elif hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    columns = _columns(data)
+    if not columns:
+        raise InputError("The table has no columns.")
+    check_size(columns=len(columns))
+    keys = [key for key, _ in columns]
+    typed = ["" if key is None else _name(key) for key in keys]
+    cells = {
+        name: _cells(name, values)
+        for name, (_, values) in zip(name_columns(typed), columns, strict=True)
+    }
+    if len({len(column) for column in cells.values()}) > 1:
+        lengths = ", ".join(f"{quoted(name)} has {len(column)}" for name, column in cells.items())
+        raise InputError(f"The columns differ in length: {lengths}.")
+    levels = _index_levels(data) if isinstance(data, pd.DataFrame) else {}
+    index = {name: _cells(name, values) for name, values in levels.items() if name not in cells}
+    return Table(
+        cells | index,
+        source,
+        options,
+        has_header=any(typed) and keys != list(range(len(keys))),
+        index_names=(*index_columns(typed), *index),
+        decimal_mark=options.decimal or find_decimal_mark(cells.values()) or ".",
+    )
+
+
+def _columns(data: Any) -> list[tuple[Any, Any]]:
+    if isinstance(data, pd.DataFrame):
+        check_size(columns=data.shape[1])
+        return list(data.items())
+    if isinstance(data, Mapping):
+        _refuse_reordered([values for values in data.values() if isinstance(values, pd.Series)])
+        return list(data.items())
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return [(name, data[name]) for name in data.dtype.names]
+    if isinstance(data, np.ndarray) and data.ndim in (1, 2):
+        return [(None, values) for values in np.atleast_2d(data.T)]
+    raise InputError(
+        f"A table is a path, a DataFrame or a mapping of arrays, not {type(data).__name__}."
+    )
+
+
+def _refuse_reordered(series: list[pd.Series]) -> None:
+    """Series pair by position, which is not what pandas would do with these."""
+    for other in series[1:]:
+        first = series[0].index
+        if (
+            len(first) == len(other)
+            and not first.equals(other.index)
+            and first.isin(other.index).all()
+        ):
+            raise InputError(
+                "The Series have the same index in different orders, so their rows can be paired "
+                "two ways. Pass a DataFrame to pair them by index, or arrays to pair by position."
+            )
+
+
+def _index_levels(frame: pd.DataFrame) -> dict[str, pd.Index]:
+    return {
+        str(name): frame.index.get_level_values(level)
+        for level, name in enumerate(frame.index.names)
+        if name is not None
+    }
+
+
+def _name(key: object) -> str:
+    return " ".join(map(str, key)).strip() if isinstance(key, tuple) else str(key)
+
+
+def _cells(name: str, values: Any) -> Cells:
+    if isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
+        cells = _from_objects(pd.array(values, copy=False))
+    else:
+        # As objects, a list keeps its Nones, and its numbers are not turned into text.
+        array = np.asanyarray(values, object if isinstance(values, list | tuple) else None)
+        if array.ndim != 1:
+            raise InputError(
+                f"Column {quoted(name)} must have one value a row, but its shape is {array.shape}."
+            )
+        cells = _from_numpy(array)
+    cells = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+    kind = plain(cells[:0]).type
+    if pa.types.is_primitive(kind) or pa.types.is_dictionary(cells.type):
+        return cells
+    with suppress(pa.ArrowException):
+        return pc.utf8_trim_whitespace(cells.cast(TEXT))
+    return pa.chunked_array([_as_text(values)])
+
+
+def _from_numpy(array: Any) -> pa.Array:
+    mask = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None
+    array = np.asarray(array)
+    if array.dtype.kind == "f":
+        array = array.astype(float, copy=False)
+    elif array.dtype.kind in "mM":
+        array = pd.array(array.astype(array.dtype.newbyteorder("="))).to_numpy()
+    elif array.dtype.kind in "iub":
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    else:
+        return _from_objects(array.astype(object) if mask is None else np.where(mask, None, array))
+    return pa.array(array, mask=mask)
+
+
+def _from_objects(values: Any) -> pa.Array:
+    with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
+        cells = pa.array(values, from_pandas=True)
+        if not isinstance(cells.type, pa.BaseExtensionType):
+            return cells
+    return _as_text(values)
+
+
+def _as_text(values: Any) -> pa.Array:
+    """For mixed and unusual types. A float's text reads back as the same float."""
+    missing = pd.isna(pd.Series(list(values), dtype=object))
+    return pa.array(map(str, values), TEXT, size=len(values)).take(
+        pa.array(np.arange(len(values)), mask=missing.to_numpy())
+    )

@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from bayeswork import InputError
+from bayeswork.tables import read_table, select
+
+
+def pick(columns, **options):
+    """Each column in the role of its name."""
+    table = read_table(columns)
+    return select(table, {name: name for name in table.names}, **{"min_rows": 1} | options)
+
+
+def test_rows_count_from_one_with_the_dropped_ones():
+    selection = pick({"x": [1, None, 3, 4], "y": [5, 6, 7, np.nan]})
+    assert selection.rows.tolist() == [1, 3]
+    assert selection.record() == {
+        "source": "TABLE",
+        "rows": 4,
+        "dropped": [2, 4],
+        "columns": {"x": "x", "y": "y"},
+        "labels": {"x": "x", "y": "y"},
+    }
+    assert selection.warnings == ["Dropped 2 rows with no value in 'x' or 'y': 2, 4."]
+    np.testing.assert_array_equal(selection.per_row([8, 9]), [8, np.nan, 9, np.nan])
+    assert selection.per_row(np.ones((2, 3))).shape == (4, 3)
+    part = selection.take([1])
+    assert (part.rows.tolist(), part.values["y"].tolist(), part.total) == ([3], [7], 4)
+
+
+@pytest.mark.parametrize(
+    ("role", "good", "bad"),
+    [
+        ("yerr", 1e-300, [0, -1, np.inf]),
+        ("xerr", 0, [-1e-9, np.inf]),
+        ("rho", -0.99, [1, -1, 2]),
+        ("x", -1e300, [np.inf, -np.inf]),
+        ("upper_limit", 1, [2, ">", "maybe"]),
+    ],
+)
+def test_the_role_decides_the_check(role, good, bad):
+    assert pick({role: [good]}).values[role].tolist() == [good]
+    for value in bad:
+        with pytest.raises(InputError, match=f"Row 2, column '{role}'"):
+            pick({role: [good, value]})
+
+
+def test_a_blank_excuses_a_zero_error_bar_but_not_text():
+    assert pick({"y": [1, None], "yerr": [1, 0]}).rows.tolist() == [1]
+    with pytest.raises(InputError, match=r"Row 2.*--upper-limit"):
+        pick({"y": [1, "<0.5"], "yerr": [1, None]})
+
+
+def test_too_few_rows_constant_and_shared_columns_are_refused():
+    with pytest.raises(InputError, match=r"1 usable row, and this needs at least 3.*'y'"):
+        pick({"y": [1, None, None]}, min_rows=3)
+    with pytest.raises(InputError, match="'x' is constant: every value is 2"):
+        pick({"x": [2, 2]}).require_spread("x")
+    with pytest.raises(InputError, match="cannot be both x and y"):
+        select(read_table({"a": [1, 2]}), {"x": "a", "y": 1}, min_rows=1)
+
+
+def test_limits_are_booleans_as_people_type_them():
+    cells = ["TRUE", "t", "Yes", "1", "<", "false", "F", "no", "0", ""]
+    assert pick({"upper_limit": cells}).values["upper_limit"].tolist() == [True] * 5 + [False] * 5
+    table = read_table({"sign": ["<", "", ">"]})
+    values = select(table, {"upper_limit": 1, "lower_limit": 1}, min_rows=1).values
+    assert values["upper_limit"].tolist() == [True, False, False]
+    assert values["lower_limit"].tolist() == [False, False, True]
+    with pytest.raises(InputError, match=r"Row 1.*lower limit in a row that is an upper limit"):
+        pick({"upper_limit": [True], "lower_limit": [True]})
+
+
+def test_a_limit_with_no_error_bar_gets_the_median_of_its_group():
+    columns = {"yerr": [1, 3, None, 10, 0, None], "upper_limit": [0, 0, 1, 0, 1, 0]}
+    selection = pick(columns)
+    assert selection.values["yerr"].tolist() == [1, 3, 3, 10, 3]
+    assert "2 limits with none, in rows 3, 5" in selection.warnings[0]
+    assert pick(columns | {"group": list("aaabbb")}).values["yerr"].tolist() == [1, 3, 2, 10, 10]
+
+
+def test_groups_are_labels_as_typed(read):
+    table = read("g,y\n007,1\n7,2\n1.50,3\nNA,4\n,5\n")
+    selection = select(table, {"group": "g", "y": "y"}, min_rows=1)
+    assert selection.values["group"].tolist() == ["007", "7", "1.50", "NA"]
+    for cells in ([1.0, np.nan, 2.0], pd.array([1, None, 2]), pd.Categorical([1, None, 2])):
+        assert pick({"group": cells}).values["group"].tolist() == ["1", "2"]
+    assert pick({"group": pd.array([2**60 + 1, None])}).values["group"].tolist() == [str(2**60 + 1)]
+
+
+def test_a_lenient_selection_keeps_bad_rows_with_their_messages():
+    columns = {"group": list("aabbc"), "y": [1, "<2", 3, 4, None], "yerr": [1, None, 0, 1, 1]}
+    selection = pick(columns, lenient=True)
+    assert selection.rows.tolist() == [1, 2, 3, 4]
+    assert sorted(selection.faults) == [2, 3]
+    assert selection.faults[2].startswith("Row 2, column 'y': '<2'")
+    assert list(selection.take(selection.values["group"] == "b").faults) == [3]
+
+
+def test_a_typed_value_must_be_a_finite_number():
+    selection = pick({"x": [1, 2]})
+    assert selection.parse("x", " 1e3") == selection.parse("x", np.float64(1000)) == 1000
+    for text in ("abc", "inf", "nan", "", "2024-01-01"):
+        with pytest.raises(InputError, match="not a finite number"):
+            selection.parse("x", text)
+
+
+def test_a_selection_does_not_change_with_the_callers_array():
+    x = np.arange(3.0)
+    selection = pick({"x": x})
+    x[0] = 9
+    assert selection.values["x"].tolist() == [0, 1, 2]
