@@ -7,8 +7,8 @@ import pymc as pm
 def declare(fitted_noise: bool) -> pm.Model:
     """Each measurement is the mean of one or more rows, with its standard error.
 
-    A noise sd that is fitted, under the prior 1/sd, integrates out exactly and leaves a Student-t.
-    So the model has one parameter, however many groups there are.
+    A noise sd that is fitted, under the prior 1/sd or a conjugate one, integrates out exactly and
+    leaves a Student-t. So the model has one parameter, however many groups there are.
     """
     with pm.Model(check_bounds=False) as model:
         measured, se = pm.Data("measured", np.zeros(2)), pm.Data("se", np.ones(2))

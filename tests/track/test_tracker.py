@@ -14,7 +14,7 @@ TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)).cumsum(0), co
         TABLE.to_dict("records"),
         [row for _, row in TABLE.iterrows()],
         [TABLE.to_numpy()[:7], TABLE.to_numpy()[7:7], TABLE.to_numpy()[7:].astype(">f8")],
-        [TABLE[:7], TABLE[7:][["b", "a"]]],
+        [TABLE[:7], TABLE[7:7], TABLE[7:][["b", "a"]]],
     ],
     ids=["lists", "dicts", "series", "arrays", "frames"],
 )

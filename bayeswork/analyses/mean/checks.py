@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import chdtrc, ndtri, stdtr
+from scipy.special import chdtrc, ndtri, stdtr, stdtrit
 
 from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.arrays import Array
@@ -13,8 +13,8 @@ from bayeswork.baselines import means
 from bayeswork.baselines.means import Estimate
 
 SIGNIFICANCE = 0.001
-WILD = 10  # Robust standard deviations from the median.
-_LEAST_ROWS_FOR_WILD = 8
+WILD = 20  # Times as far from the median as any ordinary row.
+_LEAST_SOUND_ROWS, _LEAST_SOUND_SHARE = 5, 0.9
 _MAD_TO_SD = 1.4826
 
 
@@ -29,26 +29,20 @@ class Excess(NamedTuple):
 def excess_scatter(data: Measurements) -> Excess | None:
     """If both the rows and the groups disagree, the one that leaves the mean less certain."""
     found = []
-    if data.pools is None and _disagree(data.values, data.noise_sd, None):
+    if data.pools is None and _disagree(data.values, data.noise_sd, np.inf):
         found.append(_allowing_for_scatter("rows", data.values, data.noise_sd))
     if data.labels:
         values, errors = map(np.asarray, means.group_means(data.values, data.noise_sd, data.groups))
-        freedom = None
-        if data.pools is not None:
-            freedom = np.empty(len(values))
-            freedom[data.groups] = np.bincount(data.pools)[data.pools] - 1
-        if _disagree(values, errors, freedom):
+        if _disagree(values, errors, data.freedom_by(data.groups)):
             found.append(_allowing_for_scatter("groups", values, errors))
     return max(found, key=lambda excess: float(excess.estimate.se), default=None)
 
 
-def _disagree(values: Array, errors: Array, freedom: Array | None) -> bool:
+def _disagree(values: Array, errors: Array, freedom: Array | float) -> bool:
     """A chi-square test. With fitted errors the pulls follow Student's t, and are made normal."""
     # An error that came out small by chance drags the weighted mean, but not the median.
     centres = np.array([means.maximum_likelihood(values, errors).value, np.median(values)])
-    pulls = (values - centres[:, None]) / errors
-    if freedom is not None:
-        pulls = ndtri(stdtr(freedom, -np.abs(pulls)))
+    pulls = ndtri(stdtr(freedom, -np.abs(values - centres[:, None]) / errors))
     return len(values) > 1 and chdtrc(len(values) - 1, np.vecdot(pulls, pulls).min()) < SIGNIFICANCE
 
 
@@ -64,19 +58,30 @@ def _allowing_for_scatter(among: str, values: Array, errors: Array) -> Excess:
     return Excess(among, scatter, means.maximum_likelihood(values, np.hypot(errors, scatter)))
 
 
-def prior_conflict(estimate: Estimate, prior: Prior) -> float | None:
+def prior_conflict(data: Measurements, estimate: Estimate, prior: Prior) -> float | None:
     """How many standard deviations lie between the data and the prior, if that is significant."""
-    z = float(abs(estimate.value - prior.mean) / np.hypot(estimate.se, prior.sd))
-    return z if chdtrc(1, z * z) < SIGNIFICANCE else None
+    freedom = np.inf if data.pools is None else len(data.values) - data.pools.max() - 1
+    reach = np.hypot(*(stdtrit([freedom, np.inf], SIGNIFICANCE / 2) * [estimate.se, prior.sd]))
+    distance = abs(estimate.value - prior.mean)
+    return float(distance / np.hypot(estimate.se, prior.sd)) if distance > reach else None
 
 
 def wild_rows(data: Measurements) -> Array:
-    """Where a value is so far out that it is more likely a mistake or a code than a measurement."""
-    distance = np.abs(data.values - np.median(data.values))
-    if len(distance) < _LEAST_ROWS_FOR_WILD or not np.median(distance):
+    """Where a value is so far out that it is a mistake or a code such as -999.
+
+    It must lie beyond a wide gap, for a long tail has none and is part of the mean. It must also
+    be far out for its own noise.
+    """
+    centre = np.median(data.values)
+    distance = np.abs(data.values - centre)
+    sound = max(int(_LEAST_SOUND_SHARE * len(distance)), _LEAST_SOUND_ROWS)
+    outer = np.sort(distance)[sound - 1 :]
+    # Among ties the first value that differs is always beyond a gap, and is not wild for that.
+    untied = outer[:-1] > 100 * np.spacing(abs(centre))
+    edges = outer[:-1][untied & (outer[1:] > WILD * outer[:-1])]
+    if not len(edges):
         return np.zeros(len(distance), bool)
-    if data.pools is None:
-        own = data.noise_sd
-    else:
+    own = data.noise_sd
+    if data.pools is not None:
         own = _MAD_TO_SD * pd.Series(distance).groupby(data.pools).transform("median").to_numpy()
-    return distance > WILD * np.maximum(own, _MAD_TO_SD * np.median(distance))
+    return (distance > edges[0]) & (distance > WILD * own)

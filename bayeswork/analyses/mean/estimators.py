@@ -24,7 +24,7 @@ def maximum_likelihood(data: Measurements) -> Estimate:
     if data.pools is None:
         return Estimate(value, se)
     # Weights that are themselves estimates add error (Meier 1953).
-    shares, freedom = np.bincount(data.pools, weights(data)), np.bincount(data.pools) - 1
+    shares, freedom = np.bincount(data.pools, weights(data)), data.freedom_by(data.pools)
     return Estimate(value, se * np.sqrt(1 + 4 * np.sum(shares * (1 - shares) / freedom)))
 
 

@@ -31,6 +31,13 @@ class Measurements:
     groups: Array
     labels: list[str]
     pools: Array | None = None
+    freedom: Array | None = None  # The degrees of freedom behind a fitted `noise_sd`.
+
+    def freedom_by(self, sets: Array) -> Array:
+        """The degrees of freedom of each group or pool; infinite if the noise is known."""
+        by_set = np.empty(sets.max() + 1)
+        by_set[sets] = np.inf if self.freedom is None else self.freedom
+        return by_set
 
     @property
     def pooled_labels(self) -> list[str]:
@@ -53,7 +60,7 @@ def measurements(selection: Selection, noise_sd: float | None) -> Measurements:
             f"Column {selection.names['y']!r} is constant, so its noise cannot be fitted. "
             "Give --noise-sd or --yerr."
         )
-    return Measurements(values, sd[pools], groups, labels, pools)
+    return Measurements(values, sd[pools], groups, labels, pools, np.bincount(pools)[pools] - 1.0)
 
 
 def _groups(selection: Selection) -> tuple[Array, list[str]]:

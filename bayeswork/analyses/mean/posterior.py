@@ -25,7 +25,7 @@ def sample(
     arguments: dict[str, Any] = {
         "measured": measured,
         "se": se,
-        "freedom": np.bincount(sets) - 1,
+        "freedom": data.freedom_by(sets),
         "prior_mean": (prior.mean - origin) / unit,
         "prior_sd": prior.sd / unit,
     }
@@ -45,7 +45,7 @@ def sample(
     # One model has nothing to be compared with, and a fitted noise's prior has no normalisation.
     posterior.record.update(log_evidence=None, log_evidence_error=None)
 
-    grid = _grid(posterior.draws["mean"], prior, ml, closed)
+    grid = _grid(posterior.draws["mean"], Prior(prior.mean, min(prior.sd, 100 * unit)), ml, closed)
     points = ((grid - origin) / unit)[:, None]
     flat_prior = Density(model, arguments | {"prior_mean": 0, "prior_sd": 1e100})
     shape = _peaked(density.logp(points))

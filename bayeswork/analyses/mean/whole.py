@@ -6,88 +6,72 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.mean import checks, estimators
+from bayeswork.analyses.mean.advice import advise
 from bayeswork.analyses.mean.estimators import entry
-from bayeswork.analyses.mean.measurements import LEAST_ROWS_FOR_NOISE, Measurements, Prior
+from bayeswork.analyses.mean.measurements import (
+    LEAST_ROWS_FOR_NOISE,
+    Measurements,
+    Prior,
+    measurements,
+)
+from bayeswork.analyses.mean.moderation import moderated
 from bayeswork.analyses.mean.posterior import sample
 from bayeswork.analyses.mean.result import MeanResult
-from bayeswork.arrays import Array
 from bayeswork.baselines import means
 from bayeswork.baselines.means import Estimate
+from bayeswork.errors import InputError
 from bayeswork.inference.diagnostics import LEVELS
-from bayeswork.reporting.numbers import listed, plain, with_error
 from bayeswork.result import Record, new_record
 from bayeswork.tables import Selection
+from bayeswork.tables.wording import listed
 
 DEFAULT_PRIOR_WIDTH = 100  # In ranges of the data, noise included.
-WELL_KNOWN_NOISE = 10  # Rows, from which a fitted noise can stand in for the true one.
 
 
 def analyse(
     selection: Selection, data: Measurements, given: Prior | None, options: Record
 ) -> MeanResult:
+    data = moderated(data)
     ml = estimators.maximum_likelihood(data)
     width = DEFAULT_PRIOR_WIDTH * (np.ptp(data.values) + data.noise_sd.max())
     prior = given or Prior(float(ml.value), float(width))
     closed = estimators.with_prior(ml, prior)
+    if closed.se <= 2 * np.spacing(abs(closed.value)):
+        raise InputError(
+            f"The mean's error would be {closed.se:.2g}, which is lost in the rounding of "
+            f"{closed.value:.6g}. Check the noise and the prior sd, or subtract an offset."
+        )
     posterior, curves = sample(
         data, prior, ml, closed, check=options["check"], seed=options["seed"]
     )
 
-    excess = checks.excess_scatter(data)
-    honest = excess.estimate if excess else ml
-    conflict = checks.prior_conflict(honest, prior)
-    best = _best(
-        data, honest, given, posterior.record, excess=bool(excess), conflict=bool(conflict)
-    )
     wild = checks.wild_rows(data)
+    if wild.any():
+        sound = moderated(measurements(selection.take(~wild), options["noise_sd"]))
+        advice = advise(sound, given, None)
+    else:
+        advice = advise(data, given, posterior.record["parameters"]["mean"])
     table = {"average": means.average(data.values, data.noise_sd), "ml": ml}
     record = new_record(
         "mean",
         options,
-        [*selection.warnings, *_warnings(selection, data, wild, conflict)],
+        [*selection.warnings, *_pooling_warning(data)],
         input=selection.record(),
         count=len(data.values),
-        best=best,
+        **advice,
+        outliers=selection.rows[wild].tolist(),
         estimators={n: entry(e) for n, e in (table | ({"mmse": closed} if given else {})).items()},
         groups=estimators.group_records(data),
         noise={
             "fitted": data.pools is not None,
             "sd": None if np.ptp(data.noise_sd) else data.noise_sd[0],
         },
-        excess_scatter=excess and {"among": excess.among, "scatter": excess.scatter},
-        outliers=selection.rows[wild],
-        prior={
-            **prior._asdict(),
-            "given": given is not None,
-            "data_share": means.data_share(honest.se, prior.sd),
-        },
+        prior={**prior._asdict(), "given": given is not None},
         closed_form=_normal_summary(closed),
         **posterior.record,
     )
     tables = {"points": _points(selection, data), "curves": curves}
     return MeanResult(record, tables, {"mean": posterior.tree()})
-
-
-def _best(
-    data: Measurements,
-    ml: Estimate,
-    prior: Prior | None,
-    posterior: Record,
-    *,
-    excess: bool,
-    conflict: bool,
-) -> Record:
-    """A closed form, unless it leans on a noise that the rows do not pin down."""
-    equal = not np.ptp(data.noise_sd) and not (excess and data.labels)
-    if data.pools is not None and not excess and (prior or not equal):
-        few = np.bincount(data.pools).min() < WELL_KNOWN_NOISE
-        if few or conflict:
-            summary = posterior["parameters"]["mean"]
-            se = (summary["q95"] - summary["q05"]) / (2 * NormalDist().inv_cdf(0.95))
-            return {"estimator": "posterior", "value": summary["median"], "se": se}
-    if prior:
-        return {"estimator": "mmse", **entry(estimators.with_prior(ml, prior))}
-    return {"estimator": "average" if equal else "ml", **entry(ml)}
 
 
 def _normal_summary(estimate: Estimate) -> Record:
@@ -96,30 +80,13 @@ def _normal_summary(estimate: Estimate) -> Record:
     return quantiles | {"mean": centre, "sd": sd}
 
 
-def _warnings(
-    selection: Selection, data: Measurements, wild: Array, conflict: float | None
-) -> list[str]:
-    warnings = []
-    if wild.any():
-        rest = data.values[~wild]
-        noise_sd = data.noise_sd[~wild] if data.pools is None else rest.std(ddof=1)
-        value, se = map(float, means.maximum_likelihood(rest, noise_sd))
-        warnings.append(
-            f"Far from all the others, and still counted: {'row' if wild.sum() == 1 else 'rows'} "
-            f"{listed(selection.rows[wild].tolist())}. A mean is not robust to wild values. The "
-            f"other {len(rest):,} rows give {with_error(value, se)}."
-        )
-    if pooled := data.pooled_labels:
-        warnings.append(
-            f"A group with fewer than {LEAST_ROWS_FOR_NOISE} rows, or with no scatter, cannot show "
-            f"its own noise. These groups share one: {listed(pooled)}."
-        )
-    if conflict:
-        warnings.append(
-            f"The data lie {plain(conflict)} standard deviations from the prior. One of the two is "
-            "wrong, and an estimate that joins them may suit neither."
-        )
-    return warnings
+def _pooling_warning(data: Measurements) -> list[str]:
+    if not (pooled := data.pooled_labels):
+        return []
+    return [
+        f"A group with fewer than {LEAST_ROWS_FOR_NOISE} rows, or with no scatter, cannot show "
+        f"its own noise. These groups share one: {listed(pooled, most=10)}."
+    ]
 
 
 def _points(selection: Selection, data: Measurements) -> pd.DataFrame:

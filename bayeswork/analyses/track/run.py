@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from itertools import chain
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,9 +21,10 @@ from bayeswork.baselines.running import Forgetting
 from bayeswork.errors import InputError, check_seed
 from bayeswork.result import Record, new_record
 from bayeswork.tables import Selection, Source, stream_blocks
+from bayeswork.tables.wording import counted
 
 ESTIMATES = "estimates.csv"
-MOST_DROPPED_LISTED = 10_000
+MOST_DROPPED_LISTED, MOST_NOTES = 10_000, 20
 
 
 def track(
@@ -58,13 +60,17 @@ def track_into(
     forgetting: Forgetting | None,
     state: Path | None,
     report: bool,
+    **reading: Any,
 ) -> TrackResult:
-    """`track` in constant memory: the per-row estimates go to `folder`, not into the result."""
+    """`track` in constant memory: the per-row estimates go to `folder`, not into the result.
+
+    `reading` holds the options of `read_table`.
+    """
     run_files = (ESTIMATES, "trace.csv", storage.RECORD, storage.REPORT)
     if state and state.resolve() in [(folder / name).resolve() for name in run_files]:
         raise InputError(f"The state cannot be {state}, which is one of the run's own files.")
     with _resumed(state, forgetting) as (tracker, draft_state):
-        blocks = stream_blocks(table, columns)
+        blocks = stream_blocks(table, columns, **reading)
         first = next(blocks)  # A table that cannot be read leaves no folder behind.
         with storage.replacing(folder) as stage:
             with (stage / ESTIMATES).open("wb") as file:
@@ -124,12 +130,16 @@ def _follow(
     """Feed `blocks` to `tracker`, and each block's estimates to `write`."""
     earlier, rows, trace = tracker.count, 0, Trace()
     dropped: list[int] = []
+    notes: list[str] = []
     with tqdm(desc="Tracking", unit=" rows", unit_scale=True, leave=False, disable=None) as bar:
         for block in blocks:
             estimates = tracker.take(block)
             write(estimates_table(block, estimates))
             trace.add(block, estimates)
             dropped += block.dropped[: MOST_DROPPED_LISTED - len(dropped)].tolist()
+            # A block's last warning names its dropped rows, which are summed up at the end instead.
+            fresh = block.warnings[:-1] if len(block.dropped) else block.warnings
+            notes = list(dict.fromkeys(notes + fresh))[:MOST_NOTES]
             rows += block.total
             bar.update(block.total)
     added = tracker.count - earlier
@@ -143,7 +153,7 @@ def _follow(
     record = new_record(
         "track",
         options,
-        _dropped_warning(dropped, rows - added),
+        notes + _dropped_warning(dropped, rows - added),
         input=block.record() | {"rows": rows, "dropped": dropped, "dropped_count": rows - added},
         earlier=earlier,
         trace_stride=trace.stride,
@@ -154,8 +164,7 @@ def _follow(
 
 def _dropped_warning(dropped: list[int], count: int) -> list[str]:
     shown = ", ".join(map(str, dropped[:10])) + (", ..." if count > 10 else "")
-    rows = "1 row" if count == 1 else f"{count:,} rows"
-    return [f"Dropped {rows} with a missing value: {shown}."] if count else []
+    return [f"Dropped {counted(count, 'row')} with a missing value: {shown}."] if count else []
 
 
 def _summary(tracker: Tracker) -> Record:

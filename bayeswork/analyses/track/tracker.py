@@ -14,7 +14,7 @@ from bayeswork.analyses.track import state_file
 from bayeswork.arrays import Array
 from bayeswork.baselines import running
 from bayeswork.errors import InputError
-from bayeswork.tables import Selection, choose_columns, read_table, select
+from bayeswork.tables import Selection, stream_blocks
 
 
 def check_forgetting(forgetting: object) -> running.Forgetting:
@@ -124,9 +124,10 @@ class Tracker:
         return block, values.ndim < 2
 
     def _take_table(self, source: Any) -> running.Estimates:
-        table = read_table(source)
-        names = choose_columns(table, self.columns or None)
-        return self.take(select(table, {str(i): n for i, n in enumerate(names, 1)}, min_rows=0))
+        if not any(np.size(source[name]) for name in source):  # A stream may have no news.
+            return running.advance(self.state, np.empty((0, len(self.columns))))[1]
+        (block,) = stream_blocks(source, self.columns or None)
+        return self.take(block)
 
     def _advance(self, names: list[str], values: Array) -> running.Estimates:
         if self.columns and names != self.columns:

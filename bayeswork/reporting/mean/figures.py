@@ -85,8 +85,9 @@ def estimates(record: Record) -> Figure:
 
 def rows(record: Record, points: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=3.6)
-    used = points.dropna(subset="y")
-    shown = pd.concat([used.iloc[thinned(len(used))], used[used["row"].isin(record["outliers"])]])
+    wild = points["row"].isin(record["outliers"])
+    used = points[~wild].dropna(subset="y")
+    shown = used.iloc[thinned(len(used))]
     parts: list[tuple[str | None, pd.DataFrame]] = [(None, shown)]
     if 1 < len(record["groups"]) <= MOST_COLOURED_GROUPS:
         labels = enumerate(record["groups"], 1)
@@ -96,6 +97,9 @@ def rows(record: Record, points: pd.DataFrame) -> Figure:
         bars = part["noise_sd"] if few and not record["noise"]["fitted"] else None
         style = {"ms": 4 if few else 1.5, "elinewidth": 0.7, "color": colour, "label": label}
         axes.errorbar(part["row"], part["y"], bars, fmt=marker, **style)
+    edges = 1.0 * (points["y"][wild] > record["best"]["value"])
+    on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
+    axes.plot(points["row"][wild], edges, "x", ms=8, color=INK, **on_edge)
     axes.axhspan(*_band(record), color=INK, alpha=0.15, lw=0)
     axes.axhline(record["best"]["value"], color=INK, lw=1, zorder=3)
     axes.set(xlabel="row", ylabel=literal(record["input"]["labels"]["y"]))

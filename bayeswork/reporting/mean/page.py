@@ -4,7 +4,7 @@ from bayeswork.reporting.mean import figures, text
 from bayeswork.reporting.numbers import interval, plain, rounded, spread
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior.figures import rank_plot
-from bayeswork.reporting.posterior.text import MOST_ROWS, diagnostics_grid, method_blocks, verdict
+from bayeswork.reporting.posterior.text import diagnostics_grid, method_blocks, verdict
 from bayeswork.reporting.style import MOST_POINTS
 from bayeswork.result import Record, Result
 
@@ -15,15 +15,18 @@ def page(result: Result) -> Page:
         "What was believed before (the prior), what the rows say (the likelihood), and the two "
         f"together (the posterior). {text.prior(record)}"
     )
-    main = Plot("posterior", caption, lambda: figures.belief(record, curves))
+    belief = Plot("posterior", caption, lambda: figures.belief(record, curves))
     diagnostics: list[Block] = [
         diagnostics_grid({"mean": record}),
         rank_plot("ranks", tree, ["mean"]),
     ]
+    main, second = belief, Section("The rows", [_rows(result)])
+    if text.departures(record):  # The posterior is then not a picture of the answer.
+        main, second = _rows(result), Section("The posterior of the input as it is", [belief])
     sections = [
         Section("", [main]),
         Section("Estimators", _estimators(record)),
-        Section("The rows", [_rows(result)]),
+        second,
         Section("Closed form and samplers", _side_by_side(result)),
         Section("Diagnostics", diagnostics),
         Section(
@@ -45,12 +48,18 @@ def _estimators(record: Record) -> list[Block]:
     ]
     if groups:
         rows = [
-            [label, f"{g['count']:,}", text.shown(g), plain(g["noise_sd"]), f"{g['weight']:.1%}"]
-            for label, g in list(groups.items())[:MOST_ROWS]
+            [
+                label,
+                f"{g['count']:,}",
+                text.shown(g),
+                plain(g["noise_sd"]),
+                f"{plain(100 * g['weight'])}%",
+            ]
+            for label, g in list(groups.items())[: figures.MOST_GROUPS]
         ]
         caption = "The weight is the group's share of the maximum-likelihood mean."
-        if len(groups) > MOST_ROWS:
-            caption += f" These are the first {MOST_ROWS}; result.json has them all."
+        if len(groups) > figures.MOST_GROUPS:
+            caption += f" These are the first {figures.MOST_GROUPS}; result.json has them all."
         header = [record["input"]["columns"]["group"], "Rows", "Mean", "Noise sd", "Weight"]
         blocks.append(Grid(header, rows, caption))
     return blocks
@@ -61,6 +70,8 @@ def _rows(result: Result) -> Plot:
     caption = f"The measurements, and the answer with its error. {text.noise(record)}"
     if record["count"] > MOST_POINTS:
         caption += f" A random {MOST_POINTS:,} rows are drawn."
+    if record["outliers"]:
+        caption += " Crosses on the edge mark the rows that are left out."
     return Plot("rows", caption, lambda: figures.rows(record, result.tables["points"]))
 
 
@@ -105,6 +116,11 @@ def _method(record: Record) -> list[Block]:
             "estimated weights (Meier 1953). In the posterior each sd has the prior 1/sd, and is "
             "integrated out exactly."
         )
+        if len(record["groups"]) > 2:
+            noise += (
+                " Groups of under ten rows instead have a prior on their variance that is fitted "
+                "to all the groups (Smyth 2004), so that none looks precise by chance."
+            )
     prior = text.prior(record)
     if not record["prior"]["given"]:
         prior += " It is centred on the data and takes its width from them, so it carries no units."

@@ -1,6 +1,6 @@
 """Which estimate of the mean to use and why, for the terminal and the top of the page."""
 
-from bayeswork.reporting.numbers import aligned, counted, plain, rounded, with_error
+from bayeswork.reporting.numbers import aligned, counted, listed, plain, rounded, with_error
 from bayeswork.reporting.posterior.text import verdict
 from bayeswork.result import Record, Result
 
@@ -31,18 +31,35 @@ def estimator_rows(record: Record) -> list[list[str]]:
 
 
 def answer(record: Record) -> list[str]:
-    source = counted(record["count"], "row")
+    source = counted(record["count"] - len(record["outliers"]), "row")
     if record["groups"]:
         source += f" in {counted(len(record['groups']), 'group')}"
     name = record["input"]["labels"]["y"]
-    sentences = [f"The mean of {name} is {shown(record['best'])}, from {source}.", _advice(record)]
+    headline = f"The mean of {name} is {shown(record['best'])}, from {source}."
+    if not (reasons := departures(record)):
+        return [headline, _advice(record)]
+    advice = "Use this answer, and not the estimates below, which take the input as it is."
+    return [headline, " ".join([*reasons, advice])]
+
+
+def departures(record: Record) -> list[str]:
+    """Why the answer is none of the textbook estimates."""
+    found = []
+    if wild := record["outliers"]:
+        rows = f"{'row' if len(wild) == 1 else 'rows'} {listed(wild)}"
+        found.append(f"The answer leaves out {rows}, far beyond all the others.")
     if excess := record["excess_scatter"]:
-        sentences.append(
+        found.append(
             f"The {excess['among']} differ by more than their errors allow: the errors are too "
             "small, or there is no one mean. So the answer adds a scatter of "
-            f"{plain(excess['scatter'])} to each error. The other estimates do not."
+            f"{plain(excess['scatter'])} to each error."
         )
-    return sentences
+    if record["prior_conflict"]:
+        found.append(
+            f"The data lie {plain(record['prior_conflict'])} standard deviations from the prior, "
+            "so one of the two is wrong. The answer rests on the data alone."
+        )
+    return found
 
 
 def _advice(record: Record) -> str:
@@ -50,10 +67,9 @@ def _advice(record: Record) -> str:
         case "average":
             return "Use the plain average: with equal noise it is the maximum-likelihood mean."
         case "ml":
-            advice = "Use the maximum-likelihood mean, which weighs by precision."
-            return advice if record["excess_scatter"] else f"{advice} {_gain(record)}"
+            return f"Use the maximum-likelihood mean, which weighs by precision. {_gain(record)}"
         case "mmse":
-            share = record["prior"]["data_share"]
+            share = record["best"]["data_share"]
             weight = (
                 f"{share:.0%}"
                 if 0.01 <= share <= 0.99
@@ -95,5 +111,5 @@ def prior(record: Record) -> str:
     centre, sd = record["prior"]["mean"], record["prior"]["sd"]
     if record["prior"]["given"]:
         return f"The prior is Normal({centre:.15g}, {sd:.15g})."
-    wide = f"Normal({rounded(centre, record['best']['se'])}, {plain(sd, 2)})"
+    wide = f"Normal({rounded(centre, record['closed_form']['sd'])}, {plain(sd, 2)})"
     return f"No prior was given, so the posterior uses a wide one, {wide}."

@@ -18,15 +18,16 @@ def summary(result: Result) -> list[str]:
 def answer(record: Record) -> list[str]:
     earlier = record["earlier"]
     resumed = f" ({earlier:,} of them from the saved state)" if earlier else ""
+    kind = "tracked" if any(record["drifts"]) or not record["selection"] else "mean"
     latest = [
         f"{name} = {with_error(value, se)}"
         for name, value, se in zip(
-            record["columns"], record["tracked"], record["tracked_se"], strict=True
+            record["columns"], record[kind], record[f"{kind}_se"], strict=True
         )
     ]
     return [
-        f"After {counted(record['count'], 'row')}{resumed}, the tracked mean is "
-        f"{listed(latest, most=4)}.",
+        f"After {counted(record['count'], 'row')}{resumed}, the "
+        f"{'tracked ' * (kind == 'tracked')}mean is {listed(latest, most=4)}.",
         f"{_factor(record)} {_advice(record)}",
     ]
 
@@ -52,7 +53,7 @@ def _factor(record: Record) -> str:
     how = "chosen from the data" if record["selection"] else "as given"
     if factor == 1:
         return f"The forgetting factor is 1, {how}: nothing is forgotten."
-    memory = plain(1 / (1 - factor), 2)
+    memory = plain(1 / (1 - factor), 2) if factor < 0.9 else f"{1 / (1 - factor):,.0f}"
     return f"The forgetting factor is {factor}, {how}: a memory of about {memory} rows."
 
 

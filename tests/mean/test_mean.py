@@ -1,0 +1,211 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayeswork
+
+LEVELS = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+
+
+@pytest.fixture(scope="module")
+def table():
+    noise = np.tile([1.0, 4.0], 20)
+    values = np.random.default_rng(0).normal(5, noise)
+    return pd.DataFrame({"y": values, "lab": ["precise", "rough"] * 20, "bar": noise})
+
+
+@pytest.fixture(scope="module")
+def known(table):
+    return bayeswork.mean(table, yerr="bar", group="lab", prior_mean=4, prior_sd=0.5)
+
+
+@pytest.fixture(scope="module")
+def fitted(table):
+    return bayeswork.mean(table, group="lab")
+
+
+def quick(table, **options):
+    return bayeswork.mean(table, check=False, **options).to_dict()
+
+
+def assert_follows(record, cdf):
+    """Each quantile of each sampler is within four Monte Carlo errors of the exact one."""
+    main, check = record["parameters"]["mean"], record["cross_check"]
+    samplers = [(main, min(main["ess"], main["ess_tail"]))]
+    samplers += [(check["parameters"]["mean"], check["ess"])] if check else []
+    assert record["trusted"]
+    for summary, ess in samplers:
+        for name, level in LEVELS.items():
+            assert abs(cdf(summary[name]) - level) < 4 * np.sqrt(level * (1 - level) / ess)
+
+
+def test_known_noise_gives_the_textbook_estimators(table, known):
+    precision = (table.bar**-2).sum()
+    ml = (table.y / table.bar**2).sum() / precision
+    mmse = (ml * precision + 4 / 0.5**2) / (precision + 0.5**-2), (precision + 0.5**-2) ** -0.5
+    expected = [(table.y.mean(), np.sqrt(17 / 80)), (ml, precision**-0.5), mmse]
+    np.testing.assert_allclose(known.estimators.loc[["average", "ml", "mmse"]], expected)
+    np.testing.assert_allclose(known.groups["value"], table.groupby("lab").y.mean())
+    np.testing.assert_allclose(known.groups["se"], np.array([1, 4]) / np.sqrt(20))
+    assert known.best["estimator"] == "mmse"
+    assert_follows(known.to_dict(), stats.norm(*mmse).cdf)
+
+
+def test_many_rows_follow_the_closed_form():
+    bars = np.random.default_rng(1).uniform(0.5, 3, 1234)
+    values = np.random.default_rng(2).normal(-2, bars)
+    exact = stats.norm(np.average(values, weights=bars**-2), (bars**-2).sum() ** -0.5)
+    assert_follows(quick({"y": values, "yerr": bars}), exact.cdf)
+
+
+def test_one_fitted_noise_gives_students_interval(table):
+    values = table.y[:5]
+    record = bayeswork.mean({"y": values}).to_dict()
+    assert record["estimators"] == dict.fromkeys(
+        ["average", "ml"], pytest.approx({"value": values.mean(), "se": values.sem()})
+    )
+    assert_follows(record, stats.t(4, values.mean(), values.sem()).cdf)
+
+
+def test_fitted_groups_equal_quadrature_over_each_noise(table):
+    few = table[:10]
+    grid, sds = np.linspace(0, 10, 2001), np.geomspace(0.01, 300, 300)[:, None, None]
+    density = stats.norm.pdf(grid, 4, 1)
+    for _, values in few.groupby("lab").y:
+        density *= stats.norm.pdf(values.to_numpy()[:, None], grid, sds).prod(axis=1).sum(axis=0)
+    record = bayeswork.mean(few, group="lab", prior_mean=4, prior_sd=1).to_dict()
+    assert record["best"]["estimator"] == "posterior"
+    assert_follows(record, lambda x: np.interp(x, grid, density.cumsum() / density.sum()))
+
+
+def test_it_says_which_to_use_and_states_its_prior(table, fitted):
+    by_lab = table.groupby("lab").y
+    assert fitted.best["value"] == pytest.approx(
+        np.average(by_lab.mean(), weights=by_lab.sem() ** -2)
+    )
+    for words in ("Use the maximum-likelihood mean", "group precise alone", "No prior was given"):
+        assert words in repr(fitted)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-17, 0), (1e9, 0), (1, 1.7e9)])
+def test_units_offset_and_row_order_change_nothing(table, fitted, scale, offset):
+    changed = table.assign(y=table.y * scale + offset).sample(frac=1, random_state=0)
+    moved = bayeswork.mean(changed, group="lab")
+    assert moved.trusted and list(moved.groups.index) == ["precise", "rough"]
+    np.testing.assert_allclose(
+        (moved.estimators - [offset, 0]) / scale, fitted.estimators, rtol=1e-6
+    )
+    median = (moved.parameters.loc["mean", "median"] - offset) / scale
+    assert median == pytest.approx(
+        fitted.parameters.loc["mean", "median"], abs=0.1 * fitted.best["se"]
+    )
+    value, _, se = repr(moved).split(" is ")[1].split(",")[0].split()
+    assert abs(float(value) - moved.best["value"]) < 0.1 * float(se)
+
+
+def test_a_blank_cell_is_a_deleted_row(table):
+    blank = bayeswork.mean(table.assign(y=table.y.mask(table.index == 3)), group="lab", check=False)
+    assert blank.to_dict()["estimators"] == quick(table.drop(3), group="lab")["estimators"]
+    assert blank.to_dict()["input"]["dropped"] == [4]
+    assert blank.points["weight"].isna().tolist() == [row == 3 for row in range(40)]
+
+
+@pytest.mark.parametrize("wild", [-999, 9.99e6])
+@pytest.mark.parametrize("options", [{"yerr": "bar"}, {"group": "lab"}])
+def test_a_wild_value_is_flagged_and_leaves_the_answer_alone(table, wild, options):
+    record = quick(table.assign(y=table.y.mask(table.index == 6, wild)), **options)
+    assert record["outliers"] == [7]
+    assert record["best"] == quick(table.drop(6), **options)["best"]
+
+
+def test_a_long_tail_ties_or_a_noisy_group_is_not_wild():
+    rng = np.random.default_rng(3)
+    assert quick({"y": rng.lognormal(0, 1.5, 500)})["outliers"] == []
+    assert quick({"y": [0.3] * 20 + [0.1 + 0.2] * 5 + [0.4]})["outliers"] == []
+    labs = np.arange(60) >= 54
+    assert quick({"y": rng.normal(0, 1 + 1e4 * labs), "g": labs}, group="g")["outliers"] == []
+
+
+def test_error_bars_that_are_too_small_give_an_honest_error(table):
+    record = quick(table, noise_sd=0.1)
+    assert record["excess_scatter"]["among"] == "rows"
+    assert record["best"]["se"] == pytest.approx(table.y.sem(), rel=1e-6)
+
+
+def test_groups_that_disagree_give_an_honest_error(table):
+    apart = table.assign(y=table.y + 30 * (table.lab == "rough"))
+    record = quick(apart, group="lab")
+    assert record["excess_scatter"]["among"] == "groups"
+    assert record["best"]["se"] == pytest.approx(apart.groupby("lab").y.mean().sem(), rel=0.01)
+
+
+def test_a_prior_that_the_data_refute_is_not_the_answer(table):
+    record = quick(table, prior_mean=50, prior_sd=1)
+    assert record["prior_conflict"] > 30
+    assert record["best"]["value"] == pytest.approx(table.y.mean())
+
+
+def test_a_group_of_ties_or_of_one_row_does_not_take_the_weight():
+    record = quick({"y": [1, 1, 1, 1, 1, 5, 2, 4, 3, 2, 4, 5], "g": [*"aaaabbbbcccd"]}, group="g")
+    assert max(group["weight"] for group in record["groups"].values()) < 0.6
+    assert "share one" in record["warnings"][0]
+
+
+def test_many_small_groups_cover_the_truth_at_about_the_stated_rate():
+    rng, groups, replicates = np.random.default_rng(4), np.arange(90) % 30, 100
+    tables = [{"y": rng.normal(size=90), "g": groups} for _ in range(replicates)]
+    answers = [quick(table, group="g")["best"] for table in tables]
+    covered = np.mean([abs(best["value"]) < 1.645 * best["se"] for best in answers])
+    assert covered == pytest.approx(0.9, abs=3 * np.sqrt(0.09 / replicates))
+
+
+def test_one_truly_precise_group_keeps_its_weight():
+    groups = np.arange(150) % 30
+    values = np.random.default_rng(5).normal(0, np.where(groups == 0, 1e-3, 1))
+    assert quick({"y": values, "g": groups}, group="g")["groups"]["0"]["weight"] > 0.99
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"noise_sd": 0}, "above 0"),
+        ({"noise_sd": "1"}, "above 0"),
+        ({"noise_sd": 1, "yerr": "bar"}, "not both"),
+        ({"prior_mean": 1}, "both"),
+        ({"prior_mean": np.nan, "prior_sd": 1}, "finite"),
+        ({"prior_mean": 5, "prior_sd": -1}, "above 0"),
+        ({"prior_mean": 5, "prior_sd": 1e-20}, "rounding"),
+        ({"group": "site"}, "lab"),
+    ],
+)
+def test_bad_options_name_their_cause(table, options, cause):
+    with pytest.raises(bayeswork.InputError, match=cause):
+        bayeswork.mean(table, **options)
+
+
+def test_a_constant_column_is_refused_before_any_sampler_loads():
+    command = [sys.executable, "-X", "importtime", "-m", "bayeswork", "mean", "-"]
+    run = subprocess.run(command, input="y\n0.1\n0.1\n0.1\n", capture_output=True, text=True)
+    assert run.returncode == 2 and "--noise-sd" in run.stderr
+    assert "pymc" not in run.stderr and "arviz" not in run.stderr
+
+
+def test_the_command_writes_a_page_that_a_saved_run_redraws(
+    cli, tmp_path, table, known, check_page
+):
+    labels = {"precise": "=1+1", "rough": "$ per kg"}
+    table.replace(labels).rename(columns={"y": "<b>x</b>"}).to_csv(tmp_path / "t.csv", index=False)
+    options = "--y 1 --yerr bar --group lab --prior-mean 4 --prior-sd 0.5 --out run --json"
+    run = cli("mean", "t.csv", *options.split())
+    assert run.returncode == 0
+    assert json.loads(run.stdout)["parameters"] == known.to_dict()["parameters"]
+    page = tmp_path / "run" / "report.html"
+    assert bayeswork.load(tmp_path / "run").html() == page.read_text()
+    text = check_page(page, figures=5)
+    for words in ("Mean of <b>x</b>", "=1+1", "closed form", "main sampler", "emcee"):
+        assert words in text
