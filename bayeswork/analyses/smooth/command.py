@@ -69,7 +69,6 @@ def smooth(
         "x": data.names["x"],
         "y": data.names["y"],
         "yerr": data.names.get("yerr", None if yerr is None else "none"),
-        **data.options,
         **plan.options(),
         "grid": grid,
         "at": places,

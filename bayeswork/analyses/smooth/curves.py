@@ -9,13 +9,14 @@ from scipy import special
 from bayeswork.analyses.smooth.options import Plan
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.smoothing import Local, Sample, Smoother, Whole
+from bayeswork.baselines.smoothing.gaps import find_spikes
 from bayeswork.baselines.smoothing.noise import Noise, residual_noise
 from bayeswork.baselines.smoothing.robust import pseudo_values, robust_weights
+from bayeswork.baselines.smoothing.whole import independent
 from bayeswork.parallel import run_tasks
 
 LEVEL = 0.95
 FAR_TOO_SMALL, BY_CHANCE = 1.5, 1e-3
-SPIKE_VARIANCE = 4  # In variances of a single row.
 SEARCHES_PER_TASK = 50
 
 
@@ -32,21 +33,20 @@ def fit_curve(
     plan: Plan, sample: Sample, smoother: Smoother, at: Array | None, typical_bar: float | None
 ) -> Fitted:
     """At the rows if `at` is None. A row of weight 1 has the error bar `typical_bar`."""
-    plain = smoother.at_rows(sample)
-    weighted, fitted, rows = sample, plain.value, {}
-    residuals = sample.y - fitted
+    fit = plain = smoother.at_rows(sample)
+    weighted, residuals, rows = sample, sample.y - plain.value, {}
     if plan.robust:
         weights = robust_weights(sample, smoother)
         weighted = sample.reweighted(weights)
-        fitted = smoother.at_rows(weighted, variance=False).value
-        pseudo = sample.with_y(pseudo_values(sample, fitted, weights))
+        fit = smoother.at_rows(weighted)
+        pseudo = sample.with_y(pseudo_values(sample, fit.value, weights))
         residuals = pseudo.y - smoother.at_rows(pseudo, variance=False).value
         rows["weight"] = sample.unsorted(weights)
     noise = residual_noise(sample, smoother, plain, residuals)
     scale, width, source = _scale(noise, typical_bar)
     rows = {
-        "fit": sample.unsorted(fitted),
-        "se": sample.unsorted(scale * np.sqrt(plain.variance)),
+        "fit": sample.unsorted(fit.value),
+        "se": sample.unsorted(scale * np.sqrt(fit.variance)),
         **rows,
     }
 
@@ -54,7 +54,7 @@ def fit_curve(
     if at is None:
         y, se = rows["fit"], rows["se"]
     else:
-        y, variance, spikes = _at_places(sample, weighted, smoother, at)
+        y, variance, spikes = _at_places(weighted, smoother, at)
         se = scale * np.sqrt(variance)
     record = {
         "k": smoother.k if isinstance(smoother, Local) else None,
@@ -66,7 +66,7 @@ def fit_curve(
         "band_width": width,
     }
     if isinstance(smoother, Whole):
-        record |= _coefficients(sample, weighted, smoother, scale)
+        record |= _coefficients(weighted, smoother, scale)
     elif plan.solver == "nelder-mead":
         found = _searched(weighted, smoother, sample.unsorted(sample.x) if at is None else at)
         record["solver_distance"] = float(np.fmax.reduce(np.abs(found - y), initial=0))
@@ -85,36 +85,28 @@ def _scale(noise: Noise, typical_bar: float | None) -> tuple[float, float, str]:
     return noise.residual_scale, float(special.stdtrit(noise.df, (1 + LEVEL) / 2)), "residuals"
 
 
-def _at_places(
-    sample: Sample, weighted: Sample, smoother: Smoother, at: Array
-) -> tuple[Array, Array, int]:
+def _at_places(sample: Sample, smoother: Smoother, at: Array) -> tuple[Array, Array, int]:
     order = np.argsort(at)
     value, _, variance = smoother.estimate(sample, at[order])
-    if weighted is not sample:
-        value = smoother.estimate(weighted, at[order], variance=False).value
     spikes = np.zeros(len(at), bool)
     if isinstance(smoother, Local):
-        # In a gap, a slope from a few close rows can carry the curve far from all the data.
-        y = sample.y if weighted is sample else sample.y[weighted.weights > 0]
-        above = np.clip(sample.x.searchsorted(at[order]), 1, len(sample.x) - 1)
-        weight = np.minimum(1, np.minimum(sample.weights[above - 1], sample.weights[above]))
-        spikes = (variance * weight > SPIKE_VARIANCE) & ((value < y.min()) | (value > y.max()))
+        spikes = find_spikes(sample, smoother, at[order], value, variance)
     missing, back = spikes | np.isnan(value), np.argsort(order)
     value, variance = (np.where(missing, np.nan, values)[back] for values in (value, variance))
     return value, variance, int(spikes.sum())
 
 
-def _coefficients(sample: Sample, weighted: Sample, whole: Whole, scale: float) -> dict[str, Any]:
+def _coefficients(sample: Sample, whole: Whole, scale: float) -> dict[str, Any]:
     """In powers of x, and again about the middle of the data, where an offset costs no digits."""
-    plain = whole.fit(sample)
-    fit = plain if weighted is sample else whole.fit(weighted)
-    pivot = float(sample.x[len(sample.x) // 2])
+    fit, pivot = whole.fit(sample), float(sample.x[len(sample.x) // 2])
 
     def about(origin: float, prefix: str) -> Arrays:
-        values = fit.amounts @ fit.powers(origin)
+        powers = fit.powers(origin)
+        errors = scale * np.hypot.reduce(independent(sample, fit, powers), initial=0)
+        unused = (0, whole.degree + 1 - len(powers))
         return {
-            f"{prefix}coefficients": np.pad(values, (0, whole.degree + 1 - len(values))),
-            f"{prefix}coefficient_se": scale * np.hypot.reduce(plain.powers(origin), initial=0),
+            f"{prefix}coefficients": np.pad(fit.amounts @ powers, unused),
+            f"{prefix}coefficient_se": np.pad(errors, unused, constant_values=np.nan),
         }
 
     # High powers of extreme units can pass the range of a float, and are then missing.

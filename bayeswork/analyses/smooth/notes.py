@@ -39,7 +39,7 @@ def curve_notes(fitted: Fitted) -> Iterator[str]:
     if fitted.spikes:
         yield (
             f"With {name}, the curve is missing at {counted(fitted.spikes, 'point')} away from the "
-            "data, where a poorly known slope would carry it outside the range of y."
+            "data, where a local slope would carry it well outside the range of y."
         )
     if curve["noise"] == "residuals" and np.isnan(curve["residual_scale"]):
         yield f"With {name}, the curve goes through every row, so its errors cannot be judged."

@@ -8,7 +8,7 @@ import numpy as np
 from bayeswork.analyses.smooth.options import Plan, k_of_span
 from bayeswork.baselines.smoothing import Local, Sample, Smoother, Whole
 from bayeswork.baselines.smoothing.choosing import Choice, bandwidth_ladder, choose, k_ladder
-from bayeswork.baselines.smoothing.robust import first_weights, robust_weights
+from bayeswork.baselines.smoothing.robust import first_weights, predictable
 
 MOST_CHOSEN_DEGREE = 10
 
@@ -25,9 +25,9 @@ def smoother_of(plan: Plan, rows: int, size: Any) -> Smoother:
 def choose_size(plan: Plan, sample: Sample) -> Choice:
     if not plan.robust:
         return _choose(plan, sample)
-    # Outliers would decide the error, so each row counts by its weight in a first robust fit.
+    # Outliers would decide the error, so those of a first robust fit are set aside.
     first = _choose(plan, sample.reweighted(first_weights(sample)))
-    weights = robust_weights(sample, smoother_of(plan, len(sample.x), first.best))
+    weights = predictable(sample, smoother_of(plan, len(sample.x), first.best))
     return _choose(plan, sample.reweighted(weights))
 
 

@@ -12,7 +12,7 @@ from bayeswork.baselines.smoothing.whole import Smoother
 EVERY_K = 500  # Up to this many rows, no k is skipped.
 MANY_ROWS = 30_000
 # The ratio between neighbouring sizes at first, and beside the best one in the end.
-FINE, COARSE = (1.15, 1.005), (2.0, 1.05)
+FINE, COARSE = (1.15, 1.005), (2.5, 1.06)
 EQUAL = 1e-9
 
 

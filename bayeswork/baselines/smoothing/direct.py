@@ -9,7 +9,7 @@ from numpy.polynomial import chebyshev
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.loops import vector_loop
-from bayeswork.baselines.smoothing.sample import Sources
+from bayeswork.baselines.smoothing.sample import Points, Sources
 from bayeswork.baselines.smoothing.sliding import POWERS
 from bayeswork.baselines.smoothing.windows import MOST_SLACK, ROUNDING
 
@@ -21,7 +21,7 @@ _CARDINAL = np.linalg.inv(chebyshev.chebvander(NODES, POWERS - 1))
 
 # Where each level's runs start, each run's width (inf if it must be opened), and its stand-ins.
 type Runs = tuple[Array, Array, Array]
-_NO_RUNS: Runs = (np.zeros(0, np.intp), np.zeros(0), np.zeros((0, 2, POWERS)))
+_NO_RUNS: Runs = (np.zeros(0, np.intp), np.zeros(0), np.zeros((0, 3, POWERS)))
 
 
 def direct_fits(
@@ -40,9 +40,8 @@ def direct_fits(
     long = sizes[sizes > LONG_WINDOW].sum() > 10 * len(sources.x)
     runs = _runs(sources) if long else _NO_RUNS
     fits, room = np.empty((3, len(at))), sizes.max() + 1
-    points = (sources.x, sources.weight, sources.weighted_y)
-    scratch = (np.empty((4, room)), np.empty((4, room)), np.empty(3))
-    _visit(points, runs, at, radius, bounds, power, degree, omit, scratch, fits)
+    scratch = (np.empty((5, room)), np.empty((4, room)), np.empty(3))
+    _visit(sources.points, runs, at, radius, bounds, power, degree, omit, scratch, fits)
     return fits
 
 
@@ -51,8 +50,7 @@ def _runs(sources: Sources) -> Runs:
     x, length = sources.x, LEAF
     count = len(x) // LEAF
     offsets = x[: count * LEAF].reshape(count, LEAF) - x[: count * LEAF : LEAF, None]
-    masses = np.stack([sources.weight, sources.weighted_y])[:, : count * LEAF]
-    masses = masses.reshape(2, count, LEAF).swapaxes(0, 1)
+    masses = np.stack([mass[: count * LEAF].reshape(count, LEAF) for mass in sources.points[1:]], 1)
     gaps = np.diff(offsets).max(axis=1)
     widths, stand_ins = [], []
     while count:
@@ -83,7 +81,7 @@ def _stand_ins(places: Array, masses: Array) -> Array:
 
 @vector_loop
 def _visit(
-    points: tuple[Array, Array, Array],
+    points: Points,
     runs: Runs,
     at: Array,
     radius: Array,
@@ -94,10 +92,10 @@ def _visit(
     scratch: tuple[Array, Array, Array],
     fits: Array,
 ) -> None:
-    x, weight, weighted_y = points
+    x, weight, weighted_y, noise = points
     starts, widths, stand_ins = runs
     window, basis, norms = scratch
-    u, w, wy = window[0], window[1], window[2]
+    u, w, wy, v = window[0], window[1], window[2], window[3]
     for i in range(len(at)):
         low, middle, high = bounds[0, i], bounds[1, i], bounds[2, i]
         omitted = 1 if omit and middle < high and x[middle] == at[i] else 0
@@ -106,7 +104,7 @@ def _visit(
             fits[0, i] = fits[1, i] = fits[2, i] = np.nan
             continue
         scale = 1 / radius[i] if radius[i] > 0 else 0.0
-        u[0] = w[0] = wy[0] = 0.0  # The query itself, which has no weight.
+        u[0] = w[0] = wy[0] = v[0] = 0.0  # The query itself, which has no weight.
         size = 1
         for side in range(2):
             p, end = (middle + omitted, high) if side else (low, middle)
@@ -123,13 +121,15 @@ def _visit(
                         run, length = candidate, stop - p
                     level += 1
                 if run < 0:
-                    u[size], w[size], wy[size] = (x[p] - at[i]) * scale, weight[p], weighted_y[p]
+                    u[size] = (x[p] - at[i]) * scale
+                    w[size], wy[size], v[size] = weight[p], weighted_y[p], noise[p]
                     size += 1
                 else:
                     start, half = (x[p] - at[i]) * scale, (x[p + length - 1] - x[p]) * scale / 2
                     for n in range(POWERS):
                         u[size + n] = start + half * (NODES[n] + 1)
                         w[size + n], wy[size + n] = stand_ins[run, 0, n], stand_ins[run, 1, n]
+                        v[size + n] = stand_ins[run, 2, n]
                     size += POWERS
                 p += length
         extent = x[high - 1] - x[low]
@@ -144,7 +144,8 @@ def _fit(
     window: Array, size: int, power: int, terms: int, basis: Array, norms: Array
 ) -> tuple[float, float, float]:
     """Least squares through polynomials that are orthogonal on the window."""
-    u, w, wy, kernel, share = window[0], window[1], window[2], window[3], basis[3]
+    u, w, wy, v, kernel = window[0], window[1], window[2], window[3], window[4]
+    share = basis[3]
     for p in range(size):
         root = 1 - abs(u[p]) * u[p] * u[p] if power else 1.0
         kernel[p] = root * root * root
@@ -177,5 +178,5 @@ def _fit(
             share[p] += part * term[p]
     variance = 0.0
     for p in range(size):
-        variance += w[p] * kernel[p] * share[p] * share[p]
+        variance += v[p] * (kernel[p] * share[p]) * (kernel[p] * share[p])
     return value, share[0], variance

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.loops import vector_loop
-from bayeswork.baselines.smoothing.sample import Sources
+from bayeswork.baselines.smoothing.sample import Points, Sources
 from bayeswork.baselines.smoothing.windows import bounds, kth_distance
 
 FARTHEST = 8.0  # With no point within this many bandwidths, there is no estimate.
@@ -29,8 +29,7 @@ def gaussian_fits(
     if len(sources.x) > omit:
         nearest = kth_distance(sources.x, at, 1 + omit) / bandwidth
         reach = bandwidth * np.hypot(np.minimum(nearest, FARTHEST), REACH)
-        points = (sources.x, sources.weight, sources.weighted_y)
-        scratch = (np.empty((3, TERMS)), np.empty((4, CHUNK)))
+        points, scratch = sources.points, (np.empty((3, TERMS)), np.empty((4, CHUNK)))
         window = bounds(sources.x, at, reach)
         _transform(points, at, 1 / bandwidth, nearest, window, variance, omit, scratch, fits)
     return fits
@@ -38,7 +37,7 @@ def gaussian_fits(
 
 @vector_loop
 def _transform(
-    points: tuple[Array, Array, Array],
+    points: Points,
     at: Array,
     scale: float,
     nearest: Array,
@@ -48,7 +47,7 @@ def _transform(
     scratch: tuple[Array, Array],
     fits: Array,
 ) -> None:
-    x, weight, weighted_y = points
+    x, weight, weighted_y, noise = points
     series, chunk = scratch
     t, w, wy, squared = chunk[0], chunk[1], chunk[2], chunk[3]
     first = 0
@@ -73,7 +72,7 @@ def _transform(
                 t[p] = (x[start + p] - centre) * scale
                 kernel = 0.0 if omit and t[p] == 0 else math.exp(-t[p] * t[p] / 2)
                 w[p], wy[p] = kernel * weight[start + p], kernel * weighted_y[start + p]
-                squared[p] = kernel * w[p]
+                squared[p] = kernel * kernel * noise[start + p]
             for kind in range(3 if variance else 2):
                 values = chunk[kind + 1]
                 for j in range(terms):
@@ -89,11 +88,11 @@ def _transform(
                 series[kind, j] /= factorial
         for i in range(first, stop):
             s = (at[i] - centre) * scale
-            mass = total = noise = 0.0
+            mass = total = spread = 0.0
             for j in range(terms - 1, -1, -1):
                 mass = mass * s + series[0, j]
                 total = total * s + series[1, j]
-                noise = noise * 2 * s + series[2, j]
+                spread = spread * 2 * s + series[2, j]
             fits[0, i], fits[1, i] = total / mass, math.exp(s * s / 2) / mass
-            fits[2, i] = noise / (mass * mass)
+            fits[2, i] = spread / (mass * mass)
         first = stop

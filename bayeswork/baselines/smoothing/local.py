@@ -117,9 +117,7 @@ def _polynomial(
 
 
 def _box(sample: Sample, at: Array, reach: Array, omit: bool) -> Array:
-    fits = _polynomial(sample, at, reach, reach, _BOX, 0, False, omit)
-    fits[2] = fits[1]
-    return fits
+    return _polynomial(sample, at, reach, reach, _BOX, 0, True, omit)
 
 
 def _nearest(sample: Sample, at: Array, radius: Array, k: int, omit: bool) -> Array:
@@ -137,7 +135,8 @@ def _nearest(sample: Sample, at: Array, radius: Array, k: int, omit: bool) -> Ar
     inner_mass, outer_mass = np.nan_to_num(1 / inner[1]), 1 / fits[1, tied]
     mass = (1 - share) * inner_mass + share * outer_mass
     total = (1 - share) * inner_mass * np.nan_to_num(inner[0]) + share * outer_mass * fits[0, tied]
-    noise = (1 - share**2) * inner_mass + share**2 * outer_mass
+    noise = (1 - share**2) * inner_mass**2 * np.nan_to_num(inner[2])
+    noise += (share * outer_mass) ** 2 * fits[2, tied]
     fits[:, tied] = total / mass, 1 / mass, noise / mass**2
     return fits
 

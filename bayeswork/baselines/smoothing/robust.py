@@ -46,6 +46,12 @@ def robust_weights(sample: Sample, smoother: Smoother) -> Array:
     return weights
 
 
+def predictable(sample: Sample, smoother: Smoother) -> Array:
+    """1 for a row that a robust fit of the others comes near, and 0 for an outlier."""
+    left_out = smoother.errors(sample.reweighted(robust_weights(sample, smoother)))[1]
+    return (_relative(sample, left_out) < 1).astype(float)
+
+
 def pseudo_values(sample: Sample, fitted: Array, weights: Array) -> Array:
     """The y whose plain fit has the robust fit's standard errors."""
     fitted = np.where(np.isnan(fitted), sample.sources.level, fitted)

@@ -10,11 +10,13 @@ from bayeswork.arrays import Array
 
 ENOUGH_FOR_A_SCALE = 2000
 
+type Points = tuple[Array, Array, Array, Array]
+
 
 class Estimate(NamedTuple):
     """A smoother at some x. A row there has the leverage `influence` times its own weight.
 
-    `variance` is that of `value`, if the weights are the inverse variances of the rows.
+    `variance` is that of `value`, in units of the variance of a row of weight 1.
     """
 
     value: Array
@@ -24,23 +26,35 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    """The rows that have weight, with tied x merged. y is standardised, as (y - level) / unit."""
+    """The rows that have weight, with tied x merged. y is standardised, as (y - level) / unit.
+
+    `noise` is the variance of the weighted y: the same array as `weight`, but in a robust fit.
+    """
 
     x: Array
     weight: Array
     weighted_y: Array
+    noise: Array
     level: float
     unit: float
+
+    @property
+    def points(self) -> Points:
+        return self.x, self.weight, self.weighted_y, self.noise
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows in order of x. `order` gives each one's place in the arrays that they came from."""
+    """Rows in order of x. `order` gives each one's place in the arrays that they came from.
+
+    The weights are inverse variances, times the `factors` of a robust fit if there are any.
+    """
 
     x: Array
     y: Array
     weights: Array
     order: Array
+    factors: Array | None = None
 
     @classmethod
     def of(cls, x: Array, y: Array, weights: Array | None = None) -> Self:
@@ -50,7 +64,7 @@ class Sample:
         return cls(x[order], y[order], ordered, order)
 
     def reweighted(self, factors: Array) -> Self:
-        return replace(self, weights=self.weights * factors)
+        return replace(self, weights=self.weights * factors, factors=factors)
 
     def with_y(self, y: Array) -> Self:
         return replace(self, y=y)
@@ -96,9 +110,9 @@ class Sample:
         weighted_y /= unit
         weight = self.merged(self.weights)
         kept = slice(None) if weight.all() else weight > 0
-        return Sources(
-            self.distinct[kept], weight[kept], self.merged(weighted_y)[kept], level, unit
-        )
+        x, weight, weighted_y = self.distinct[kept], weight[kept], self.merged(weighted_y)[kept]
+        noise = weight if self.factors is None else self.merged(self.weights * self.factors)[kept]
+        return Sources(x, weight, weighted_y, noise, level, unit)
 
 
 def _middle(values: Array) -> float:

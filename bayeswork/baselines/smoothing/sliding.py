@@ -6,21 +6,22 @@ which moves with the queries so that the sums keep their digits. Each fit also b
 rounding error, and is left as NaN if that is too large.
 """
 
-from functools import cache
-from math import comb
+from functools import cache, partial
+from math import comb, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.loops import vector_loop
-from bayeswork.baselines.smoothing.sample import Sources
+from bayeswork.baselines.smoothing.sample import Points, Sources
 
 FEW_POINTS = 24  # A window this small is quicker to visit point by point.
 DRIFT = 0.25  # How far a query may be from the anchor, in radii.
 MOST_MAGNIFICATION = 3e4  # Of the sums' rounding error, which is about 1e-13 of their size.
 BATCH, CHUNK = 96, 256
 POWERS = 23  # The squared tricube times u⁴ has degree 22.
-WEIGHT, WEIGHTED_Y = 0, 1
+WEIGHT, WEIGHTED_Y, OWN_NOISE, KINDS = 0, 1, 2, 3  # The kinds of sum.
 # A fit's equations: the sums of w K u^j, then of w K u^j y, then of w K² u^j.
 MATRIX, TARGET, NOISE, EQUATIONS = 0, 5, 8, 13
 _BINOMIALS = np.array([[comb(n, m) for m in range(5)] for n in range(5)], float)
@@ -41,27 +42,49 @@ def sliding_fits(
     wide = np.flatnonzero(bounds[2] - bounds[0] > FEW_POINTS)
     if not len(wide):
         return fits
-    terms, factors = _expansion(power, degree, variance)
-    counts = tuple(int(terms[terms[:, 1] == kind, 2].max()) + 1 for kind in (WEIGHT, WEIGHTED_Y))
-    points = (sources.x, sources.weight, sources.weighted_y)
-    running, sums = np.zeros((3, 2, POWERS)), np.zeros((2, 2, POWERS, BATCH))
-    scratch = (
-        running,
-        sums,
-        np.zeros((EQUATIONS, BATCH)),
-        np.zeros((5, BATCH)),
-        np.empty((3, CHUNK)),
-    )
+    noise = WEIGHT if sources.noise is sources.weight else OWN_NOISE
+    terms, factors = _expansion(power, degree, noise if variance else None)
+    counts = tuple(int(terms[terms[:, 1] == kind, 2].max(initial=-1)) + 1 for kind in range(KINDS))
+    points, scratch = sources.points, _scratch()
     _slide(points, at, radius, bounds, wide, (terms, factors), counts, degree, scratch, fits)
     return fits
 
 
+class _Scratch(NamedTuple):
+    running: Array  # Sums from a common start up to the window's low, middle and high bounds.
+    sums: Array  # Of each side of each window in a batch.
+    shift: Array
+    stretch: Array
+    masses: Array  # Of the weights and of |weighted y|, which bound the rounding error.
+    equations: Array
+    chunk: Array
+
+
+def _scratch() -> _Scratch:
+    return _Scratch(
+        running=_aligned(3, KINDS, POWERS),
+        sums=_aligned(2, KINDS, POWERS, BATCH),
+        shift=_aligned(BATCH),
+        stretch=_aligned(POWERS, BATCH, fill=1),
+        masses=_aligned(2, BATCH),
+        equations=_aligned(EQUATIONS, BATCH),
+        chunk=_aligned(KINDS + 1, CHUNK),
+    )
+
+
+def _aligned(*shape: int, fill: float = 0) -> Array:
+    """An array that starts on a cache line, so that no vector load straddles two."""
+    room = np.full(prod(shape) + 8, fill, float)
+    start = -room.ctypes.data % 64 // 8
+    return room[start : start + prod(shape)].reshape(shape)
+
+
 @cache
-def _expansion(power: int, degree: int, variance: bool) -> tuple[Array, Array]:
+def _expansion(power: int, degree: int, noise: int | None) -> tuple[Array, Array]:
     """Rows of (equation, kind of sum, power of u), and their factors left and right of a query."""
     parts = [(MATRIX, WEIGHT, power, 2 * degree), (TARGET, WEIGHTED_Y, power, degree)]
-    if variance:
-        parts.append((NOISE, WEIGHT, 2 * power, 2 * degree))
+    if noise is not None:
+        parts.append((NOISE, noise, 2 * power, 2 * degree))
     terms, factors = [], []
     for first, kind, exponent, highest in parts:
         for j in range(highest + 1):
@@ -73,7 +96,7 @@ def _expansion(power: int, degree: int, variance: bool) -> tuple[Array, Array]:
 
 @vector_loop
 def _slide(
-    points: tuple[Array, Array, Array],
+    points: Points,
     at: Array,
     radius: Array,
     bounds: Array,
@@ -81,12 +104,11 @@ def _slide(
     expansion: tuple[Array, Array],
     counts: tuple[int, ...],
     degree: int,
-    scratch: tuple[Array, Array, Array, Array, Array],
+    scratch: _Scratch,
     fits: Array,
 ) -> None:
-    x, weight, weighted_y = points
-    # `running` holds the sums from a common start up to the window's low, middle and high bounds.
-    running, sums, equations, notes, chunk = scratch
+    x, weight, weighted_y, noise = points
+    running, sums, shift, stretch, masses, equations, chunk = scratch
     anchor, scale, last, y_mass = -np.inf, 0.0, 0, 0.0
     for n in range(len(queries)):
         i, slot = queries[n], n % BATCH
@@ -94,7 +116,7 @@ def _slide(
         if backwards or abs(at[i] - anchor) > DRIFT * radius[i]:
             anchor, scale, y_mass = at[i] + 0.75 * DRIFT * radius[i], 1 / radius[i], 0.0
             for edge in range(3):
-                for kind in range(2):
+                for kind in range(KINDS):
                     for j in range(counts[kind]):
                         running[edge, kind, j] = running[edge - 1, kind, j] if edge else 0.0
                 start, stop = bounds[edge - 1 if edge else 0, i], bounds[edge, i]
@@ -116,24 +138,30 @@ def _slide(
                     for j in range(counts[WEIGHT] - counts[WEIGHTED_Y]):
                         running[edge, WEIGHT, np.uintp(counts[WEIGHTED_Y] + j)] += a
                         a *= t
+                    a = noise[p]
+                    for j in range(counts[OWN_NOISE]):
+                        running[edge, OWN_NOISE, j] += a
+                        a *= t
         last = i
-        for kind in range(2):
+        for kind in range(KINDS):
             for j in range(counts[kind]):
                 sums[0, kind, j, slot] = running[1, kind, j] - running[0, kind, j]
                 sums[1, kind, j, slot] = running[2, kind, j] - running[1, kind, j]
-        notes[0, slot], notes[1, slot] = (anchor - at[i]) * scale, 1 / (scale * radius[i])
-        notes[2, slot], notes[3, slot] = running[2, WEIGHT, 0], y_mass
+        shift[slot], stretch[1, slot] = (anchor - at[i]) * scale, 1 / (scale * radius[i])
+        masses[0, slot], masses[1, slot] = running[2, WEIGHT, 0], y_mass
         if slot == BATCH - 1 or n == len(queries) - 1:
-            _recentre(sums, counts, notes[0], notes[1], notes[4])
-            _combine(sums, expansion, equations)
+            for side in range(2):
+                for kind in range(KINDS):
+                    _recentre(sums[side, kind], counts[kind], shift)
+            _combine(sums, expansion, stretch, equations)
             for s in range(slot + 1):
                 q = queries[n - slot + s]
-                fits[0, q], fits[1, q], fits[2, q] = _solve(equations, s, degree, notes)
+                fits[0, q], fits[1, q], fits[2, q] = _solve(equations, s, degree, masses)
 
 
 @vector_loop
 def _add(
-    points: tuple[Array, Array, Array],
+    points: Points,
     start: int,
     stop: int,
     anchor: float,
@@ -143,16 +171,17 @@ def _add(
     sums: Array,
 ) -> float:
     """Add many points to the sums, several at a time. Gives the sum of their |weighted y|."""
-    x, weight, weighted_y = points
-    t, y_mass = chunk[2], 0.0
+    x, weight, weighted_y, noise = points
+    t, y_mass = chunk[KINDS], 0.0
     for first in range(start, stop, CHUNK):
         size = CHUNK if first + CHUNK < stop else stop - first
         for p in range(size):
             point = np.uintp(first + p)  # Unsigned, so that no test for a negative index is made.
             t[p] = (x[point] - anchor) * scale
             chunk[WEIGHT, p], chunk[WEIGHTED_Y, p] = weight[point], weighted_y[point]
+            chunk[OWN_NOISE, p] = noise[point]
             y_mass += abs(weighted_y[point])
-        for kind in range(2):
+        for kind in range(KINDS):
             values = chunk[kind]
             for j in range(counts[kind]):
                 total = 0.0
@@ -164,43 +193,27 @@ def _add(
 
 
 @vector_loop
-def _recentre(
-    sums: Array, counts: tuple[int, ...], shift: Array, stretch: Array, factor: Array
-) -> None:
-    """Turn sums of t^j into sums of u^j, where u = (t + shift) * stretch, for a whole batch."""
-    for side in range(2):
-        for kind in range(2):
-            rows = sums[side, kind]
-            # Each pass trades up to four more factors of t for t + shift.
+def _recentre(rows: Array, count: int, shift: Array) -> None:
+    """Turn sums of t^j into sums of (t + shift)^j, for a whole batch."""
+    # Each pass trades up to four more factors of t for t + shift.
+    for done in range(0, count, 4):
+        for j in range(count - 1, done, -1):
+            c = _BINOMIALS[j - done if j - done < 4 else 4]
+            c1, c2, c3, c4 = c[1], c[2], c[3], c[4]
             # Rows below 0 wrap around, but their binomials are zero.
-            for done in range(0, counts[kind], 4):
-                for j in range(counts[kind] - 1, done, -1):
-                    c = _BINOMIALS[j - done if j - done < 4 else 4]
-                    c1, c2, c3, c4 = c[1], c[2], c[3], c[4]
-                    row, r1, r2, r3, r4 = (
-                        rows[j],
-                        rows[j - 1],
-                        rows[j - 2],
-                        rows[j - 3],
-                        rows[j - 4],
-                    )
-                    for s in range(BATCH):
-                        d = shift[s]
-                        row[s] += d * (
-                            c1 * r1[s] + d * (c2 * r2[s] + d * (c3 * r3[s] + d * c4 * r4[s]))
-                        )
+            row, r1, r2, r3, r4 = rows[j], rows[j - 1], rows[j - 2], rows[j - 3], rows[j - 4]
             for s in range(BATCH):
-                factor[s] = 1.0
-            for j in range(1, counts[kind]):
-                row = rows[j]
-                for s in range(BATCH):
-                    factor[s] *= stretch[s]
-                    row[s] *= factor[s]
+                d = shift[s]
+                row[s] += d * (c1 * r1[s] + d * (c2 * r2[s] + d * (c3 * r3[s] + d * c4 * r4[s])))
 
 
 @vector_loop
-def _combine(sums: Array, expansion: tuple[Array, Array], equations: Array) -> None:
+def _combine(sums: Array, expansion: tuple[Array, Array], stretch: Array, equations: Array) -> None:
+    """The equations of a batch, given stretch[1] = u / (t + shift). Row j becomes its power j."""
     terms, factors = expansion
+    for j in range(2, POWERS):
+        for s in range(BATCH):
+            stretch[j, s] = stretch[j - 1, s] * stretch[1, s]
     for row in range(EQUATIONS):
         for s in range(BATCH):
             equations[row, s] = 0.0
@@ -208,13 +221,14 @@ def _combine(sums: Array, expansion: tuple[Array, Array], equations: Array) -> N
         row, kind, j = terms[n, 0], terms[n, 1], terms[n, 2]
         left, right = factors[n, 0], factors[n, 1]
         for s in range(BATCH):
-            equations[row, s] += left * sums[0, kind, j, s] + right * sums[1, kind, j, s]
+            both = left * sums[0, kind, j, s] + right * sums[1, kind, j, s]
+            equations[row, s] += stretch[j, s] * both
 
 
-@vector_loop
-def _solve(e: Array, s: int, degree: int, notes: Array) -> tuple[float, float, float]:
+@partial(vector_loop, forceinline=True)
+def _solve(e: Array, s: int, degree: int, masses: Array) -> tuple[float, float, float]:
     """One fit, by the LDLᵀ factors of its matrix. An unused degree has a zero inverse pivot."""
-    mass, y_mass = notes[2, s], notes[3, s]
+    mass, y_mass = masses[0, s], masses[1, s]
     inverse0 = 1 / e[0, s]
     l10, l20 = e[1, s] * inverse0, e[2, s] * inverse0
     inverse1 = 1 / (e[2, s] - l10 * e[1, s]) if degree > 0 else 0.0

@@ -21,11 +21,11 @@ class Whole:
 
     def estimate(self, sample: Sample, at: Array, *, variance: bool = True) -> Estimate:
         fit = self.fit(sample)
-        return _estimate(fit, fit.terms_at(at))
+        return _estimate(sample, fit, fit.terms_at(at))
 
     def at_rows(self, sample: Sample, *, variance: bool = True) -> Estimate:
         fit = self.fit(sample)
-        return _estimate(fit, fit.terms)
+        return _estimate(sample, fit, fit.terms)
 
     def errors(self, sample: Sample) -> tuple[Array, Array]:
         """Each row's residual, and its residual from the polynomial of all the other rows."""
@@ -41,6 +41,16 @@ class Whole:
 type Smoother = Local | Whole
 
 
-def _estimate(fit: Polynomial, terms: Array) -> Estimate:
-    variance = np.einsum("ji,ji->i", terms, terms)
-    return Estimate(fit.amounts @ terms, variance, variance)
+def independent(sample: Sample, fit: Polynomial, terms: Array) -> Array:
+    """Rows whose squares sum to the variance of `fit.amounts @ terms`."""
+    if sample.factors is None:
+        return terms
+    root = np.linalg.qr((fit.terms * np.sqrt(sample.weights * sample.factors)).T, mode="r")
+    return root @ terms
+
+
+def _estimate(sample: Sample, fit: Polynomial, terms: Array) -> Estimate:
+    influence, variance = (
+        np.einsum("ji,ji->i", rows, rows) for rows in (terms, independent(sample, fit, terms))
+    )
+    return Estimate(fit.amounts @ terms, influence, variance)

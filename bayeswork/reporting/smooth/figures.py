@@ -37,7 +37,11 @@ def curves(result: Result) -> Figure:
             lw=0,
             label=None if suffix else f"{record['level']:.0%} band",
         )
-    _mark(axes, flagged, "y", clip=record["options"]["robust"])
+    heights = _mark(axes, flagged, "y", clip=record["options"]["robust"])
+    if len(flagged) <= MOST_NUMBERED:
+        for row, x, y in zip(flagged["row"], flagged["x"], heights, strict=True):
+            place = {"xytext": (5, -3), "textcoords": "offset points"}
+            axes.annotate(str(row), (x, y), color=style.RED, fontsize="x-small", **place)
     labels = record["input"]["labels"]
     axes.set(xlabel=style.literal(labels["x"]), ylabel=style.literal(labels["y"]))
     figure.legend(loc="outside upper center", ncols=5)
@@ -138,10 +142,8 @@ def _scatter(axes: Any, points: DataFrame, column: str, label: str | None = None
     axes.plot(points["x"], points[column], "o", label=label, **look)
 
 
-def _mark(axes: Any, flagged: DataFrame, column: str, *, clip: bool) -> None:
-    """With `clip`, far outliers wait at the edge, so that they do not flatten the rest."""
-    if flagged.empty:
-        return
+def _mark(axes: Any, flagged: DataFrame, column: str, *, clip: bool) -> Array:
+    """Gives the heights drawn. With `clip`, far outliers wait at the edge, to spare the scale."""
     values = shown = flagged[column].to_numpy(float)
     if clip:
         low, high = axes.get_ylim()
@@ -153,7 +155,4 @@ def _mark(axes: Any, flagged: DataFrame, column: str, *, clip: bool) -> None:
     ]:
         if which.any():
             axes.plot(flagged["x"][which], shown[which], marker, color=style.RED, ms=6, label=label)
-    if len(flagged) <= MOST_NUMBERED:
-        for row, x, y in zip(flagged["row"], flagged["x"], shown, strict=True):
-            place = {"xytext": (5, -3), "textcoords": "offset points"}
-            axes.annotate(str(row), (x, y), color=style.RED, fontsize="x-small", **place)
+    return shown

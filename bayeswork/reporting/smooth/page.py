@@ -32,6 +32,8 @@ def page(result: Result) -> Page:
         plot = Plot("selection", caption, partial(figures.selection, result))
         sections.append(Section(f"Choice of {choice['size']}", [plot]))
     caption = "Data minus curve. Long runs on one side of zero mean that the curve is too stiff."
+    if record["options"]["robust"] and any(curve["outliers"] for curve in record["curves"]):
+        caption += " Outliers are crosses, or triangles if they are off the scale."
     sections += [
         Section("Residuals", [Plot("residuals", caption, partial(figures.residuals, result))]),
         Section("Method", [*_method(record), *repeat_command(record)]),
@@ -72,7 +74,7 @@ def _method(record: Record) -> list[str]:
         paragraphs.append(
             "The leave-one-out error is exact: it equals a new fit without each row in turn."
             + " Rows at the least and greatest x are never left out." * options["keep_ends"]
-            + " Each row counts by its weight in a first robust fit." * options["robust"]
+            + " The outliers of a first robust fit are set aside." * options["robust"]
         )
     if options["solver"] == "nelder-mead":
         paragraphs.append(

@@ -1,0 +1,23 @@
+"""Where a local slope, carried into a gap or past the data, gives a value that means nothing."""
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.baselines.smoothing.local import Local
+from bayeswork.baselines.smoothing.sample import Sample
+
+OVERSHOOT = 0.1  # Of the range of y.
+FAR = 0.25  # Of the bandwidth.
+
+
+def find_spikes(sample: Sample, smoother: Local, at: Array, value: Array, variance: Array) -> Array:
+    """True where the value is well outside the range of y, and no row is there to support it."""
+    y, sources = sample.y[sample.weights > 0], sample.sources
+    low, high = y.min(), y.max()
+    margin = OVERSHOOT * (high - low)
+    outside = (value < low - margin) | (value > high + margin)
+    above = np.minimum(sources.x.searchsorted(at), len(sources.x) - 1)
+    beside = np.stack([np.maximum(above - 1, 0), above])
+    far = np.abs(sources.x[beside] - at).min(axis=0) > FAR * smoother.radius(sample, at)
+    noisy = variance * np.minimum(1, sources.weight[beside].min(axis=0)) > 1
+    return outside & (far | noisy)
