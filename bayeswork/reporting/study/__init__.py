@@ -1,0 +1,1 @@
+"""One page, and a few kinds of series, for every study."""

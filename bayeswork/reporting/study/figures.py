@@ -1,0 +1,130 @@
+"""Draw a chart that a study declared, from its layout and the table of series."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from bayeswork.reporting.style import COLOURS, GREY, INK, WIDTH, literal
+from bayeswork.result import Record
+
+_NEUTRAL = {"truth": INK, "theory": INK, "stated level": INK, "noise": GREY, "data": GREY}
+_PALETTE = (*COLOURS[:6], "#5D3A9B", "#7A5230", "#117777", "#999933")
+_MARKERS = "osD^v<>PX*"
+_ROW_HEIGHTS = {1: 3.3, 2: 2.9, 3: 2.5, 4: 1.55}
+_LINES: dict[str, Record] = {
+    "line": {"linewidth": 1.3},
+    "band": {"linewidth": 1.1},
+    "dashed": {"linewidth": 1.1, "linestyle": "--", "zorder": 4},
+    "faint": {"linewidth": 0.7, "alpha": 0.45},
+    "steps": {"linewidth": 1.3, "drawstyle": "steps-post"},
+    "dots": {"linestyle": "none", "marker": ".", "markersize": 4, "alpha": 0.55, "mew": 0},
+}
+
+type Look = tuple[str, str]  # A colour and a marker.
+
+
+def draw_chart(chart: Record, table: pd.DataFrame) -> Figure:
+    panels = chart["panels"]
+    columns = min(chart["columns"], len(panels))
+    rows = -(-len(panels) // columns)
+    height = rows * _ROW_HEIGHTS[min(columns, 4)] + 0.7
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    labels = dict.fromkeys(series["label"] for panel in panels for series in panel["series"])
+    looks = {label: (colour, "o") for label, colour in _NEUTRAL.items()}
+    for i, label in enumerate(label for label in labels if label not in _NEUTRAL):
+        looks[label] = _PALETTE[i % len(_PALETTE)], _MARKERS[(i + i // 10) % len(_MARKERS)]
+    numbers = dict(list(table.groupby("series")))
+    handles: dict[str, dict[str, Any]] = {label: {} for label in labels}
+    for place, panel in enumerate(panels, 1):
+        first = figure.axes[0] if chart["shared"] and figure.axes else None
+        projection = "3d" if panel["z_label"] else None
+        axes = figure.add_subplot(
+            rows, columns, place, projection=projection, sharex=first, sharey=first
+        )
+        for series in panel["series"]:
+            points = numbers.get(series["series"], table[:0])
+            handle = _draw(axes, series["kind"], points, looks[series["label"]], panel)
+            handles[series["label"]].setdefault(series["kind"], handle)
+        _dress(axes, panel, looks, small=columns > 2)
+        if chart["shared"]:
+            axes.label_outer()
+    figure.legend(
+        [
+            next(iter(kinds.values())) if "points" not in kinds else kinds["points"]
+            for kinds in handles.values()
+        ],
+        [literal(label) for label in handles],
+        loc="outside lower center",
+        ncols=max(1, min(6, 80 // (8 + max(map(len, handles), default=0)))),
+    )
+    return figure
+
+
+def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: Record) -> Any:
+    x, y, error, z = (points[name].to_numpy(float) for name in ("x", "y", "error", "z"))
+    colour, marker = look
+    if panel["z_label"]:
+        return axes.plot(x, y, z, color=colour, **_LINES.get(kind, {"marker": marker, "ls": ""}))[0]
+    below = error
+    if "y" in panel["log"]:
+        y = np.where(y > 0, y, np.nan)
+        below = np.minimum(error, 0.9 * y)  # A bar that reaches zero would stretch the axis.
+    if kind in ("points", "joined"):
+        axes.vlines(x, y - below, y + error, color=colour, linewidth=1)
+        style = ":" if kind == "joined" else "none"
+        return axes.plot(x, y, color=colour, marker=marker, markersize=4, ls=style, lw=1, zorder=3)[
+            0
+        ]
+    if kind == "band":
+        axes.fill_between(x, y - below, y + error, color=colour, alpha=0.3, linewidth=0)
+    few = {"markersize": 8, "alpha": 0.9, "zorder": 5} if kind == "dots" and len(x) <= 20 else {}
+    return axes.plot(x, y, color=colour, **_LINES[kind] | few)[0]
+
+
+def _dress(axes: Any, panel: Record, looks: dict[str, Look], *, small: bool) -> None:
+    axes.set(xlabel=literal(panel["x_label"]), ylabel=literal(panel["y_label"]))
+    title = "\n".join(map(literal, panel["title"].splitlines()))
+    axes.set_title(title, fontsize="small" if small else "medium", pad=16 if panel["marks"] else 6)
+    if panel["z_label"]:
+        axes.set_zlabel(literal(panel["z_label"]))
+        axes.set_box_aspect(None, zoom=0.9)
+        return
+    for name, axis, intervals in zip(
+        "xy", (axes.xaxis, axes.yaxis), axes.dataLim.get_points().T, strict=True
+    ):
+        if name in panel["log"] and intervals.max() > 0 and np.isfinite(intervals).all():
+            axes.set(**{f"{name}scale": "log"})
+            if intervals[1] > 10 * intervals[0]:
+                axis.set_major_locator(LogLocator(numticks=5 if small else 7))
+                axis.set_minor_formatter(NullFormatter())
+    if panel["ticks"]:
+        axes.set_xticks(
+            range(len(panel["ticks"])), map(literal, panel["ticks"]), rotation=20, ha="right"
+        )
+    elif "x" not in panel["log"] and not small:
+        axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
+    if panel["y_range"]:
+        axes.set_ylim(panel["y_range"])
+    if panel["marks"] or panel["regions"]:
+        _mark(axes, panel, looks)
+
+
+def _mark(axes: Any, panel: Record, looks: dict[str, Look]) -> None:
+    left, right = axes.get_xlim()
+    for label, (low, high) in panel["regions"].items():
+        if (low, high) != (None, None):  # An open end is saved as null.
+            low, high = left if low is None else low, right if high is None else high
+            axes.axvspan(
+                *np.clip([low, high], left, right), color=looks[label][0], alpha=0.08, lw=0
+            )
+    for label, x in panel["marks"].items():
+        if left <= x <= right:
+            axes.axvline(x, color=GREY, linewidth=0.8, linestyle="--")
+            where = axes.get_xaxis_transform()
+            axes.text(
+                x, 1.01, literal(label), transform=where, ha="center", va="bottom", size="x-small"
+            )
+    axes.set_xlim(left, right)

@@ -1,0 +1,107 @@
+"""A study's report: findings, charts, a table for each sweep, and the method."""
+
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from bayeswork.reporting.numbers import MISSING, plain, rounded, with_error
+from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
+from bayeswork.reporting.study.figures import draw_chart
+from bayeswork.reporting.study.text import verdict
+from bayeswork.result import Record, Result
+
+MOST_ROWS = 45  # A longer sweep shows only its MSEs, an estimator a column.
+
+
+def page(result: Result) -> Page:
+    record = result.to_dict()
+    plots = [
+        Plot(chart["name"], chart["caption"], partial(draw_chart, chart, result.tables["series"]))
+        for chart in record["charts"]
+    ]
+    sweeps = [list(rows) for _, rows in groupby(record["rows"], key=lambda row: row["sweep"])]
+    compact = len(record["rows"]) > MOST_ROWS
+    tables: list[Block] = [(_mse_table if compact else _full_table)(rows) for rows in sweeps]
+    if record["figures"]:
+        cells = [[name, _measured(f["value"], f["mcse"])] for name, f in record["figures"].items()]
+        tables.insert(0, Grid(["Fitted to the simulation", "Value"], cells))
+    findings = record["findings"]
+    sections = [
+        Section("", [*plots[:1], *findings[1:], *plots[1:]]),
+        Section("The numbers", tables),
+        Section("Method", _method(record)),
+    ]
+    return Page(record["title"], findings[:1], verdict(result), result.warnings, sections)
+
+
+def _measured(value: float | None, error: float | None) -> str:
+    return with_error(value, error) if error else plain(value)
+
+
+def _theory(row: Record) -> str:
+    return rounded(row["theory"], row["mcse"]) if row["mcse"] else plain(row["theory"])
+
+
+def _setting(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
+def _caption(rows: list[Record]) -> str:
+    first = rows[0]
+    held = [
+        f"{name} = {_setting(value)}"
+        for name, value in first["settings"].items()
+        if name != first["setting"] and all(row["settings"][name] == value for row in rows)
+    ]
+    settings = f", with {', '.join(held)}" if held else ""
+    return f"The sweep {first['sweep']}: {first['replicates']:,} replicates a value{settings}."
+
+
+def _full_table(rows: list[Record]) -> Grid:
+    columns = {"Bias": "bias", "Variance": "variance", "Median": "median"}
+    if any(row["coverage"] is not None for row in rows):
+        columns["Coverage"] = "coverage"
+    if any(row["missing"] for row in rows):
+        columns["No value"] = "missing"
+    cells = [
+        [
+            _setting(row["value"]),
+            row["estimator"],
+            _measured(row["mse"], row["mcse"]),
+            _theory(row),
+            *(_measured(row[key], row[f"{key}_mcse"]) for key in columns.values()),
+        ]
+        for row in rows
+    ]
+    return Grid([rows[0]["setting"], "Estimator", "MSE", "Theory", *columns], cells, _caption(rows))
+
+
+def _mse_table(rows: list[Record]) -> Grid:
+    def cell(row: Record) -> str:
+        theory = "" if (shown := _theory(row)) == MISSING else f" ({shown})"
+        missing = f"; {100 * row['missing']:.2g}% missing" if row["missing"] else ""
+        return _measured(row["mse"], row["mcse"]) + theory + missing
+
+    names = list(dict.fromkeys(row["estimator"] for row in rows))
+    cells = [
+        [_setting(rows[i]["value"]), *map(cell, rows[i : i + len(names)])]
+        for i in range(0, len(rows), len(names))
+    ]
+    caption = f"{_caption(rows)} MSEs, with theory in brackets; rows.csv has bias and variance too."
+    return Grid([rows[0]["setting"], *names], cells, caption)
+
+
+def _method(record: Record) -> list[Block]:
+    method = (
+        "All estimators see the same data in a replicate, and each value of a sweep has draws of "
+        "its own. A ± and an error bar are one Monte Carlo standard error. The median is that of "
+        "the squared error, over at most the first 10,000 replicates."
+    )
+    options = record["options"]
+    repeat: list[Block] = [
+        f"Made by bayeswork {record['version']} from a study declared in Python, with seed "
+        f"{options['seed']} and {options['replicates']:,} replicates."
+    ]
+    if record["study"]:
+        repeat = repeat_command(record, record["study"])
+    return [*filter(None, [record["about"]]), method, *repeat]

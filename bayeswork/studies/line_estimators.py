@@ -1,0 +1,91 @@
+"""The slope of a line with its 90% interval: by our models, and by frequentist baselines."""
+
+import warnings
+from functools import lru_cache
+
+import numpy as np
+from scipy import stats
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import HuberRegressor, RANSACRegressor
+
+from bayeswork.analyses.fit.headline import compare_models
+from bayeswork.analyses.fit.inputs import prepare
+from bayeswork.analyses.fit.plan import Plan
+from bayeswork.arrays import Array
+from bayeswork.baselines.polynomial import fit_polynomial
+from bayeswork.models.spec import DEFAULT_MODELS, Spec
+from bayeswork.studies.declaration import Function, Interval
+from bayeswork.tables import read_table, select
+
+type Points = tuple[Array, Array]
+
+LEVEL = 0.9
+HUBER_BEND, RANSAC_REACH = 1.345, 2.5
+
+
+def our_model(name: str) -> Function:
+    def estimate(points: Points, noise_sd: float) -> Interval:
+        return _default_fit(tuple(points[0]), tuple(points[1]), noise_sd)[name]
+
+    return estimate
+
+
+@lru_cache(maxsize=64)
+def _default_fit(x: tuple[float], y: tuple[float], noise_sd: float) -> dict[str, Interval]:
+    """One default `fit`, without emcee, answers for all our models and for the headline."""
+    columns = {"x": np.array(x), "y": np.array(y), "yerr": np.full(len(x), noise_sd)}
+    selection = select(read_table(columns), {role: role for role in columns}, min_rows=3)
+    plan = Plan(Spec("blind"), DEFAULT_MODELS, automatic=True, predict=(), check=False, seed=0)
+    comparison = compare_models(plan, prepare(selection, plan), brief=True)
+    slopes = {m: fit.posterior.record["parameters"]["slope"] for m, fit in comparison.fits.items()}
+    slopes["headline"] = slopes[comparison.best]
+    return {m: Interval(s["median"], s["q05"], s["q95"]) for m, s in slopes.items()}
+
+
+def least_squares(points: Points) -> Interval:
+    x, y = points
+    line = fit_polynomial(x, y, degree=1)
+    return _interval(line.coefficients[1], x, y - line(x))
+
+
+def huber(points: Points) -> Interval:
+    """The interval is Huber's asymptotic one, from the clipped residuals."""
+    x, y = points
+    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+        line = HuberRegressor(epsilon=HUBER_BEND, alpha=0, max_iter=1000).fit(x[:, None], y)
+    bend = HUBER_BEND * line.scale_
+    clipped = np.clip(y - line.predict(x[:, None]), -bend, bend)
+    inside = 1 - line.outliers_.mean()
+    correction = 1 + 2 * (1 - inside) / (inside * len(x))
+    return _interval(line.coef_[0], x, clipped * correction / inside)
+
+
+def theil_sen(points: Points) -> Interval:
+    line = stats.theilslopes(points[1], points[0], alpha=LEVEL)
+    return Interval(line.slope, line.low_slope, line.high_slope)
+
+
+def ransac(points: Points, noise_sd: float, rng: np.random.Generator) -> Interval:
+    """Least squares on the points that RANSAC keeps."""
+    x, y = points
+    search = RANSACRegressor(
+        residual_threshold=RANSAC_REACH * noise_sd, random_state=rng.integers(2**32)
+    )
+    kept = search.fit(x[:, None], y).inlier_mask_
+    return least_squares((x[kept], y[kept]))
+
+
+def _interval(slope: float, x: Array, residuals: Array) -> Interval:
+    freedom = len(x) - 2
+    error = np.sqrt(residuals @ residuals / freedom / (len(x) * x.var()))
+    reach = stats.t.ppf((1 + LEVEL) / 2, freedom) * error
+    return Interval(slope, slope - reach, slope + reach)
+
+
+OURS = {name: our_model(name) for name in ("headline", *DEFAULT_MODELS)}
+BASELINES: dict[str, Function] = {
+    "least_squares": least_squares,
+    "huber": huber,
+    "theil_sen": theil_sen,
+    "ransac": ransac,
+}
