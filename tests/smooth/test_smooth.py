@@ -92,12 +92,13 @@ def test_error_bars_are_absolute_unless_far_too_small():
 @pytest.mark.parametrize("options", [{}, {"k": 15}, {"method": "polynomial"}], ids=str)
 def test_one_wild_value(wild, options):
     table = wave()
-    clean = bayeswork.smooth(table, robust=True, **options).curves[0]
+    others = {name: np.delete(values, 7) for name, values in table.items()}
+    clean = bayeswork.smooth(others, robust=True, **options).curves[0]
     table["y"][7] = wild
     assert "Row 8 lies far outside" in bayeswork.smooth(table, **options).warnings[0]
     result = bayeswork.smooth(table, robust=True, **options)
     assert 8 in result.record["curves"][0]["outliers"]
-    assert np.all(np.abs(result.curves[0].y - clean.y) < 2 * clean.se)
+    assert np.all(np.abs(result.curves[0].y - clean.y) < clean.se)
 
 
 def test_a_narrow_peak_is_not_wild():

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayeswork.analyses.smooth.options import Plan, k_of_span
+from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing import Local, Sample, Smoother, Whole
 from bayeswork.baselines.smoothing.choosing import Choice, bandwidth_ladder, choose, k_ladder
-from bayeswork.baselines.smoothing.robust import first_weights, predictable
+from bayeswork.baselines.smoothing.robust import unpredictable_rows, wild_rows
 
 MOST_CHOSEN_DEGREE = 10
 
@@ -26,16 +27,23 @@ def choose_size(plan: Plan, sample: Sample) -> Choice:
     if not plan.robust:
         return _choose(plan, sample)
     # Outliers would decide the error, so those of a first robust fit are set aside.
-    first = _choose(plan, sample.reweighted(first_weights(sample)))
-    weights = predictable(sample, smoother_of(plan, len(sample.x), first.best))
-    return _choose(plan, sample.reweighted(weights))
+    first = _choose(plan, _without(plan, sample, wild_rows(sample)))
+    outliers = unpredictable_rows(sample, smoother_of(plan, len(sample.x), first.best))
+    return _choose(plan, _without(plan, sample, outliers))
+
+
+def _without(plan: Plan, sample: Sample, rows: Array) -> Sample:
+    """All the rows stay if too few would be left to choose by."""
+    rest = np.delete(sample.x, rows)
+    enough = len(rest) >= plan.least_rows and len(np.unique(rest)) >= 3
+    return sample.without(rows) if enough else sample
 
 
 def _choose(plan: Plan, sample: Sample) -> Choice:
     rows = len(sample.x)
     among = partial(choose, sample, partial(smoother_of, plan, rows), keep_ends=plan.keep_ends)
     if plan.kernel is None:
-        most = min(MOST_CHOSEN_DEGREE, max(len(sample.sources.x) - 2, 1), rows - 2)
+        most = min(MOST_CHOSEN_DEGREE, max(len(sample.distinct) - 2, 1), rows - 2)
         return among(np.arange(most + 1), smoothest=np.min)
     if plan.size == "bandwidth":
         return among(bandwidth_ladder(sample, plan.kernel))

@@ -73,13 +73,12 @@ def choose(
 
 
 def _rms(errors: Array, shares: Array) -> float:
-    # A row with no weight may have no fit either.
-    return float(np.sqrt(np.sum(shares * errors**2, where=shares > 0)))
+    return float(np.sqrt(np.einsum("i,i,i", shares, errors, errors)))
 
 
 def _least(errors: Array, sample: Sample) -> Array:
     """Where the errors are at their minimum, but for rounding."""
-    floor, sources = np.nanmin(errors), sample.sources
+    floor, sources = errors.min(), sample.sources
     rounding = EQUAL * (floor + sources.unit) + np.spacing(abs(sources.level))
     return errors <= floor + rounding
 

@@ -28,16 +28,10 @@ def wild_rows(sample: Sample) -> Array:
     return rows[from_neighbours > 0.9 * np.abs(sample.y[rows] - (low + high) / 2)]
 
 
-def first_weights(sample: Sample) -> Array:
-    """Wild rows start with none, or they would make outliers of every row in their windows."""
-    weights = np.ones(len(sample.y))
-    weights[wild_rows(sample)] = 0
-    return weights
-
-
 def robust_weights(sample: Sample, smoother: Smoother) -> Array:
     """Each row's factor, from 0 for an outlier to 1."""
-    weights = first = first_weights(sample)
+    weights = first = np.ones(len(sample.y))
+    first[wild_rows(sample)] = 0  # Or they would make outliers of every row in their windows.
     for _ in range(ITERATIONS):
         fit = smoother.at_rows(sample.reweighted(weights), variance=False)
         size = _relative(sample, sample.y - fit.value)
@@ -46,10 +40,10 @@ def robust_weights(sample: Sample, smoother: Smoother) -> Array:
     return weights
 
 
-def predictable(sample: Sample, smoother: Smoother) -> Array:
-    """1 for a row that a robust fit of the others comes near, and 0 for an outlier."""
+def unpredictable_rows(sample: Sample, smoother: Smoother) -> Array:
+    """Rows that lie far from a robust fit of the others."""
     left_out = smoother.errors(sample.reweighted(robust_weights(sample, smoother)))[1]
-    return (_relative(sample, left_out) < 1).astype(float)
+    return np.flatnonzero(_relative(sample, left_out) > 1)
 
 
 def pseudo_values(sample: Sample, fitted: Array, weights: Array) -> Array:

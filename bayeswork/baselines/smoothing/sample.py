@@ -69,8 +69,8 @@ class Sample:
     def with_y(self, y: Array) -> Self:
         return replace(self, y=y)
 
-    def without(self, row: int) -> "Sample":
-        return Sample.of(*(np.delete(values, row) for values in (self.x, self.y, self.weights)))
+    def without(self, rows: Array) -> "Sample":
+        return Sample.of(*(np.delete(values, rows) for values in (self.x, self.y, self.weights)))
 
     def unsorted(self, values: Array) -> Array:
         """One value a row, back in the order in which the rows came."""

@@ -32,9 +32,9 @@ class Whole:
         fit = self.at_rows(sample)
         residuals, leverage = sample.y - fit.value, sample.weights * fit.influence
         left_out = residuals / (1 - np.minimum(leverage, NEARLY_ALL))
-        for row in np.flatnonzero(leverage > NEARLY_ALL).tolist():  # At most degree + 1 rows.
+        for row in np.flatnonzero(leverage > NEARLY_ALL)[:, None]:  # At most degree + 1 rows.
             others = sample.without(row)
-            left_out[row] = sample.y[row] - self.estimate(others, sample.x[[row]]).value[0]
+            left_out[row] = sample.y[row] - self.estimate(others, sample.x[row]).value
         return residuals, left_out
 
 
