@@ -46,19 +46,28 @@ def find_header(above: list[Row], lines: dict[int, str], body: Body) -> Header |
         over = _as_header(upper, lines[upper.line], body) if index else None
         if over and _holds_units(header.names if header else row.cells, over.names):
             return Header(over.names, [upper, row], over.row_names)
-        if over and len(over.names) == 1 and _names_an_axis(over.names):
+        # In a single column, a bad first cell looks much like a name under a title.
+        spoilt = re.search(r"(?<!\S)[-+－]?\d[\d.,．]*$", row.cells[0])
+        if over and len(over.names) == 1 and (spoilt or _names_an_axis(over.names)):
             return over
         if header:
             return header
-    if above and 1 < len(above[-1].cells) < body.span.stop and not above[-1].values:
-        last = above[-1]
-        if all(last.cells) and (body.separator != SPACES or len(last.cells) == body.span.stop - 1):
-            raise InputError(
-                f"Line {last.line} has {counted(len(last.cells), 'name')}, but the rows below "
-                f"have {body.span.stop} fields. Name every column and quote any field that holds "
-                f"the separator, or if the line is a title, give --skip {last.line}."
-            )
+    if above and _is_meant_as_header(last := above[-1], body):
+        raise InputError(
+            f"Line {last.line} has {counted(len(last.cells), 'name')}, but the rows below have "
+            f"{counted(body.span.stop, 'field')}. Name every column and quote any field that holds "
+            f"the separator, or if the line is a title, give --skip {last.line}."
+        )
     return None
+
+
+def _is_meant_as_header(row: Row, body: Body) -> bool:
+    """For a row that does not fit the columns, and would otherwise be passed over as a title."""
+    count, width = len(row.cells), body.span.stop
+    if row.values or not all(row.cells):
+        return False
+    short = 1 < count < width and (body.separator != SPACES or count == width - 1)
+    return short or _names_an_axis(row.cells[:1])
 
 
 def commented_header(comments: list[str], body: Body) -> Header | None:
@@ -66,7 +75,7 @@ def commented_header(comments: list[str], body: Body) -> Header | None:
     found = []
     for comment in comments:
         text = re.sub(r"^#+ *(?i:(?:columns|fields) *: *)?", "", comment)
-        names = _names_in(text, body, whole=False)
+        names = _names_in(text, body)
         if names and not re.search(r": | = |:$", text) and re.search(r"[^-=_#*\s]", text):
             found.append(names)
     if len(found) > 1 and _holds_units(found[-1], found[-2]):
@@ -75,33 +84,28 @@ def commented_header(comments: list[str], body: Body) -> Header | None:
 
 
 def _as_header(row: Row, line: str, body: Body) -> Header | None:
-    if row.values & body.numeric and len(row.cells) >= body.span.stop and body.separator != SPACES:
-        return None
     width, count = body.span.stop, len(row.cells)
-    longest = max(len(data.cells) for data in body.rows)
-    if width <= count and (body.separator != SPACES or count <= longest):
-        named = sum(bool(row.cells[position]) or position == 0 for position in body.numeric)
-        if 2 * named > len(body.numeric) and not row.values & body.numeric:
-            return Header(row.cells, [row])
+    spaced = body.separator == SPACES
+    fits = width <= count and not (spaced and count > max(len(data.cells) for data in body.rows))
+    named = sum(bool(row.cells[i]) or i == 0 for i in body.numeric) if fits else 0
+    if 2 * named > len(body.numeric) and not row.values & body.numeric:
+        return Header([cell.rstrip(",") if spaced else cell for cell in row.cells], [row])
+    # The header may be parted in another way than the data.
+    names = _names_in(line.lstrip("%! "), body) if spaced or count == 1 else None
+    if names and (spaced or _names_an_axis(names)):
+        return Header(names, [row])
     if count == width - 1 and all(row.cells) and not row.values and _has_row_names(body):
         return Header(["", *row.cells], [row], row_names=True)
-    if body.separator == SPACES or line.startswith(("%", "!")):
-        names = _names_in(line.lstrip("%! "), body, whole=True)
-        return Header(names, [row]) if names else None
     return None
 
 
-def _names_in(text: str, body: Body, *, whole: bool) -> list[str] | None:
+def _names_in(text: str, body: Body) -> list[str] | None:
     """One name a column, whichever way they are parted. `time (s)` is one name."""
-    word = r'"[^"]*"|[^\s,;]+(?: ?[(\[][^)\]]*[)\]])?'
-    ways = [re.findall(word, text)]
+    ways = [re.findall(r'"[^"]*"|[^\s,;]+(?: ?[(\[][^)\]]*[)\]])?', text)]
+    if body.separator != UNSPLIT:
+        ways += [re.split(r"\s{2,}|\t", text.strip()), text.split(",")]
     if body.separator not in (SPACES, UNSPLIT):
         ways.insert(0, text.rstrip(body.separator).split(body.separator))
-    ways += (
-        [re.split(r"\s{2,}|\t", text.strip()), text.split(",")]
-        if whole or body.span.stop > 1
-        else []
-    )
     for way in ways:
         names = [name.strip().strip('"') for name in way]
         if len(names) == body.span.stop and all(kind_of(name) is not Kind.NUMBER for name in names):

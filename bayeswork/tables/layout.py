@@ -119,8 +119,9 @@ def _lay_out(
         )
     used = header.rows if header else []
     titles = [row for row in rows[:start] if not used or row.line < used[0].line]
+    _refuse_lost_rows(titles)
     below = [row for row in rows[start:] if row not in used]
-    if used and below and set(below[0].cells) <= {"", "-"} and len(below[0].cells) > 1:
+    if used and below and set(below[0].cells) - {""} == {"-"}:
         used = [*used, below[0]]
     fields = _fields(header, body)
     check_size(columns=len(fields))
@@ -135,6 +136,15 @@ def _lay_out(
         rows_seen=len(below),
         notes=_notes(titles, used, header, body),
     )
+
+
+def _refuse_lost_rows(titles: list[Row]) -> None:
+    numbers = [row for row in titles if len(row.values) > 1 and not row.words]
+    if len(numbers) > 1:
+        raise InputError(
+            f"Line {numbers[0].line} holds numbers, but another table starts after line "
+            f"{titles[-1].line}. Keep one table in a file, or give --skip {titles[-1].line}."
+        )
 
 
 def _line_after(row: Row) -> int:

@@ -46,7 +46,7 @@ class Lines:
 
 def split_lines(text: str, first: int) -> tuple[Lines, Lines]:
     """The lines that may hold cells, and the comments."""
-    items = pc.split_pattern(pa.array([text], TEXT), "\n").flatten()
+    items = pc.split_pattern(pa.array([text.removesuffix("\n")], TEXT), "\n").flatten()
     lines = Lines(items, first + np.arange(len(items)))
     # Few lines start with one of these, and only they need a closer look.
     suspects = np.flatnonzero(_found(items, r"^\s*(?:[#=+|:_`\x1a]|--|$)"))

@@ -68,65 +68,75 @@ def has_names(rows: list[Row]) -> bool:
 
 
 def find_separator(head: Lines, options: ReadOptions) -> str:
+    """The one that cuts out most values, in even rows; of equals, the rarest in a cell."""
     if options.delimiter:
         return options.delimiter
     text = "\n".join(head.items.to_pylist())
-    for separator in "\t;|,":
-        if separator not in text or (separator == options.decimal == "," and '"' not in text):
-            continue
-        rows = split_head(head, separator)
-        if not _separates(rows):
-            continue
-        if separator == "," and (lone := _lone_column(head, rows)):
-            if options.decimal:
-                return UNSPLIT
-            raise InputError(
-                f"Line {lone.line} can be read two ways: {quoted(','.join(lone.cells))} is one "
-                "number or two. For one, name the decimal mark with --decimal; for two, give "
-                "--separator comma."
-            )
-        if separator in ";|" or not _spaces_do_better(rows, split_head(head, SPACES), separator):
-            return separator
+    marks = [mark for mark in "\t;|," if mark in text]
+    if options.decimal == "," and '"' not in text:
+        marks = [mark for mark in marks if mark != ","]
+    splits = {mark: split_head(head, mark) for mark in marks}
+    splits = {mark: rows for mark, rows in splits.items() if usual_width(rows) > 1}
     spaced = split_head(head, SPACES)
-    if not any(row.values for row in spaced):
-        return next((separator for separator in "\t;," if separator in text), SPACES)
-    whole = split_head(head, UNSPLIT)
-    dates = sum(row.kinds == [Kind.DATE] for row in whole)
-    return UNSPLIT if usual_width(spaced) == 1 or 2 * dates > len(whole) else SPACES
+    if "\t" in splits and _tabs_only_align(splits["\t"], spaced):
+        del splits["\t"]
+    if "\t" not in splits:
+        splits[SPACES] = spaced
+    best = max(splits, key=lambda mark: _score(splits[mark]))
+    if not any(row.values for row in splits[best]):
+        return marks[0] if marks else SPACES
+    if best == "," and (lone := _lone_column(splits[best], split_head(head, UNSPLIT))):
+        if options.decimal:
+            return UNSPLIT
+        raise InputError(
+            f"Line {lone.line} can be read two ways: {lone} is one number or two. For one, name "
+            "the decimal mark with --decimal; for two, give --separator comma."
+        )
+    return UNSPLIT if best == SPACES and _is_one_column(spaced, split_head(head, UNSPLIT)) else best
 
 
-def _separates(rows: list[Row]) -> bool:
-    """Whether it cuts values out of more lines than it leaves whole."""
-    cut = sum(len(row.cells) > 1 and bool(row.values) for row in rows)
-    whole = sum(len(row.cells) == 1 and row.cells[0][:1] in "+-.0123456789" for row in rows)
-    spoilt = sum(len(row.cells) > 1 and not row.values for row in rows[-5:])
-    # Text all through the last rows is what a wrong separator makes of data.
-    return cut > whole / 2 and (spoilt < 5 or cut > len(rows) / 3) and cut >= len(rows) / 20
+def _score(rows: list[Row]) -> int:
+    """A date and its time count as two values, and a header that fits doubles the count."""
+    count, width = 0, usual_width(rows)
+    for row in rows:
+        for position in row.values if len(row.cells) == width else ():
+            cell = row.cells[position]
+            spoilt = row.kinds[position] is Kind.SPOILT
+            count += -bool(_TWO_NUMBERS.fullmatch(cell)) if spoilt else len(cell.split())
+    return count * (1 + has_names(rows))
 
 
-def _lone_column(head: Lines, rows: list[Row]) -> Row | None:
-    """A row such as 1,5, if one name stands over nothing but such rows."""
-    data = [row for row in rows if row.values]
-    above = [row for row in rows if row.line < data[0].line]
-    if not above or len(above[-1].cells) > 1:
-        return None
-    lines = dict(zip(head.numbers, head.items.to_pylist(), strict=True))
-    if all(kind_of(lines[row.line].strip()) is Kind.NUMBER for row in data):
-        return next(row for row in data if len(row.cells) > 1)
+def _tabs_only_align(tabbed: list[Row], spaced: list[Row]) -> bool:
+    """Whether tabs are mixed with spaces, or repeated, just to line the columns up."""
+    data = [row for row in tabbed if row.values]
+    headed = any(len(row.words) > 1 and not row.values for row in tabbed)
+    if not data or (headed and not has_names(spaced)):
+        return False
+    joined = sum(
+        any(
+            row.kinds[i] is Kind.SPOILT and _TWO_NUMBERS.fullmatch(row.cells[i]) for i in row.values
+        )
+        for row in data
+    )
+    ragged = len({len(row.cells) for row in tabbed if len(row.cells) > 1}) > 1
+    even = len({len(row.cells) for row in spaced if row.line >= data[0].line}) == 1
+    return 2 * joined > len(data) or (ragged and even)
+
+
+def _lone_column(rows: list[Row], whole: list[Row]) -> Row | None:
+    """A line such as 1,5, if one name stands over nothing but such lines."""
+    data = {row.line for row in rows if row.values}
+    above = [row for row in rows if row.line < min(data)]
+    lines = [row for row in whole if row.line in data]
+    if above and len(above[-1].cells) == 1 and all(row.kinds == [Kind.NUMBER] for row in lines):
+        return next((row for row in lines if "," in row.cells[0]), None)
     return None
 
 
-def _spaces_do_better(rows: list[Row], spaced: list[Row], separator: str) -> bool:
-    """For decimal commas between spaces, and for tabs that only line the columns up."""
-    data = [row for row in rows if row.values]
-    if separator == "\t" and len({len(row.cells) for row in rows if len(row.cells) > 1}) > 1:
-        widths = {len(row.cells) for row in spaced if row.line >= data[0].line}
-        if len(widths) == 1 and widths != {len(data[0].cells) + 1}:
-            return True
-    if has_names(rows) and not has_names(spaced):
-        return False
-    joined = sum(any(_TWO_NUMBERS.fullmatch(cell) for cell in row.cells) for row in data)
-    # Between tabs, 1 234 is one number.
-    return 2 * joined > len(data) and (
-        separator == "," or any(Kind.SPOILT in row.kinds for row in data)
+def _is_one_column(spaced: list[Row], whole: list[Row]) -> bool:
+    """Whether any spaces are inside the cells, as in `31 Jan 2024` or `12 kg`."""
+    dates = sum(row.kinds == [Kind.DATE] for row in whole)
+    with_units = len(spaced[0].cells) == 1 and all(row.values <= {0} for row in spaced)
+    return (
+        usual_width(spaced) == 1 or 2 * dates > len(whole) or (with_units and not has_names(spaced))
     )

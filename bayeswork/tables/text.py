@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import TEXT, Cells, find_decimal_mark
 from bayeswork.tables.layout import HEAD_LINES, Layout, find_layout, is_summary
@@ -140,7 +141,7 @@ def _columns(records: Lines, layout: Layout) -> list[Cells]:
     starts = np.cumsum(counts) - counts
     filled = np.concatenate([[0], np.cumsum(pc.binary_length(fields).to_numpy() > 0)])
 
-    def filled_between(first: int, stop: int) -> np.ndarray:
+    def filled_between(first: int, stop: int) -> Array:
         return (
             filled[starts + np.minimum(stop, counts)] - filled[starts + np.minimum(first, counts)]
         )

@@ -1,5 +1,8 @@
 """One small table, saved in the ways that people and programs save it."""
 
+import random
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -79,6 +82,11 @@ NAMED = {
     "error cell starts a row": "name,x,y,yerr\n" + each("#N/A,{}"),
     "hash in a label": "name,x,y,yerr\n" + each("Sample #{n},{}"),
     "semicolons in a label": "name,x,y,yerr\n" + each("a;b,{}"),
+    "lists in a label": "x,y,yerr,name\n" + each("{},a;{n};b"),
+    "commas in a spaced label": "x y yerr name\n" + each("{} a,{n}", SPACED),
+    "numbers in a tabbed label": "name\tx\ty\tyerr\n" + each("NGC {n}\t{}").replace(",", "\t"),
+    "header parted by spaces only": f"x y yerr\n{ROWS}",
+    "header parted by commas only": f"x, y, yerr\n{SPACED}",
     "remarks on some rows": "x,y,yerr,remark\n" + ROWS.replace("3,6,1", "3,6,1,cloudy"),
     "typographic minus": CSV.replace("-", "−"),
 }
@@ -157,6 +165,7 @@ def test_an_odd_first_row_is_not_lost(read, header, first):
         ("name,x\na,3\nb,5\nc,lost\n", 3),
         ("x\n2\n4\nERR\n", 3),
         ("x\nERR\n2\n4\n", 1),
+        ("x\n12 kg\n13 kg\n", 1),
         ("x\n2\n12 kg\n4\n", 2),
     ],
 )
@@ -172,6 +181,8 @@ def test_a_bad_row_is_not_taken_for_a_title_or_footer(read, text, row):
         ("# nothing\n\n", "empty"),
         (",,\n,,\n", "empty"),
         ("x,y\n", "no rows"),
+        ("y value x value\n1 2\n3 4\n", "4 names, but the rows below have 2"),
+        ("x,y\n1,2\n3,4\n\na,b,c\n1,2,3\n4,5,6\n", "another table starts after line 3"),
         ("x y e\n1 2 3\n4 5\n6 7 8\n", "Line 3, '4 5', has 2 fields, but the table has 3"),
         ("x,y\n1,2\n3,1,234.5\n6,7\n", "Line 3.* has 3 fields"),
         ("x,y\n1,1,234.5\n1,2,234.5\n6,7,234.5\n", "2 names, but the rows below have 3"),
@@ -211,6 +222,28 @@ def test_a_two_way_file_names_the_option_that_settles_it(read, text, option, opt
     table = read(text, **options)
     assert table.frame.to_dict("list") == columns
     assert select(table, {"y": 1}, min_rows=1).record()["read"] == options
+
+
+def test_a_bad_first_cell_of_a_single_column_is_not_its_name(read):
+    with pytest.raises(InputError, match="Row 1, column 'speed': 'about 5'"):
+        select(read("speed\nabout 5\n6\n7\n"), {"y": 1}, min_rows=1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_damaged_text_is_read_or_refused_but_never_crashes(read, seed):
+    rng = random.Random(seed)
+    for _ in range(100):
+        text = list(rng.choice([*NAMED.values(), *NAMELESS.values()]))
+        for _ in range(rng.randint(1, 8)):
+            at = rng.randrange(len(text) + 1)
+            text[at : at + rng.choice([0, 1, 9])] = rng.choice(
+                [*',;|\t\n "#-.:ax1', "", "1/2/2024"]
+            )
+        with suppress(InputError):
+            table = read("".join(text))
+            assert table.frame.shape == (len(table), len(table.names))
+            selection = select(table, choose_xy(table, None, None, None), min_rows=1)
+            assert all(np.isfinite(values).all() for values in selection.values.values())
 
 
 def test_a_group_called_total_is_data(read):
