@@ -232,7 +232,11 @@ def _choose(
                 unit = 1 / errors[c, choice]
                 for f in range(bank):
                     scores[f] *= errors[c, f] * unit
-        choice = int(scores.argmin())
+        # numba's argmin would import SciPy's linear algebra on every run.
+        choice, least = 0, scores[0]
+        for f in range(1, bank):
+            if scores[f] < least:
+                choice, least = f, scores[f]
         used[row] = factors[choice]
         for c in range(columns):
             mean[c, row], tracked[c, row] = last[c] - gaps[c, 0], last[c] - gaps[c, choice]
