@@ -1,0 +1,71 @@
+"""Sample the Bayesian mixture, and number its components."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayeswork.analyses.cluster.problem import Setting
+from bayeswork.arrays import Array, Arrays
+from bayeswork.baselines.clusters.gaussians import Mixture
+from bayeswork.inference import Density, Posterior, infer
+
+_SETTLE_FROM = 3000  # Rows times components.
+_MOST_DRIFT = 0.05  # In log density, over the posterior.
+_ELEMENT = re.compile(r"(?<=\w\[)\d+")
+
+
+def sample(setting: Setting, *, check: bool, seed: int) -> tuple[Posterior, Array]:
+    """The posterior and each row's membership, with components by increasing first coordinate."""
+    terms = len(setting.inputs.points) * setting.fits.weights.shape[1]
+    problem = setting.problem(settle=terms > _SETTLE_FROM)
+    posterior = infer(problem, seed=seed, check=check, loo=False)
+    if terms > _SETTLE_FROM and _drift(problem.density, setting.density(), posterior) > _MOST_DRIFT:
+        posterior = infer(setting.problem(settle=False), seed=seed, check=check, loo=False)
+    membership = setting.membership(posterior.some_points(int(np.clip(2e7 / terms, 40, 2000))))
+    order = posterior.draws["mean"][..., 0].mean(axis=(0, 1)).argsort()
+    return _renumbered(posterior, order), membership[:, order]
+
+
+def _drift(used: Density, whole: Density, posterior: Posterior) -> float:
+    """How far the density that was sampled strays from the one that doubts every row."""
+    points = posterior.some_points(30)
+    return float(np.std(whole.logp(points) - used.logp(points)))
+
+
+def _renumbered(posterior: Posterior, order: Array) -> Posterior:
+    places = order.argsort()
+
+    def renamed(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {renamed(key): renamed(value) for key, value in item.items()}
+        if isinstance(item, list):
+            return list(map(renamed, item))
+        if isinstance(item, str):
+            return _ELEMENT.sub(lambda index: str(places[int(index[0])]), item)
+        return item
+
+    def moved(draws: Arrays) -> Arrays:
+        return {name: values[:, :, order] for name, values in draws.items()}
+
+    # The priors take their scale from a first fit, so the evidence would compare nothing.
+    record = renamed({k: v for k, v in posterior.record.items() if "evidence" not in k})
+    record["parameters"] = {
+        name: record["parameters"][name] for name in posterior.record["parameters"]
+    }
+    emcee = posterior.emcee and moved(posterior.emcee)
+    return replace(posterior, record=record, draws=moved(posterior.draws), emcee=emcee)
+
+
+def mean_mixture(draws: Arrays) -> Mixture:
+    """The posterior means of the weights, means and covariances."""
+    sds = draws["sd"].reshape(-1, *draws["sd"].shape[2:])
+    covariances = sds[..., None] * sds[..., None, :]
+    if "correlation" in draws:
+        one, other = np.triu_indices(sds.shape[-1], 1)
+        covariances[..., one, other] *= draws["correlation"].reshape(*sds.shape[:2], -1)
+        covariances[..., other, one] = covariances[..., one, other]
+    origin = draws["mean"][0, 0]  # A long sum of large values would lose their last digits.
+    means = origin + (draws["mean"] - origin).mean(axis=(0, 1))
+    return Mixture(draws["weight"].mean(axis=(0, 1)), means, covariances.mean(axis=0))

@@ -1,0 +1,1 @@
+"""Clusters in a (row, column) array: density peaks, a hard split and Gaussian mixtures."""

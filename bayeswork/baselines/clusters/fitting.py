@@ -1,0 +1,121 @@
+"""The choice of the number of components, and the maximum-likelihood mixture.
+
+Points are centred and of order one. `blur` is the variance of the interval that each value stands
+for. Averaged over it, the log likelihood is bounded, and a component gains nothing from ties.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.baselines.clusters.gaussians import (
+    Covariances,
+    Mixture,
+    maximise,
+    quadratic_features,
+    refine,
+)
+from bayeswork.baselines.clusters.search import ladder, some_rows
+
+LEAST_COMPARED = 8
+# With this many columns BIC's charge for each covariance would hide even separate clusters.
+SHARED_FROM_COLUMNS = 4
+_COMPARED_ROWS = 20_000
+_RIVAL_GAP = 20  # In log likelihood, below the best fit.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`fits` are the best mixtures of `k` components; the criterion is that of the very best."""
+
+    k: int
+    fits: Mixture
+    log_likelihood: float
+    parameters: int
+    bic: float
+    shared: bool
+
+
+def compare(points: Array, blur: Array, *, most: int) -> list[Candidate]:
+    """One to eight components by BIC, and more while the best is the last, up to `most`."""
+    rows = some_rows(points, _COMPARED_ROWS)
+    points, blur = points[rows], blur[rows]
+    features, ladders = quadratic_features(points, blur), _ladders(points, blur)
+    found: list[Candidate] = []
+    while len(found) < most and (len(found) < LEAST_COMPARED or chosen(found) is found[-1]):
+        fits = {kind: next(rungs) for kind, rungs in ladders.items()}
+        everything = Mixture.joined(list(fits.values()))
+        found.append(chosen([_scored(fits[kind], everything, features, kind) for kind in fits]))
+    return found
+
+
+def chosen(candidates: list[Candidate]) -> Candidate:
+    return min(candidates, key=lambda candidate: candidate.bic)
+
+
+def search(points: Array, blur: Array, *, k: int) -> Mixture:
+    """The best mixtures of `k` components, as a batch."""
+    return Mixture.joined([next(islice(r, k - 1, k)) for r in _ladders(points, blur).values()])
+
+
+def _ladders(points: Array, blur: Array) -> dict[Covariances, Iterator[Mixture]]:
+    kinds: list[Covariances] = ["shrunk"]
+    if points.shape[1] >= SHARED_FROM_COLUMNS:
+        kinds.append("shared")
+    return {kind: ladder(points, blur, kind) for kind in kinds}
+
+
+def _scored(fits: Mixture, everything: Mixture, features: Array, kind: Covariances) -> Candidate:
+    (k, size), rows = fits.means.shape[1:], features.shape[1]
+    score = float(refine(fits[:1], features, kind, steps=20, gain=0.05)[1][0])
+    parameters = k * (size + 1) - 1 + (1 if kind == "shared" else k) * size * (size + 1) // 2
+    bic = parameters * np.log(rows) - 2 * score
+    return Candidate(k, everything, score, parameters, bic, shared=kind == "shared" and k > 1)
+
+
+def rivals(fits: Mixture, points: Array, blur: Array) -> Mixture:
+    """Fit a batch to all the rows, and keep the distinct ones that come near the best."""
+    features = quadratic_features(points, blur)
+    for steps in (1, _affordable_steps(fits, len(points), most=100)):
+        each = [refine(fits[[i]], features, "shrunk", steps=steps) for i in range(len(fits.means))]
+        scores = np.concatenate([score for _, score in each])
+        order = np.argsort(-scores, kind="stable")
+        distinct = order[np.diff(scores[order], prepend=np.inf) < -0.01]
+        near = scores[distinct] > scores.max() - _RIVAL_GAP - (steps == 1) * 0.01 * len(points)
+        fits = Mixture.joined([each[index][0] for index in distinct[near]])
+    return fits
+
+
+def maximum_likelihood(fits: Mixture, points: Array, blur: Array) -> tuple[Mixture, float, bool]:
+    """The highest peak of the exact likelihood that plain EM reaches from `fits`, and its log.
+
+    If every one collapses on the way, the first of `fits` stands in, and the last item is true.
+    """
+    features, steps = quadratic_features(points), _affordable_steps(fits, len(points), most=1000)
+    peaks = [_climb(fits[index], features, blur, steps) for index in range(len(fits.means))]
+    sound = [peak for peak in peaks if peak]
+    if not sound:
+        return fits[0], float(fits[0].claims(features)[1].sum()), True
+    return *max(sound, key=lambda peak: peak[1]), False
+
+
+def _climb(fit: Mixture, features: Array, blur: Array, steps: int) -> tuple[Mixture, float] | None:
+    claims, by_row = fit.claims(features)
+    score = -np.inf
+    for _ in range(steps):
+        fit, counts = maximise(claims, features, "free"), claims.sum(axis=1, keepdims=True)
+        sharpness = np.linalg.diagonal(np.linalg.inv(fit.covariances))
+        if (counts < blur.shape[1] + 0.5).any() or (sharpness * (claims @ blur) > counts).any():
+            return None
+        claims, by_row = fit.claims(features)
+        score, before = float(by_row.sum()), score
+        if score - before < 1e-9:
+            break
+    return fit, score
+
+
+def _affordable_steps(fits: Mixture, rows: int, *, most: int) -> int:
+    return int(np.clip(1e8 / (fits.weights.size * rows), 10, most))

@@ -1,0 +1,151 @@
+"""What the pictures of clusters are drawn from, and the marks that they share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bayeswork.arrays import Array
+from bayeswork.reporting.cluster import text
+from bayeswork.reporting.style import COLOURS, literal, thinned
+from bayeswork.result import Record, Result
+
+DRAWN = 40
+ELLIPSE_SDS = 2
+PALETTE = (*COLOURS[:6], "#332288", "#999933", "#882255", "#44AA99", "#661100", "#555555")
+MARKERS = "os^DvP<X>ph*"
+_CIRCLE = np.array([f(np.linspace(0, 2 * np.pi, 61)) for f in (np.cos, np.sin)])
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`points` are the fitted rows, and `draws` a few posterior mixtures, each a list of parts."""
+
+    record: Record
+    points: pd.DataFrame
+    draws: list[list[Record]]
+
+    @classmethod
+    def of(cls, result: Result) -> "Scene":
+        posterior = result.draws["mixture"]["posterior"]
+        flat = {name: np.concatenate(v.to_numpy()) for name, v in posterior.data_vars.items()}
+        draws = []
+        for index in thinned(len(flat["weight"]), DRAWN):
+            sds = flat["sd"][index]
+            covariances = sds[:, None] * sds[..., None]
+            if "correlation" in flat:
+                one, other = np.triu_indices(sds.shape[1], 1)
+                covariances[:, one, other] *= flat["correlation"][index]
+                covariances[:, other, one] = covariances[:, one, other]
+            parts = zip(flat["weight"][index], flat["mean"][index], covariances, strict=True)
+            draws.append([{"weight": w, "mean": m, "covariance": c} for w, m, c in parts])
+        return cls(result.record, result.tables["points"].dropna(subset="label"), draws)
+
+    @property
+    def pair(self) -> list[int]:
+        return sorted(self.record["view"]["columns"][:2])
+
+    @property
+    def most_drawn(self) -> int:
+        return 3000 if len(self.record["view"]["columns"]) <= 2 else 1500
+
+    @cached_property
+    def drawn(self) -> pd.DataFrame:
+        return self.points.iloc[thinned(len(self.points), self.most_drawn)]
+
+    def drawn_values(self, column: int) -> Array:
+        return self.drawn[f"x{column + 1}"].to_numpy(float)
+
+    def frame(
+        self, axes: Axes, columns: Sequence[int], *, labelled: Sequence[bool] = (True, True)
+    ) -> None:
+        for axis, column, named in zip("xy", columns, labelled, strict=False):
+            label = literal(text.names(self.record)[column]) if named else ""
+            axes.set(**{f"{axis}lim": self.record["view"]["ranges"][column], f"{axis}label": label})
+
+
+def members(axes: Axes, scene: Scene, pair: list[int], side: int) -> None:
+    """A row has its likeliest component's marker, and a colour mixed by its probabilities."""
+    k, rows = scene.record["k"], scene.drawn
+    shares = rows[[f"p{index + 1}" for index in range(k)]].to_numpy(float)
+    colours = np.clip(shares @ np.array([to_rgb(colour) for colour in PALETTE[:k]]), 0, 1)
+    x, y = map(scene.drawn_values, pair)
+    size = (22 if len(rows) < 1000 else 9) / side**0.7
+    for index in range(k):
+        own = rows["label"].to_numpy() == index + 1
+        style: Any = {"marker": MARKERS[index], "rasterized": len(rows) * side > 400}
+        axes.scatter(x[own], y[own], size, colours[own], alpha=0.8, linewidths=0, **style)
+
+
+def dots(axes: Axes, scene: Scene, colour: Any, *, size: float) -> None:
+    x, y = map(scene.drawn_values, scene.pair)
+    axes.scatter(x, y, size if len(x) < 1000 else size / 2.5, colour, linewidths=0, alpha=0.6)
+
+
+def ellipses(
+    axes: Axes, parts: list[Record], pair: list[int], sds: float = ELLIPSE_SDS, **style: Any
+) -> None:
+    for colour, part in zip(PALETTE, parts, strict=False):
+        (xx, xy), (_, yy) = np.array(part["covariance"], float)[np.ix_(pair, pair)]
+        lean = xy / np.sqrt(xx) if xx else 0
+        root = np.array([[np.sqrt(xx), 0], [lean, np.sqrt(max(yy - lean**2, 0))]])
+        outline = np.array(part["mean"])[pair, None] + sds * root @ _CIRCLE
+        axes.plot(*outline, color=colour)[0].set(**style)
+
+
+def places(scene: Scene, column: int) -> Array:
+    """Places to draw a curve through, with enough of them on each component however narrow."""
+    near = [
+        part["mean"][column] + np.linspace(-4, 4, 25) * part["covariance"][column][column] ** 0.5
+        for part in scene.record["components"]
+    ]
+    low, high = scene.record["view"]["ranges"][column]
+    return np.unique(np.clip(np.concatenate([np.linspace(low, high, 150), *near]), low, high))
+
+
+def curves(parts: list[Record], grid: Array, column: int) -> Array:
+    heights = np.zeros((len(parts), len(grid)))
+    for curve, part in zip(heights, parts, strict=True):
+        if variance := part["covariance"][column][column]:
+            bell = np.exp(-((grid - part["mean"][column]) ** 2) / (2 * variance))
+            curve[:] = part["weight"] * bell / np.sqrt(2 * np.pi * variance)
+    return heights
+
+
+def histogram(axes: Axes, scene: Scene, column: int) -> None:
+    values, view = scene.points[f"x{column + 1}"].to_numpy(float), scene.record["view"]
+    (low, high), step = view["ranges"][column], view["steps"][column]
+    width = (high - low) / np.clip(3 * np.sqrt(len(values)), 12, 60)
+    if step > width / 20:  # Bins that hold unequal numbers of a grid's values would make a comb.
+        width, middle = step * np.ceil(width / step), np.quantile(values, 0.5, method="lower")
+        low = middle - step / 2 - width * np.ceil((middle - low) / width)
+    edges = low + width * np.arange(np.ceil((high - low) / width) + 1)
+    heights = np.histogram(values, edges)[0] / (len(values) * width)
+    axes.stairs(heights, edges, fill=True, color="#DDDDDD")
+
+
+def mark_peak(axes: Axes, number: int, x: float, y: float) -> None:
+    disc = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": COLOURS[1]}
+    axes.annotate(str(number), (x, y), ha="center", va="center", size=9, bbox=disc)
+
+
+def key(label: str, colour: str, dashes: Any = "solid", **style: Any) -> Line2D:
+    return Line2D([], [], color=colour, linestyle=dashes, label=label, **style)
+
+
+def component_keys(scene: Scene, *, markers: bool = False) -> list[Line2D]:
+    return [
+        key(f"component {index + 1}", PALETTE[index], marker=MARKERS[index] if markers else "")
+        for index in range(scene.record["k"])
+    ]
+
+
+def legend(figure: Figure, keys: list[Line2D]) -> None:
+    figure.legend(handles=keys, loc="outside upper center", ncols=min(len(keys), 5))

@@ -1,0 +1,183 @@
+"""The report of one clustering."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from bayeswork.inference.trees import as_tree, scalar_draws
+from bayeswork.reporting.cluster import figures, tables, text
+from bayeswork.reporting.cluster.marks import DRAWN, ELLIPSE_SDS, Scene
+from bayeswork.reporting.numbers import counted, listed, plain
+from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
+from bayeswork.reporting.posterior import text as posterior_text
+from bayeswork.reporting.posterior.figures import MOST_RANKED, corner_plot, rank_plot
+from bayeswork.result import Record, Result
+
+MOST_IN_CORNER = 6
+MOST_PARAMETERS = 60
+
+
+def page(result: Result) -> Page:
+    record, scene = result.record, Scene.of(result)
+    corner, ranks = _posterior_plots(result)
+    sections = [
+        Section("", _main(scene)),
+        Section("How many components", _choice(record)),
+        Section("The density and its peaks", _density(result, scene)),
+        Section("The hard split", _split(scene)),
+        Section("The Bayesian mixture", [_uncertainty(scene), _parameters(record), corner]),
+        Section("The methods side by side", [tables.side_by_side(record)]),
+        Section("Diagnostics", [posterior_text.diagnostics_grid({"mixture": record}), ranks]),
+        Section("Method", _method(record)),
+    ]
+    return Page(
+        f"Clusters in {listed(text.names(record), 4)}",
+        text.answer(record),
+        posterior_text.verdict(record),
+        record["warnings"],
+        [section for section in sections if section.blocks],
+    )
+
+
+def _main(scene: Scene) -> list[Block]:
+    record, count = scene.record, len(text.names(scene.record))
+    caption = "The posterior mean of each component, and below, each row's probability of each."
+    if count > 1:
+        caption = (
+            "Each row has the marker of its most probable component, and a colour mixed by its "
+            f"probabilities. Ellipses are posterior means, at {ELLIPSE_SDS} standard deviations."
+        )
+    if count > figures.MOST_PAIRED:
+        caption += f" These are the {figures.MOST_PAIRED} columns that best tell them apart."
+    if len(scene.points) > scene.most_drawn:
+        caption += f" A random {scene.most_drawn:,} of the {len(scene.points):,} rows are drawn."
+    if record["view"]["beyond"]:
+        caption += f" The pictures leave out {counted(record['view']['beyond'], 'wild row')}."
+    draw = figures.membership if count > 1 else figures.membership_1d
+    means = "Weights and centres, as posterior mean ± sd. points.csv has every row's probabilities."
+    return [
+        Plot("clusters", caption, partial(draw, scene)),
+        Grid(*text.component_table(record), means),
+    ]
+
+
+def _choice(record: Record) -> list[Block]:
+    if not (selection := record["selection"]):
+        return []
+    caption = (
+        "The Bayesian information criterion (BIC) of each number of components. Lower is better, "
+        "and a gap of 10 is strong evidence. Each value is averaged over the interval to which it "
+        "was rounded, so that a component gains nothing by sitting on ties."
+    )
+    if selection["set_aside"]:
+        caption += (
+            f" The comparison leaves out {counted(selection['set_aside'], 'row')} on heaped values "
+            "or that repeat another row. The fits use every row."
+        )
+    return [Plot("choice", caption, partial(figures.choice, record)), tables.candidates(record)]
+
+
+def _density(result: Result, scene: Scene) -> list[Block]:
+    record, count = scene.record, len(text.names(scene.record))
+    blocks: list[Block] = []
+    if count > 1:
+        caption = "The kernel density estimate, with its peaks numbered from the highest."
+        if count > 2:
+            caption += " It is summed over the other columns; the peaks are those in all of them."
+        draw = partial(figures.contours, scene, result.tables["contours"])
+        blocks.append(Plot("density", caption, draw))
+    caption = "Each column on its own, over its histogram."
+    if count == 1:
+        caption = "The kernel density estimate over a histogram, with its peaks numbered."
+    draw = partial(figures.marginals, scene, result.tables["density"])
+    return [*blocks, Plot("columns" if blocks else "density", caption, draw), *tables.peaks(record)]
+
+
+def _split(scene: Scene) -> list[Block]:
+    if not scene.record["split"]:
+        return []
+    caption = "The Gaussian of each side of the boundary, scaled by its share of the rows."
+    if len(scene.pair) == 2:
+        caption = "Each side's centre, and its covariance at 1 and 2 standard deviations."
+    return [
+        text.boundary(scene.record),
+        Plot("split", caption, partial(figures.split, scene)),
+        "With each side's sample mean and covariance, the combined density is:",
+        tables.combined_density(scene.record),
+    ]
+
+
+def _uncertainty(scene: Scene) -> Plot:
+    shapes = (
+        "curves" if len(scene.pair) == 1 else f"ellipses, at {ELLIPSE_SDS} standard deviations,"
+    )
+    caption = (
+        f"The components' {shapes} in {DRAWN} posterior draws. Their spread is the uncertainty."
+    )
+    return Plot("posterior", caption, partial(figures.uncertainty, scene))
+
+
+def _parameters(record: Record) -> Grid:
+    shown = dict(list(record["parameters"].items())[:MOST_PARAMETERS])
+    grid, readable = (
+        posterior_text.parameter_grid(record | {"parameters": shown}),
+        tables.readable_names(record),
+    )
+    caption = (
+        "In result.json, components and columns count from 0: mean[0,1] is the first's second."
+    )
+    if len(shown) < len(readable):
+        caption += f" It has all {len(readable)} parameters; these are the first {len(shown)}."
+    return replace(grid, rows=[[readable[name], *row] for name, *row in grid.rows], caption=caption)
+
+
+def _posterior_plots(result: Result) -> tuple[Plot, Plot]:
+    """Of the first weights, and the means and spreads in the most telling columns."""
+    record, tree = result.record, result.draws["mixture"]
+    k, readable = record["k"], tables.readable_names(record)
+    names = [f"weight[{index}]" for index in range(min(k - 1, 2))]
+    for kind in ("mean", "sd"):
+        names += [
+            f"{kind}[{index},{c}]" for c in record["view"]["columns"][:2] for index in range(k)
+        ]
+    # A slash would be read as a path in the tree.
+    labels = {name: readable[name].replace("/", "∕") for name in names[:MOST_RANKED]}
+    groups = {
+        group: {labels[name]: v for name, v in scalar_draws(tree, group, labels).items()}
+        for group in ("posterior", "emcee")
+        if group in tree.children
+    }
+    named, shown = as_tree(groups), list(labels.values())
+    return corner_plot("corner", named, shown[:MOST_IN_CORNER]), rank_plot("ranks", named, shown)
+
+
+def _method(record: Record) -> list[Block]:
+    priors, kde, size = record["priors"], record["kde"], len(text.names(record))
+    rule = "as given" if record["options"]["bandwidth"] else "by Scott's rule"
+    typical = np.sqrt(np.diag(priors["typical_covariance"]))
+    rows = [
+        ["Weights", f"Dirichlet({priors['concentration']:g})"],
+        [
+            "Each mean",
+            f"Gaussian, centred on the table and {plain(priors['breadth'])} times as wide",
+        ],
+        [
+            "Each covariance",
+            f"Inverse Wishart with {size + 1 + priors['prior_rows']:g} degrees of freedom. Its "
+            "mean is the harmonic mean of a first fit's covariances, with standard deviations of "
+            f"{listed([plain(sd) for sd in typical])}",
+        ],
+    ]
+    return [
+        f"{text.columns_used(record)} The density's Gaussian kernel has the table's covariance "
+        f"times {plain(kde['factor'])}², {rule}. The maximum-likelihood mixture is the best that "
+        "expectation-maximisation reaches from many starts.",
+        "Each component of the Bayesian mixture has a weight, a mean and a full covariance. A row "
+        "counts against a component that is narrower than the row's own rounding, so that none can "
+        "collapse onto tied values. Before anything is summarised, the components of each draw are "
+        "matched to those of a first fit by place, shape and weight.",
+        Grid(["Parameter", "Prior"], rows),
+        *posterior_text.method_blocks({"mixture": record}),
+        *repeat_command(record),
+    ]
