@@ -43,7 +43,7 @@ def test_a_bad_size_is_one_line(cli):
 def test_nothing_heavy_is_imported():
     code = "import sys, bayeswork; print(bayeswork.smooth('example:ratdiet')); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert not {"pymc", "pytensor", "matplotlib", "scipy.stats"} & set(done.stdout.split())
+    assert not {"pymc", "pytensor", "matplotlib", "scipy.special"} & set(done.stdout.split())
 
 
 @pytest.mark.filterwarnings("error")

@@ -6,10 +6,20 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import stdtrit
 from smooth import slow_smoothers as slow
 
 from bayeswork.baselines.polynomial import fit_polynomial
-from bayeswork.baselines.smoothing import Local, Sample, Whole, kernel_mean, knn_mean, loess
+from bayeswork.baselines.smoothing import (
+    Local,
+    Sample,
+    Whole,
+    kernel_mean,
+    knn_mean,
+    loess,
+    sliding,
+)
+from bayeswork.baselines.smoothing.noise import student_width
 
 SMOOTHERS = [
     {"kernel": "box", "bandwidth": 0.5},
@@ -30,7 +40,8 @@ UNEVEN = {
 
 
 @pytest.fixture(params=["distinct", "tied"])
-def sample(request):
+def sample(request, monkeypatch):
+    monkeypatch.setattr(sliding, "FEW_VISITS", 0)  # Or so small a table would skip running sums.
     rng = np.random.default_rng(1)
     x = np.append(rng.uniform(0, 20, 118), [27, 40])
     x = np.round(x * 4) / 4 if request.param == "tied" else x
@@ -86,6 +97,11 @@ def test_plain_functions_take_any_order():
     assert_allclose(kernel_mean(x, y, at, bandwidth=1), [np.nan, 5, 20])
     assert_allclose(knn_mean(x, y, at, k=2), [25, 5, 20])
     assert_allclose(loess(x, y, at, k=4), [90, 5, 20])
+
+
+@pytest.mark.parametrize("df", [1, 1.3, 2, 7.5, 33, 124.4, 1e4, 1e7])
+def test_student_width(df):
+    assert student_width(0.95, df) == pytest.approx(stdtrit(df, 0.975), rel=1e-5)
 
 
 def test_polynomials_of_many_replicates():

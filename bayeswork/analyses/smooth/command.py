@@ -1,4 +1,4 @@
-"""From a table and options to the result. Numba and SciPy load only once both are checked."""
+"""From a table and options to the result. Numba loads only once both are checked."""
 
 from collections.abc import Sequence
 

@@ -1,16 +1,16 @@
 """One smoother's curve, with its standard errors and its fit at every row."""
 
 from dataclasses import asdict, dataclass
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bayeswork.analyses.smooth.options import Plan
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.smoothing import Local, Sample, Smoother, Whole
 from bayeswork.baselines.smoothing.gaps import find_spikes
-from bayeswork.baselines.smoothing.noise import Noise, residual_noise
+from bayeswork.baselines.smoothing.noise import Noise, residual_noise, student_width
 from bayeswork.baselines.smoothing.robust import pseudo_values, robust_weights
 from bayeswork.baselines.smoothing.whole import independent
 from bayeswork.parallel import run_tasks
@@ -76,13 +76,17 @@ def fit_curve(
 
 def _scale(noise: Noise, typical_bar: float | None) -> tuple[float, float, str]:
     """The sd of a row of weight 1, the band's half-width in standard errors, and their source."""
-    if typical_bar is not None:
-        ratio = noise.residual_scale / typical_bar
-        if not (
-            ratio > FAR_TOO_SMALL and special.chdtrc(noise.df, noise.df * ratio**2) < BY_CHANCE
-        ):
-            return typical_bar, float(special.ndtri((1 + LEVEL) / 2)), "error bars"
-    return noise.residual_scale, float(special.stdtrit(noise.df, (1 + LEVEL) / 2)), "residuals"
+    if typical_bar is not None and not _far_too_small(noise.residual_scale / typical_bar, noise.df):
+        return typical_bar, NormalDist().inv_cdf((1 + LEVEL) / 2), "error bars"
+    return noise.residual_scale, student_width(LEVEL, noise.df), "residuals"
+
+
+def _far_too_small(ratio: float, df: float) -> bool:
+    if not ratio > FAR_TOO_SMALL:
+        return False
+    from scipy.special import chdtrc
+
+    return chdtrc(df, df * ratio**2) < BY_CHANCE
 
 
 def _at_places(sample: Sample, smoother: Smoother, at: Array) -> tuple[Array, Array, int]:

@@ -11,13 +11,14 @@ FAR = 0.25  # Of the bandwidth.
 
 
 def find_spikes(sample: Sample, smoother: Local, at: Array, value: Array, variance: Array) -> Array:
-    """True where the value is well outside the range of y, and no row is there to support it."""
+    """True at the unsupported values in each gap where one is well outside the range of y."""
     y, sources = sample.y[sample.weights > 0], sample.sources
     low, high = y.min(), y.max()
     margin = OVERSHOOT * (high - low)
     outside = (value < low - margin) | (value > high + margin)
-    above = np.minimum(sources.x.searchsorted(at), len(sources.x) - 1)
-    beside = np.stack([np.maximum(above - 1, 0), above])
+    gap = sources.x.searchsorted(at)
+    beside = np.clip([gap - 1, gap], 0, len(sources.x) - 1)
     far = np.abs(sources.x[beside] - at).min(axis=0) > FAR * smoother.radius(sample, at)
     noisy = variance * np.minimum(1, sources.weight[beside].min(axis=0)) > 1
-    return outside & (far | noisy)
+    unsupported = (far | noisy) & ~np.isnan(value) & (sources.x[beside[1]] != at)
+    return unsupported & np.isin(gap, gap[outside & unsupported])

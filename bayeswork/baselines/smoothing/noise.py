@@ -41,6 +41,18 @@ def residual_noise(sample: Sample, smoother: Smoother, fit: Estimate, residuals:
     return Noise(trace, one_delta, two_delta, one_delta**2 / two_delta, scale)
 
 
+def student_width(level: float, df: float) -> float:
+    """The half-width of Student's central interval, to five digits.
+
+    With t = √df tan θ the density is cos^(df - 1) θ. Importing SciPy's function would take longer
+    than all the rest of a small run's arithmetic.
+    """
+    df = max(df, 1)
+    edges = np.linspace(0, min(np.pi / 2, 9 / np.sqrt(df)), 20_001)
+    mass = np.cumsum(np.cos((edges[:-1] + edges[1:]) / 2) ** (df - 1))
+    return float(np.sqrt(df) * np.tan(np.interp(level * mass[-1], mass, edges[1:])))
+
+
 def _two_delta(sample: Sample, smoother: Local) -> float:
     identity, root = np.eye(len(sample.x)), np.sqrt(sample.weights)
     columns = [smoother.at_rows(sample.with_y(unit), variance=False).value for unit in identity]

@@ -17,6 +17,7 @@ from bayeswork.baselines.smoothing.loops import vector_loop
 from bayeswork.baselines.smoothing.sample import Points, Sources
 
 FEW_POINTS = 24  # A window this small is quicker to visit point by point.
+FEW_VISITS = 25_000  # So is this much work in all, and small tables then compile less.
 DRIFT = 0.25  # How far a query may be from the anchor, in radii.
 MOST_MAGNIFICATION = 3e4  # Of the sums' rounding error, which is about 1e-13 of their size.
 BATCH, CHUNK = 96, 256
@@ -39,8 +40,9 @@ def sliding_fits(
 ) -> Array:
     """Rows of value, influence and variance. The value is NaN where the sums cannot give it."""
     fits = np.full((3, len(at)), np.nan)
-    wide = np.flatnonzero(bounds[2] - bounds[0] > FEW_POINTS)
-    if not len(wide):
+    sizes = bounds[2] - bounds[0]
+    wide = np.flatnonzero(sizes > FEW_POINTS)
+    if sizes[wide].sum() <= FEW_VISITS:
         return fits
     noise = WEIGHT if sources.noise is sources.weight else OWN_NOISE
     terms, factors = _expansion(power, degree, noise if variance else None)
