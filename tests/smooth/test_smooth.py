@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from smooth import slow_smoothers as slow
+from threadpoolctl import threadpool_limits
 
 import bayeswork
 from bayeswork import InputError
@@ -53,6 +54,14 @@ def test_units_offsets_and_order_change_nothing(options):
         tolerance = 1e-9 + offset * 1e-14
         assert_allclose((curve.y - offset) / scale, usual.y, rtol=0, atol=tolerance)
         assert_allclose(curve.se / scale, usual.se, rtol=0, atol=tolerance)
+
+
+def test_a_polynomial_does_not_depend_on_the_cores():
+    curves = []
+    for cores in (1, 2):
+        with threadpool_limits(cores):
+            curves += bayeswork.smooth(wave(100_000), method="polynomial", degree=5).curves
+    assert_array_equal(curves[0].y, curves[1].y)
 
 
 def test_a_masked_cell_is_a_dropped_row():

@@ -1,8 +1,10 @@
 """From a table and options to the result. Numba loads only once both are checked."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from bayeswork.analyses.smooth.options import check_places, check_searches, check_sizes, make_plan
 from bayeswork.analyses.smooth.result import SmoothResult
@@ -78,4 +80,6 @@ def smooth(
 
     from bayeswork.analyses.smooth.assemble import smoothed
 
-    return smoothed(plan, data, queries, options)
+    # A polynomial's long sums go to BLAS, whose threads would round by the number of cores.
+    with threadpool_limits(1) if plan.method == "polynomial" else nullcontext():
+        return smoothed(plan, data, queries, options)
