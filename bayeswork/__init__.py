@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bayeswork.analyses.study import study
     from bayeswork.analyses.track import Tracker, track
     from bayeswork.studies import Study
-    from bayeswork.tables import example
+    from bayeswork.tables import example, read_table
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "fit",
     "load",
     "mean",
+    "read_table",
     "report",
     "sample",
     "smooth",
@@ -42,6 +43,7 @@ _HOMES = {
     "Tracker": "analyses.track",
     "example": "tables",
     "load": "analyses.saved",
+    "read_table": "tables",
     "report": "analyses.saved",
 }
 

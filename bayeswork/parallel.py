@@ -9,10 +9,11 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
+from functools import lru_cache
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from bayeswork.errors import InputError
@@ -47,6 +48,17 @@ def run_tasks[T, R](
         yield from tqdm(results, desc=label, total=len(items), leave=False, disable=None)
 
 
+def one_thread() -> AbstractContextManager[Any]:
+    """Threaded BLAS sums in an order that depends on the number of cores."""
+    return _thread_pools(len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
 def _usable_cores() -> int:
     if sys.platform != "linux" or multiprocessing.current_process().daemon:
         return 1  # Forking is unsafe on other systems, and a daemon may have no children.
@@ -56,8 +68,7 @@ def _usable_cores() -> int:
 def _run[T, R](function: Callable[[T], R], item: T) -> R:
     _task.running = True
     try:
-        # Threaded BLAS sums in an order that depends on the number of cores.
-        with threadpool_limits(1):
+        with one_thread():
             return function(item)
     finally:
         _task.running = False

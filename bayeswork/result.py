@@ -30,6 +30,11 @@ def new_record(command: str, options: Record, warnings: Iterable[str], **fields:
     return {**common, "options": options, "warnings": list(warnings), **fields}
 
 
+def as_json(value: Any, layout: int = 0) -> bytes:
+    option = orjson.OPT_SERIALIZE_NUMPY | layout
+    return orjson.dumps(value, default=lambda array: array.tolist(), option=option)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result:
     """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`."""
@@ -49,11 +54,12 @@ class Result:
     def to_json(self) -> bytes:
         """The content of result.json."""
         files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
-        return orjson.dumps(
-            {**self.record, "files": sorted(files.union(self.record.get("files", ())))},
-            default=lambda value: value.tolist(),
-            option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE,
-        )
+        contents = {
+            "files": sorted(files.union(self.record.get("files", ()))),
+            "column_types": self.record.get("column_types")
+            or {name: storage.column_types(table) for name, table in self.tables.items()},
+        }
+        return as_json(self.record | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
     def to_dict(self) -> Record:
         return orjson.loads(self.to_json())

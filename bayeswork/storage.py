@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -25,6 +25,7 @@ FORMAT = 1
 RECORD, REPORT = "result.json", "report.html"
 _PARTIAL, _FINISHED, _LOCK = ".bayeswork-partial-", ".bayeswork-finished", ".bayeswork-lock"
 _FILE_NAME = re.compile(r"[\w+-]+\.(csv|nc)")
+_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "double"}
 # Spreadsheets run a cell that starts with one of these; a leading apostrophe keeps it text.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r'])")
 
@@ -33,7 +34,11 @@ _FORMULA = re.compile(r"^(?=[=+\-@\t\r'])")
 def replacing(folder: Path) -> Iterator[Path]:
     """Give a staging folder, whose files replace the run in `folder` if the block succeeds."""
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=folder) as scratch:
+    with ExitStack() as held:
+        with FileLock(folder / _LOCK):
+            _sweep(folder)
+            scratch = held.enter_context(tempfile.TemporaryDirectory(prefix=_PARTIAL, dir=folder))
+            held.enter_context(FileLock(Path(scratch, _LOCK)))
         stage = Path(scratch, "run")
         stage.mkdir()
         yield stage
@@ -43,6 +48,13 @@ def replacing(folder: Path) -> Iterator[Path]:
             # This rename is the commit: whoever next opens the folder completes the move.
             stage.rename(folder / _FINISHED)
             _publish(folder)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what killed runs left behind. A live run holds the lock in its own scratch folder."""
+    for stage in folder.glob(f"{_PARTIAL}*/run"):
+        with suppress(OSError), FileLock(stage.parent / _LOCK, blocking=False):
+            shutil.rmtree(stage.parent)
 
 
 def _publish(folder: Path) -> None:
@@ -101,15 +113,22 @@ def read_record(folder: Path) -> dict[str, Any]:
     return record
 
 
-def read_run(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, DataTree]]:
-    """The record, tables and draws of a saved run. All three are plain data: nothing is run."""
+def read_run(
+    folder: Path, *, streamed: bool = True
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame], dict[str, DataTree]]:
+    """The record, tables and draws of a saved run. All three are plain data: nothing is run.
+
+    A table that was `streamed` to disk, and so has no column types on record, may be vast.
+    """
     if (folder / _FINISHED).exists():
         with FileLock(folder / _LOCK):
             _publish(folder)
     record = read_record(folder)
     paths = [folder / name for name in record["files"]]
+    types = record.get("column_types", {})
+    wanted = [path for path in paths if path.suffix == ".csv" and (streamed or path.stem in types)]
     try:
-        tables = {path.stem: read_csv(path) for path in paths if path.suffix == ".csv"}
+        tables = {path.stem: read_csv(path, types.get(path.stem, {})) for path in wanted}
         draws = {path.stem: read_netcdf(path) for path in paths if path.suffix == ".nc"}
     except (OSError, ValueError) as error:
         raise InputError(f"The run in {folder} has a missing or damaged file: {error}") from error
@@ -128,14 +147,24 @@ def write_csv(table: pd.DataFrame, target: Path | BinaryIO, *, header: bool = Tr
     pyarrow.csv.write_csv(arrow, target, pyarrow.csv.WriteOptions(include_header=header))
 
 
-def read_csv(path: Path) -> pd.DataFrame:
-    options = pyarrow.csv.ConvertOptions(null_values=[""], timestamp_parsers=[])
-    table = pyarrow.csv.read_csv(path, convert_options=options)
-    columns = [
-        column.cast(pa.float64()) if pa.types.is_null(column.type) else column
-        for column in table.columns
-    ]
-    frame = pa.table(columns, [name.removeprefix("'") for name in table.column_names]).to_pandas()
+def column_types(table: pd.DataFrame) -> dict[str, str]:
+    """CSV has no types, and a label such as 007 must come back as text."""
+    return {str(name): _TYPES.get(column.dtype.kind, "string") for name, column in table.items()}
+
+
+def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+    types = {_FORMULA.sub("'", name): kind for name, kind in types.items()}
+    table = pyarrow.csv.read_csv(
+        path,
+        parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
+        convert_options=pyarrow.csv.ConvertOptions(
+            column_types=types,
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
+    frame = table.rename_columns([n.removeprefix("'") for n in table.column_names]).to_pandas()
     for name in frame.select_dtypes("str"):
         frame[name] = frame[name].str.removeprefix("'")
     return frame

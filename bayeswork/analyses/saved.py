@@ -13,7 +13,11 @@ COMMANDS = ("cluster", "fit", "mean", "sample", "smooth", "study", "track")
 
 def load(folder: str | PathLike[str]) -> Result:
     """The result that was saved in `folder`."""
-    record, tables, draws = storage.read_run(Path(folder))
+    return _opened(Path(folder), streamed=True)
+
+
+def _opened(folder: Path, *, streamed: bool) -> Result:
+    record, tables, draws = storage.read_run(folder, streamed=streamed)
     command = record.get("command", "")
     check_choice("command in the saved run:", command, COMMANDS)
     kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{command.title()}Result")
@@ -22,6 +26,6 @@ def load(folder: str | PathLike[str]) -> Result:
 
 def report(folder: str | PathLike[str]) -> Result:
     """Write the report of a saved run again, with no sampling and without the original table."""
-    result = load(folder)
+    result = _opened(Path(folder), streamed=False)
     storage.write_whole(Path(folder, storage.REPORT), result.html().encode())
     return result

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import bayeswork
 from bayeswork.errors import InputError
 
 if TYPE_CHECKING:
@@ -68,6 +70,25 @@ xy_options = _together(
     click.option("--y", metavar="COL", help="The y column."),
     click.option("--yerr", metavar="COL", help="The error bars of y, or 'none'."),
 )
+
+
+def _note_reading(context: click.Context, option: click.Parameter, value: Any) -> None:
+    reading = context.params.setdefault("reading", {})
+    if value is not None:
+        reading[option.name] = value
+
+
+_reading = partial(click.option, default=None, expose_value=False, callback=_note_reading)
+# These reach the command together, as the mapping `reading`.
+reading_options = _together(
+    _reading("--separator", help="The table's separator, where it is in doubt."),
+    _reading("--decimal", help="Its decimal mark, '.' or ','."),
+    _reading("--header/--no-header", help="Whether its first row names the columns."),
+    _reading("--skip", type=int, help="Lines to skip at its top."),
+    _reading("--day-first/--month-first", help="How it writes dates such as 01/02/2024."),
+    _reading("--sheet", help="The sheet of a workbook."),
+    _reading("--encoding", help="Its text encoding, if not UTF-8."),
+)
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
 
 
@@ -90,13 +111,19 @@ def run(
     out: Path | None,
     as_json: bool,
     report: bool,
+    reading: dict[str, Any] | None = None,
     **options: Any,
 ) -> None:
     """Call `analysis` with the options that the user gave, then save and show its result."""
     folder = output_folder(out, source, analysis.__name__)
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    result = analysis(source, *arguments, **given)
+    inputs = [source, *arguments]
+    if reading and inputs[-1] is not None:  # The table is the last argument.
+        inputs[-1] = bayeswork.read_table(inputs[-1], **reading)
+    result = analysis(*inputs, **given)
     result.save(folder, report=report)
+    if "checkpoint" in given:
+        given["checkpoint"].unlink(missing_ok=True)
     show(result, folder, as_json=as_json, report=report)
 
 

@@ -3,7 +3,15 @@ from typing import Any
 import click
 
 import bayeswork
-from bayeswork.cli.common import CommaList, output_options, run, scheduler_option, xy_options
+from bayeswork.cli.common import (
+    CommaList,
+    output_folder,
+    output_options,
+    reading_options,
+    run,
+    scheduler_option,
+    xy_options,
+)
 
 
 @click.command("fit")
@@ -27,7 +35,9 @@ from bayeswork.cli.common import CommaList, output_options, run, scheduler_optio
 @click.option("--by", metavar="COL", help="Fit each group of rows on its own.")
 @click.option("--only", metavar="LABEL", help="With --by: the full report of this one group.")
 @scheduler_option
+@reading_options
 @output_options
 def command(table: str, **options: Any) -> None:
     """Fit a line or a curve, with each point's odds of being an outlier."""
-    run(bayeswork.fit, table, **options)
+    checkpoint = output_folder(options["out"], table, "fit") / ".bayeswork-checkpoint"
+    run(bayeswork.fit, table, checkpoint=checkpoint, **options)

@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import bayeswork
-from bayeswork.cli.common import output_options, run
+from bayeswork.cli.common import output_options, reading_options, run
 
 
 @click.command("mean")
@@ -14,6 +14,7 @@ from bayeswork.cli.common import output_options, run
 @click.option("--group", metavar="COL", help="Labels of groups, each with a noise of its own.")
 @click.option("--prior-mean", type=float, metavar="M", help="The centre of a normal prior.")
 @click.option("--prior-sd", type=float, metavar="S", help="The width of that prior.")
+@reading_options
 @output_options
 def command(table: str, **options: Any) -> None:
     """Estimate one mean from measurements of unequal quality, with or without a prior."""

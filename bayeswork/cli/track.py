@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from bayeswork.cli.common import CommaList, output_folder, output_options, show
+from bayeswork.cli.common import CommaList, output_folder, output_options, reading_options, show
 from bayeswork.errors import check_seed
 
 
@@ -27,6 +27,7 @@ def _factor(text: str) -> float | str:
 @click.option(
     "--state", type=Path, metavar="FILE", help="Go on from this file if it exists, and write it."
 )
+@reading_options
 @output_options
 def command(
     table: str,
@@ -35,6 +36,7 @@ def command(
     report: bool,
     check: bool,
     seed: int,
+    reading: dict[str, Any],
     **options: Any,
 ) -> None:
     """Follow the mean of a file or a pipe, with and without forgetting."""
@@ -42,5 +44,5 @@ def command(
 
     check_seed(seed)
     folder = output_folder(out, table, "track")
-    result = track_into(folder, table, report=report, **options)
+    result = track_into(folder, table, report=report, **options, **reading)
     show(result, folder, as_json=as_json, report=report)

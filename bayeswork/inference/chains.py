@@ -30,7 +30,7 @@ class Chains:
         for _ in range(100):
             forward, back = expit(proposed + balance - estimate), expit(estimate - balance - own)
             if not (forward.any() and back.any()):
-                return np.nan, np.nan
+                return estimate, np.nan
             change = np.log(forward.mean() / back.mean()) - balance
             estimate += change
             if abs(change) < 1e-5:

@@ -14,13 +14,14 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.density import Problem
 from bayeswork.inference.diagnostics import LEVELS, describe, scalars, varies
 from bayeswork.inference.modes import search
-from bayeswork.inference.proposal import Mixture
+from bayeswork.inference.proposal import Mixture, tuned
 
 MOST_DIMENSIONS = 64
 LEAST_ESS = 300
 FALSE_ALARMS = 1e-4
 _ERROR_MARGIN = 1.15  # Monte Carlo errors are estimates themselves, which fattens the tails of z.
-_KEPT_STEPS = 200
+_KEPT_STEPS = 100
+_PATIENT_STEPS = 1200
 
 
 @dataclass(frozen=True)
@@ -39,44 +40,62 @@ class CrossCheck:
 
 
 def cross_check(
-    problem: Problem, main: Mapping[str, Array], rng: np.random.Generator, effort: float = 1
+    problem: Problem, main: Mapping[str, Array], rng: np.random.Generator, *, breadth: int = 1
 ) -> CrossCheck:
     """Run emcee until it has enough effective draws, and compare it with the `main` draws."""
-    density = problem.density
-    cheap = density.cost <= 2000
-    walkers = max(64 if cheap else 24, 4 * density.size)
-    wanted = LEAST_ESS * max(1, effort) * (2 if cheap else 1)
-    most_steps = int(effort * np.clip(1e9 / density.cost, 60_000, 1_000_000) / walkers)
+    density, modes = problem.density, search(problem, rng, breadth).modes
+    assert modes is not None
+    walkers = max(density.affordable(64, 24), 4 * density.size)
+    # Starts are picked by weight, since a lone walker in a mode of no mass could never leave it.
+    mixture = Mixture.around(modes, widen=1.5)
+    pool = mixture.draw(density, rng, walkers * density.affordable(50, 6))
+    starts = pool.points[pool.pick(rng, walkers)]
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.DEMove(gamma0=1.0), 0.2)]
+    check, ends = _run(problem, main, starts, moves, rng, give_up=True)
+    if check.record["agrees"]:
+        return check
+    # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
+    # from a mixture of its own free the walkers, but not one in a part that the mixture misses.
+    count = density.affordable(12_000, 400)
+    mixture = tuned(mixture, density, rng, count, rounds=8, enough=0.7)[0]
+
+    def jump(points: Array, _: object) -> tuple[Array, Array]:
+        proposed = mixture.sample(rng, len(points))
+        return proposed, mixture.logpdf(points) - mixture.logpdf(proposed)
+
+    return _run(problem, main, ends, [*moves, (emcee.moves.MHMove(jump), 0.5)], rng, give_up=False)[
+        0
+    ]
+
+
+def _run(
+    problem: Problem,
+    main: Mapping[str, Array],
+    starts: Array,
+    moves: list[Any],
+    rng: np.random.Generator,
+    *,
+    give_up: bool,
+) -> tuple[CrossCheck, Array]:
+    """The comparison, and where the walkers ended. `give_up` stops a run that is making no headway."""
+    density, walkers = problem.density, len(starts)
+    wanted, steps = density.affordable(500, LEAST_ESS), 320
+    most_steps = _PATIENT_STEPS if give_up else density.affordable(6000, 2000)
     sampler = emcee.EnsembleSampler(
         walkers, density.size, density.logp, moves=moves, vectorize=True
     )
-    sampler.random_state = np.random.MT19937(rng.integers(2**63)).state
-    state, steps = _starts(problem, rng, walkers, ceil(effort)), 400 if cheap else 300
+    state = emcee.State(starts, random_state=np.random.MT19937(rng.integers(2**63)).state)
     while True:
         state = sampler.run_mcmc(state, steps - sampler.iteration, skip_initial_state_check=True)
-        burn_in, thinning = steps // 4, max(1, steps // (2 * _KEPT_STEPS))
+        burn_in, thinning = steps // 4, steps // _KEPT_STEPS
         draws = problem.draws(sampler.get_chain(discard=burn_in, thin=thinning).swapaxes(0, 1))
         record = compare(main, draws)
-        if record["ess"] >= wanted or steps >= most_steps:
+        needed = ceil(1.2 * steps * wanted / record["ess"])
+        if record["ess"] >= wanted or steps >= most_steps or (give_up and needed > most_steps):
             break
-        growth = np.clip(1.15 * wanted / max(record["ess"], 1), 1.2, 3)
-        steps = min(ceil(steps * growth), most_steps)
-    record |= {"walkers": walkers, "steps": steps, "burn_in": burn_in}
-    stride = max(1, next(iter(draws.values())).shape[1] * walkers // 6000)
-    return CrossCheck(record, {name: values[:, ::stride] for name, values in draws.items()})
-
-
-def _starts(problem: Problem, rng: np.random.Generator, walkers: int, breadth: int) -> Array:
-    """Spread the walkers over the modes that a fresh search finds.
-
-    They are picked by weight, since a lone walker in a mode of no mass could never leave it.
-    """
-    modes = search(problem, rng, breadth).modes
-    assert modes is not None
-    tries = walkers * int(np.clip(200_000 / problem.density.cost, 8, 100))
-    pool = Mixture.around(modes, widen=1.5).draw(problem.density, rng, tries)
-    return pool.points[pool.pick(rng, walkers)]
+        steps = min(needed, 3 * steps, most_steps)
+    record |= {"walkers": walkers, "steps": steps, "burn_in": burn_in, "jumps": len(moves) > 2}
+    return CrossCheck(record, draws), state.coords
 
 
 def compare(main: Mapping[str, Array], other: Mapping[str, Array]) -> dict[str, Any]:

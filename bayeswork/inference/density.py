@@ -47,6 +47,10 @@ class Density:
         """About how many numbers one evaluation handles. Budgets follow it, never the clock."""
         return max(self.size, self._logp.width(self._split(self.initial[None])))
 
+    def affordable(self, generous: int, least: int) -> int:
+        """A count of draws: generous while they cost next to nothing, the least on big tables."""
+        return int(np.clip(generous * 300 / self.cost, least, generous))
+
     def logp(self, points: Array) -> Array:
         """The log density, Jacobian included; minus infinity where it is undefined."""
         values = np.concatenate([block["logp"] for block in self._blocks(self._logp, points)])
@@ -128,12 +132,14 @@ class Problem:
     `sketch` is the same model on fewer rows, in which modes are found more cheaply.
     `relabel` untangles interchangeable labels in arrays of shape (chain, draw, ...), and may add
     or drop variables; both samplers' draws pass through it before they are diagnosed.
+    `breadth` multiplies the number of starts.
     """
 
     density: Density
     starts: Callable[[np.random.Generator, int], Array]
     sketch: Density | None = None
     relabel: Callable[[Arrays], Arrays] = dict
+    breadth: int = 1
 
     def draws(self, points: Array) -> Arrays:
         return self.relabel(self.density.parameters(points))

@@ -42,11 +42,20 @@ class Search:
     climbed: int
     modes: Modes | None  # Heaviest first.
 
+    @property
+    def resolvable(self) -> bool:
+        """False where the log density is so vast that rounding errors drown its shape."""
+        return self.modes is None or bool(np.spacing(abs(self.modes.logp[0])) < 0.1)
+
 
 def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Search:
     """Score many starts, climb from the best and from some others, and keep the distinct peaks."""
     density = problem.sketch or problem.density
-    climbers = breadth * int(np.clip(200_000 // (density.cost * (density.size + 1)), 8, 48))
+    climbers = (
+        breadth
+        * problem.breadth
+        * int(np.clip(200_000 // (density.cost * (density.size + 1)), 8, 48))
+    )
     starts = problem.starts(rng, 12 * climbers)
     scores = density.logp(starts)
     starts = starts[np.argsort(-scores)[: np.isfinite(scores).sum()]]
@@ -55,14 +64,26 @@ def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Sear
     if density.size > MOST_DIMENSIONS:
         return Search(starts, 0, None)
 
-    best = climbers // 2
-    chosen = np.concatenate([starts[:best], rng.permutation(starts[best:])[: climbers - best]])
+    chosen = starts[_promising(starts, climbers, rng)]
     frames = np.tile(np.diag(0.1 * typical_spread(starts)), (len(chosen), 1, 1))
-    modes = _distinct(_climb(density, chosen, frames))
+    modes = _distinct(density, _climb(density, chosen, frames))
     if problem.sketch:  # Its ranking of the modes is rough, so several go on to the full data.
         modes = modes[: 4 * breadth]
-        modes = _distinct(_climb(problem.density, modes.points, modes.frames))
+        modes = _distinct(problem.density, _climb(problem.density, modes.points, modes.frames))
     return Search(starts, len(chosen), modes[modes.log_mass >= modes.log_mass[0] - NEGLIGIBLE])
+
+
+def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
+    """A third each: the best starts, those that beat most neighbours, and random ones."""
+    scaled = np.clip((starts - starts[0]) / typical_spread(starts), -1e6, 1e6)
+    lengths, beaten = np.vecdot(scaled, scaled), []
+    for rows in np.array_split(np.arange(len(starts)), 1 + len(starts) // 100):
+        distances = lengths - 2 * scaled[rows] @ scaled.T  # Squared, less a constant a row.
+        nearest_better = np.where(rows[:, None] > np.arange(len(starts)), distances, np.inf).min(1)
+        beaten.append((distances < nearest_better[:, None]).sum(axis=1))
+    local_bests = np.argsort(-np.concatenate(beaten), kind="stable")[: count // 3]
+    ranked = [*range(min(count // 3, len(starts))), *local_bests, *rng.permutation(len(starts))]
+    return np.array(list(dict.fromkeys(ranked))[:count])
 
 
 def typical_spread(points: Array) -> Array:
@@ -112,8 +133,8 @@ def _newton_step(density: Density, points: Array, frames: Array) -> tuple[Array,
     return frames @ turn, np.vecmat(slopes[:, 0], turn), (np.abs(np.log(scales)) < 0.2).all(axis=1)
 
 
-def _distinct(peaks: Modes) -> Modes:
-    """Of climbers that ended within a standard deviation of each other, keep the highest."""
+def _distinct(density: Density, peaks: Modes) -> Modes:
+    """Of climbers that ended close together, or with no valley between them, keep the highest."""
     peaks = peaks[np.argsort(-peaks.logp, kind="stable")]
     peaks = peaks[np.isfinite(peaks.log_mass)]
     if not len(peaks):
@@ -122,7 +143,16 @@ def _distinct(peaks: Modes) -> Modes:
     near = np.hypot.reduce(offsets, axis=2, initial=0) < 1
     kept: list[int] = []
     for index in range(len(peaks)):
-        if not near[kept, index].any():
+        if not near[kept, index].any() and not _leads_up(density, peaks[[index]], peaks[kept]):
             kept.append(index)
     peaks = peaks[kept]
     return peaks[np.argsort(-peaks.log_mass, kind="stable")[:MOST_MODES]]
+
+
+def _leads_up(density: Density, peak: Modes, higher: Modes) -> bool:
+    """Whether a straight path rises from `peak` to a higher one: then its climber stopped short."""
+    if not len(higher):
+        return False
+    towards = higher.points[:4, None] - peak.points
+    paths = peak.points + np.array([[0.01], [0.05], [0.2], [0.5], [0.8]]) * towards
+    return bool((density.logp(paths) > peak.logp).all(axis=1).any())

@@ -7,19 +7,20 @@ from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.chains import Chains
 from bayeswork.inference.density import Density, Problem
 from bayeswork.inference.modes import Search, search
 from bayeswork.inference.sampling import runs
+from bayeswork.parallel import one_thread
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
 MOST_LOO_ROWS = 1000
 _LOO_DRAWS = 2000
+_NOTHING_TO_CHECK = "the main sampler gave no usable draws"
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,9 @@ def infer(
 ) -> Posterior:
     """Sample until the result is trusted, or the budget ends."""
     own, second = np.random.default_rng(seed).spawn(2)
-    # Threaded BLAS sums in an order that depends on the number of cores.
-    with ThreadpoolController().limit(limits=1), np.errstate(all="ignore"):
+    with one_thread(), np.errstate(all="ignore"):
         posterior = _sampled(problem, own, breadth=1)
-        if check:
+        if check and posterior.record["unchecked"] != _NOTHING_TO_CHECK:
             posterior = _checked(problem, posterior, own, second)
         if loo and "log_likelihood" in problem.density.model.per_row:
             posterior.record["loo"] = _loo(problem.density, posterior.points)
@@ -98,6 +98,11 @@ def _sampled(problem: Problem, rng: np.random.Generator, breadth: int) -> Poster
     (_, ess), posterior, chains = best
     log_evidence, error = chains.log_evidence(max(ess, 1))
     posterior.record.update(log_evidence=log_evidence, log_evidence_error=error)
+    if not found.resolvable:
+        doubt = "the model misses the data by so much that floats cannot resolve its posterior"
+        posterior.record.update(trusted=False, doubts=[doubt], unchecked=_NOTHING_TO_CHECK)
+    elif not ess:
+        posterior.record.update(unchecked=_NOTHING_TO_CHECK)
     return posterior
 
 
@@ -116,12 +121,11 @@ def _checked(
     if size > MOST_DIMENSIONS:
         why = f"it cannot sample {size} dimensions well (the limit is {MOST_DIMENSIONS})"
         return replace(posterior, record=posterior.record | {"unchecked": why})
-    sound = posterior.record["trusted"]
-    check = cross_check(problem, posterior.draws, second, effort=1 if sound else 0.1)
-    if sound and check.record["conclusive"] and check.doubt:
+    check = cross_check(problem, posterior.draws, second)
+    if posterior.record["trusted"] and check.record["conclusive"] and check.doubt:
         # One of the two may have missed a mode. Both search again, more widely.
         posterior = _sampled(problem, own, breadth=6)
-        check = cross_check(problem, posterior.draws, second, effort=2)
+        check = cross_check(problem, posterior.draws, second, breadth=6)
     doubts = [*posterior.record["doubts"], *filter(None, [check.doubt])]
     verdict = {
         "cross_check": check.record,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,6 +87,13 @@ def log_add_exp(a: Array, b: Array) -> Array:
     return larger + np.log(1 + np.exp(gap))
 
 
+def reduced(ufunc: np.ufunc, axis: tuple[int, ...] | None, dtype: str, x: Array) -> Array:
+    """NumPy is ten times slower than need be along a short last axis, such as a mixture's."""
+    if axis == (x.ndim - 1,) and 1 < x.shape[-1] <= 8 and x.size > 500 and x.dtype == dtype:
+        return reduce(ufunc, np.moveaxis(x, -1, 0))
+    return ufunc.reduce(x, axis, dtype)
+
+
 def second(first: Array, value: Array) -> Array:
     return np.broadcast_arrays(first, value)[1]
 
@@ -104,3 +112,22 @@ def shape(x: Array) -> Array:
 
 def length(axis: int, x: Array) -> np.int64:
     return np.int64(np.shape(x)[axis])
+
+
+def shuffled(order: tuple[int, ...], kept: int, added: Sequence[int], x: Array) -> Array:
+    x = np.transpose(x, order)
+    lengths = list(x.shape[:kept])
+    for axis in added:
+        lengths.insert(axis, 1)
+    return x.reshape(lengths)
+
+
+def indexed(pattern: Sequence[int | slice], x: Array, *values: Any) -> Array:
+    """Basic indexing. Each number in `pattern` is a position in `values`."""
+
+    def filled(entry: Any) -> Any:
+        if isinstance(entry, slice):
+            return slice(filled(entry.start), filled(entry.stop), filled(entry.step))
+        return None if entry is None else int(values[entry])
+
+    return np.asarray(x[tuple(map(filled, pattern))])

@@ -12,7 +12,6 @@ from bayeswork.inference.density import Density
 from bayeswork.inference.modes import Modes
 
 MOST_COMPONENTS = 32
-_GOOD_EFFICIENCY = 0.6
 _MOST_DIMENSIONS_TO_SPLIT = 24  # Beyond this, the draws cannot pin down more covariances.
 _FITTED_DRAWS = 2000
 
@@ -58,13 +57,17 @@ class Mixture:
         """Tails must be heavy, but in many dimensions very heavy ones waste most draws."""
         return max(6, self.centres.shape[1])
 
-    def draw(self, density: Density, rng: np.random.Generator, count: int) -> Weighted:
-        noise = rng.standard_normal((count, density.size))
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        noise = rng.standard_normal((count, self.centres.shape[1]))
         noise *= np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, 1)))
         sources = rng.choice(len(self.shares), count, p=self.shares)
         points = np.empty_like(noise)
         for index, (centre, frame) in enumerate(zip(self.centres, self.frames, strict=True)):
             points[sources == index] = centre + noise[sources == index] @ frame.T
+        return points
+
+    def draw(self, density: Density, rng: np.random.Generator, count: int) -> Weighted:
+        points = self.sample(rng, count)
         logp = density.logp(points)
         return Weighted(points, logp, logp - self.logpdf(points))
 
@@ -117,19 +120,25 @@ class Mixture:
 
 
 def tuned(
-    mixture: Mixture, density: Density, rng: np.random.Generator, count: int, rounds: int
+    mixture: Mixture,
+    density: Density,
+    rng: np.random.Generator,
+    count: int,
+    *,
+    rounds: int,
+    enough: float = 0.6,
 ) -> tuple[Mixture, Weighted, int]:
-    """Draw and refit until most draws count. Gives the best mixture, its draws and the rounds."""
+    """Refit until the efficiency is `enough`. Gives the best mixture, its draws and the cost."""
     best: tuple[Mixture, Weighted] | None = None
     for done in range(1, rounds + 1):
         sample = mixture.draw(density, rng, count)
         if best is None or sample.efficiency > 0.7 * best[1].efficiency:
             best = mixture, sample
-        if sample.efficiency >= _GOOD_EFFICIENCY or not sample.effective or done == rounds:
+        if sample.efficiency >= enough or not sample.effective or done == rounds:
             break
         mixture = improved(mixture, sample, rng)
     assert best is not None
-    return *best, done
+    return *best, done * count
 
 
 def improved(mixture: Mixture, sample: Weighted, rng: np.random.Generator) -> Mixture:

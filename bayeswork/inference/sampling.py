@@ -13,44 +13,44 @@ from bayeswork.inference.hamiltonian import Hamiltonian
 from bayeswork.inference.modes import MOST_DIMENSIONS, Modes, Search, typical_spread
 from bayeswork.inference.proposal import Mixture, Weighted, improved, tuned
 
-_LEAST_EFFICIENCY = 0.03
-_INDEPENDENCE_RUNS = 3
-_HAMILTONIAN_RUNS = ((0.8, 1), (0.9, 2), (0.97, 4))  # Acceptance to aim at, and relative length.
+_LEAST_EFFICIENCY = 0.02
+_SOUND_EFFICIENCY = 0.12
+_INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
+_HAMILTONIAN_RUNS = ((0.8, 500), (0.9, 1000), (0.97, 2000))  # Acceptance to aim at, and draws.
 
 
 def runs(density: Density, found: Search, rng: np.random.Generator) -> Iterator[Chains]:
     """Give runs until the caller is content, or the budget ends."""
     mixture = sample = None
+    if found.modes is not None and not found.resolvable:
+        sample = Mixture.around(found.modes).draw(
+            density, rng, independence.proposals_needed(100, 1)
+        )
+        yield _with_tuning(independence.walk(sample, rng, 1), 0, None)
+        return
     if found.modes is not None:
-        count = _by_cost(density, cheap=3000, costly=400)
-        mixture, sample, rounds = tuned(Mixture.around(found.modes), density, rng, count, 8)
-        spent = rounds * count
-        for run in range(_INDEPENDENCE_RUNS):
-            if sample.efficiency < _LEAST_EFFICIENCY and not run:
+        count, draws = density.affordable(3000, 400), density.affordable(2000, 600)
+        mixture, sample, spent = tuned(Mixture.around(found.modes), density, rng, count, rounds=8)
+        for patience in _INDEPENDENCE_RUNS:
+            if sample.efficiency < _LEAST_EFFICIENCY:
                 break
-            draws = _by_cost(density, cheap=2000, costly=600)
-            thinning = ceil(
-                _by_cost(density, cheap=100, costly=60) / 100 / max(sample.efficiency, 0.05)
+            thinning = patience * ceil(
+                density.affordable(100, 60) / 100 / max(sample.efficiency, 0.2)
             )
-            thinning *= 2**run
             sample = mixture.draw(density, rng, independence.proposals_needed(draws, thinning))
-            yield _with_tuning(independence.walk(sample, rng, thinning), spent, mixture)
+            # Very uneven weights mean that the proposal misses a part of the posterior, which
+            # chains drawn from it cannot show.
+            if sample.efficiency >= _SOUND_EFFICIENCY:
+                yield _with_tuning(independence.walk(sample, rng, thinning), spent, mixture)
             spent += len(sample.points)
-            mixture, sample, rounds = tuned(
-                improved(mixture, sample, rng), density, rng, 2 * count, 4
-            )
-            spent += 2 * rounds * count
+            mixture = improved(mixture, sample, rng)
+            mixture, sample, more = tuned(mixture, density, rng, 2 * count, rounds=3)
+            spent += more
 
     sampler = _hamiltonian(density, found, mixture, sample, rng)
-    for acceptance, length in _HAMILTONIAN_RUNS:
+    for acceptance, draws in _HAMILTONIAN_RUNS:
         sampler.tune(acceptance)
-        chains = sampler.sample(length * 400)
-        yield _with_tuning(chains, sampler.tuning, sampler.mixture)
-
-
-def _by_cost(density: Density, *, cheap: int, costly: int) -> int:
-    """A count of draws: generous while they cost next to nothing, and just enough on big tables."""
-    return int(np.clip(cheap * 500 / density.cost, costly, cheap))
+        yield _with_tuning(sampler.sample(draws), sampler.tuning, sampler.mixture)
 
 
 def _with_tuning(chains: Chains, draws: int, mixture: Mixture | None) -> Chains:
@@ -65,7 +65,7 @@ def _hamiltonian(
     sample: Weighted | None,
     rng: np.random.Generator,
 ) -> Hamiltonian:
-    count = _by_cost(density, cheap=16, costly=6)
+    count = density.affordable(16, 6)
     if found.modes is not None and sample is not None and _resembles(found.modes, sample):
         points = sample.points[sample.pick(rng, count)]
         # A chain in each mode that may matter: if they never mix, R-hat will say so.
@@ -74,7 +74,9 @@ def _hamiltonian(
         return Hamiltonian(density, rng, points, found.modes.frames[0], mixture)
     scales = 0.1 * typical_spread(found.starts)
     frame = np.diag(scales) if density.size <= MOST_DIMENSIONS else scales
-    return Hamiltonian(density, rng, np.resize(found.starts, (count, density.size)), frame, None)
+    better = found.starts[: max(count, len(found.starts) // 8)]
+    points = np.resize(rng.permutation(better), (count, density.size))
+    return Hamiltonian(density, rng, points, frame, None)
 
 
 def _resembles(modes: Modes, sample: Weighted) -> bool:

@@ -15,6 +15,7 @@ import numpy as np
 import pytensor.scalar as ps
 from pytensor.compile import SharedVariable, optdb
 from pytensor.compile.builders import OpFromGraph
+from pytensor.compile.ops import ViewOp
 from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewriter, vectorize_graph
 from pytensor.graph.rewriting.basic import EquilibriumGraphRewriter, MergeOptimizer
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
@@ -22,8 +23,9 @@ from pytensor.tensor.basic import Alloc, MakeVector, ScalarFromTensor, TensorFro
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.math import Dot
-from pytensor.tensor.shape import Shape, Shape_i
+from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.special import LogAddExp
+from pytensor.tensor.subtensor import Subtensor
 
 from bayeswork.inference import program
 from bayeswork.inference.program import Program, Step
@@ -38,10 +40,13 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     Alloc: program.allocate,
     Dot: np.matmul,
+    Reshape: np.reshape,
     ScalarFromTensor: np.asarray,
     Shape: program.shape,
     TensorFromScalar: np.asarray,
 }
+# np.matmul takes batches as they are.
+_RESHAPING = ("local_batched_matmul_to_core_matmul_with_reshape",)
 
 
 def translate(
@@ -64,7 +69,7 @@ def _simplify(graph: FunctionGraph, check_bounds: bool) -> None:
     )
     query = RewriteDatabaseQuery(
         include=["canonicalize", "stabilize", "specialize", "merge", bounds],
-        exclude=["cxx_only", "BlasOpt", "fusion", "inplace"],
+        exclude=["cxx_only", "BlasOpt", "fusion", "inplace", *_RESHAPING],
     )
     optdb.query(query).rewrite(graph)
     EquilibriumGraphRewriter([_inline], max_use_ratio=10).rewrite(graph)
@@ -134,7 +139,9 @@ class _Builder:
 
     def add_node(self, node: Apply) -> None:
         reads = [self.slot(variable) for variable in node.inputs]
-        if isinstance(node.op, Elemwise) and (function := _scalar_function(node.op.scalar_op)):
+        if isinstance(_core(node), ViewOp) or isinstance(node.op, SpecifyShape):
+            self.slots[node.out] = reads[0]
+        elif isinstance(node.op, Elemwise) and (function := _scalar_function(node.op.scalar_op)):
             self.slots[node.out] = self.elementwise(function, node)
         elif function := _array_function(node):
             self.slots[node.out] = self.call(function, *reads)
@@ -181,9 +188,13 @@ def _array_function(node: Apply) -> Callable[..., Any] | None:
         )
     if isinstance(op, DimShuffle) and not op.drop and not op.augment:
         return methodcaller("transpose", op.shuffle)
+    if isinstance(op, DimShuffle):
+        return partial(program.shuffled, (*op.shuffle, *op.drop), len(op.shuffle), op.augment)
+    if isinstance(op, Subtensor):
+        return partial(program.indexed, op.idx_list)
     if isinstance(op, CAReduce) and isinstance(ufunc := _scalar_function(op.scalar_op), np.ufunc):
         if len(node.inputs) == 1:
-            return partial(ufunc.reduce, axis=op.axis, dtype=node.out.type.dtype)
+            return partial(program.reduced, ufunc, op.axis, node.out.type.dtype)
     if isinstance(op, MakeVector):
         return partial(program.vector, op.dtype)
     if isinstance(op, Shape_i):

@@ -72,6 +72,8 @@ def regression(spec: Spec) -> pm.Model:
             stray = residual
             if spec.model == "background":
                 stray = y - _parameter(spec, "background_level", _wide_cauchy, cy, sy)
+                # Around a fill value such as 1e30, floats cannot resolve a narrower clump.
+                wide = pt.maximum(wide, 1e-10 * pt.abs(y - cy))
             good = pt.log(share) + term(pm.Normal.dist(0, width), residual)
             bad = pt.log1p(-share) + term(family.dist(0, wide), stray)
             log_likelihood = pt.logaddexp(good, bad)
@@ -91,19 +93,22 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
             terms[power] = pm.Cauchy(f"term.{power}", 0 if power else cy, 10 * sy)
             pm.Deterministic(name, unscaled(power, terms, cx, sx))
     pm.Deterministic("height", terms[0])
-    return lambda x: (
-        sum(term * ((x - cx) / sx) ** power for power, term in terms.items() if power)
-        + (terms[0] if len(terms) > 1 else pt.full_like(x, terms[0]))
-    )
+
+    def curve(x: Tensor) -> Tensor:
+        rises = [term * ((x - cx) / sx) ** power for power, term in terms.items() if power]
+        return terms[0] + sum(rises or [pt.zeros_like(x)])
+
+    return curve
 
 
 def _formula(spec: Spec) -> Callable[[Tensor], Tensor]:
     assert spec.formula
+    families = dict.fromkeys(spec.positive, _positive_cauchy) | dict.fromkeys(spec.phases, _period)
     values = {
         name: _parameter(
             spec,
             name,
-            _positive_cauchy if name in spec.positive else _wide_cauchy,
+            families.get(name, _wide_cauchy),
             *_numbers(f"centre.{name}", f"width.{name}"),
         )
         for name in spec.formula.parameters
@@ -191,6 +196,10 @@ def _wide_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
 
 def _positive_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
     return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0, initval=centre)
+
+
+def _period(name: str, centre: Tensor, width: Tensor) -> Tensor:
+    return pm.Uniform(name, centre - width, centre + width)
 
 
 def _columns(*names: str) -> list[Tensor]:

@@ -22,13 +22,17 @@ LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good
 
 @dataclass(frozen=True)
 class Spec:
-    """`coefficients` are a polynomial's, constant first; a `formula` takes their place."""
+    """`coefficients` are a polynomial's, constant first; a `formula` takes their place.
+
+    Of its parameters, those whose sign is immaterial are `positive`, and `phases` repeat.
+    """
 
     model: str
     scatter: bool = False
     coefficients: tuple[str, ...] = ("intercept", "slope")
     formula: Formula | None = None
     positive: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
     x_errors: bool = False
     limits: bool = False
     priors: tuple[tuple[str, Prior], ...] = ()

@@ -35,7 +35,10 @@ def rounded(value: float | None, uncertainty: float | None) -> str:
 def with_error(value: float | None, error: float | None) -> str:
     if not error or not _known(error):
         return rounded(value, None)
-    return f"{rounded(value, error)} ± {rounded(error, error)}"
+    shown = rounded(value, error)
+    if "e" in shown or "." not in shown:
+        return f"{shown} ± {rounded(error, error)}"
+    return f"{shown} ± {error:.{len(shown.partition('.')[2])}f}"
 
 
 def spread(summary: Mapping[str, Any]) -> float:

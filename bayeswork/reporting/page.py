@@ -12,6 +12,8 @@ from bayeswork.errors import check_choice
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_OPPOSITES = {"--check": "--no-check", "--header": "--no-header", "--day-first": "--month-first"}
+
 
 @dataclass(frozen=True)
 class Plot:
@@ -79,15 +81,22 @@ class Page:
 
 def repeat_command(record: dict[str, Any], *sources: str) -> list[Block]:
     """The end of every method section: the command that gives these numbers again."""
+    line = command_line(record, *sources)
+    return [f"Made by bayeswork {record['version']}. To repeat it:", Code(line)]
+
+
+def command_line(record: dict[str, Any], *sources: str) -> str:
     words = ["bayeswork", record["command"], *(sources or [record["input"]["source"]])]
-    for name, value in record["options"].items():
+    for name, value in (record["options"] | record.get("input", {}).get("read", {})).items():
         words += _option_words("--" + name.replace("_", "-"), value)
-    return [f"Made by bayeswork {record['version']}. To repeat it:", Code(shlex.join(words))]
+    return shlex.join(words)
 
 
 def _option_words(flag: str, value: Any) -> list[str]:
+    if value is False and flag in _OPPOSITES:
+        return [_OPPOSITES[flag]]
     if flag == "--check":
-        return [] if value else ["--no-check"]
+        return []
     if value is None or isinstance(value, bool):
         return [flag] if value else []
     if isinstance(value, dict):

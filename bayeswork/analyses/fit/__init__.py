@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayeswork.analyses.fit.groups import one_group, split
 from bayeswork.analyses.fit.inputs import prepare
 from bayeswork.analyses.fit.plan import Plan, base_spec, chosen_models
 from bayeswork.analyses.fit.result import FitResult
@@ -83,11 +84,12 @@ def fit(
         "seed": plan.seed,
     }
     if by is not None:
-        from bayeswork.analyses.fit import catalogue
-
+        groups = split(cells, selection)
         if only is None:
-            return catalogue.fit_groups(selection, plan, options, scheduler, checkpoint)
-        selection = catalogue.one_group(selection, str(only))
+            from bayeswork.analyses.fit.catalogue import fit_groups
+
+            return fit_groups(selection, groups, plan, options, scheduler, checkpoint)
+        selection = one_group(groups, str(only))
     inputs = prepare(selection, plan)
 
     # The samplers load only now that the input has passed every check.

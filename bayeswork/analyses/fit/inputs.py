@@ -19,18 +19,19 @@ PRIOR_WIDTHS = 10
 
 @dataclass(frozen=True)
 class Inputs:
-    """`solutions` and `positive` come from a first, robust fit of the user's curve."""
+    """`solutions`, `positive` and `phases` come from a first, robust fit of the user's curve."""
 
     columns: Arrays
     scales: dict[str, float]
     solutions: Array | None = None
     positive: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.columns["x"])
 
     def density(self, spec: Spec, **more: Any) -> Density:
-        model = compiled("regression", replace(spec, positive=self.positive))
+        model = compiled("regression", replace(spec, positive=self.positive, phases=self.phases))
         data = self.columns | self.scales | more
         return Density(model, {f"data.{name}": value for name, value in data.items()})
 
@@ -39,6 +40,8 @@ class Inputs:
 
 
 def prepare(selection: Selection, plan: Plan) -> Inputs:
+    if selection.faults:
+        raise InputError(next(iter(selection.faults.values())))
     values, zeros = selection.values, np.zeros(len(selection))
     x, y = values["x"], values["y"]
     side = _sides(selection)
@@ -84,6 +87,7 @@ def _with_curve(inputs: Inputs, plan: Plan, yerr: Array | None) -> Inputs:
     formula = plan.base.formula
     assert formula
     measured = inputs.columns["side"] == 0
+    bounds = {name: p.support for name, p in plan.base.priors if name in formula.parameters}
     guess = explore(
         formula.evaluate,
         inputs.columns["x"][measured],
@@ -91,11 +95,13 @@ def _with_curve(inputs: Inputs, plan: Plan, yerr: Array | None) -> Inputs:
         None if yerr is None else yerr[measured],
         np.random.default_rng(0),  # The priors follow from it, and must not depend on the seed.
         names=formula.parameters,
-        bounds={name: p.support for name, p in plan.base.priors if name in formula.parameters},
+        bounds=bounds,
     )
-    scales = dict(inputs.scales)
-    for name, centre, width in zip(
-        formula.parameters, guess.solutions[0], guess.widths, strict=True
-    ):
-        scales |= {f"centre.{name}": centre, f"width.{name}": PRIOR_WIDTHS * width}
-    return Inputs(inputs.columns, scales, guess.solutions, tuple(sorted(guess.positive)))
+    widths = dict(zip(guess.names, PRIOR_WIDTHS * guess.widths, strict=True))
+    # Far from x = 0 a phase trades against the frequency over many periods, so it stays free.
+    phases = {name: turn / 2 for name, turn in guess.periods.items() if widths[name] < 30 * turn}
+    scales = {f"centre.{n}": c for n, c in zip(guess.names, guess.solutions[0], strict=True)}
+    scales |= {f"width.{name}": width for name, width in (widths | phases).items()}
+    # A user's prior may favour another labelling of the same curve.
+    solutions = np.concatenate([guess.solutions, guess.twins]) if bounds else guess.solutions
+    return Inputs(inputs.columns, inputs.scales | scales, solutions, guess.positive, tuple(phases))

@@ -56,7 +56,7 @@ def headline_columns(comparison: Comparison) -> Arrays:
 
 def model_columns(comparison: Comparison) -> Arrays:
     return {
-        f"{label}.{name}": values
+        f"{name}_{label}": values
         for label, fit in comparison.fits.items()
         for name, values in fit.points.items()
         if name not in ("fitted", "pull")
@@ -96,11 +96,7 @@ def stated_priors(plan: Plan, labels: list[str], inputs: Inputs) -> dict[str, st
 def _curve_priors(spec: Spec, inputs: Inputs) -> dict[str, str]:
     scales, given = inputs.scales, dict(spec.priors)
     if spec.formula:
-        return {
-            name: f"Cauchy({scales[f'centre.{name}']:.10g}, {scales[f'width.{name}']:.4g})"
-            + (", positive" if name in inputs.positive else "")
-            for name in spec.curve_parameters
-        }
+        return {name: _formula_prior(name, inputs) for name in spec.curve_parameters}
     stated = {}
     for power, name in enumerate(spec.coefficients):
         width = PRIOR_WIDTHS * scales["sy"] / scales["sx"] ** power
@@ -115,6 +111,13 @@ def _curve_priors(spec: Spec, inputs: Inputs) -> dict[str, str]:
         else:
             stated[f"coefficient of (x − {scales['cx']:.10g})^{power}"] = f"Cauchy(0, {width:.4g})"
     return stated
+
+
+def _formula_prior(name: str, inputs: Inputs) -> str:
+    centre, width = inputs.scales[f"centre.{name}"], inputs.scales[f"width.{name}"]
+    if name in inputs.phases:
+        return f"Uniform({centre - width:.6g}, {centre + width:.6g}), one period"
+    return f"Cauchy({centre:.10g}, {width:.4g})" + (", positive" if name in inputs.positive else "")
 
 
 def curve_record(plan: Plan) -> Record:

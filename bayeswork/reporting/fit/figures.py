@@ -194,7 +194,7 @@ def odds_by_point(record: Record, points: pd.DataFrame) -> Figure:
     figure, (upper, lower) = new_figure(2, height=5, sharex=True)
     shown = _shown(points)
     for index, label in enumerate(record["models"]):
-        if f"{label}.odds" not in shown:
+        if f"odds_{label}" not in shown:
             continue
         size = 1.5 if len(shown) > MOST_BARS else 5
         style = {
@@ -204,15 +204,15 @@ def odds_by_point(record: Record, points: pd.DataFrame) -> Figure:
             "linestyle": "",
         }
         upper.plot(
-            shown["row"], shown[f"{label}.p_outlier"], label=label, fillstyle="none", **style
+            shown["row"], shown[f"p_outlier_{label}"], label=label, fillstyle="none", **style
         )
         lower.plot(
             shown["row"],
-            np.log10(shown[f"{label}.odds"].clip(1e-6, 1e6)),
+            np.log10(shown[f"odds_{label}"].clip(1e-6, 1e6)),
             fillstyle="none",
             **style,
         )
-    textbook = shown[_column(shown, f"{record['best']}.mean_odds") > 0.5]
+    textbook = shown[_column(shown, f"mean_odds_{record['best']}") > 0.5]
     if len(textbook):
         upper.plot(
             textbook["row"],
@@ -252,9 +252,9 @@ def weights(points: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=2.8)
     shown = points.iloc[thinned(len(points), MOST_BARS)]
     axes.axhspan(1 / 3, 2 / 3, color=GREY, alpha=0.15, linewidth=0)
-    quartiles = (shown[f"per-point.weight_{name}"] for name in ("q25", "q75"))
+    quartiles = (shown[f"weight_{name}_per-point"] for name in ("q25", "q75"))
     axes.vlines(shown["row"], *quartiles, color=BLUE, linewidth=0.8)
-    axes.plot(shown["row"], shown["per-point.weight"], "o", color=BLUE, markersize=4)
+    axes.plot(shown["row"], shown["weight_per-point"], "o", color=BLUE, markersize=4)
     axes.set(xlabel="row", ylabel="weight of the good term", ylim=(0, 1))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return figure

@@ -92,7 +92,7 @@ def _points(record: Record, points: pd.DataFrame) -> list[Block]:
 
 def _suspects(record: Record, points: pd.DataFrame) -> list[Block]:
     best, labels = record["best"], record["input"]["labels"]
-    textbook = points[f"{best}.mean_odds"] > 0.5
+    textbook = points[f"mean_odds_{best}"] > 0.5
     suspects = points.assign(textbook=textbook)[(points["p_outlier"] > 0.2) | textbook]
     rows = [
         [
@@ -100,11 +100,11 @@ def _suspects(record: Record, points: pd.DataFrame) -> list[Block]:
             f"{point['x']:.12g}",
             f"{point['y']:.12g}",
             rounded(point["p_outlier"], 0.1),
-            _odds(point[f"{best}.odds"]),
-            _odds(point[f"{best}.mean_odds"]),
+            _odds(point[f"odds_{best}"]),
+            _odds(point[f"mean_odds_{best}"]),
             "outlier" if point["outlier"] else "by mean odds only" if point["textbook"] else "no",
         ]
-        for point in suspects.nlargest(MOST_SUSPECTS, f"{best}.odds").to_dict("records")
+        for point in suspects.nlargest(MOST_SUSPECTS, f"odds_{best}").to_dict("records")
     ]
     caption = (
         f"The most doubtful points under the {best} model; points.csv has them all. The textbook "

@@ -31,7 +31,7 @@ def corner_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
     caption += "; contours hold 50% and 90% of the draws." if len(draws) > 1 else "."
     if len(varying) > len(draws):
         caption += f" These are the first {len(draws)} of {len(varying)} parameters."
-    return Plot(name, caption, lambda: _corner(draws, second))
+    return Plot(name, caption, lambda: _corner(draws, second) if draws else _blank())
 
 
 def rank_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
@@ -40,7 +40,7 @@ def rank_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
         "Rank plots: where each chain's draws fall among all the draws. "
         "Chains that mix give flat lines that cross each other."
     )
-    return Plot(name, caption, lambda: _ranks(draws))
+    return Plot(name, caption, lambda: _ranks(draws) if draws else _blank())
 
 
 def _varying(tree: DataTree, parameters: Sequence[str]) -> Arrays:
@@ -50,6 +50,12 @@ def _varying(tree: DataTree, parameters: Sequence[str]) -> Arrays:
         for name, values in draws.items()
         if np.ptp(values.astype(float)) > 1e-15 * np.abs(values).max()
     }
+
+
+def _blank() -> Figure:
+    figure = Figure(figsize=(WIDTH, 0.5))
+    figure.text(0.5, 0.5, "The draws do not vary, so there is nothing to draw.", ha="center")
+    return figure
 
 
 def _corner(draws: Arrays, second: Arrays) -> Figure:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from math import inf, isfinite
 
-from bayeswork.reporting.numbers import MISSING, counted, interval, plain, rounded, spread
+from bayeswork.reporting.numbers import MISSING, counted, interval, listed, plain, rounded, spread
 from bayeswork.reporting.page import Block, Grid, Verdict
 from bayeswork.result import Record
 
@@ -95,9 +95,8 @@ _METHODS = {
 def method_blocks(posteriors: Mapping[str, Record]) -> list[Block]:
     """How each posterior was searched, sampled and checked."""
     samplers = [posterior["sampler"] for posterior in posteriors.values()]
-    used = [
-        text for method, text in _METHODS.items() if any(s["method"] == method for s in samplers)
-    ]
+    methods = {sampler["method"] for sampler in samplers}
+    used = [text for method, text in _METHODS.items() if method in methods]
     if any(sampler["climbed"] for sampler in samplers):
         used.insert(0, "Modes are sought by scoring many spread-out starts and climbing from some.")
     if any(posterior["cross_check"] for posterior in posteriors.values()):
@@ -105,24 +104,27 @@ def method_blocks(posteriors: Mapping[str, Record]) -> list[Block]:
             "emcee samples the same density by differential evolution, a fifth of its moves at full "
             "length. Its walkers start from a search of its own, never from the main draws."
         )
-    header = ["Model", "Sampler", "Starts (climbed)", "Modes", "Tuning draws", "Burn-in"]
-    header += ["Chains × draws", "emcee walkers × steps (burn-in)"]
+    if aided := [name for name, p in posteriors.items() if (p["cross_check"] or {}).get("jumps")]:
+        used.append(
+            f"Those moves alone mixed too slowly for {listed(aided)}, so there emcee went on with "
+            "jumps from a mixture fitted to its own search as well."
+        )
+    header = ["Model", "Starts (climbed)", "Modes", "Tuning draws", "Burn-in"]
+    header += ["Chains × draws", "Thinning", "emcee walkers × steps", "emcee burn-in"]
     rows = []
     for (name, posterior), sampler in zip(posteriors.items(), samplers, strict=True):
-        check, thinning = posterior["cross_check"], sampler["thinning"]
+        check = posterior["cross_check"]
         rows.append(
             [
-                name,
-                sampler["method"],
+                name + (f" ({sampler['method']})" if len(methods) > 1 else ""),
                 f"{sampler['starts']:,} ({sampler['climbed']})",
                 str(sampler["modes"] or MISSING),
                 f"{sampler['tuning_draws']:,}",
                 f"{sampler['burn_in']:,}",
-                f"{sampler['chains']} × {sampler['draws']:,}"
-                + (f", 1 in {thinning}" if thinning > 1 else ""),
-                f"{check['walkers']} × {check['steps']:,} ({check['burn_in']:,})"
-                if check
-                else MISSING,
+                f"{sampler['chains']} × {sampler['draws']:,}",
+                str(sampler["thinning"]),
+                f"{check['walkers']} × {check['steps']:,}" if check else MISSING,
+                f"{check['burn_in']:,}" if check else MISSING,
             ]
         )
     return [

@@ -1,0 +1,1 @@
+"""The summary and overview page of a fit by groups."""

@@ -1,0 +1,140 @@
+"""The overview of a fit by groups, which leads to the groups that need a look."""
+
+from functools import partial
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayeswork.reporting.catalogue import text
+from bayeswork.reporting.fit.figures import draw_band, draw_points
+from bayeswork.reporting.fit.method import assumptions, describe_model
+from bayeswork.reporting.fit.text import leading
+from bayeswork.reporting.numbers import MISSING, with_error
+from bayeswork.reporting.page import (
+    Block,
+    Code,
+    Grid,
+    Page,
+    Plot,
+    Section,
+    command_line,
+    repeat_command,
+)
+from bayeswork.reporting.style import BLUE, INK, RED, literal, new_figure, thinned
+from bayeswork.result import Record, Result
+
+MOST_LISTED = 50
+MOST_NAMED = 30
+
+
+def page(result: Result) -> Page:
+    record, groups = result.record, result.tables["groups"]
+    done, name = text.fitted(groups), leading(record)
+    sections = []
+    if len(done):
+        caption = (
+            f"Each group's {name} with its 90% interval, in order of size, and their histogram."
+        )
+        sections.append(Section("", [Plot("groups", caption, partial(_overview, done, name))]))
+    sections.append(Section("Groups that need a look", _attention(result, name)))
+    if len(done):
+        counts = done["best"].value_counts()
+        rows = [
+            [str(label), f"{count:,}", describe_model(str(label))]
+            for label, count in counts.items()
+        ]
+        sections.append(
+            Section("Headline models", [Grid(["Model", "Groups", "What it assumes"], rows)])
+        )
+    method: list[Block] = [
+        *assumptions(record, [column.removesuffix("_median") for column in groups]),
+        "Each group is fitted on its own, with priors scaled to its own data. A group's full report "
+        "states its priors, samplers and diagnostics; result.json has them for every group.",
+        *repeat_command(record),
+    ]
+    labels = record["input"]["labels"]
+    title = f"Fits of {labels['y']} against {labels['x']}, by {labels['group']}"
+    sections.append(Section("Method", method))
+    return Page(title, text.answer(result), text.verdict(result), record["warnings"], sections)
+
+
+def _attention(result: Result, name: str) -> list[Block]:
+    record, groups = result.record, result.tables["groups"]
+    worst = groups[groups["attention"] > 0].nlargest(MOST_LISTED, "attention")
+    rows = [
+        [
+            row["group"],
+            str(row["rows"]),
+            with_error(row.get(f"{name}_median"), row.get(f"{name}_sd")),
+            f"{row['outliers']:.0f}" if row["attention"] < 4 else MISSING,
+            row["note"] or "Has outliers.",
+        ]
+        for row in worst.to_dict("records")
+    ]
+    caption = (
+        f"Failed groups, then doubtful ones, then those with most outliers; at most {MOST_LISTED}."
+    )
+    header = ["Group", "Rows", name, "Outliers", "Why"]
+    blocks: list[Block] = [
+        Grid(header, rows, caption) if rows else "None: no doubts and no outliers."
+    ]
+    if "curves" in result.tables:
+        curves = result.tables["curves"]
+        caption = "The first of them that could be fitted." if rows else "The first few groups."
+        blocks.append(
+            Plot("closer", caption, partial(_closer, record, result.tables["points"], curves))
+        )
+        one = record | {"options": record["options"] | {"only": curves["group"].iloc[0]}}
+        blocks += [
+            "For the full report of any one group, with the same numbers:",
+            Code(command_line(one)),
+        ]
+    return blocks
+
+
+def _overview(groups: pd.DataFrame, name: str) -> Figure:
+    figure, (ordered, tally) = new_figure(1, 2, sharey=True, width_ratios=(4, 1))
+    groups = groups.sort_values(f"{name}_median")
+    groups = groups.assign(place=np.arange(1, len(groups) + 1))
+    shown = groups.iloc[thinned(len(groups), 300)]
+    for rows, colour, label in (
+        (shown[shown["trusted"]], BLUE, None),
+        (groups[~groups["trusted"]], RED, "not trusted"),
+    ):
+        if len(rows):
+            ordered.vlines(
+                rows["place"], rows[f"{name}_q05"], rows[f"{name}_q95"], colour, alpha=0.5
+            )
+            ordered.plot(rows["place"], rows[f"{name}_median"], ".", color=colour, label=label)
+    if not groups["trusted"].all():
+        ordered.legend(loc="upper left")
+    if len(groups) <= MOST_NAMED:
+        ordered.set_xticks(groups["place"], [literal(g[:20]) for g in groups["group"]], rotation=90)
+    ordered.set(xlabel="group", ylabel=literal(name))
+    tally.hist(
+        groups[f"{name}_median"],
+        min(40, 5 + len(groups) // 5),
+        orientation="horizontal",
+        color=INK,
+        alpha=0.4,
+    )
+    tally.set(xlabel="groups")
+    return figure
+
+
+def _closer(record: Record, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
+    panels = list(curves.groupby("group", sort=False))
+    columns = min(3, len(panels))
+    rows = ceil(len(panels) / columns)
+    figure, grid = new_figure(rows, columns, height=0.5 + 2 * rows, squeeze=False)
+    for axes, (label, curve) in zip(grid.flat, panels, strict=False):
+        draw_band(axes, curve)
+        draw_points(axes, points[points["group"] == label].dropna(subset="pull"))
+        axes.set_title(literal(str(label)[:30]))
+    for axes in grid.flat[len(panels) :]:
+        axes.remove()
+    figure.supxlabel(literal(record["input"]["labels"]["x"]), fontsize="medium")
+    figure.supylabel(literal(record["input"]["labels"]["y"]), fontsize="medium")
+    return figure

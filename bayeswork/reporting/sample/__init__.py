@@ -1,0 +1,1 @@
+"""The summary and page of a user's own model."""

@@ -1,0 +1,33 @@
+"""Run a file of the user's own, and report its mistakes by file and line."""
+
+import runpy
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from bayeswork.errors import InputError
+
+
+def run_file(path: Path) -> dict[str, Any]:
+    """The names that the file defines."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    with blaming(path):
+        return runpy.run_path(str(path))
+
+
+@contextmanager
+def blaming(path: Path, hint: str = "") -> Iterator[None]:
+    try:
+        yield
+    except SyntaxError as error:
+        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        where = f"{path}{lines[-1] if lines else ''}"
+        raise InputError(
+            f"{where}: {type(error).__name__}: {str(error).rstrip('.')}.{hint}"
+        ) from error
