@@ -92,7 +92,7 @@ def _find(study: object) -> tuple[Study, str | None, Path]:
     if isinstance(study, Study):
         return study, None, _home(study)
     if not isinstance(study, str | PathLike):
-        raise InputError(f"Give a study's name, a file or a Study, not a {type(study).__name__}.")
+        raise InputError(f"Give a study's name, a file or a Study, not {type(study).__name__}.")
     name = fspath(study)
     if name in BUILT_IN:
         return built_in(name), name, _home(built_in(name))

@@ -90,12 +90,9 @@ def trade_off_chart(outcome: Outcome) -> Chart:
     train, test, split = outcome["train"], outcome["test"], outcome["degree"]
     n, noise_sd = outcome.settings["n"], outcome.settings["noise_sd"]
     noise = Series("noise", "dashed", split.values, noise_sd**2)
-    risks = [
-        measured(s, f"{s.name}, {word}", figure)
-        for s in (train, test)
-        for word, figure in (("mean", "mse"), ("median", "median"))
-    ]
-    risks += [Series("train, mean", "line", train.values, train.column("fit", "theory")), noise]
+    means = [measured(swept, swept.name, "mse") for swept in (train, test)]
+    means += [Series("train", "line", train.values, train.column("fit", "theory")), noise]
+    medians = [*(measured(swept, swept.name, "median") for swept in (train, test)), noise]
     bias, variance = np.array([exact_parts(n, int(d), noise_sd) for d in split.values]).T
     parts = [
         measured(split, "bias²", "bias_squared", "points"),
@@ -112,23 +109,26 @@ def trade_off_chart(outcome: Outcome) -> Chart:
         Series("sum", "line", split.values, bias + variance + noise_sd**2),
     ]
     caption = (
-        f"Left: the risk on the {n} training points and on {outcome.settings['test_n']:,} new "
-        "ones. Right: the risk split into its parts, for evenly spaced training points, where all "
-        "three are finite. Solid lines are theory."
+        f"The mean and the median risk on the {n} training points and on "
+        f"{outcome.settings['test_n']:,} new ones; the highest medians are off the scale. Right: "
+        "the test risk in parts, for evenly spaced training points, where all are finite. Solid "
+        "lines are theory."
     )
+    near = (noise_sd**2 / 40, 40 * max(noise_sd**2, test.column("fit", "median").min()))
     panels = [
-        Panel("Random x", "Degree", "Risk", risks, "y"),
+        Panel("Random x: mean", "Degree", "Risk", means, "y"),
+        Panel("Random x: median", "Degree", "Risk", medians, "y", y_range=near),
         Panel("Evenly spaced x", "Degree", "Risk", parts),
     ]
-    return Chart("trade-off", caption, panels)
+    return Chart("trade-off", caption, panels, columns=3)
 
 
 def fits_panel(x: Array, y: Array, degree: int) -> Panel:
     """A row of x and y for each fit. The points shown are the first fit's."""
     curves, n = predict((x, y, GRID), degree), x.shape[1]
     series = [Series(DATA, "dots", x[0, :200], y[0, :200])]
-    series += [Series("other samples", "faint", GRID, curve) for curve in curves[1:]]
     series += [Series("fit", "line", GRID, curves[0]), Series(TRUTH, "dashed", GRID, cubic(GRID))]
+    series += [Series("other samples", "faint", GRID, curve) for curve in curves[1:]]
     title = f"N = {n}, degree {degree}" + "*" * (degree >= n)
     return Panel(title, "x", "y", series, y_range=Y_RANGE)
 
@@ -150,8 +150,8 @@ def story(outcome: Outcome) -> Story:
         f"{said(test.at(best, 'fit', 'median'))} against a noise of {noise_sd**2:.3g}. At degree "
         f"{test.values[-1]:g} it is {said(test.at(-1, 'fit', 'median'))}, while the training risk "
         f"is only {said(train.at(-1, 'fit'))}.",
-        f"The mean test risk there is {test.at(-1, 'fit').value:.1g}, a figure of no use: a few "
-        "samples with gaps in x make nearly all of it.",
+        f"The mean test risk at that degree is {said(test.at(-1, 'fit'))}. At high degree that "
+        "mean is of no use, as a few samples with gaps in x make nearly all of it.",
         f"On evenly spaced x, degree {split.values[0]:g} has a bias² of "
         f"{said(split.at(0, 'fit', 'bias_squared'))} and a variance of "
         f"{said(split.at(0, 'fit', 'variance'))}; degree {split.values[-1]:g} has a variance of "

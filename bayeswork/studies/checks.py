@@ -8,10 +8,9 @@ import numpy as np
 
 from bayeswork.reporting.numbers import listed
 from bayeswork.studies.outcome import Outcome, Row
+from bayeswork.studies.tally import ENOUGH
 
 WORST_Z = 5.0  # Squared errors are skewed, so their means stray further than a normal's would.
-WILD = 0.4  # A Monte Carlo error of this share of the MSE means that a few replicates make it.
-ENOUGH = 30  # With fewer replicates the Monte Carlo errors are too rough to judge by.
 
 
 def against_theory(rows: list[Row]) -> dict[str, Any] | None:
@@ -52,15 +51,14 @@ def warnings(outcome: Outcome, theory: dict[str, Any] | None) -> Iterator[str]:
             )
         elif most := max(row["missing"] for row in own):
             yield (
-                f"{name} left up to {100 * most:.2g}% of its estimate without a value, and its "
-                "figures are over the rest."
+                f"{name} gave no value for up to {100 * most:.2g}% of the elements of its "
+                "estimate, which its figures leave out."
             )
-    wild = [r for r in rows if r["replicates"] >= ENOUGH and r["mcse"] > WILD * r["mse"]]
-    if wild:
+    if wild := [row for row in rows if row["wild"]]:
         yield (
-            f"A few replicates make most of the MSE of {listed(_estimators(wild))} "
-            f"in {len(wild)} of {len(rows)} rows. There the mean and its error are both "
-            "unreliable: read the median too."
+            f"A few replicates make most of the MSE in {len(wild)} of {len(rows)} rows (for "
+            f"{listed(_estimators(wild))}). There the mean and its error are both unreliable: "
+            "read the median too."
         )
     if theory and not theory["agrees"]:
         yield (

@@ -116,7 +116,10 @@ def bind(function: Function, settings: Settings, *, after: int = 0) -> Function:
     return partial(function, **{p.name: settings[p.name] for p in parameters if p.name in settings})
 
 
-def place(function: Function) -> str:
-    """Where a function is defined, as the start of a message."""
+def place(function: Function, home: object = None) -> str:
+    """Where a function is defined, as the start of a message. Code sent to a worker has no file."""
     code = getattr(getattr(function, "func", function), "__code__", None)
-    return f"{code.co_filename}, line {code.co_firstlineno}: " if code else ""
+    if code is None:
+        return ""
+    file = home if home and code.co_filename.startswith("<") else code.co_filename
+    return f"{file}, line {code.co_firstlineno}: "

@@ -133,6 +133,6 @@ study = Study(
         "ratio_below": (1e-6, 3),
         "ratio_above": (3, 1e6),
     },
-    replicates=4000,
+    replicates=10_000,
     story=story,
 )

@@ -1,5 +1,6 @@
 """Local means of a noisy sine: a fixed window against a fixed number of neighbours."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -91,10 +92,8 @@ def knn_mse(n: int, k: int, noise_sd: float) -> Array:
     return weights / 2 @ window_mse(low, width, 1 / min(k, n), noise_sd)
 
 
-def example(
-    outcome: Outcome, settings: Settings, sample: Sample | None = None, **estimators: Function
-) -> Panel:
-    sample = sample or bind(generate, settings, after=1)(outcome.rng)[0]
+def example(rng: np.random.Generator, settings: Settings, estimators: dict[str, Function]) -> Panel:
+    sample, _ = bind(generate, settings, after=1)(rng)
     some = slice(None, None, -(-len(sample.x) // 300))
     series = [Series(DATA, "dots", sample.x[some], sample.y[some])]
     series += [
@@ -132,14 +131,13 @@ def story(outcome: Outcome) -> Story:
         f"{said(tuned.at(-1, 'box'))} with h tuned; kNN has {said(fixed.at(-1, 'knn'))} and "
         f"{said(tuned.at(-1, 'knn'))}.",
         f"Tuned, the log-log slopes are {said(tuned.slope('box'))} for the box and "
-        f"{said(tuned.slope('knn'))} for kNN (theory away from the edges: -0.8). The least MSE at "
-        f"the largest N is {best}'s, {said(tuned.at(-1, best))}.",
+        f"{said(tuned.slope('knn'))} for kNN (theory: -0.8, or -0.6 where edge bias rules). The "
+        f"least MSE at the largest N is {best}'s, {said(tuned.at(-1, best))}.",
         f"At the left edge, where all neighbours lie on one side, the bias is {bias['box']} for "
         f"the box, {bias['knn']} for kNN and {bias['local_linear']} for the local linear fit.",
-        f"With h = {widths.values[0]:g} and N = {outcome.settings['n']}, a share of "
-        f"{said(widths.at(0, 'box', 'missing'))} of the box's windows is empty, and has no value.",
+        f"With h = {widths.values[0]:g} and N = {outcome.settings['n']}, the share of the box's "
+        f"windows that are empty, and so give no value, is {said(widths.at(0, 'box', 'missing'))}.",
     ]
-    sample = bind(generate, outcome.settings, after=1)(outcome.rng)[0]
     pairs = [{**outcome.settings, "h": h, "k": k} for h, k in PAIRS.items()]
     growing = [s.cases[i].settings for s in (fixed, tuned) for i in (0, len(s.cases) // 2, -1)]
     charts = [
@@ -162,13 +160,13 @@ def story(outcome: Outcome) -> Story:
         Chart(
             "curves",
             "The box kernel and kNN on one sample. A gap in the box's curve is an empty window.",
-            [example(outcome, pair, sample, **SIMPLE) for pair in pairs],
+            [example(deepcopy(outcome.rng), pair, SIMPLE) for pair in pairs],
             shared=True,
         ),
         Chart(
             "growing",
             "More data, with h and K fixed (top) and tuned (bottom). At most 300 points are drawn.",
-            [example(outcome, settings, **SIMPLE) for settings in growing],
+            [example(outcome.rng, settings, SIMPLE) for settings in growing],
             columns=3,
             shared=True,
         ),
@@ -176,11 +174,12 @@ def story(outcome: Outcome) -> Story:
             "edges",
             "All five smoothers on the same data, and their bias with its Monte Carlo error. The "
             "tricube has the width h; adaptive and local_linear are LOESS of degree 0 and 1 on K.",
-            [example(outcome, edges.cases[0].settings, **ALL), edge_panel(edges)],
+            [example(outcome.rng, edges.cases[0].settings, ALL), edge_panel(edges)],
         ),
         Chart(
             "windows",
-            "Against the width: the box's MSE where it has a value, and how often it has none.",
+            "Against the width: the box's MSE where it has a value, and how often it has none. "
+            "The MSE has an exact theory only where empty windows are rare.",
             [Panel("", "h", "MSE", simulated(widths), "xy"), empty_panel(widths)],
         ),
     ]
@@ -209,7 +208,7 @@ study = Study(
             (500,),
             "edges",
             {"n": lambda edge_n: edge_n, "k": lambda n, h: max(round(n * min(2 * h, 1)), 4)},
-            effort=4,
+            effort=5,
         ),
     ],
     settings={"n": 100, "h": 0.1, "k": 10, "noise_sd": 0.3},
@@ -220,6 +219,6 @@ study = Study(
         "h": (1e-3, 1),
         "noise_sd": (0, 1e6),
     },
-    replicates=100,
+    replicates=60,
     story=story,
 )

@@ -66,7 +66,7 @@ def theil_sen(points: Points) -> Interval:
 
 
 def ransac(points: Points, noise_sd: float, rng: np.random.Generator) -> Interval:
-    """Least squares on the points that RANSAC keeps."""
+    """Least squares on the points that RANSAC keeps. The interval ignores that they were chosen."""
     x, y = points
     search = RANSACRegressor(
         residual_threshold=RANSAC_REACH * noise_sd, random_state=rng.integers(2**32)

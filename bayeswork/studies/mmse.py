@@ -134,6 +134,6 @@ study = Study(
         "prior_variance": (1e-50, 1e50),
         "noise_variance": (1e-50, 1e50),
     },
-    replicates=20_000,
+    replicates=50_000,
     story=story,
 )

@@ -89,7 +89,8 @@ def story(outcome: Outcome) -> Story:
         ),
         Chart(
             "coverage",
-            f"How often the {LEVEL:.0%} interval holds the true slope.",
+            f"How often the {LEVEL:.0%} interval holds the true slope. Huber's is "
+            "asymptotic, and RANSAC's is that of least squares on the points that it keeps.",
             panels("coverage", "Coverage", stated),
             shared=True,
         ),
@@ -124,6 +125,6 @@ study = Study(
         "shift": (-1e6, 1e6),
         "spread": (0, 1e6),
     },
-    replicates=48,
+    replicates=40,
     story=story,
 )

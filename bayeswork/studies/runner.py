@@ -81,7 +81,7 @@ def _probe(case: Case) -> tuple[int, int]:
         first, second = map(cloudpickle.dumps, draws)
     if first != second:
         raise InputError(
-            f"{place(case.generate)}The generator must take all its random numbers from its first "
+            f"{_where(case)}The generator must take all its random numbers from its first "
             "argument, or workers would repeat each other's. SciPy takes it as `random_state`."
         )
     return max(len(first) // (8 * count), 1), draws[0][1][0].size
@@ -103,16 +103,16 @@ def _draw(
         truth = np.asarray(truth, float)
     except (TypeError, ValueError):
         raise InputError(
-            f"{place(case.generate)}The generator must return the data and the truth, "
+            f"{_where(case)}The generator must return the data and the truth, "
             "which is a number or an array."
         ) from None
     if not (truth.size and np.isfinite(truth).all()):
-        raise InputError(f"{place(case.generate)}The truth must be finite.")
+        raise InputError(f"{_where(case)}The truth must be finite.")
     if not case.vectorised:
         return data, truth[None]
     if truth.ndim and len(truth) != count:
         raise InputError(
-            f"{place(case.generate)}The truth must be one number, or have an entry a replicate."
+            f"{_where(case)}The truth must be one number, or have an entry a replicate."
         )
     return data, truth if truth.ndim else np.full(count, truth)
 
@@ -164,7 +164,7 @@ class _Trial:
 
     def tally(self, start: int) -> Tally:
         if len({block.shape[1:] for block in self.errors}) > 1:
-            raise InputError(f"{place(self.case.generate)}The truth must keep one shape.")
+            raise InputError(f"{_where(self.case)}The truth must keep one shape.")
         covered = None
         if self.covered:
             covered = _rows([self.covered.get(i, e * np.nan) for i, e in enumerate(self.errors)])
@@ -193,9 +193,13 @@ class _Trial:
         except (TypeError, ValueError):
             given = f"a {type(answer).__name__}"
         raise InputError(
-            f"{place(self.estimate)}The estimator {self.name!r} returned {given}, "
+            f"{place(self.estimate, self.case.home)}The estimator {self.name!r} returned {given}, "
             f"and the truth is {f'an array of shape {wanted}' if wanted else 'one number'}."
         )
+
+
+def _where(case: Case) -> str:
+    return place(case.generate, case.home)
 
 
 def _rows(blocks: list[Array]) -> Array:

@@ -33,20 +33,22 @@ def generate(rng: np.random.Generator, replicates: int, n: int, variance: float)
     return draw(rng, variance**0.5, replicates, n), np.tile(CENTRE, (replicates, 1))
 
 
-def cloud_chart(outcome: Outcome) -> Chart:
+def cloud_charts(outcome: Outcome) -> list[Chart]:
     sd, count = outcome.settings["cloud_sd"], outcome.settings["cloud_draws"]
     cloud = draw(np.random.RandomState(outcome.settings["cloud_seed"]), sd, count)
     centre = Series(TRUTH, "points", CENTRE[:1], CENTRE[1:2], z=CENTRE[2:])
     dots = Series(DATA, "dots", cloud[:, 0], cloud[:, 1], z=cloud[:, 2])
-    panels = [Panel("", "x", "y", [dots, centre], z_label="z")]
+    space, panels = Panel("", "x", "y", [dots, centre], z_label="z"), []
     u = np.linspace(-4, 4, 81)
     density = np.exp(-(u**2) / 2) / (sd * np.sqrt(2 * np.pi))
     for axis, values, mean in zip(AXES, cloud.T, CENTRE, strict=True):
         x = mean + sd * u
         series = [histogram(DATA, values, x[::4]), Series(TRUTH, "line", x, density)]
         panels.append(Panel("", axis, "Density", series))
-    caption = f"{count} draws of sd {sd:g} around (0, 1, -1), and each axis beside its density."
-    return Chart("cloud", caption, panels)
+    return [
+        Chart("cloud", f"{count} draws of sd {sd:g} around (0, 1, -1).", [space]),
+        Chart("histograms", "Each axis of those draws, beside its density.", panels, columns=3),
+    ]
 
 
 def story(outcome: Outcome) -> Story:
@@ -57,13 +59,13 @@ def story(outcome: Outcome) -> Story:
     one_run = [Series(axis, "line", n, path[n, i]) for i, axis in enumerate(AXES)]
     one_run += [Series(TRUTH, "dashed", [0, last], [mean, mean]) for mean in CENTRE]
     errors = [
-        Series(DATA, "line", n[1:], np.mean((path[n[1:]] - CENTRE) ** 2, axis=1)),
+        Series("one run", "line", n[1:], np.mean((path[n[1:]] - CENTRE) ** 2, axis=1)),
         Series(THEORY, "line", swept.values, swept.column("running_mean", "theory")),
         simulated(swept)[-1],
     ]
     findings = [
         f"After {last} draws of variance {variance:g}, the running mean has an MSE of "
-        f"{said(swept.at(-1, 'running_mean'))} an axis (theory: σ²/n = {variance / last:.3g}), "
+        f"{said(swept.at(-1, 'running_mean'))} per axis (theory: σ²/n = {variance / last:.3g}), "
         f"and the log-log slope is {said(slope)} (theory: -1).",
         f"The start at (0, 0, 0) leaves no trace, as the first step goes all the way to the first "
         f"draw: the bias at n = {swept.values[0]:g} is "
@@ -71,14 +73,14 @@ def story(outcome: Outcome) -> Story:
     ]
     running = Chart(
         "running",
-        "Left: one running estimate, from (0, 0, 0). Right: that run's squared error an axis in "
+        "Left: one running estimate, from (0, 0, 0). Right: that run's squared error per axis in "
         "grey, and the mean over all replicates beside σ²/n.",
         [
             Panel("One run", "Draws n", "Estimate", one_run),
             Panel(f"Slope {said(slope)}", "Draws n", "Squared error", errors, "xy"),
         ],
     )
-    return Story(findings, [running, cloud_chart(outcome)], {"slope against n": slope})
+    return Story(findings, [running, *cloud_charts(outcome)], {"slope against n": slope})
 
 
 study = Study(

@@ -15,7 +15,8 @@ CLEAR = 2.5  # A gap of this many Monte Carlo errors is taken as real.
 
 
 def standard_story(outcome: Outcome) -> Story:
-    findings, charts, figures = [], [], {}
+    findings, charts = [], []
+    figures: dict[str, Measured] = {}
     for number, swept in enumerate(outcome.sweeps.values(), 1):
         findings += winners(swept)
         laws = dict(_power_laws(swept))

@@ -9,6 +9,8 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.studies.moments import Measured, Moments, jackknife, known_mean
 
 KEPT = 10_000  # Medians and histograms come from this many replicates, so that memory is bounded.
+WILD = 0.4  # A Monte Carlo error of this share of the MSE means that a few replicates make it.
+ENOUGH = 30  # With fewer replicates the Monte Carlo errors are too rough to judge by.
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,9 @@ class Tally:
         figures = {"mse": float(loss.average), "mcse": float(loss.error)}
         for name, (value, error) in parts.items():
             figures |= {name: value, f"{name}_mcse": error}
-        return figures | {"replicates": self.replicates, "failed": failed}
+        counts = {"replicates": self.replicates, "failed": failed, "elements": whole.count.size}
+        wild = bool(loss.count >= ENOUGH and loss.error > WILD * loss.average)
+        return figures | counts | {"wild": wild}
 
     def profile(self) -> Arrays:
         """Bias and MSE for each element of the truth."""

@@ -1,5 +1,6 @@
 """Draw a chart that a study declared, from its layout and the table of series."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,15 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from bayeswork.reporting.style import COLOURS, GREY, INK, WIDTH, literal
 from bayeswork.result import Record
 
-_NEUTRAL = {"truth": INK, "theory": INK, "stated level": INK, "noise": GREY, "data": GREY}
+LEGEND_LETTERS = 112
+_NEUTRAL = {
+    "truth": INK,
+    "theory": INK,
+    "stated level": INK,
+    "noise": GREY,
+    "data": GREY,
+    "one run": GREY,
+}
 _PALETTE = (*COLOURS[:6], "#5D3A9B", "#7A5230", "#117777", "#999933")
 _MARKERS = "osD^v<>PX*"
 _ROW_HEIGHTS = {1: 3.3, 2: 2.9, 3: 2.5, 4: 1.55}
@@ -18,10 +27,18 @@ _LINES: dict[str, Record] = {
     "line": {"linewidth": 1.3},
     "band": {"linewidth": 1.1},
     "dashed": {"linewidth": 1.1, "linestyle": "--", "zorder": 4},
-    "faint": {"linewidth": 0.7, "alpha": 0.45},
+    "faint": {"linewidth": 0.7, "alpha": 0.35, "zorder": 1},
     "steps": {"linewidth": 1.3, "drawstyle": "steps-post"},
-    "dots": {"linestyle": "none", "marker": ".", "markersize": 4, "alpha": 0.55, "mew": 0},
+    "dots": {
+        "linestyle": "none",
+        "marker": ".",
+        "markersize": 5,
+        "alpha": 0.65,
+        "mew": 0,
+        "zorder": 1,
+    },
 }
+_KINDS = ("joined", "points", *_LINES)  # In the order in which they stand for their label.
 
 type Look = tuple[str, str]  # A colour and a marker.
 
@@ -29,7 +46,7 @@ type Look = tuple[str, str]  # A colour and a marker.
 def draw_chart(chart: Record, table: pd.DataFrame) -> Figure:
     panels = chart["panels"]
     columns = min(chart["columns"], len(panels))
-    rows = -(-len(panels) // columns)
+    rows = ceil(len(panels) / columns)
     height = rows * _ROW_HEIGHTS[min(columns, 4)] + 0.7
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
     labels = dict.fromkeys(series["label"] for panel in panels for series in panel["series"])
@@ -44,23 +61,30 @@ def draw_chart(chart: Record, table: pd.DataFrame) -> Figure:
         axes = figure.add_subplot(
             rows, columns, place, projection=projection, sharex=first, sharey=first
         )
-        for series in panel["series"]:
+        for series in reversed(panel["series"]):  # The first lies on top.
             points = numbers.get(series["series"], table[:0])
             handle = _draw(axes, series["kind"], points, looks[series["label"]], panel)
             handles[series["label"]].setdefault(series["kind"], handle)
         _dress(axes, panel, looks, small=columns > 2)
         if chart["shared"]:
             axes.label_outer()
+    _legend(figure, handles)
+    return figure
+
+
+def _legend(figure: Figure, handles: dict[str, dict[str, Any]]) -> None:
+    """One entry a label, below the panels, in rows of even length."""
+    if not handles:
+        return
+    across = max(LEGEND_LETTERS // (7 + max(map(len, handles))), 1)
     figure.legend(
-        [
-            next(iter(kinds.values())) if "points" not in kinds else kinds["points"]
-            for kinds in handles.values()
-        ],
+        [next(kinds[kind] for kind in _KINDS if kind in kinds) for kinds in handles.values()],
         [literal(label) for label in handles],
         loc="outside lower center",
-        ncols=max(1, min(6, 80 // (8 + max(map(len, handles), default=0)))),
+        ncols=ceil(len(handles) / ceil(len(handles) / across)),
+        markerscale=1.4,
+        columnspacing=1.2,
     )
-    return figure
 
 
 def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: Record) -> Any:
@@ -90,7 +114,7 @@ def _dress(axes: Any, panel: Record, looks: dict[str, Look], *, small: bool) -> 
     axes.set_title(title, fontsize="small" if small else "medium", pad=16 if panel["marks"] else 6)
     if panel["z_label"]:
         axes.set_zlabel(literal(panel["z_label"]))
-        axes.set_box_aspect(None, zoom=0.9)
+        axes.set_box_aspect((4, 4, 3), zoom=0.92)
         return
     for name, axis, intervals in zip(
         "xy", (axes.xaxis, axes.yaxis), axes.dataLim.get_points().T, strict=True
@@ -104,8 +128,8 @@ def _dress(axes: Any, panel: Record, looks: dict[str, Look], *, small: bool) -> 
         axes.set_xticks(
             range(len(panel["ticks"])), map(literal, panel["ticks"]), rotation=20, ha="right"
         )
-    elif "x" not in panel["log"] and not small:
-        axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10]))
+    elif "x" not in panel["log"]:
+        axes.xaxis.set_major_locator(MaxNLocator(4 if small else 8, steps=[1, 2, 5, 10]))
     if panel["y_range"]:
         axes.set_ylim(panel["y_range"])
     if panel["marks"] or panel["regions"]:

@@ -1,16 +1,17 @@
 """A study's report: findings, charts, a table for each sweep, and the method."""
 
 from functools import partial
-from itertools import groupby
+from itertools import batched, groupby
 from typing import Any
 
-from bayeswork.reporting.numbers import MISSING, plain, rounded, with_error
+from bayeswork.reporting.numbers import plain, rounded, with_error
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.study.figures import draw_chart
 from bayeswork.reporting.study.text import verdict
 from bayeswork.result import Record, Result
 
-MOST_ROWS = 45  # A longer sweep shows only its MSEs, an estimator a column.
+MOST_ROWS = 45  # A longer study shows only its MSEs, an estimator a column.
+INDENT = "\N{EM SPACE}"
 
 
 def page(result: Result) -> Page:
@@ -43,7 +44,7 @@ def _theory(row: Record) -> str:
 
 
 def _setting(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+    return plain(value, 4) if isinstance(value, float) else str(value)
 
 
 def _caption(rows: list[Record]) -> str:
@@ -58,11 +59,16 @@ def _caption(rows: list[Record]) -> str:
 
 
 def _full_table(rows: list[Record]) -> Grid:
-    columns = {"Bias": "bias", "Variance": "variance", "Median": "median"}
+    # The signed biases of an array's elements would cancel.
+    columns = {"Bias²": "bias_squared"} if rows[0]["elements"] > 1 else {"Bias": "bias"}
+    columns["Variance"] = "variance"
     if any(row["coverage"] is not None for row in rows):
         columns["Coverage"] = "coverage"
+    if any(row["wild"] for row in rows):
+        columns["Median"] = "median"
     if any(row["missing"] for row in rows):
         columns["No value"] = "missing"
+    header = [rows[0]["setting"], "Estimator", "MSE", "Theory", *columns]
     cells = [
         [
             _setting(row["value"]),
@@ -73,21 +79,21 @@ def _full_table(rows: list[Record]) -> Grid:
         ]
         for row in rows
     ]
-    return Grid([rows[0]["setting"], "Estimator", "MSE", "Theory", *columns], cells, _caption(rows))
+    if all(row["theory"] is None for row in rows):
+        header, *cells = ([*line[:3], *line[4:]] for line in (header, *cells))
+    return Grid(header, cells, _caption(rows))
 
 
 def _mse_table(rows: list[Record]) -> Grid:
-    def cell(row: Record) -> str:
-        theory = "" if (shown := _theory(row)) == MISSING else f" ({shown})"
-        missing = f"; {100 * row['missing']:.2g}% missing" if row["missing"] else ""
-        return _measured(row["mse"], row["mcse"]) + theory + missing
-
     names = list(dict.fromkeys(row["estimator"] for row in rows))
-    cells = [
-        [_setting(rows[i]["value"]), *map(cell, rows[i : i + len(names)])]
-        for i in range(0, len(rows), len(names))
-    ]
-    caption = f"{_caption(rows)} MSEs, with theory in brackets; rows.csv has bias and variance too."
+    cells = []
+    for case in batched(rows, len(names)):
+        cells.append([_setting(case[0]["value"]), *(_measured(r["mse"], r["mcse"]) for r in case)])
+        if any(row["theory"] is not None for row in case):
+            cells.append([f"{INDENT}theory", *map(_theory, case)])
+        if any(row["missing"] for row in case):
+            cells.append([f"{INDENT}no value", *(f"{plain(100 * r['missing'])}%" for r in case)])
+    caption = f"{_caption(rows)} These are the MSEs; rows.csv has bias and variance too."
     return Grid([rows[0]["setting"], *names], cells, caption)
 
 

@@ -1,0 +1,125 @@
+"""`demo`: every analysis on the bundled tables, and every study, under one index page."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tqdm import tqdm
+
+import bayeswork
+from bayeswork import storage
+from bayeswork.errors import InputError, check_seed
+from bayeswork.result import Record, Result, new_record
+from bayeswork.studies import BUILT_IN
+
+INDEX = "index.html"
+
+
+class Example(NamedTuple):
+    name: str
+    title: str
+    command: str
+    table: str
+    options: dict[str, Any]
+
+
+EXAMPLES = (
+    Example("line", "A line through data with outliers", "fit", "hogg", {}),
+    Example("stars", "A main sequence with four giants", "fit", "stars", {}),
+    Example("geyser", "Clusters in Old Faithful's eruptions", "cluster", "geyser", {}),
+    Example("curves", "The rat diet curve at three sizes", "smooth", "ratdiet", {"k": [5, 15, 30]}),
+    Example("curve", "The rat diet curve at the size chosen", "smooth", "ratdiet", {}),
+    Example(
+        "mean",
+        "The mean velocity of galaxies, with a made-up prior",
+        "mean",
+        "galaxies",
+        {"prior_mean": 20_000, "prior_sd": 1000},
+    ),
+    Example("track", "A mean tracked through a crash", "track", "mcycle", {"columns": ["accel"]}),
+)
+
+
+class DemoResult(Result):
+    @property
+    def runs(self) -> dict[str, Record]:
+        """By the name of its folder, each run's title, command and verdict."""
+        return self.record["runs"]
+
+
+def demo(
+    *,
+    out: str | PathLike[str] = "reports/demo",
+    replicates: int | None = None,
+    scheduler: str | None = None,
+    report: bool = True,
+    check: bool = True,
+    seed: int = 0,
+) -> DemoResult:
+    """Save each run in a folder of its own under `out`, and write `index.html` over them.
+
+    `replicates` and `scheduler` are passed to all the studies. `report=False` writes no pages,
+    and `check=False` skips emcee.
+    """
+    check_seed(seed)
+    folder = Path(out)
+    _refuse_foreign_index(folder)
+
+    def run(name: str, function: Callable[..., Result], source: str, **options: Any) -> Result:
+        progress.set_postfix_str(name)
+        result = function(source, check=check, seed=seed, **options)
+        progress.update()
+        return result
+
+    total = len(BUILT_IN) + len(EXAMPLES)
+    with tqdm(desc="Demo", total=total, leave=False, disable=None) as progress:
+        # The studies go first, so that a bad scheduler or count is refused at once.
+        studies = {
+            name: run(name, bayeswork.study, name, replicates=replicates, scheduler=scheduler)
+            for name in BUILT_IN
+        }
+        results = {
+            e.name: run(e.name, getattr(bayeswork, e.command), f"example:{e.table}", **e.options)
+            for e in EXAMPLES
+        } | studies
+    titles = {e.name: e.title for e in EXAMPLES} | {
+        n: s.record["title"] for n, s in studies.items()
+    }
+    runs = {
+        name: {"title": titles[name], "command": r.record["command"], "trusted": r.trusted}
+        for name, r in results.items()
+    }
+    count = None if replicates is None else int(replicates)
+    options = {"replicates": count, "check": bool(check), "seed": int(seed)}
+    trusted = all(result.trusted for result in results.values())
+    summary = DemoResult(new_record("demo", options, [], trusted=trusted, runs=runs))
+    _save(folder, summary, results, report=report)
+    return summary
+
+
+def _refuse_foreign_index(folder: Path) -> None:
+    if (folder / INDEX).exists() and not (
+        (folder / storage.RECORD).exists() and storage.read_record(folder).get("command") == "demo"
+    ):
+        raise InputError(
+            f"{folder / INDEX} is not part of an earlier demo, and would be overwritten. "
+            "Move it, or choose another output folder."
+        )
+
+
+def _save(folder: Path, summary: DemoResult, results: dict[str, Result], *, report: bool) -> None:
+    """All is written before any earlier run goes, and no index ever covers a mix of two demos."""
+    index = None
+    if report:
+        from bayeswork.reporting.demo.index import index_page
+
+        index = index_page(summary, results)
+    with ExitStack() as stack:
+        for name, result in results.items():
+            result.write(stack.enter_context(storage.replacing(folder / name)), report=report)
+        (folder / INDEX).unlink(missing_ok=True)
+    summary.save(folder, report=False)
+    if index:
+        storage.write_whole(folder / INDEX, index.encode())

@@ -1,0 +1,1 @@
+"""The demo in words, and its index page."""

@@ -1,0 +1,22 @@
+"""The demo in words."""
+
+from bayeswork.reporting.numbers import aligned, counted, listed
+from bayeswork.reporting.page import Grid, Verdict
+from bayeswork.result import Result
+
+
+def summary(result: Result) -> list[str]:
+    table = contents(result)
+    return [*aligned(table.header, table.rows), verdict(result).text]
+
+
+def contents(result: Result) -> Grid:
+    rows = [[name, run["command"], run["title"]] for name, run in result.record["runs"].items()]
+    return Grid(["Folder", "Command", "What it shows"], rows)
+
+
+def verdict(result: Result) -> Verdict:
+    runs = result.record["runs"]
+    if doubtful := [name for name, run in runs.items() if not run["trusted"]]:
+        return Verdict(False, f"Not trusted: {listed(doubtful)}. Each one's report says why.")
+    return Verdict(True, f"All {counted(len(runs), 'run')} are trusted.")

@@ -1,0 +1,58 @@
+"""The demo, with few replicates and no cross-check."""
+
+import re
+
+import pytest
+
+import bayeswork
+from bayeswork.analyses import demo
+from bayeswork.studies import BUILT_IN
+
+
+def test_the_index_leads_to_every_report(tmp_path, cli, check_page):
+    done = cli("demo", "--replicates", 2, "--no-check")
+    folder = tmp_path / "reports" / "demo"
+    assert done.returncode == 0, done.stderr
+    text = check_page(folder / "index.html", figures=14)
+    links = set(re.findall(r'href="([\w-]+)/report.html"', (folder / "index.html").read_text()))
+    assert len(links) == 14 and links >= set(BUILT_IN)
+    runs = {name: bayeswork.load(folder / name) for name in links}
+    assert {r.record["command"] for r in runs.values()} == {
+        *("fit", "cluster", "smooth", "mean", "track", "study")
+    }
+    for name, run in runs.items():
+        assert (folder / name / "report.html").exists() and run.page().answer[0] in text
+    assert [curve["k"] for curve in runs["curves"].record["curves"]] == [5, 15, 30]
+    assert runs["curve"].record["selection"]["best"] == 9
+
+
+@pytest.fixture
+def short(monkeypatch):
+    monkeypatch.setattr(demo, "BUILT_IN", ("mmse",))
+    monkeypatch.setattr(demo, "EXAMPLES", demo.EXAMPLES[-1:])
+
+
+def test_a_rerun_replaces_the_demo_whole_or_not_at_all(tmp_path, short, monkeypatch):
+    def files():
+        return {p: p.read_bytes() for p in tmp_path.rglob("[!.]*") if p.is_file()}
+
+    assert "mmse" in bayeswork.demo(out=tmp_path, replicates=2).html()
+    before = files()
+
+    def full_disk(*_, **__):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr("bayeswork.analyses.study.StudyResult.write", full_disk)
+        bayeswork.demo(out=tmp_path, replicates=3, seed=1, report=False)
+    assert files() == before
+    bayeswork.demo(out=tmp_path, replicates=3, report=False)
+    assert not list(tmp_path.rglob("*.html"))
+    assert bayeswork.load(tmp_path / "mmse").record["options"]["replicates"] == 3
+
+
+def test_someone_elses_index_is_left_alone(tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(bayeswork.InputError, match="would be overwritten"):
+        bayeswork.demo(out=tmp_path)
+    assert (tmp_path / "index.html").read_text() == "mine"
