@@ -170,9 +170,9 @@ def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
     return frame
 
 
-def write_netcdf(tree: DataTree, path: Path) -> None:
-    # Built in memory, since HDF5 cannot recover from a full disk.
-    path.write_bytes(tree.to_netcdf(engine="h5netcdf"))
+def netcdf(tree: DataTree) -> bytes:
+    """Built in memory, since HDF5 cannot recover from a full disk."""
+    return bytes(tree.to_netcdf(engine="h5netcdf"))
 
 
 def read_netcdf(path: Path) -> DataTree:

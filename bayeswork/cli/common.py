@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -23,6 +25,9 @@ class Commands(click.Group):
     """Turns the failures that are not our faults into one line and an exit status."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Collecting the millions of lasting objects that imports make takes a fifth of a run.
+        gc.set_threshold(200_000, 50)
+        atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
         except InputError as error:

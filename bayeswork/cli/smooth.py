@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import bayeswork
-from bayeswork.cli.common import CommaList, output_options, run, xy_options
+from bayeswork.cli.common import CommaList, output_options, reading_options, run, xy_options
 
 
 def _places(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
@@ -31,6 +31,7 @@ def _places(ctx: click.Context, param: click.Parameter, text: str | None) -> Any
 @click.option("--robust", is_flag=True, help="Take the weight from outliers.")
 @click.option("--grid", type=int, metavar="N", help="Give the curve at N points. [default: 1000]")
 @click.option("--at", callback=_places, metavar="data|X[,X]", help="Or at each row, or at these x.")
+@reading_options
 @output_options
 def command(table: str, **options: Any) -> None:
     """Draw a smooth curve through noisy points, with a band.

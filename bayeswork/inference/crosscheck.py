@@ -57,7 +57,7 @@ def cross_check(
     # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
     # from a mixture of its own free the walkers, but not one in a part that the mixture misses.
     count = density.affordable(12_000, 400)
-    mixture = tuned(mixture, density, rng, count, rounds=8, enough=0.7)[0]
+    mixture = tuned(mixture, density, rng, count, rounds=8, enough=0.65)[0]
 
     def jump(points: Array, _: object) -> tuple[Array, Array]:
         proposed = mixture.sample(rng, len(points))
@@ -79,7 +79,7 @@ def _run(
 ) -> tuple[CrossCheck, Array]:
     """The comparison, and where the walkers ended. `give_up` stops a run that is making no headway."""
     density, walkers = problem.density, len(starts)
-    wanted, steps = density.affordable(500, LEAST_ESS), 320
+    wanted, steps = density.affordable(400, LEAST_ESS), 320
     most_steps = _PATIENT_STEPS if give_up else density.affordable(6000, 2000)
     sampler = emcee.EnsembleSampler(
         walkers, density.size, density.logp, moves=moves, vectorize=True

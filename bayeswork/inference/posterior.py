@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MOST_LOO_ROWS = 1000
 _LOO_DRAWS = 2000
+_HOPELESS_ESS = 150  # After two such runs, the rest of the budget could not earn trust.
 _NOTHING_TO_CHECK = "the main sampler gave no usable draws"
 
 
@@ -85,6 +86,7 @@ def _sampled(problem: Problem, rng: np.random.Generator, breadth: int) -> Poster
 
     found = search(problem, rng, breadth)
     best: tuple[tuple[bool, float], Posterior, Chains] | None = None
+    hopeless = 0
     for chains in runs(problem.density, found, rng):
         stats = {"lp": chains.logp, "diverging": chains.diverging}
         settings = chains.settings | _search_record(found)
@@ -92,7 +94,8 @@ def _sampled(problem: Problem, rng: np.random.Generator, breadth: int) -> Poster
         merit = posterior.record["trusted"], least_ess(posterior.record["parameters"])
         if best is None or merit > best[0]:
             best = merit, posterior, chains
-        if posterior.record["trusted"]:
+        hopeless += chains.settings["method"] == "hamiltonian" and merit[1] < _HOPELESS_ESS
+        if posterior.record["trusted"] or hopeless == 2:
             break
     assert best is not None
     (_, ess), posterior, chains = best

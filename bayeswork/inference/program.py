@@ -94,6 +94,18 @@ def reduced(ufunc: np.ufunc, axis: tuple[int, ...] | None, dtype: str, x: Array)
     return ufunc.reduce(x, axis, dtype)
 
 
+def solve_triangular(lower: bool, b_ndim: int, a: Array, b: Array) -> Array:
+    """By substitution, for a whole batch at once. Every multivariate normal needs it."""
+    b = b[..., None] if b_ndim == 1 else b
+    solved = np.zeros(np.broadcast_shapes((*a.shape[:-1], 1), b.shape))
+    rows = range(a.shape[-1])
+    for row in rows if lower else reversed(rows):
+        known = slice(row) if lower else slice(row + 1, None)
+        rest = np.einsum("...k,...kc->...c", a[..., row, known], solved[..., known, :])
+        solved[..., row, :] = (b[..., row, :] - rest) / a[..., row, row, None]
+    return solved[..., 0] if b_ndim == 1 else solved
+
+
 def second(first: Array, value: Array) -> Array:
     return np.broadcast_arrays(first, value)[1]
 

@@ -1,6 +1,6 @@
 """A mixture of Student-t distributions, fitted to a posterior by importance sampling."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lgamma, log, pi
 from typing import Self
@@ -55,7 +55,7 @@ class Mixture:
     @property
     def freedom(self) -> int:
         """Tails must be heavy, but in many dimensions very heavy ones waste most draws."""
-        return max(6, self.centres.shape[1])
+        return max(6 if len(self.shares) == 1 else 4, self.centres.shape[1] - 3)
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         noise = rng.standard_normal((count, self.centres.shape[1]))
@@ -126,7 +126,7 @@ def tuned(
     count: int,
     *,
     rounds: int,
-    enough: float = 0.6,
+    enough: float = 0.55,
 ) -> tuple[Mixture, Weighted, int]:
     """Refit until the efficiency is `enough`. Gives the best mixture, its draws and the cost."""
     best: tuple[Mixture, Weighted] | None = None
@@ -144,19 +144,18 @@ def tuned(
 def improved(mixture: Mixture, sample: Weighted, rng: np.random.Generator) -> Mixture:
     """Put new components where the weights are largest, then fit them all to the draws."""
     size = sample.points.shape[1]
-    if size <= _MOST_DIMENSIONS_TO_SPLIT and sample.effective > 2 * size:
-        neglected = np.argsort(-2 * sample.log_weights - rng.gumbel(size=len(sample.points)))
-        mixture = mixture.joined_by(sample.points[neglected[:3]])
     # A few huge weights would decide the whole fit, so they are capped.
     weights = np.minimum(sample.weights, np.sort(sample.weights)[-size - 4])
-    if not weights.any():
-        weights = sample.weights
-    weights = weights / weights.sum()
+    weights /= weights.sum()
+    if size <= _MOST_DIMENSIONS_TO_SPLIT and 1 / (weights @ weights) > 3 * size:
+        neglected = np.argsort(-2 * sample.log_weights - rng.gumbel(size=len(sample.points)))
+        mixture = mixture.joined_by(sample.points[neglected[:3]])
     repeats = np.diff(np.floor(_FITTED_DRAWS * np.cumsum(weights) + rng.random()), prepend=0)
     points, weights = sample.points[repeats > 0], repeats[repeats > 0] / repeats.sum()
     for _ in range(4):
         mixture = mixture.refitted(points, weights, 1 / (weights @ weights))
-    return mixture
+    # The outskirts get more than their share of draws, since that is where weights blow up.
+    return replace(mixture, shares=normalised(np.log(mixture.shares) / 2))
 
 
 def normalised(log_weights: Array) -> Array:

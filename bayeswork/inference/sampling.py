@@ -15,13 +15,14 @@ from bayeswork.inference.proposal import Mixture, Weighted, improved, tuned
 
 _LEAST_EFFICIENCY = 0.02
 _SOUND_EFFICIENCY = 0.12
+_FEW_DIMENSIONS = 8
 _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
 _HAMILTONIAN_RUNS = ((0.8, 500), (0.9, 1000), (0.97, 2000))  # Acceptance to aim at, and draws.
 
 
 def runs(density: Density, found: Search, rng: np.random.Generator) -> Iterator[Chains]:
     """Give runs until the caller is content, or the budget ends."""
-    mixture = sample = None
+    mixture, sample, offered = None, None, False
     if found.modes is not None and not found.resolvable:
         sample = Mixture.around(found.modes).draw(
             density, rng, independence.proposals_needed(100, 1)
@@ -42,11 +43,15 @@ def runs(density: Density, found: Search, rng: np.random.Generator) -> Iterator[
             # chains drawn from it cannot show.
             if sample.efficiency >= _SOUND_EFFICIENCY:
                 yield _with_tuning(independence.walk(sample, rng, thinning), spent, mixture)
+                offered = True
             spent += len(sample.points)
             mixture = improved(mixture, sample, rng)
             mixture, sample, more = tuned(mixture, density, rng, 2 * count, rounds=3)
             spent += more
 
+    # In few dimensions what defeats a good mixture is a mix of scales, which defeats paths too.
+    if offered and density.size <= _FEW_DIMENSIONS:
+        return
     sampler = _hamiltonian(density, found, mixture, sample, rng)
     for acceptance, draws in _HAMILTONIAN_RUNS:
         sampler.tune(acceptance)

@@ -20,8 +20,10 @@ from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewrit
 from pytensor.graph.rewriting.basic import EquilibriumGraphRewriter, MergeOptimizer
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.tensor.basic import Alloc, MakeVector, ScalarFromTensor, TensorFromScalar
+from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.math import Dot
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.special import LogAddExp
@@ -39,7 +41,6 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
 }
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
     Alloc: program.allocate,
-    Dot: np.matmul,
     Reshape: np.reshape,
     ScalarFromTensor: np.asarray,
     Shape: program.shape,
@@ -180,8 +181,10 @@ def _array_function(node: Apply) -> Callable[..., Any] | None:
     op = node.op
     if _adds_two_logs(node):
         return program.log_add_exp
-    if isinstance(_core(node), Dot):
+    if isinstance(core := _core(node), Dot | BatchedDot):
         return np.matmul
+    if isinstance(core, SolveTriangular) and not core.unit_diagonal:
+        return partial(program.solve_triangular, core.lower, core.b_ndim)
     if isinstance(op, DimShuffle) and not op.drop and list(op.shuffle) == sorted(op.shuffle):
         return itemgetter(
             tuple(None if i in op.augment else slice(None) for i in range(node.out.ndim))
@@ -193,8 +196,7 @@ def _array_function(node: Apply) -> Callable[..., Any] | None:
     if isinstance(op, Subtensor):
         return partial(program.indexed, op.idx_list)
     if isinstance(op, CAReduce) and isinstance(ufunc := _scalar_function(op.scalar_op), np.ufunc):
-        if len(node.inputs) == 1:
-            return partial(program.reduced, ufunc, op.axis, node.out.type.dtype)
+        return partial(program.reduced, ufunc, op.axis, node.out.type.dtype)
     if isinstance(op, MakeVector):
         return partial(program.vector, op.dtype)
     if isinstance(op, Shape_i):

@@ -37,7 +37,7 @@ def regression(spec: Spec) -> pm.Model:
     with pm.Model(check_bounds=False) as model:
         x, y, yerr = _columns("x", "y", "yerr")
         model.add_coord(ROW, length=x.shape[0])
-        cy, sy, typical_yerr = _numbers("cy", "sy", "typical_yerr")
+        sy, typical_yerr = _numbers("sy", "typical_yerr")
         curve = _formula(spec) if spec.formula else _polynomial(spec)
         pm.Deterministic("row.curve", curve(*_columns("grid")), dims=ROW)
 
@@ -62,20 +62,16 @@ def regression(spec: Spec) -> pm.Model:
             pm.Deterministic("row.log_odds", _inflation_odds(spec, nu, residual / width), dims=ROW)
         else:
             if spec.model == "per-point":
-                share = pm.Uniform("weights", dims=ROW)
+                share = pm.Uniform("weights", shape=x.shape, dims=ROW)
             else:
                 share = _parameter(
                     spec, "inlier_fraction", pm.Uniform, spec.least_inlier_fraction, 1
                 )
-            wide = pt.maximum(_outlier_scale(spec, typical_width), width)
+            scale = _outlier_scale(spec, typical_width)
             family = pm.Cauchy if spec.model == "cauchy" else pm.Normal
-            stray = residual
-            if spec.model == "background":
-                stray = y - _parameter(spec, "background_level", _wide_cauchy, cy, sy)
-                # Around a fill value such as 1e30, floats cannot resolve a narrower clump.
-                wide = pt.maximum(wide, 1e-10 * pt.abs(y - cy))
+            stray = _from_background(spec, scale) if spec.model == "background" else residual
             good = pt.log(share) + term(pm.Normal.dist(0, width), residual)
-            bad = pt.log1p(-share) + term(family.dist(0, wide), stray)
+            bad = pt.log1p(-share) + term(family.dist(0, pt.maximum(scale, width)), stray)
             log_likelihood = pt.logaddexp(good, bad)
             pm.Deterministic("row.log_odds", bad - good, dims=ROW)
         pm.Potential("log_likelihood", log_likelihood, dims=ROW)
@@ -90,7 +86,7 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
         if (coefficient := _given_prior(spec, name)) is not None:
             terms[power] = (coefficient - unscaled(power, terms, cx, sx)) * sx**power
         else:
-            terms[power] = pm.Cauchy(f"term.{power}", 0 if power else cy, 10 * sy)
+            terms[power] = _wide_cauchy(f"term.{power}", 0 if power else cy, 10 * sy)
             pm.Deterministic(name, unscaled(power, terms, cx, sx))
     pm.Deterministic("height", terms[0])
 
@@ -141,6 +137,23 @@ def _outlier_scale(spec: Spec, typical_width: Tensor) -> Tensor:
         return scale
     excess = pm.LogNormal("outlier.excess", np.log(10), 2)
     return pm.Deterministic("outlier_scale", typical_width * (LEAST_INFLATION + excess))
+
+
+def _from_background(spec: Spec, outlier_scale: Tensor) -> Tensor:
+    """y less the background's level, whose default prior is Cauchy(cy, sy).
+
+    A lone wild y pins the level to within `outlier_scale` of itself, which makes a funnel. So the
+    level is sampled as its distance from that `anchor`, in that unit. With no wild y, the anchor is cy.
+    """
+    (y,), (cy, sy, anchor) = _columns("y"), _numbers("cy", "sy", "anchor")
+    if (level := _given_prior(spec, "background_level")) is not None:
+        return y - level
+    unit, distance = pt.where(pt.eq(anchor, cy), sy, outlier_scale), pm.Flat("background.distance")
+    offset = unit * pt.sinh(distance)
+    level = pm.Deterministic("background_level", anchor + offset)
+    jacobian = pt.log(unit * pt.cosh(distance))
+    pm.Potential("background.prior", pm.logp(pm.Cauchy.dist(cy, sy), level) + jacobian)
+    return _columns("y_less_anchor")[0] - offset  # Exact even for a fill value such as 1e30.
 
 
 def _inflation_odds(spec: Spec, nu: Tensor, pull: Tensor) -> Tensor:
@@ -195,7 +208,7 @@ def _wide_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
 
 
 def _positive_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
-    return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0, initval=centre)
+    return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0)
 
 
 def _period(name: str, centre: Tensor, width: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError, check_choice
+from bayeswork.paths import shown_path
 from bayeswork.tables import files
 from bayeswork.tables.choosing import choose_columns
 from bayeswork.tables.memory import table_of
@@ -154,4 +155,4 @@ def _locate(source: str | os.PathLike[str]) -> tuple[Path | None, str]:
         folder = package / "data" if (package / "data").is_dir() else package.parent / "data"
         return folder / f"{EXAMPLES[name]}.csv", f"example:{name}"
     path = Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's raises on Excel's ~$lock files)
-    return path, path.name if path.is_absolute() else typed
+    return path, shown_path(path)

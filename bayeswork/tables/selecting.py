@@ -67,6 +67,8 @@ def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -
     parsed = {role: _parse(table, role, names) for role in names}
     values = {role: column.values for role, column in parsed.items()}
     labels, warnings, calendars = dict(names), list(table.notes), {}
+    if not table.has_header:
+        labels = {role: role if role in ("x", "y") else f"column {n}" for role, n in names.items()}
     dates = parsed.get("x")
     if isinstance(dates, Dates):
         values["x"] = np.where(np.isnat(dates.values), np.nan, 0)

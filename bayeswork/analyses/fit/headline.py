@@ -45,13 +45,12 @@ def compare_models(plan: Plan, inputs: Inputs, *, key: str = "", brief: bool = F
     fits, warnings = fitted(plan.models), []
     best = _best(fits)
     if len(inputs) < (enough := plan.least_rows + 2) and "blind" in fits:
-        best = "blind"
-        if len(fits) > 1:
-            warnings.append(
-                f"With fewer than {enough} rows an outlier cannot be told from a good point, "
-                "so the headline is the blind fit."
-            )
-    elif plan.automatic and not plan.base.scatter and _bars_in_doubt(fits[best], inputs):
+        note = (
+            f"With fewer than {enough} rows an outlier cannot be told from a good point, "
+            "so the headline is the blind fit."
+        )
+        return Comparison(fits, "blind", ["blind"], [note] if len(fits) > 1 else [])
+    if plan.automatic and not plan.base.scatter and _bars_in_doubt(fits[best], inputs):
         fits |= fitted([f"{label}+scatter" for label in dict.fromkeys(["blind", best])])
         best = _best(fits)
         if best.endswith("+scatter"):

@@ -33,6 +33,7 @@ class Inputs:
     def density(self, spec: Spec, **more: Any) -> Density:
         model = compiled("regression", replace(spec, positive=self.positive, phases=self.phases))
         data = self.columns | self.scales | more
+        data["y_less_anchor"] = self.columns["y"] - self.scales["anchor"]
         return Density(model, {f"data.{name}": value for name, value in data.items()})
 
     def take(self, indices: Array) -> "Inputs":
@@ -54,7 +55,7 @@ def prepare(selection: Selection, plan: Plan) -> Inputs:
         selection.require_spread("y")
         yerr = zeros + max(rounding_step(y) / 2, 1e-9 * sy)
     xerr, rho = values.get("xerr", zeros), values.get("rho", zeros)
-    scales = {"cx": cx, "cy": cy, "sx": sx, "sy": max(sy, np.median(yerr))}
+    scales = {"cx": cx, "cy": cy, "anchor": cy, "sx": sx, "sy": max(sy, np.median(yerr))}
     scales |= {"typical_yerr": np.median(yerr), "typical_xerr": np.median(xerr)}
     inputs = Inputs({"x": x, "y": y, "yerr": yerr, "xerr": xerr, "rho": rho, "side": side}, scales)
     return _with_curve(inputs, plan, values.get("yerr")) if plan.base.formula else inputs

@@ -1,5 +1,6 @@
 """Where to look for a regression's modes: curves through a few points each."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,13 +12,20 @@ from bayeswork.models.spec import LEAST_INFLATION, Spec, unscaled
 
 SKETCH_ROWS = 1000
 _WILDEST_ROWS = 10
+_WILD = 10
 
 
 def problem(spec: Spec, inputs: Inputs) -> Problem:
-    density, few = inputs.density(spec), inputs
-    if len(inputs) > 3 * SKETCH_ROWS:
-        few = inputs.take(_sketch_rows(spec, inputs, density))
-    sketch = None if few is inputs else few.density(spec)
+    large = len(inputs) > 3 * SKETCH_ROWS
+    rows = np.random.default_rng(0).permutation(len(inputs))[: SKETCH_ROWS if large else None]
+    if large or spec.model == "background":
+        pulls = _rough_pulls(spec, inputs, inputs.take(rows))
+        inputs = _anchored(inputs, pulls)
+        rows = np.union1d(
+            rows, pulls.argsort()[-_WILDEST_ROWS:]
+        )  # They can make modes of their own.
+    density, few = inputs.density(spec), inputs.take(rows) if large else inputs
+    sketch = few.density(spec) if large else None
     return Problem(
         density,
         partial(_starts, spec, few, sketch or density),
@@ -26,24 +34,41 @@ def problem(spec: Spec, inputs: Inputs) -> Problem:
     )
 
 
-def _sketch_rows(spec: Spec, inputs: Inputs, density: Density) -> Array:
-    """Random rows, and the wildest ones, which can make modes of their own."""
-    rng = np.random.default_rng(0)
-    rows = rng.choice(len(inputs), SKETCH_ROWS, replace=False)
-    few = inputs.take(rows)
+def _rough_pulls(spec: Spec, inputs: Inputs, few: Inputs) -> Array:
+    """Each point's miss, in typical misses, from the start whose median miss is least."""
     sketch = few.density(spec)
-    starts = _starts(spec, few, sketch, rng, 100)
-    pulls = next(density.per_row("row.pull", starts[[sketch.logp(starts).argmax()]]))[0]
-    return np.union1d(rows, np.argsort(np.abs(pulls))[-_WILDEST_ROWS:])
+    curves = _curves(spec, few, np.random.default_rng(0), 100)
+    typical = np.median(_misses(few, sketch, curves), axis=1)
+    best = {name: values[[typical.argmin()]] for name, values in curves.items()}
+    unit = max(typical.min(), inputs.scales["typical_yerr"])
+    return _misses(inputs, inputs.density(spec), best)[0] / unit
+
+
+def _anchored(inputs: Inputs, pulls: Array) -> Inputs:
+    """Anchor the background at the farthest y, if that is far from both the rest and the curve."""
+    distances = np.abs(inputs.columns["y"] - inputs.scales["cy"])
+    row = distances.argmax()
+    if pulls[row] < _WILD or distances[row] < _WILD * np.median(distances):
+        return inputs
+    return replace(inputs, scales=inputs.scales | {"anchor": inputs.columns["y"][row]})
 
 
 def _starts(
     spec: Spec, inputs: Inputs, density: Density, rng: np.random.Generator, count: int
 ) -> Array:
-    curves = (_near_solutions if spec.formula else _through_points)(spec, inputs, rng, count)
+    curves = _curves(spec, inputs, rng, count)
+    return density.pack(
+        curves | _noise_to_suit(spec, inputs, _misses(inputs, density, curves), rng)
+    )
+
+
+def _curves(spec: Spec, inputs: Inputs, rng: np.random.Generator, count: int) -> Arrays:
+    return (_near_solutions if spec.formula else _through_points)(spec, inputs, rng, count)
+
+
+def _misses(inputs: Inputs, density: Density, curves: Arrays) -> Array:
     fitted = np.concatenate(list(density.per_row("row.fitted", density.pack(curves))))
-    misses = np.nan_to_num(np.abs(inputs.columns["y"] - fitted))
-    return density.pack(curves | _noise_to_suit(spec, inputs, misses, rng))
+    return np.nan_to_num(np.abs(inputs.columns["y"] - fitted), nan=np.inf)
 
 
 def _through_points(spec: Spec, inputs: Inputs, rng: np.random.Generator, count: int) -> Arrays:
@@ -88,12 +113,16 @@ def _noise_to_suit(spec: Spec, inputs: Inputs, misses: Array, rng: np.random.Gen
     # The outliers may be spread widely, or be a tight clump such as one sentinel value.
     clump = (rng.random(count) < 0.4) & (spec.model == "background")
     excess = np.where(clump, 5, np.maximum(miss_at(0.7, 1.15) / width - LEAST_INFLATION, 1))
+    scale = width * (LEAST_INFLATION + excess)
+    cy, sy, anchor = (inputs.scales[name] for name in ("cy", "sy", "anchor"))
+    level = np.where(clump, y[row_at(0.8, 1.3)], cy)
     return {
         "scatter": scatter,
         "outlier.excess": excess,
-        "outlier_scale": width * (LEAST_INFLATION + excess),
+        "outlier_scale": scale,
         "inlier_fraction": rng.uniform(spec.least_inlier_fraction / 2 + 0.3, 0.98, count),
-        "background_level": np.where(clump, y[row_at(0.8, 1.3)], inputs.scales["cy"]),
+        "background_level": level,
+        "background.distance": np.arcsinh((level - anchor) / (sy if anchor == cy else scale)),
         "nu": 10 ** rng.uniform(0, 1.3, count),
         "x_mean": np.full(count, x.mean()),
         "x_sd": x.std() * rng.uniform(0.5, 1, count),

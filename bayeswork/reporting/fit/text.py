@@ -53,10 +53,17 @@ def summary(result: Result) -> list[str]:
 
 def columns_used(record: Record) -> str:
     given = record["input"]
-    roles = [f"{_ROLES[role]}: {name}" for role, name in given["columns"].items()]
+    roles = [
+        f"{_ROLES[role]} from column {name if name.isdecimal() else quoted(name)}"
+        for role, name in given["columns"].items()
+    ]
     if "yerr" not in given["columns"]:
-        roles.append("no error bars, so the scatter is fitted")
-    return f"{given['source']}, {given['rows']:,} rows ({'; '.join(roles)})."
+        roles.append("and no error bars, so the scatter is fitted")
+    return f"{given['source']}, {given['rows']:,} rows: {', '.join(roles)}."
+
+
+def quoted(name: str) -> str:
+    return f"'{name}'"
 
 
 def leading(record: Record) -> str:

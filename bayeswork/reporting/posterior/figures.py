@@ -6,8 +6,11 @@ from math import ceil, floor, log10
 
 import corner
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, NullLocator
 from xarray import DataTree
 
 from bayeswork.arrays import Array, Arrays
@@ -18,7 +21,8 @@ from bayeswork.reporting.style import BLUE, GREY, RED, WIDTH, literal, new_figur
 
 MOST_IN_CORNER = 7
 MOST_RANKED = 12
-_RANK_BINS = 15
+_BINS, _RANK_BINS = 26, 15
+_SAMPLERS = (("main sampler", BLUE, "solid"), ("emcee", RED, "dashed"))
 
 
 def corner_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
@@ -27,7 +31,7 @@ def corner_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
     draws = dict(list(varying.items())[:MOST_IN_CORNER])
     second = scalar_draws(tree, "emcee", draws) if "emcee" in tree.children else {}
     caption = "The posterior" + (" from both samplers." if second else ".")
-    caption += " Dashed lines are the median and quartiles"
+    caption += " Dotted lines are the median and quartiles"
     caption += "; contours hold 50% and 90% of the draws." if len(draws) > 1 else "."
     if len(varying) > len(draws):
         caption += f" These are the first {len(draws)} of {len(varying)} parameters."
@@ -59,30 +63,56 @@ def _blank() -> Figure:
 
 
 def _corner(draws: Arrays, second: Arrays) -> Figure:
-    pairs = [
-        [group[name].ravel().astype(float) for group in (draws, second) if group] for name in draws
+    """Only the lower triangle gets axes, since making them is most of a corner plot's time."""
+    groups = [group for group in (draws, second) if group]
+    panels = [_readable(name, [g[name].ravel().astype(float) for g in groups]) for name in draws]
+    ranges, count = [_range(samples) for _, samples in panels], len(panels)
+    side = min(WIDTH, 1.4 + 1.35 * count) if count > 1 else 3.6
+    figure, margin = Figure(figsize=(side, side)), 0.9 / side
+    grid = figure.add_gridspec(
+        count, count, left=margin, bottom=margin, right=0.98, top=0.98, hspace=0.06, wspace=0.06
+    )
+    for row, column in zip(*np.tril_indices(count), strict=True):
+        axes = figure.add_subplot(grid[row, column])
+        (across, xs), (up, ys) = panels[column], panels[row]
+        if row == column:
+            _histograms(axes, xs, ranges[column])
+        else:
+            _contours(axes, xs, ys, [ranges[column], ranges[row]])
+        inches = (side - 0.9) / count
+        _mark(axes.xaxis, across if row == count - 1 else None, inches)
+        _mark(axes.yaxis, up if row and not column else None, inches)
+    handles = [
+        Line2D([], [], color=c, linestyle=d, label=n) for n, c, d in _SAMPLERS[: len(groups)]
     ]
-    labels, shown = zip(*map(_readable, draws, pairs), strict=True)
-    ranges = [_range(samples) for samples in shown]
-    side = min(WIDTH, 1.4 + 1.35 * len(draws)) if len(draws) > 1 else 3.6
-    figure = Figure(figsize=(side, side))
+    figure.legend(handles=handles, loc="upper right")
+    return figure
+
+
+def _histograms(axes: Axes, samples: list[Array], span: tuple[float, float]) -> None:
+    for values, (_, colour, dashes) in zip(samples, _SAMPLERS, strict=False):
+        counts, edges = np.histogram(values, _BINS, span)
+        axes.stairs(counts / len(values), edges, color=colour, linestyle=dashes, linewidth=1.2)
+    quartiles = np.quantile(samples[0], [0.25, 0.5, 0.75])
+    axes.vlines(quartiles, 0, 1, GREY, "dotted", transform=axes.get_xaxis_transform(), linewidth=1)
+    axes.set_xlim(span)
+
+
+def _contours(
+    axes: Axes, xs: list[Array], ys: list[Array], spans: list[tuple[float, float]]
+) -> None:
     logging.disable(logging.WARNING)  # corner tells the root logger of sparse contours.
     try:
-        for index, (colour, dashes) in enumerate(
-            [(BLUE, "solid"), (RED, "dashed")][: len(pairs[0])]
-        ):
-            corner.corner(
-                np.column_stack([samples[index] for samples in shown]),
-                fig=figure,
-                labels=labels,
-                range=ranges,
-                color=colour,
-                bins=24,
-                smooth=1.0,
+        for x, y, (_, colour, dashes) in zip(xs, ys, _SAMPLERS, strict=False):
+            corner.hist2d(
+                x,
+                y,
+                ax=axes,
+                range=spans,
+                bins=_BINS,
+                smooth=0.8,
                 levels=(0.5, 0.9),
-                max_n_ticks=3,
-                quantiles=None if index else (0.25, 0.5, 0.75),
-                hist_kwargs={"density": True, "linewidth": 1.2},
+                color=colour,
                 contour_kwargs={"linestyles": dashes, "linewidths": 1.2},
                 plot_datapoints=False,
                 plot_density=False,
@@ -90,26 +120,20 @@ def _corner(draws: Arrays, second: Arrays) -> Figure:
             )
     finally:
         logging.disable(logging.NOTSET)
-    _tidy(figure, len(draws), side)
-    names = [("main sampler", BLUE), ("emcee", RED)][: len(pairs[0])]
-    figure.legend(handles=[Line2D([], [], color=c, label=n) for n, c in names], loc="upper right")
-    return figure
+    axes.set(xlim=spans[0], ylim=spans[1])
 
 
-def _tidy(figure: Figure, count: int, side: float) -> None:
-    """corner's margins and label offsets suit only its own figure size."""
-    margin = 0.85 / side
-    figure.subplots_adjust(left=margin, bottom=margin, right=0.98, top=0.98)
-    panel = (side - 0.85) / count
-    for (row, column), axes in np.ndenumerate(np.reshape(figure.axes, (count, count))):
-        if column > row:
-            axes.remove()
-            continue
-        axes.tick_params(labelsize=8.5)
-        axes.xaxis.set_label_coords(0.5, -0.55 / panel)
-        axes.yaxis.set_label_coords(-0.55 / panel, 0.5)
-        for label in (axes.xaxis.label, axes.yaxis.label):
-            label.set_fontsize(min(10, 150 * panel / max(1, len(label.get_text())) / 1.2))
+def _mark(axis: Axis, label: str | None, inches: float) -> None:
+    """Ticks and a label on the outer edge, in a size that fits the panel, and nothing inside."""
+    if label is None:
+        axis.set_major_locator(NullLocator())
+        return
+    axis.set_major_locator(MaxNLocator(4, prune="both"))
+    axis.set_tick_params(labelsize=8.5, labelrotation=45)
+    axis.set_label_text(label, fontsize=min(10, max(6.5, 125 * inches / len(label))))
+    axis.set_label_coords(
+        *((0.5, -0.55 / inches) if axis.axis_name == "x" else (-0.6 / inches, 0.5))
+    )
 
 
 def _readable(name: str, samples: list[Array]) -> tuple[str, list[Array]]:

@@ -1,0 +1,170 @@
+"""Time each job beside its peer, and print the ratios:  ./run benchmark [--repeats N] [JOB ...]
+
+The peer scripts and their tables are in the folder that BAYESWORK_REFERENCE names.
+"""
+
+import argparse
+import contextlib
+import io
+import os
+import runpy
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import tables
+from measure import Cost, of_call, of_process, side_by_side
+
+import bayeswork
+
+REFERENCE = Path(os.environ.get("BAYESWORK_REFERENCE", "missing")).resolve()
+LINE, GEYSER = REFERENCE / "data/line_outlier.dat", REFERENCE / "data/geyser2_MASS.dat"
+FIVE_MODELS = "blind,per-point,global,cauchy,background"
+QUICK = ("--no-report", "--no-check")
+
+
+def ours(*arguments, **options):
+    return partial(of_process, [sys.executable, "-m", "bayeswork", *arguments], **options)
+
+
+def peer(script, *arguments):
+    command = [sys.executable, needing_reference(REFERENCE / "peers" / script), *arguments]
+    return partial(of_process, command, stderr=subprocess.DEVNULL)
+
+
+def needing_reference(path):
+    if not path.exists():
+        raise FileNotFoundError("BAYESWORK_REFERENCE does not name the folder of peers")
+    return path
+
+
+def with_empty_caches(run):
+    def cold():
+        with tempfile.TemporaryDirectory() as empty:
+            caches = {
+                name: f"{empty}/{name}"
+                for name in ("BAYESWORK_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME")
+            }
+            return run(
+                env=os.environ | caches | {"PYTENSOR_FLAGS": f"base_compiledir={empty}/pytensor"}
+            )
+
+    return cold
+
+
+def fit():
+    return ours("fit", LINE), peer("pymc_line.py", LINE, FIVE_MODELS, ".")
+
+
+def fit_cold():
+    return tuple(map(with_empty_caches, fit()))
+
+
+def fit_quick(table=LINE):
+    return ours("fit", table, "--model", "global", *QUICK), peer("pymc_line.py", table, "global")
+
+
+def fit_20000():
+    np.savetxt("large.dat", tables.line(20_000))
+    return fit_quick("large.dat")
+
+
+def fit_again():
+    """Seconds for 1,000 effective draws of the worst parameter, on a new table each time."""
+    script = needing_reference(REFERENCE / "peers/emcee_line.py")
+    seeds = count(), count()
+
+    def own():
+        table, start = tables.line(20, next(seeds[0])), time.perf_counter()
+        result = bayeswork.fit(table, model="global", check=False)
+        return Cost(1000 * (time.perf_counter() - start) / result.parameters["ess"].min())
+
+    def theirs():
+        np.savetxt("small.dat", tables.line(20, next(seeds[1])))
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            sys.argv = [str(script), "small.dat"]
+            names = runpy.run_path(str(script))
+            sampler = names["sampler"]
+            sampler.reset()
+            seconds = of_call(lambda: sampler.run_mcmc(names["start"], 1200)).seconds
+            slowest = sampler.get_autocorr_time(discard=200, quiet=True).max()
+        return Cost(1000 * seconds / (len(names["draws"]) / slowest))
+
+    return own, theirs
+
+
+def fit_by():
+    tables.catalogue(200).to_csv("groups.csv", index=False)
+    arguments = ("fit", "groups.csv", "--by", "group", "--model", "global", *QUICK)
+    return ours(*arguments), peer("pymc_catalogue.py", "groups.csv")
+
+
+def cluster():
+    return ours("cluster", GEYSER, "--k", 2, *QUICK), peer("pymc_clusters.py", GEYSER)
+
+
+def loess(rows=20_000, exact=True):
+    import fastlowess
+
+    x, y = tables.wave(rows).to_numpy().T.copy()
+    settings = {"boundary_policy": "noboundary"} | ({"delta": 0} if exact else {})
+    theirs = fastlowess.Lowess(fraction=0.3, iterations=0, **settings)
+    own = partial(bayeswork.smooth, {"x": x, "y": y}, span=0.3, at="data")
+    return partial(of_call, own), partial(of_call, lambda: theirs.fit(x, y))
+
+
+def loess_million():
+    return loess(1_000_000, exact=False)
+
+
+def track():
+    series = tables.wave(10_000_000)["y"]
+
+    def theirs():
+        return series.expanding().mean(), series.std(), series.ewm(alpha=0.01).mean()
+
+    own = partial(bayeswork.track, {"y": series.to_numpy()}, forgetting=0.99)
+    return partial(of_call, own), partial(of_call, theirs)
+
+
+JOBS = {
+    "fit": (fit, 5),
+    "fit-cold": (fit_cold, 2),
+    "fit-quick": (fit_quick, 3),
+    "fit-20000": (fit_20000, 4),
+    "fit-again": (fit_again, 2),
+    "fit-by": (fit_by, 3),
+    "cluster": (cluster, 3),
+    "loess": (loess, 20),
+    "loess-million": (loess_million, 1),
+    "track": (track, 2),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("jobs", nargs="*", choices=[*JOBS, []], metavar="JOB", help=", ".join(JOBS))
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    print("| Job | bayeswork (s) | Peer (s) | Ratio | Goal | Memory (MB) |\n" + "|---" * 6 + "|")
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for name in options.jobs or JOBS:
+            job, goal = JOBS[name]
+            try:
+                sides = job()
+            except FileNotFoundError as error:
+                print(f"| {name} | skipped: {error} |")
+                continue
+            own, other = side_by_side(*sides, options.repeats)
+            memory = f"{own.megabytes:.0f}".replace("nan", "–")
+            times = f"{own.seconds:.3g} | {other.seconds:.3g} | {other.seconds / own.seconds:.1f}"
+            print(f"| {name} | {times} | {goal} | {memory} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

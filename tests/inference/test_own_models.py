@@ -1,0 +1,118 @@
+"""`sample`."""
+
+import json
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+from scipy import stats
+from simulated import monte_carlo_errors
+
+import bayeswork
+
+
+def eight_schools_noncentered(data):
+    mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
+    theta = pm.Deterministic("theta", mu + tau * pm.Normal("z", shape=data["J"]))
+    pm.Normal("y", theta, data["sigma"], observed=data["y"])
+
+
+def low_dim_gauss_mix(data):
+    mu = pm.Normal(
+        "mu", 0, 2, shape=2, transform=pm.distributions.transforms.ordered, initval=[-1, 1]
+    )
+    theta = pm.Beta("theta", 5, 5)
+    pm.NormalMixture(
+        "y",
+        pt.stack([theta, 1 - theta]),
+        mu,
+        pm.HalfNormal("sigma", 2, shape=2),
+        observed=data["y"],
+    )
+
+
+def kilpisjarvi(data):
+    alpha = pm.Normal("alpha", data["pmualpha"], data["psalpha"])
+    beta = pm.Normal("beta", data["pmubeta"], data["psbeta"])
+    pm.Normal("y", alpha + beta * np.array(data["x"]), pm.HalfFlat("sigma"), observed=data["y"])
+
+
+@pytest.mark.parametrize("declare", [eight_schools_noncentered, low_dim_gauss_mix, kilpisjarvi])
+def test_posteriordb(reference, declare):
+    case = json.loads((reference / f"reference/posteriordb/{declare.__name__}.json").read_text())
+    with pm.Model() as model:
+        declare(case["data"])
+    result = bayeswork.sample(model)
+    assert result.trusted and result.record["cross_check"]["agrees"]
+    for name, right in case["posterior"].items():
+        stem, _, index = name.rstrip("]").partition("[")
+        ours = result.record["parameters"][f"{stem}[{int(index) - 1}]" if index else stem]
+        assert abs(ours["mean"] - right["mean"]) < 4 * np.hypot(ours["mcse"], right["mcse_mean"])
+
+
+@pytest.mark.parametrize(("size", "centre", "width"), [(1, 60, 0.02), (2, -30, 0.3), (30, -5, 0.3)])
+def test_a_second_narrow_mode_gets_its_share(size, centre, width):
+    with pm.Model() as model:
+        x = pm.Flat("x", shape=size)
+        narrow, wide = (pm.logp(pm.Normal.dist(*p), x).sum() for p in ((centre, width), (5, 1)))
+        pm.Potential("both", pt.logaddexp(np.log(0.3) + narrow, np.log(0.7) + wide))
+    result = bayeswork.sample(model, check=False)
+    assert result.trusted and "found 2 modes" in repr(result)
+    assert monte_carlo_errors(result.record["parameters"]["x[0]"], 0.3 * centre + 0.7 * 5) < 4
+
+
+def test_a_funnel_is_right_or_not_trusted():
+    with pm.Model() as model:
+        pm.Normal("x", 0, pt.exp(pm.Normal("v", 0, 3) / 2), shape=9)
+    result = bayeswork.sample(model, check=False)
+    lowest = stats.norm(0, 3).cdf(result.record["parameters"]["v"]["q05"])
+    assert not result.trusted or lowest == pytest.approx(0.05, abs=0.03)
+
+
+def test_too_many_dimensions_for_emcee_are_stated():
+    observed = np.linspace(-2, 2, 700)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("draw", shape=700), 1, observed=observed)
+    result = bayeswork.sample(model)
+    assert result.trusted and result.record["cross_check"] is None
+    assert "cannot sample 700 dimensions" in repr(result)
+    scores = (result.parameters["mean"] - observed / 2) / result.parameters["mcse"]
+    assert scores.abs().max() < 5.5 and result.parameters["sd"].mean() == pytest.approx(
+        0.5**0.5, rel=0.01
+    )
+    assert result.draws["posterior"]["posterior"]["draw_"].shape[2] == 700
+
+
+def test_discrete_variables_are_stated():
+    with pm.Model() as model:
+        pm.Normal("y", pm.Bernoulli("on", 0.5), 1, observed=1.0)
+    result = bayeswork.sample(model)
+    assert result.record["cross_check"] is None and "no emcee cross-check" in repr(result)
+    assert monte_carlo_errors(result.record["parameters"]["on"], 1 / (1 + np.exp(-0.5))) < 4
+
+
+def test_the_command_and_its_page(cli, tmp_path, check_page):
+    (tmp_path / "own.py").write_text(
+        "import pymc as pm\n"
+        "def build(table):\n"
+        "    with pm.Model() as model:\n"
+        "        pm.Normal('y', pm.Normal('level', 0, 1000), 100, observed=table['y'])\n"
+        "    return model\n"
+    )
+    record = json.loads(cli("sample", "own.py", "example:hogg", "--json").stdout)
+    expected = bayeswork.example("hogg")["y"].sum() / (20 + 0.01)
+    assert monte_carlo_errors(record["parameters"]["level"], expected) < 4
+    text = check_page(tmp_path / "reports/own-sample/report.html", figures=2)
+    assert "starts" in text and "bayeswork sample own.py example:hogg" in text
+
+    done = cli("sample", "own.py")
+    assert done.returncode == 2 and "own.py, line 4" in done.stderr and "name one" in done.stderr
+
+
+def test_an_untrusted_result_is_written_with_status_3(cli, tmp_path):
+    source = "import pymc as pm\ndef build(_):\n    with pm.Model() as m:\n        pm.Flat('x')\n    return m\n"
+    (tmp_path / "flat.py").write_text(source)
+    done = cli("sample", "flat.py", "--no-check")
+    assert done.returncode == 3 and "Not trusted" in done.stdout
+    assert (tmp_path / "reports/flat-sample/report.html").exists()

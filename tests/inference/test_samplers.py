@@ -1,0 +1,99 @@
+"""One harness for every sampler, and the cross-check on cases that must fail."""
+
+import numpy as np
+import pymc as pm
+import pytest
+from scipy import stats
+
+from bayeswork.inference import Density, Problem, independence, infer, sampling
+from bayeswork.inference.compiling import compile_model
+from bayeswork.inference.crosscheck import compare, cross_check
+from bayeswork.inference.diagnostics import doubts, summarise
+
+
+@pytest.fixture(scope="module")
+def model():
+    with pm.Model() as model:
+        pm.NormalMixture(
+            "x", w=[0.3, 0.7], mu=pm.Data("centres", np.array([-8.0, 8.0])), sigma=[1, 0.5]
+        )
+        pm.Gamma("g", 3, 2)
+    return compile_model(model)
+
+
+def problem(model, centres=(-8, 8), reach=(-12, 12)):
+    density = Density(model, {"centres": centres})
+    return Problem(
+        density,
+        lambda rng, n: density.pack({"x": rng.uniform(*reach, n), "g": rng.uniform(0.1, 4, n)}),
+    )
+
+
+def assert_right(draws):
+    halves = stats.norm(-8, 1), stats.norm(8, 0.5)
+    levels = {"x": 0.3 * halves[0].cdf(draws["x"]) + 0.7 * halves[1].cdf(draws["x"])}
+    levels["g"] = stats.gamma(3, scale=0.5).cdf(draws["g"])
+    for values in levels.values():
+        for level in (0.05, 0.3, 0.6, 0.95):
+            below = summarise((values < level).astype(float))
+            assert abs(below["mean"] - level) < 4 * below["mcse"]
+
+
+@pytest.mark.parametrize("method", ["independence", "hamiltonian"])
+def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatch):
+    if method == "hamiltonian":
+        monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    posterior = infer(problem(model), seed=0)
+    record = posterior.record
+    assert record["trusted"] and (record["sampler"]["method"], record["sampler"]["modes"]) == (
+        method,
+        2,
+    )
+    assert_right(posterior.draws)
+    assert_right(posterior.emcee)
+    assert abs(record["log_evidence"]) < 4 * record["log_evidence_error"]
+
+
+def test_the_check_fails_on_a_shifted_density(model):
+    shifted = infer(problem(model, centres=(-8, 8.2)), seed=0, check=False)
+    check = cross_check(problem(model), shifted.draws, np.random.default_rng(0))
+    assert shifted.record["trusted"] and "disagrees on x" in check.doubt
+
+
+def test_the_check_fails_on_a_missed_mode(model):
+    blinkered = infer(problem(model, reach=(6, 10)), seed=0, check=False)
+    assert blinkered.record["trusted"] and blinkered.draws["x"].min() > 0
+    check = cross_check(problem(model), blinkered.draws, np.random.default_rng(0))
+    assert "disagrees on x" in check.doubt
+
+
+def test_a_wrong_sampler_is_not_trusted(model, monkeypatch):
+    monkeypatch.setattr(independence, "_visits", lambda weights, rng: np.arange(len(weights)))
+    record = infer(problem(model), seed=0).record
+    assert not record["trusted"] and not record["cross_check"]["agrees"]
+
+
+def test_huge_errors_do_not_pass_as_agreement():
+    rng = np.random.default_rng(0)
+    record = compare({"x": rng.normal(size=(4, 1000))}, {"x": rng.normal(size=(8, 10))})
+    assert record["worst_z"] < record["limit"] and not record["agrees"]
+
+
+def test_the_comparison_does_not_cry_wolf_on_slow_chains():
+    rng = np.random.default_rng(0)
+
+    def slow(chains, length, memory):
+        draws = rng.normal(size=(chains, length))
+        for step in range(1, length):
+            draws[:, step] = memory * draws[:, step - 1] + np.sqrt(1 - memory**2) * draws[:, step]
+        return {"x": draws}
+
+    assert all(compare(slow(4, 500, 0.3), slow(64, 100, 0.8))["agrees"] for _ in range(100))
+
+
+def test_diagnostics_carry_no_units_and_can_fail():
+    draws = np.random.default_rng(0).normal(size=(4, 1000)).cumsum(axis=1)
+    plain, tiny = summarise(draws), summarise(draws * 1e-17)
+    assert tiny["mcse"] == pytest.approx(plain["mcse"] * 1e-17, rel=1e-6, abs=0)
+    found = " ".join(doubts({"x": tiny}, np.ones((4, 1000), bool)))
+    assert "R-hat" in found and "effective draws" in found and "diverged" in found
