@@ -22,6 +22,7 @@ PRIOR_ROWS = 2.0  # What the typical covariance counts for, in each component's 
 # that is wider than the row's rounding, and more than ties can repay in one that is narrower.
 GUARD = 1.7
 _SKETCH_ROWS = 1500
+_MANY_DIMENSIONS = 64  # Beyond this a climb is dear, and one from each fit is enough.
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,8 @@ class Setting:
 
     def _starts(self, density: Density, rng: np.random.Generator, count: int) -> Array:
         """The fits, each component shaken by about its own uncertainty."""
+        if density.size > _MANY_DIMENSIONS:
+            count = min(count, max(3, len(self._counts)))
         picks = np.arange(count) % len(self._counts)
         fits, size = self.fits[picks], self.fits.means.shape[-1]
         counts = self._counts[picks] + CONCENTRATION

@@ -23,6 +23,7 @@ from bayeswork.baselines.clusters.search import ladder, some_rows
 LEAST_COMPARED = 8
 # With this many columns BIC's charge for each covariance would hide even separate clusters.
 SHARED_FROM_COLUMNS = 4
+_APART = 4.5  # In standard deviations. The two halves of one Gaussian are 2.7 apart.
 _COMPARED_ROWS = 20_000
 _RIVAL_GAP = 20  # In log likelihood, below the best fit.
 
@@ -70,10 +71,21 @@ def _ladders(points: Array, blur: Array) -> dict[Covariances, Iterator[Mixture]]
 
 def _scored(fits: Mixture, everything: Mixture, features: Array, kind: Covariances) -> Candidate:
     (k, size), rows = fits.means.shape[1:], features.shape[1]
-    score = float(refine(fits[:1], features, kind, steps=20, gain=0.05)[1][0])
+    best, scores = refine(fits[:1], features, kind, steps=20, gain=0.05)
+    score = float(scores[0])
     parameters = k * (size + 1) - 1 + (1 if kind == "shared" else k) * size * (size + 1) // 2
     bic = parameters * np.log(rows) - 2 * score
+    if kind == "shared" and not _separate(best[0], features):
+        bic = np.inf  # Its cheap components may only be tiling one wide cluster.
     return Candidate(k, everything, score, parameters, bic, shared=kind == "shared" and k > 1)
+
+
+def _separate(fit: Mixture, features: Array) -> bool:
+    """Whether every two components lie well apart, as measured by their own rows' spreads."""
+    own = maximise(fit.claims(features)[0], features, "shrunk")
+    one, other = np.triu_indices(len(own.weights), 1)
+    gaps, spreads = own.means[one] - own.means[other], own.covariances[[one, other]].mean(axis=0)
+    return bool((np.vecdot(gaps, np.matvec(np.linalg.inv(spreads), gaps)) > _APART**2).all())
 
 
 def rivals(fits: Mixture, points: Array, blur: Array) -> Mixture:

@@ -14,7 +14,7 @@ from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.figures import MOST_RANKED, corner_plot, rank_plot
 from bayeswork.result import Record, Result
 
-MOST_IN_CORNER = 6
+MOST_IN_CORNER = 5
 MOST_PARAMETERS = 60
 
 
@@ -70,6 +70,8 @@ def _choice(record: Record) -> list[Block]:
         "and a gap of 10 is strong evidence. Each value is averaged over the interval to which it "
         "was rounded, so that a component gains nothing by sitting on ties."
     )
+    if any(candidate["shared"] for candidate in selection["candidates"]):
+        caption += " A fit with one shared covariance competes if its components are separate."
     if selection["set_aside"]:
         caption += (
             f" The comparison leaves out {counted(selection['set_aside'], 'row')} on heaped values "
@@ -124,9 +126,7 @@ def _parameters(record: Record) -> Grid:
         posterior_text.parameter_grid(record | {"parameters": shown}),
         tables.readable_names(record),
     )
-    caption = (
-        "In result.json, components and columns count from 0: mean[0,1] is the first's second."
-    )
+    caption = "In result.json, components and columns count from 0: component 1 is weight[0]."
     if len(shown) < len(readable):
         caption += f" It has all {len(readable)} parameters; these are the first {len(shown)}."
     return replace(grid, rows=[[readable[name], *row] for name, *row in grid.rows], caption=caption)

@@ -1,0 +1,96 @@
+"""The PyMC density against SciPy, and its posterior against a Gibbs sampler."""
+
+import numpy as np
+import pytest
+from cluster.simulated import as_table, separate
+from scipy import stats
+from scipy.special import logsumexp
+
+import bayeswork
+from bayeswork.analyses.cluster.inputs import prepare
+from bayeswork.analyses.cluster.problem import CONCENTRATION, GUARD, PRIOR_ROWS, Setting
+from bayeswork.analyses.cluster.whole import best_fits
+from bayeswork.tables import read_table
+
+
+def setting_of(points, k):
+    table = read_table(as_table(points))
+    inputs = prepare(table, table.names, k)
+    return Setting(inputs, best_fits(inputs, k)[0])
+
+
+def natural(setting, point):
+    """One unconstrained point as masses, and as means and covariances in the user's units."""
+    problem, size = setting.problem(settle=False), setting.inputs.points.shape[1]
+    draws = {name: v[0, 0] for name, v in problem.density.parameters(point[None, None]).items()}
+    root = setting.inputs.scale[:, None] * np.linalg.cholesky(setting.typical)
+    covariances = root @ np.linalg.inv(draws["triangle"].mT @ draws["triangle"]) @ root.T
+    means = setting.inputs.centre + draws["mean"] @ root.T
+    flat = np.concatenate([draws["mass"], *means, *covariances[:, *np.triu_indices(size)]])
+    return draws["mass"], means, covariances, flat
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_density_equals_scipy(size):
+    rng = np.random.default_rng(size)
+    values = (rng.normal(size=(80, size)) + 2 * rng.integers(2, size=(80, 1))).round()
+    setting = setting_of(values * [1, 2, 5][:size], 2)
+    inputs, problem = setting.inputs, setting.problem(settle=False)
+    units = np.outer(inputs.scale, inputs.scale)
+    table = np.atleast_2d(np.cov(inputs.values.T, ddof=0))
+    mean_prior = stats.multivariate_normal(inputs.values.mean(0), setting.breadth**2 * table)
+    covariance_prior = stats.invwishart(size + 1 + PRIOR_ROWS, PRIOR_ROWS * setting.typical * units)
+
+    def expected(point):
+        masses, means, covariances, _ = natural(setting, point)
+        terms, prior = [], stats.gamma(CONCENTRATION).logpdf(masses).sum()
+        for weight, mean, covariance in zip(masses / masses.sum(), means, covariances, strict=True):
+            ratios = inputs.ties.widths**2 / 12 * np.diag(np.linalg.inv(covariance))
+            bell = stats.multivariate_normal(mean, covariance).logpdf(inputs.values)
+            terms.append(np.log(weight) + bell - ((GUARD * ratios) ** 4).sum(axis=1))
+            prior += mean_prior.logpdf(mean) + covariance_prior.logpdf(covariance)
+        slopes = [
+            (natural(setting, point + step)[3] - natural(setting, point - step)[3]) / 2e-5
+            for step in 1e-5 * np.eye(len(point))
+        ]
+        likelihood = logsumexp(terms, axis=0).sum() + len(values) * np.log(inputs.scale).sum()
+        likelihood += len(values) * np.linalg.slogdet(setting.typical)[1] / 2
+        return likelihood + prior + np.linalg.slogdet(slopes)[1]
+
+    points = problem.starts(rng, 3) + rng.normal(0, 0.2, (3, problem.density.size))
+    np.testing.assert_allclose(problem.density.logp(points), list(map(expected, points)), atol=1e-5)
+
+
+def test_settled_rows_leave_the_density_as_it_was():
+    setting = setting_of(separate(2, 2, 5000, gap=6)[0], 2)
+    quick, whole = setting.problem(settle=True), setting.density()
+    points = quick.starts(np.random.default_rng(0), 30)
+    assert quick.density.cost < whole.cost / 2
+    assert np.std(whole.logp(points) - quick.density.logp(points)) < 0.05
+
+
+def test_posterior_equals_a_gibbs_sampler():
+    rng = np.random.default_rng(0)
+    x = np.concatenate([rng.normal(0, 1, 50), rng.normal(5, 0.7, 25)])
+    result = bayeswork.cluster({"x": x}, k=2, check=False)
+    priors = result.record["priors"]
+    prior_variance, typical = priors["breadth"] ** 2 * x.var(), priors["typical_covariance"].item()
+    weights, means, variances, draws = np.full(2, 0.5), np.array([0.0, 5]), np.ones(2), []
+    for _ in range(6000):
+        terms = weights * np.exp(-((x[:, None] - means) ** 2) / (2 * variances)) / variances**0.5
+        second = rng.random(len(x)) < terms[:, 1] / terms.sum(axis=1)
+        members = np.array([~second, second])
+        counts = members.sum(axis=1)
+        weights = rng.dirichlet(CONCENTRATION + counts)
+        precision = counts / variances + 1 / prior_variance
+        centre = (members @ x / variances + x.mean() / prior_variance) / precision
+        means = rng.normal(centre, precision**-0.5)
+        scatter = PRIOR_ROWS * typical + (members * (x - means[:, None]) ** 2).sum(axis=1)
+        variances = scatter / rng.chisquare(PRIOR_ROWS + 2 + counts)
+        draws.append([*weights, *means, *np.sqrt(variances), *second])
+    draws = np.array(draws)
+    for column, summary in zip(draws.T, result.record["parameters"].values(), strict=False):
+        # Each sampler has over 1,000 effective draws: four standard errors of the difference.
+        assert summary["mean"] == pytest.approx(column.mean(), abs=0.18 * column.std())
+        assert summary["sd"] == pytest.approx(column.std(), rel=0.13)
+    np.testing.assert_allclose(result.membership["p2"], draws[:, 6:].mean(axis=0), atol=0.06)
