@@ -150,8 +150,8 @@ def story(outcome: Outcome) -> Story:
         f"{said(test.at(best, 'fit', 'median'))} against a noise of {noise_sd**2:.3g}. At degree "
         f"{test.values[-1]:g} it is {said(test.at(-1, 'fit', 'median'))}, while the training risk "
         f"is only {said(train.at(-1, 'fit'))}.",
-        f"The mean test risk at that degree is {said(test.at(-1, 'fit'))}. At high degree that "
-        "mean is of no use, as a few samples with gaps in x make nearly all of it.",
+        f"The mean test risk at degree {test.values[-1]:g} is {said(test.at(-1, 'fit'))}. At high "
+        "degree that mean is of no use, as a few samples with gaps in x make nearly all of it.",
         f"On evenly spaced x, degree {split.values[0]:g} has a bias² of "
         f"{said(split.at(0, 'fit', 'bias_squared'))} and a variance of "
         f"{said(split.at(0, 'fit', 'variance'))}; degree {split.values[-1]:g} has a variance of "

@@ -104,8 +104,6 @@ def bind(function: Function, settings: Settings, *, after: int = 0) -> Function:
         parameters = list(inspect.signature(function).parameters.values())[after:]
     except ValueError:  # Such as the built-in `max`, which takes no settings.
         return function
-    if any(p.kind is p.VAR_KEYWORD for p in parameters) and inspect.isfunction(function):
-        return partial(function, **settings)
     for p in parameters:
         needed = p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
         if needed and p.name not in settings:

@@ -110,7 +110,7 @@ study = Study(
     },
     sweep={"forgetting": (0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99)},
     settings={"ticks": 500, "noise_sd": 0.3},
-    limits={"ticks": range(2, 20_001), "noise_sd": (1e-6, 1e20), "forgetting": (1e-6, 1)},
+    limits={"ticks": range(2, 5001), "noise_sd": (1e-6, 1e20), "forgetting": (1e-6, 1)},
     replicates=400,
     story=story,
 )

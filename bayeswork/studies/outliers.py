@@ -1,5 +1,7 @@
 """A line with a growing share of bad points: our models beside the frequentist baselines."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bayeswork.reporting.numbers import listed
@@ -30,19 +32,29 @@ def least_squares_mse(n: int, share: float, noise_sd: float, shift: float, sprea
     return noise_sd**2 * variance / (n * np.linspace(0, 10, n).var())
 
 
-def duel(swept: Swept, position: int) -> str:
-    """The headline against whichever baseline did best there, which favours the baselines."""
-    rival = swept.ranking(position, list(BASELINES))[0]
-    gap = swept.excess(position, "headline", rival)
-    leader = rival if gap.value > 0 else "the headline"
-    verdict = (
-        "wins" if abs(gap.value) > CLEAR * gap.error else "leads, within the Monte Carlo error"
+def duels(swept: Swept) -> Iterator[str]:
+    """The headline against whichever baseline did best at each share, which favours them."""
+    leads: dict[str, list[str]] = {"ours": [], "theirs": []}
+    details, clear = [], []
+    for position, value in enumerate(swept.values):
+        share, rival = f"{value:.0%}", swept.ranking(position, list(BASELINES))[0]
+        gap = swept.excess(position, "headline", rival)
+        if gap.value > 0:
+            leads["theirs"].append(f"{share} ({rival})")
+        else:
+            leads["ours"].append(share)
+        clear += [share] * bool(abs(gap.value) > CLEAR * gap.error)
+        details.append(
+            f"at {share}, {said(swept.at(position, 'headline'))} against {rival}'s "
+            f"{said(swept.at(position, rival))}"
+        )
+    ours, theirs = (listed(shares) or "no share" for shares in leads.values())
+    yield (
+        f"By the share of outliers, our headline fit has the lower slope MSE at {ours}, and the "
+        f"best baseline at {theirs}. The gap is clearly beyond the Monte Carlo error at "
+        f"{listed(clear) or 'none of these'}."
     )
-    return (
-        f"With {swept.values[position]:.0%} outliers, our headline fit has a slope MSE of "
-        f"{said(swept.at(position, 'headline'))} and the best baseline, {rival}, "
-        f"{said(swept.at(position, rival))}: {leader} {verdict}."
-    )
+    yield f"The headline's MSE beside the best baseline's: {'; '.join(details)}."
 
 
 def coverage_finding(swept: Swept) -> str:
@@ -102,15 +114,14 @@ def story(outcome: Outcome) -> Story:
         ),
         Chart("examples", "Two of the simulated tables.", examples, shared=True),
     ]
-    duels = [duel(swept, position) for position in reversed(range(len(swept.cases)))]
-    return Story([*duels, coverage_finding(swept)], charts)
+    return Story([*duels(swept), coverage_finding(swept)], charts)
 
 
 study = Study(
     title="Line fits against the share of outliers",
     about="Each replicate has n evenly spaced points on a line, with normal noise. A share of them "
     "is moved by a further N(shift, spread²) error bars, which by default is none of our models. "
-    "The headline is the model that a default `fit` picks; its posterior medians are used whatever "
+    "The headline is the model that a default fit picks; its posterior medians are used whatever "
     "the verdict, with no emcee check. Our models and RANSAC, which keeps points within 2.5 error "
     "bars, are told the noise; the other baselines estimate it, and all four are far quicker.",
     generate=generate,

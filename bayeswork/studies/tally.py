@@ -66,6 +66,10 @@ class Tally:
             )
             for name, part in _PARTS.items()
         }
+        # Near zero the jackknife understates the error of a square, which is at least this.
+        least = float(np.sqrt(2 * known_mean(whole.error**4) / whole.count.size))
+        square = parts["bias_squared"]
+        parts["bias_squared"] = Measured(square.value, max(square.error, least))
         parts["median"] = _median(self.first_losses)
         parts["coverage"] = _coverage(self.covered) if self.covered else Measured(np.nan, np.nan)
         parts["missing"] = _mean(self.missing) if self.missing else _share(failed, self.replicates)

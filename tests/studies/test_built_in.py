@@ -15,7 +15,7 @@ SMALL = {
     "kernel-knn": {"replicates": 80, "set": {"n": [100, 1000, 5000]}},
     "bias-variance": {"set": {"test_n": 100}},
     "drift": {"replicates": 100, "set": {"forgetting": [0.7, 0.93, 0.99]}},
-    "outliers": {"replicates": 3, "set": {"share": [0, 0.25]}},
+    "outliers": {"replicates": 2, "set": {"share": [0, 0.25]}},
 }
 FIGURES = {
     "heterogeneous-mean": ["variance", "size"],

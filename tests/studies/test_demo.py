@@ -18,7 +18,12 @@ def test_the_index_leads_to_every_report(tmp_path, cli, check_page):
     assert len(links) == 14 and links >= set(BUILT_IN)
     runs = {name: bayeswork.load(folder / name) for name in links}
     assert {r.record["command"] for r in runs.values()} == {
-        *("fit", "cluster", "smooth", "mean", "track", "study")
+        "fit",
+        "cluster",
+        "smooth",
+        "mean",
+        "track",
+        "study",
     }
     for name, run in runs.items():
         assert (folder / name / "report.html").exists() and run.page().answer[0] in text

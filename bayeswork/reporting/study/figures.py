@@ -65,6 +65,7 @@ def draw_chart(chart: Record, table: pd.DataFrame) -> Figure:
             points = numbers.get(series["series"], table[:0])
             handle = _draw(axes, series["kind"], points, looks[series["label"]], panel)
             handles[series["label"]].setdefault(series["kind"], handle)
+    for axes, panel in zip(figure.axes, panels, strict=True):
         _dress(axes, panel, looks, small=columns > 2)
         if chart["shared"]:
             axes.label_outer()
@@ -116,14 +117,8 @@ def _dress(axes: Any, panel: Record, looks: dict[str, Look], *, small: bool) -> 
         axes.set_zlabel(literal(panel["z_label"]))
         axes.set_box_aspect((4, 4, 3), zoom=0.92)
         return
-    for name, axis, intervals in zip(
-        "xy", (axes.xaxis, axes.yaxis), axes.dataLim.get_points().T, strict=True
-    ):
-        if name in panel["log"] and intervals.max() > 0 and np.isfinite(intervals).all():
-            axes.set(**{f"{name}scale": "log"})
-            if intervals[1] > 10 * intervals[0]:
-                axis.set_major_locator(LogLocator(numticks=5 if small else 7))
-                axis.set_minor_formatter(NullFormatter())
+    for name in panel["log"]:
+        _log_axis(axes, name, small=small)
     if panel["ticks"]:
         axes.set_xticks(
             range(len(panel["ticks"])), map(literal, panel["ticks"]), rotation=20, ha="right"
@@ -134,6 +129,20 @@ def _dress(axes: Any, panel: Record, looks: dict[str, Look], *, small: bool) -> 
         axes.set_ylim(panel["y_range"])
     if panel["marks"] or panel["regions"]:
         _mark(axes, panel, looks)
+
+
+def _log_axis(axes: Any, name: str, *, small: bool) -> None:
+    low, high = getattr(axes.dataLim, f"interval{name}")
+    if not 0 < low <= high:
+        return  # Nothing was drawn.
+    axes.set(**{f"{name}scale": "log"})
+    axis = getattr(axes, f"{name}axis")
+    if high > 100 * low or (name == "x" and high > 10 * low):
+        axis.set_major_locator(LogLocator(numticks=5 if small else 7))
+    else:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _mark(axes: Any, panel: Record, looks: dict[str, Look]) -> None:

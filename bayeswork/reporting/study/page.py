@@ -1,7 +1,9 @@
 """A study's report: findings, charts, a table for each sweep, and the method."""
 
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import batched, groupby
+from math import ceil
 from typing import Any
 
 from bayeswork.reporting.numbers import plain, rounded, with_error
@@ -11,6 +13,7 @@ from bayeswork.reporting.study.text import verdict
 from bayeswork.result import Record, Result
 
 MOST_ROWS = 45  # A longer study shows only its MSEs, an estimator a column.
+MOST_COLUMNS = 4
 INDENT = "\N{EM SPACE}"
 
 
@@ -22,7 +25,11 @@ def page(result: Result) -> Page:
     ]
     sweeps = [list(rows) for _, rows in groupby(record["rows"], key=lambda row: row["sweep"])]
     compact = len(record["rows"]) > MOST_ROWS
-    tables: list[Block] = [(_mse_table if compact else _full_table)(rows) for rows in sweeps]
+    tables: list[Block] = [
+        table
+        for rows in sweeps
+        for table in (_mse_tables(rows) if compact else [_full_table(rows)])
+    ]
     if record["figures"]:
         cells = [[name, _measured(f["value"], f["mcse"])] for name, f in record["figures"].items()]
         tables.insert(0, Grid(["Fitted to the simulation", "Value"], cells))
@@ -84,8 +91,13 @@ def _full_table(rows: list[Record]) -> Grid:
     return Grid(header, cells, _caption(rows))
 
 
-def _mse_table(rows: list[Record]) -> Grid:
+def _mse_tables(rows: list[Record]) -> Iterator[Grid]:
     names = list(dict.fromkeys(row["estimator"] for row in rows))
+    for some in batched(names, ceil(len(names) / ceil(len(names) / MOST_COLUMNS))):
+        yield _mse_table([row for row in rows if row["estimator"] in some], some)
+
+
+def _mse_table(rows: list[Record], names: Sequence[str]) -> Grid:
     cells = []
     for case in batched(rows, len(names)):
         cells.append([_setting(case[0]["value"]), *(_measured(r["mse"], r["mcse"]) for r in case)])
