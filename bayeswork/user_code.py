@@ -9,6 +9,8 @@ from typing import Any
 
 from bayeswork.errors import InputError
 
+_SHIPPED = "<dynamic-code>"  # What cloudpickle calls the file of code that it sends to a worker.
+
 
 def run_file(path: Path) -> dict[str, Any]:
     """The names that the file defines."""
@@ -26,7 +28,9 @@ def blaming(path: Path, hint: str = "") -> Iterator[None]:
         raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
     except Exception as error:
         frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        lines = [
+            f", line {frame.lineno}" for frame in frames if frame.filename in (str(path), _SHIPPED)
+        ]
         where = f"{path}{lines[-1] if lines else ''}"
         raise InputError(
             f"{where}: {type(error).__name__}: {str(error).rstrip('.')}.{hint}"

@@ -15,7 +15,11 @@ import platformdirs
 from bayeswork.inference.density import CompiledModel
 from bayeswork.storage import write_whole
 
-_SOURCES = ("formulas", "inference", "models")
+_SOURCES = (
+    "formulas/*.py",
+    "models/*.py",
+    *(f"inference/{name}.py" for name in ("compiling", "density", "program", "translate")),
+)
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -49,8 +53,8 @@ def _environment() -> bytes:
     """A digest of everything but its arguments that a compiled model depends on."""
     libraries = [version(name) for name in ("numpy", "scipy", "pymc", "pytensor")]
     digest = hashlib.sha256(repr([sys.version, libraries]).encode())
-    for package in _SOURCES:
-        for source in sorted((Path(__file__).parents[1] / package).glob("*.py")):
+    for pattern in _SOURCES:
+        for source in sorted(Path(__file__).parents[1].glob(pattern)):
             digest.update(source.read_bytes())
     return digest.digest()
 

@@ -77,7 +77,7 @@ def _run(
     *,
     give_up: bool,
 ) -> tuple[CrossCheck, Array]:
-    """The comparison, and where the walkers ended. `give_up` stops a run that is making no headway."""
+    """The comparison, and where the walkers ended. `give_up` stops a run that crawls."""
     density, walkers = problem.density, len(starts)
     wanted, steps = density.affordable(400, LEAST_ESS), 320
     most_steps = _PATIENT_STEPS if give_up else density.affordable(6000, 2000)

@@ -101,7 +101,7 @@ class Density:
 
     @cached_property
     def _gradient(self) -> BoundProgram | None:
-        return self.model.gradient and self._bind(self.model.gradient)
+        return self._bind(self.model.gradient) if self.model.gradient else None
 
     def _bind(self, program: Program) -> BoundProgram:
         return BoundProgram(program, self._data)

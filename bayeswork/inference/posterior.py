@@ -35,7 +35,7 @@ class Posterior:
     emcee: Arrays | None = None
 
     def some_points(self, count: int) -> Array:
-        """About `count` unconstrained draws, evenly spaced along the chains, as (draw, coordinate)."""
+        """About `count` unconstrained draws, evenly spaced, as (draw, coordinate)."""
         flat = self.points.reshape(-1, self.points.shape[-1])
         return flat[:: max(1, len(flat) // count)]
 

@@ -215,7 +215,7 @@ class _Perform:
     def __call__(self, *values: Any) -> list[Any]:
         if self.thunk is None:
             variables = [*self.node.inputs, *self.node.outputs]
-            cells = {variable: [None] for variable in variables}
+            cells: dict[Variable, list[Any]] = {variable: [None] for variable in variables}
             known = {variable: [True] for variable in variables}
             self.thunk = self.node.op.make_thunk(self.node, cells, known, [], impl="py")
             self.cells = [cells[variable] for variable in variables]

@@ -40,5 +40,5 @@ def scalar_draws(tree: DataTree, group: str, names: Iterable[str]) -> Arrays:
         if _stored(name) not in tree[group]:
             variable, _, index = name.removesuffix("]").rpartition("[")
         place = [int(part) for part in index.split(",") if part]
-        draws[name] = tree[group][_stored(variable)].to_numpy()[:, :, *place]
+        draws[name] = tree[group].dataset[_stored(variable)][:, :, *place].to_numpy()
     return draws

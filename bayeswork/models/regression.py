@@ -143,7 +143,7 @@ def _from_background(spec: Spec, outlier_scale: Tensor) -> Tensor:
     """y less the background's level, whose default prior is Cauchy(cy, sy).
 
     A lone wild y pins the level to within `outlier_scale` of itself, which makes a funnel. So the
-    level is sampled as its distance from that `anchor`, in that unit. With no wild y, the anchor is cy.
+    level is sampled as its distance from that `anchor`, in that unit. Otherwise the anchor is cy.
     """
     (y,), (cy, sy, anchor) = _columns("y"), _numbers("cy", "sy", "anchor")
     if (level := _given_prior(spec, "background_level")) is not None:

@@ -111,7 +111,7 @@ def test_the_command_and_its_page(cli, tmp_path, check_page):
 
 
 def test_an_untrusted_result_is_written_with_status_3(cli, tmp_path):
-    source = "import pymc as pm\ndef build(_):\n    with pm.Model() as m:\n        pm.Flat('x')\n    return m\n"
+    source = "import pymc as pm\nwith pm.Model() as m: pm.Flat('x')\nbuild = lambda table: m\n"
     (tmp_path / "flat.py").write_text(source)
     done = cli("sample", "flat.py", "--no-check")
     assert done.returncode == 3 and "Not trusted" in done.stdout

@@ -1,6 +1,7 @@
 """The pictures of a fit: data and curves, residuals, odds and evidence."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,11 +36,6 @@ _LEGEND = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
 def headline(record: Record, points: pd.DataFrame, curves: Mapping[str, pd.DataFrame]) -> Figure:
     figure, axes = new_figure(height=4.8)
     draw_band(axes, curves[record["best"]], f"{record['best']} fit")
-    if "blind" in curves and record["best"] != "blind":
-        blind = curves["blind"]
-        axes.plot(
-            blind["x"], blind["median"], color=GREY, linestyle="--", label="blind fit", scaley=False
-        )
     if predictions := record["predictions"]:
         low, middle, high = (
             np.array([p["new_point"][q] for p in predictions]) for q in ("q05", "median", "q95")
@@ -55,6 +51,9 @@ def headline(record: Record, points: pd.DataFrame, curves: Mapping[str, pd.DataF
             label="new point, 90%",
         )
     draw_points(axes, points)
+    if "blind" in curves and record["best"] != "blind":
+        blind = curves["blind"]
+        axes.plot(blind["x"], blind["median"], color=GREY, linestyle="--", label="blind fit")
     _finish(figure, axes, record)
     return figure
 
@@ -64,7 +63,7 @@ def all_fits(record: Record, points: pd.DataFrame, curves: Mapping[str, pd.DataF
     draw_points(axes, points, faint=True)
     for index, (label, curve) in enumerate(curves.items()):
         style = {"color": _colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
-        axes.plot(curve["x"], curve["median"], label=label, scaley=False, **style)
+        axes.plot(curve["x"], curve["median"], label=label, **style)
     _finish(figure, axes, record)
     return figure
 
@@ -90,8 +89,7 @@ def draw_points(axes: Axes, points: pd.DataFrame, *, faint: bool = False) -> Non
                 "label": None if faint else label,
             }
             _draw_rows(axes, rows, crowded=len(shown) > MOST_BARS, **style)
-    if wild.any():
-        axes.set_ylim(axes.get_ylim())
+    axes.set_ylim(axes.get_ylim())  # Nothing that is drawn later may stretch the view.
     for rows, edge, marker in (
         (shown[shown["y"] > high], 1, "^"),
         (shown[shown["y"] < low], 0, "v"),
@@ -113,7 +111,7 @@ def draw_points(axes: Axes, points: pd.DataFrame, *, faint: bool = False) -> Non
             _tag(axes, str(row.row), (row.x, row.y))
 
 
-def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: object) -> None:
+def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -> None:
     upper, lower = (_column(rows, name) > 0 for name in ("upper_limit", "lower_limit"))
     limits = upper | lower
     measured = rows[~limits]
@@ -121,10 +119,10 @@ def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: object
     size = 1.5 if crowded else 4.5
     axes.errorbar(
         measured["x"], measured["y"], linestyle="", markersize=size, elinewidth=0.8, **bars, **style
-    )  # type: ignore[arg-type]
+    )
     if limits.any():
         x, y = rows["x"][limits], rows["y"][limits]
-        arrows = {
+        arrows: dict[str, Any] = {
             "units": "inches",
             "scale": 12 if crowded else 5,
             "width": 0.005 if crowded else 0.012,
@@ -162,10 +160,10 @@ def _view(points: pd.DataFrame) -> tuple[float, float]:
     return low - room, high + room
 
 
-def _tag(axes: Axes, text: str, at: tuple, frame: object = "data", rise: float = 5) -> None:
+def _tag(axes: Axes, text: str, at: tuple, frame: Any = "data", rise: float = 5) -> None:
     axes.annotate(
         text, at, (5, rise), frame, "offset points", color=RED, fontsize=9, annotation_clip=False
-    )  # type: ignore[arg-type]
+    )
 
 
 def _finish(figure: Figure, axes: Axes, record: Record) -> None:

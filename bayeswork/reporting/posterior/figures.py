@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 from math import ceil, floor, log10
+from typing import Any
 
 import corner
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
@@ -22,7 +23,7 @@ from bayeswork.reporting.style import BLUE, GREY, RED, WIDTH, literal, new_figur
 MOST_IN_CORNER = 7
 MOST_RANKED = 12
 _BINS, _RANK_BINS = 26, 15
-_SAMPLERS = (("main sampler", BLUE, "solid"), ("emcee", RED, "dashed"))
+_SAMPLERS: Any = (("main sampler", BLUE, "solid"), ("emcee", RED, "dashed"))
 
 
 def corner_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
@@ -72,7 +73,7 @@ def _corner(draws: Arrays, second: Arrays) -> Figure:
     grid = figure.add_gridspec(
         count, count, left=margin, bottom=margin, right=0.98, top=0.98, hspace=0.06, wspace=0.06
     )
-    for row, column in zip(*np.tril_indices(count), strict=True):
+    for row, column in np.transpose(np.tril_indices(count)).tolist():
         axes = figure.add_subplot(grid[row, column])
         (across, xs), (up, ys) = panels[column], panels[row]
         if row == column:
@@ -132,7 +133,7 @@ def _mark(axis: Axis, label: str | None, inches: float) -> None:
     axis.set_tick_params(labelsize=8.5, labelrotation=45)
     axis.set_label_text(label, fontsize=min(10, max(6.5, 125 * inches / len(label))))
     axis.set_label_coords(
-        *((0.5, -0.55 / inches) if axis.axis_name == "x" else (-0.6 / inches, 0.5))
+        *((0.5, -0.55 / inches) if isinstance(axis, XAxis) else (-0.6 / inches, 0.5))
     )
 
 
