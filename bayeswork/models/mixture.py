@@ -85,4 +85,4 @@ def _coefficients(size: int, log_height: Tensor, mean: Tensor, triangle: Tensor)
 
 def _picked(values: Tensor, name: str, pattern: Array) -> Tensor:
     """Indexing as a matrix product, whose gradient is fast. A constant would be rewritten back."""
-    return values @ pm.Data(f"pick.{name}", pattern)
+    return values @ pt.specify_shape(pm.Data(f"pick.{name}", pattern), pattern.shape)

@@ -26,6 +26,7 @@ def membership(scene: Scene) -> Figure:
         scene.frame(axes, pair, labelled=(row == side - 1, column == 0))
         if side > 1:
             axes.locator_params(nbins=3)
+            axes.ticklabel_format(scilimits=(-2, 4))
             axes.tick_params(labelbottom=row == side - 1, labelleft=column == 0, labelsize=8.5)
             axes.xaxis.offsetText.set(visible=row == side - 1, size=8.5)
             axes.yaxis.offsetText.set(visible=column == 0, size=8.5)
@@ -38,7 +39,7 @@ def membership_1d(scene: Scene) -> Figure:
     marks.histogram(top, scene, 0)
     grid = marks.places(scene, 0)
     curves = marks.curves(scene.record["components"], grid, 0)
-    top.plot(grid, curves.sum(axis=0), color=INK, linewidth=1, linestyle="dashed")
+    top.plot(grid, curves.sum(axis=0), color=INK, linewidth=1, linestyle="dashed", zorder=3)
     rows = scene.drawn
     for index, curve in enumerate(curves):
         top.plot(grid, curve, color=PALETTE[index])
@@ -61,9 +62,9 @@ def contours(scene: Scene, grid: pd.DataFrame) -> Figure:
     filled = axes.contourf(x, y, heights, levels=[levels[0] / 4, *levels], cmap="Blues", alpha=0.75)
     figure.colorbar(filled, label="density", format="%.2g")
     marks.dots(axes, scene, INK, size=5)
-    for number, peak in enumerate(scene.record["kde"]["maxima"][:10], 1):
-        marks.mark_peak(axes, number, *np.array(peak["location"])[scene.pair])
     scene.frame(axes, scene.pair)
+    maxima = scene.record["kde"]["maxima"]
+    marks.number_peaks(axes, np.array([np.take(peak["location"], scene.pair) for peak in maxima]))
     return figure
 
 
@@ -94,10 +95,11 @@ def marginals(scene: Scene, densities: pd.DataFrame) -> Figure:
         scene.frame(axes, [column])
         if count > 1:
             axes.locator_params(axis="x", nbins=4)
+            axes.ticklabel_format(scilimits=(-2, 4))
             axes.set(yticks=[])
     if count == 1:
-        for number, peak in enumerate(record["kde"]["maxima"][:10], 1):
-            marks.mark_peak(grid[0, 0], number, peak["location"][0], peak["density"])
+        tops = [(*peak["location"], peak["density"]) for peak in record["kde"]["maxima"]]
+        marks.number_peaks(grid[0, 0], np.array(tops))
     for axes in grid[:, 0]:
         axes.set_ylabel("density")
     marks.legend(figure, keys)

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 
 from bayeswork.arrays import Array
 from bayeswork.reporting.cluster import text
+from bayeswork.reporting.cluster.tables import MOST_PEAKS
 from bayeswork.reporting.style import COLOURS, literal, thinned
 from bayeswork.result import Record, Result
 
@@ -131,9 +132,16 @@ def histogram(axes: Axes, scene: Scene, column: int) -> None:
     axes.stairs(heights, edges, fill=True, color="#DDDDDD")
 
 
-def mark_peak(axes: Axes, number: int, x: float, y: float) -> None:
+def number_peaks(axes: Axes, spots: Array) -> None:
+    """Once the limits are set. A number that would cover an earlier one is left out."""
+    axes.autoscale_view()
     disc = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": COLOURS[1]}
-    axes.annotate(str(number), (x, y), ha="center", va="center", size=9, bbox=disc)
+    taken: list[Array] = []
+    for number, spot in enumerate(spots[:MOST_PEAKS], 1):
+        shown = axes.transLimits.transform(spot)
+        if not any((np.abs(shown - other) < [0.035, 0.06]).all() for other in taken):
+            axes.annotate(str(number), tuple(spot), ha="center", va="center", size=9, bbox=disc)
+            taken.append(shown)
 
 
 def key(label: str, colour: str, dashes: Any = "solid", **style: Any) -> Line2D:

@@ -27,7 +27,7 @@ def peaks(record: Record) -> list[Block]:
     if len(maxima) > MOST_PEAKS:
         caption += f" These are the highest {MOST_PEAKS} of {len(maxima)}."
     header = ["Peak", *text.names(record), "Density", "Rows that climb to it"]
-    return [Grid(header, rows, caption)] if rows else []
+    return [Grid(*text.upright(header, rows), caption)] if rows else []
 
 
 def combined_density(record: Record) -> Code:
@@ -64,7 +64,7 @@ def side_by_side(record: Record) -> Grid:
             errors = sds / np.sqrt(max(count, 1))
             weight_error = np.sqrt(max(count * (1 - part["weight"]), 1)) / total
             row = [
-                method if number == 1 else "",
+                method,
                 str(number),
                 rounded(part["weight"], weight_error),
             ]
@@ -85,7 +85,7 @@ def side_by_side(record: Record) -> Grid:
             "onto tied values, so this is the best fit in which none does."
         )
     header = ["Method", "No.", "Weight", *names, *["Correlation"][: len(names) == 2]]
-    return Grid(header, rows, caption)
+    return Grid(*text.upright(header, rows), caption)
 
 
 def candidates(record: Record) -> Grid:

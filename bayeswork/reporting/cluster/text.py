@@ -5,6 +5,7 @@ from bayeswork.reporting.posterior.text import verdict
 from bayeswork.result import Record, Result
 
 MOST_NAMED_PEAKS = 3
+MOST_ACROSS = 6
 
 
 def summary(result: Result) -> list[str]:
@@ -53,6 +54,8 @@ def _peaks(record: Record) -> str:
         places = [place(record, peak["location"]) for peak in maxima[:MOST_NAMED_PEAKS]]
         found += ", the highest" if len(maxima) > MOST_NAMED_PEAKS else ","
         found += f" at {_vector(names(record))} = {listed(places)}"
+    elif len(maxima) > record["k"]:
+        found += ", though in so many columns chance alone makes peaks"
     if len(maxima) < record["k"]:
         found += ", so not every component is a cluster of its own"
     return found + "."
@@ -102,4 +105,11 @@ def component_table(record: Record) -> tuple[list[str], list[list[str]]]:
         ]
         for index, component in enumerate(record["components"])
     ]
-    return ["Component", "Rows", "Weight", *names(record)], rows
+    return upright(["Component", "Rows", "Weight", *names(record)], rows)
+
+
+def upright(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+    """A wide table on its side, if that makes it narrower."""
+    if len(header) > max(MOST_ACROSS, len(rows) + 1):
+        header, *rows = map(list, zip(header, *rows, strict=True))
+    return header, rows
