@@ -132,6 +132,36 @@ def track():
     return partial(of_call, own), partial(of_call, theirs)
 
 
+def study(name):
+    """A whole study beside a plain loop over the replicates of the same cases."""
+    rows = bayeswork.study(name).record["rows"]
+    cases = [row for row in rows if row["estimator"] == rows[0]["estimator"]]
+
+    def loop():
+        rng = np.random.default_rng(0)
+        for case in cases:
+            errors = (LOOPS[name](rng, **case["settings"]) for _ in range(case["replicates"]))
+            sum(error**2 for error in errors)
+
+    return partial(of_call, partial(bayeswork.study, name)), partial(of_call, loop)
+
+
+def mmse_errors(rng, n, prior_variance, noise_variance, **_):
+    truth = rng.normal(0, prior_variance**0.5)
+    mean = np.mean(truth + rng.normal(0, noise_variance**0.5, n))
+    return (
+        np.array([mean * prior_variance / (prior_variance + noise_variance / n), mean, 0]) - truth
+    )
+
+
+def mean_errors(rng, n, variance_1, variance_2, **_):
+    a, b = (rng.normal(0, variance**0.5, n // 2).mean() for variance in (variance_1, variance_2))
+    return np.array(
+        [a, b, (a + b) / 2, (a * variance_2 + b * variance_1) / (variance_1 + variance_2)]
+    )
+
+
+LOOPS = {"mmse": mmse_errors, "heterogeneous-mean": mean_errors}
 JOBS = {
     "fit": (fit, 5),
     "fit-cold": (fit_cold, 2),
@@ -143,6 +173,7 @@ JOBS = {
     "loess": (loess, 20),
     "loess-million": (loess_million, 1),
     "track": (track, 2),
+    **{name: (partial(study, name), 10) for name in LOOPS},
 }
 
 

@@ -13,6 +13,7 @@ import psutil
 class Cost:
     seconds: float
     megabytes: float = float("nan")
+    status: int = 0
 
 
 def of_process(command, *, statuses=(0,), **options):
@@ -29,7 +30,7 @@ def of_process(command, *, statuses=(0,), **options):
     seconds = time.perf_counter() - start
     if status not in statuses:
         raise SystemExit(f"{command} ended with status {status}")
-    return Cost(seconds, peak / 1e6)
+    return Cost(seconds, peak / 1e6, status)
 
 
 def of_call(function):

@@ -11,7 +11,7 @@ import pandas as pd
 from bayeswork.errors import InputError, check_seed
 from bayeswork.paths import shown_path
 from bayeswork.result import Result, new_record
-from bayeswork.tables import Source, read_table, select
+from bayeswork.tables import Source, read_table
 from bayeswork.user_code import blaming, run_file
 
 if TYPE_CHECKING:
@@ -49,7 +49,13 @@ def sample(
     posterior, warnings = infer_model(model, seed=int(seed), check=bool(check))
     fields = {"model": source, "variables": distributions(model), **posterior.record}
     if cells is not None:
-        fields["input"] = select(cells, {}, min_rows=0).record() | {"columns": cells.names}
+        fields["input"] = {
+            "source": cells.source,
+            "rows": len(cells),
+            "dropped": [],
+            "columns": cells.names,
+        }
+        fields["input"]["read"] = cells.options.given()
     record = new_record("sample", {"check": bool(check), "seed": int(seed)}, warnings, **fields)
     summaries = pd.DataFrame(record["parameters"]).T.rename_axis("parameter").reset_index()
     return SampleResult(record, {"parameters": summaries}, {"posterior": posterior.tree()})

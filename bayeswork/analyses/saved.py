@@ -8,7 +8,7 @@ from bayeswork import storage
 from bayeswork.errors import check_choice
 from bayeswork.result import Result
 
-COMMANDS = ("cluster", "fit", "mean", "sample", "smooth", "study", "track")
+COMMANDS = ("cluster", "demo", "fit", "mean", "sample", "smooth", "study", "track")
 
 
 def load(folder: str | PathLike[str]) -> Result:

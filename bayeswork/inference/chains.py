@@ -1,12 +1,21 @@
 """What a sampler gives, and the evidence that follows from it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from bayeswork.arrays import Array
+
+MOST_DIVERGENT_SHARE = 0.001
+
+
+class Merit(NamedTuple):
+    """How good a run is. A better one compares greater."""
+
+    trusted: bool
+    ess: float
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,11 @@ class Chains:
     log_weights: Array | None
     proposed_log_weights: Array | None
     settings: dict[str, Any]
+    sound: bool = True  # False where the sampler knows that it missed a part of the posterior.
+
+    @property
+    def diverged(self) -> bool:
+        return bool(self.diverging.mean() > MOST_DIVERGENT_SHARE)
 
     def log_evidence(self, effective_draws: float) -> tuple[float, float]:
         """Bridge sampling between the proposal and the posterior (Meng & Wong 1996), and its error."""

@@ -8,10 +8,10 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayeswork.arrays import Array, Arrays
+from bayeswork.inference.chains import MOST_DIVERGENT_SHARE
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 1000
-MOST_DIVERGENT_SHARE = 0.001
 MOST_PARETO_K = 0.7
 LEVELS = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
 
@@ -69,11 +69,14 @@ def doubts(summaries: Mapping[str, Summary], diverging: Array) -> list[str]:
     return found
 
 
-def leave_one_out(log_likelihood: Array) -> dict[str, Any]:
+def leave_one_out(log_likelihood: Array) -> dict[str, Any] | None:
     """PSIS-LOO from (chain, draw, row) values that are thinned to near independence."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # High Pareto k is in the result.
-        elpd, pareto_k, penalty = array_stats.loo(log_likelihood, chain_axis=0, draw_axis=1)
+        try:
+            elpd, pareto_k, penalty = array_stats.loo(log_likelihood, chain_axis=0, draw_axis=1)
+        except ValueError:  # A row's likelihood does not vary, so no tail can be fitted to it.
+            return None
     return {
         "elpd": float(elpd.sum()),
         "se": float(np.sqrt(len(elpd)) * elpd.std()),

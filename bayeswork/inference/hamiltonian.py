@@ -5,7 +5,8 @@ Where there is a proposal, its moves alternate with the paths, and carry chains 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from bayeswork.inference.proposal import Mixture
 
 _WINDOWS = (20, 25, 40, 65, 100)
 _SETTLING = 40
-_MOST_LEAPS = 64
+_MOST_LEAPS = 40
 _DIVERGENT = 1000  # The error in energy at which a path has left the posterior.
 
 
@@ -32,16 +33,19 @@ class Hamiltonian:
     step: float = 0.3
     reach: float = 1.0
     tuning: int = 0
+    rows: list[tuple[Array, ...]] = field(default_factory=list)
 
     def tune(self, acceptance: float) -> None:
+        self.rows = []
         for length in _WINDOWS:
             self._learn_shape(self._tune_step(length, acceptance)[length // 4 :])
         self._tune_step(_SETTLING, acceptance)
 
-    def sample(self, draws: int) -> Chains:
-        rows = [row for _, row in zip(range(draws), self._transitions(), strict=False)]
+    def run_to(self, draws: int) -> Chains:
+        """Go on until each chain has this many draws since it was tuned."""
+        self.rows += islice(self._transitions(), draws - len(self.rows))
         points, logp, chances, diverging, proposed = (
-            np.stack(c, 1) for c in zip(*rows, strict=True)
+            np.stack(c, 1) for c in zip(*self.rows, strict=True)
         )
         own = None
         if self.mixture:
@@ -56,9 +60,7 @@ class Hamiltonian:
 
     def _tune_step(self, length: int, acceptance: float) -> Array:
         visited = []
-        for index, (points, _, chances, *_) in zip(
-            range(length), self._transitions(), strict=False
-        ):
+        for index, (points, _, chances, *_) in enumerate(islice(self._transitions(), length)):
             self.step *= np.exp(3 * (chances.mean() - acceptance) / np.sqrt(index + 1))
             self.step = min(self.step, 1.5)
             visited.append(points)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference.chains import Chains
+from bayeswork.inference.chains import Chains, Merit
 from bayeswork.inference.density import Density, Problem
 from bayeswork.inference.modes import Search, search
-from bayeswork.inference.sampling import runs
+from bayeswork.inference.sampling import sample
 from bayeswork.parallel import one_thread
 
 if TYPE_CHECKING:
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 MOST_LOO_ROWS = 1000
 _LOO_DRAWS = 2000
-_HOPELESS_ESS = 150  # After two such runs, the rest of the budget could not earn trust.
+_UNEVEN = "no proposal was found that covers the whole posterior"
+_UNRESOLVABLE = "the model misses the data by so much that floats cannot resolve its posterior"
 _NOTHING_TO_CHECK = "the main sampler gave no usable draws"
 
 
@@ -48,14 +49,22 @@ class Posterior:
 
 
 def infer(
-    problem: Problem, *, seed: int | list[int], check: bool = True, loo: bool = True
+    problem: Problem,
+    *,
+    seed: int | list[int],
+    check: bool = True,
+    loo: bool = True,
+    patient: bool = True,
 ) -> Posterior:
-    """Sample until the result is trusted, or the budget ends."""
+    """Sample until the result is trusted, or the budget ends.
+
+    Unless `patient`, the budget ends before the slow, Hamiltonian sampler would take over.
+    """
     own, second = np.random.default_rng(seed).spawn(2)
     with one_thread(), np.errstate(all="ignore"):
-        posterior = _sampled(problem, own, breadth=1)
+        posterior = _sampled(problem, own, breadth=1, patient=patient)
         if check and posterior.record["unchecked"] != _NOTHING_TO_CHECK:
-            posterior = _checked(problem, posterior, own, second)
+            posterior = _checked(problem, posterior, own, second, patient)
         if loo and "log_likelihood" in problem.density.model.per_row:
             posterior.record["loo"] = _loo(problem.density, posterior.points)
     return posterior
@@ -81,32 +90,34 @@ def diagnosed(draws: Arrays, stats: Arrays, points: Array, sampler: dict[str, An
     return Posterior(record, draws, stats, points)
 
 
-def _sampled(problem: Problem, rng: np.random.Generator, breadth: int) -> Posterior:
+def _sampled(
+    problem: Problem, rng: np.random.Generator, *, breadth: int, patient: bool
+) -> Posterior:
+    """The best run that the main sampler makes."""
     from bayeswork.inference.diagnostics import least_ess
 
     found = search(problem, rng, breadth)
-    best: tuple[tuple[bool, float], Posterior, Chains] | None = None
-    hopeless = 0
-    for chains in runs(problem.density, found, rng):
+    best: dict[Merit, Posterior] = {}
+
+    def judge(chains: Chains) -> Merit:
         stats = {"lp": chains.logp, "diverging": chains.diverging}
         settings = chains.settings | _search_record(found)
         posterior = diagnosed(problem.draws(chains.points), stats, chains.points, settings)
-        merit = posterior.record["trusted"], least_ess(posterior.record["parameters"])
-        if best is None or merit > best[0]:
-            best = merit, posterior, chains
-        hopeless += chains.settings["method"] == "hamiltonian" and merit[1] < _HOPELESS_ESS
-        if posterior.record["trusted"] or hopeless == 2:
-            break
-    assert best is not None
-    (_, ess), posterior, chains = best
-    log_evidence, error = chains.log_evidence(max(ess, 1))
-    posterior.record.update(log_evidence=log_evidence, log_evidence_error=error)
-    if not found.resolvable:
-        doubt = "the model misses the data by so much that floats cannot resolve its posterior"
-        posterior.record.update(trusted=False, doubts=[doubt], unchecked=_NOTHING_TO_CHECK)
-    elif not ess:
-        posterior.record.update(unchecked=_NOTHING_TO_CHECK)
-    return posterior
+        record, ess = posterior.record, least_ess(posterior.record["parameters"])
+        record["log_evidence"], record["log_evidence_error"] = chains.log_evidence(max(ess, 1))
+        if not chains.sound:
+            doubt = _UNEVEN if found.resolvable else _UNRESOLVABLE
+            record.update(trusted=False, doubts=[doubt, *record["doubts"]])
+        if not (ess and chains.sound):
+            record["unchecked"] = _NOTHING_TO_CHECK
+        merit = Merit(record["trusted"], ess * chains.sound)
+        best[merit] = posterior
+        if len(best) > 1:
+            del best[min(best)]
+        return merit
+
+    sample(problem.density, found, rng, judge, patient=patient)
+    return best[max(best)]
 
 
 def _search_record(found: Search) -> dict[str, Any]:
@@ -116,7 +127,11 @@ def _search_record(found: Search) -> dict[str, Any]:
 
 
 def _checked(
-    problem: Problem, posterior: Posterior, own: np.random.Generator, second: np.random.Generator
+    problem: Problem,
+    posterior: Posterior,
+    own: np.random.Generator,
+    second: np.random.Generator,
+    patient: bool,
 ) -> Posterior:
     from bayeswork.inference.crosscheck import MOST_DIMENSIONS, cross_check
 
@@ -127,8 +142,9 @@ def _checked(
     check = cross_check(problem, posterior.draws, second)
     if posterior.record["trusted"] and check.record["conclusive"] and check.doubt:
         # One of the two may have missed a mode. Both search again, more widely.
-        posterior = _sampled(problem, own, breadth=6)
-        check = cross_check(problem, posterior.draws, second, breadth=6)
+        again = _sampled(problem, own, breadth=6, patient=patient)
+        if again.record["trusted"]:
+            posterior, check = again, cross_check(problem, again.draws, second, breadth=6)
     doubts = [*posterior.record["doubts"], *filter(None, [check.doubt])]
     verdict = {
         "cross_check": check.record,

@@ -144,8 +144,8 @@ def tuned(
 def improved(mixture: Mixture, sample: Weighted, rng: np.random.Generator) -> Mixture:
     """Put new components where the weights are largest, then fit them all to the draws."""
     size = sample.points.shape[1]
-    if size > _MOST_DIMENSIONS_TO_SPLIT and sample.effective < size + 4:
-        return mixture
+    if size > _MOST_DIMENSIONS_TO_SPLIT and sample.effective < size**2 / 4:
+        return mixture  # A fit to so few draws would be noise.
     # A few huge weights would decide the whole fit, so they are capped.
     weights = np.minimum(sample.weights, np.sort(sample.weights)[-size - 4])
     weights /= weights.sum()

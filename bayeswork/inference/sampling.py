@@ -1,13 +1,13 @@
 """The main sampler: ever longer runs, by the cheapest method that suits the posterior."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from math import ceil
 
 import numpy as np
 
 from bayeswork.inference import independence
-from bayeswork.inference.chains import Chains
+from bayeswork.inference.chains import Chains, Merit
 from bayeswork.inference.density import Density
 from bayeswork.inference.hamiltonian import Hamiltonian
 from bayeswork.inference.modes import MOST_DIMENSIONS, Modes, Search, typical_spread
@@ -17,45 +17,83 @@ _LEAST_EFFICIENCY = 0.02
 _SOUND_EFFICIENCY = 0.12
 _FEW_DIMENSIONS = 8
 _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
-_HAMILTONIAN_RUNS = ((0.8, 500), (0.9, 1000), (0.97, 2000))  # Acceptance to aim at, and draws.
+_ACCEPTANCES = (0.8, 0.95)
+_FIRST_DRAWS, _MOST_DRAWS = 500, 4000
+_AIMED_ESS = 1400
+
+type Judge = Callable[[Chains], Merit]
 
 
-def runs(density: Density, found: Search, rng: np.random.Generator) -> Iterator[Chains]:
-    """Give runs until the caller is content, or the budget ends."""
-    mixture, sample, offered = None, None, False
-    if found.modes is not None and not found.resolvable:
-        sample = Mixture.around(found.modes).draw(
-            density, rng, independence.proposals_needed(100, 1)
-        )
-        yield _with_tuning(independence.walk(sample, rng, 1), 0, None)
-        return
+def sample(
+    density: Density, found: Search, rng: np.random.Generator, judge: Judge, *, patient: bool
+) -> None:
+    """Hand runs to `judge` until it trusts one, or the budget ends. It gets at least one."""
+    mixture = weighted = None
     if found.modes is not None:
-        count, draws = density.affordable(3000, 400), density.affordable(2000, 600)
-        mixture, sample, spent = tuned(Mixture.around(found.modes), density, rng, count, rounds=8)
-        for patience in _INDEPENDENCE_RUNS:
-            if sample.efficiency < _LEAST_EFFICIENCY:
-                break
-            thinning = patience * ceil(
-                density.affordable(100, 60) / 100 / max(sample.efficiency, 0.2)
-            )
-            sample = mixture.draw(density, rng, independence.proposals_needed(draws, thinning))
-            # Very uneven weights mean that the proposal misses a part of the posterior, which
-            # chains drawn from it cannot show.
-            if sample.efficiency >= _SOUND_EFFICIENCY:
-                yield _with_tuning(independence.walk(sample, rng, thinning), spent, mixture)
-                offered = True
-            spent += len(sample.points)
-            mixture = improved(mixture, sample, rng)
-            mixture, sample, more = tuned(mixture, density, rng, 2 * count, rounds=3)
-            spent += more
+        mixture = Mixture.around(found.modes)
+        if found.resolvable:
+            mixture, weighted, trusted = _by_independence(density, mixture, rng, judge)
+            if trusted:
+                return
+        if not (found.resolvable and patient):
+            judge(replace(_walk(mixture, _proposals(density, mixture, rng, 1), rng), sound=False))
+            return
+    _by_paths(_hamiltonian(density, found, mixture, weighted, rng), judge)
 
-    # In few dimensions what defeats a good mixture is a mix of scales, which defeats paths too.
-    if offered and density.size <= _FEW_DIMENSIONS:
-        return
-    sampler = _hamiltonian(density, found, mixture, sample, rng)
-    for acceptance, draws in _HAMILTONIAN_RUNS:
+
+def _by_independence(
+    density: Density, mixture: Mixture, rng: np.random.Generator, judge: Judge
+) -> tuple[Mixture, Weighted, bool]:
+    count, few = density.affordable(3000, 400), density.size <= _FEW_DIMENSIONS
+    mixture, weighted, spent = tuned(mixture, density, rng, count, rounds=8)
+    for length in _INDEPENDENCE_RUNS:
+        if weighted.efficiency < _LEAST_EFFICIENCY and not few:
+            break
+        thinning = length * ceil(density.affordable(100, 60) / 100 / max(weighted.efficiency, 0.2))
+        weighted = _proposals(density, mixture, rng, thinning)
+        # Very uneven weights mean that the proposal misses a part of the posterior, which chains
+        # drawn from it cannot show.
+        sound = weighted.efficiency >= _SOUND_EFFICIENCY
+        if sound and judge(_walk(mixture, weighted, rng, thinning, spent)).trusted:
+            return mixture, weighted, True
+        spent += len(weighted.points)
+        mixture = improved(mixture, weighted, rng)
+        mixture, weighted, more = tuned(mixture, density, rng, 2 * count, rounds=3)
+        spent += more
+    return mixture, weighted, False
+
+
+def _proposals(
+    density: Density, mixture: Mixture, rng: np.random.Generator, thinning: int
+) -> Weighted:
+    count = independence.proposals_needed(density.affordable(2000, 600), thinning)
+    return mixture.draw(density, rng, count)
+
+
+def _walk(
+    mixture: Mixture,
+    weighted: Weighted,
+    rng: np.random.Generator,
+    thinning: int = 1,
+    spent: int = 0,
+) -> Chains:
+    return _with_tuning(independence.walk(weighted, rng, thinning), spent, mixture)
+
+
+def _by_paths(sampler: Hamiltonian, judge: Judge) -> None:
+    """Lengthen a run while that can earn trust; otherwise tune again, for finer steps."""
+    for acceptance in _ACCEPTANCES:
         sampler.tune(acceptance)
-        yield _with_tuning(sampler.sample(draws), sampler.tuning, sampler.mixture)
+        draws = _FIRST_DRAWS
+        while True:
+            chains = sampler.run_to(draws)
+            merit = judge(_with_tuning(chains, sampler.tuning, sampler.mixture))
+            if merit.trusted:
+                return
+            needed = draws * _AIMED_ESS / max(merit.ess, 1)
+            if draws == _MOST_DRAWS or needed > 2 * _MOST_DRAWS or chains.diverged:
+                break
+            draws = min(ceil(max(needed, 1.6 * draws)), _MOST_DRAWS)
 
 
 def _with_tuning(chains: Chains, draws: int, mixture: Mixture | None) -> Chains:

@@ -14,26 +14,16 @@ import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
 from bayeswork.inference import ROW
-from bayeswork.models.spec import LEAST_INFLATION, Spec, unscaled
+from bayeswork.models.spec import LEAST_INFLATION, PRIOR_WIDTHS, Spec, unscaled
 
 type Tensor = Any
 
 
-def declare(spec: Spec) -> pm.Model:
-    """The model as it is sampled.
+def declare(spec: Spec, *, weights: bool = False) -> pm.Model:
+    """The model. `per-point` is sampled with its `weights` integrated out.
 
-    A point's likelihood is linear in its weight, so integrating out `per-point`'s uniform
-    weights is the same as setting them to a half.
+    A point's likelihood is linear in its uniform weight, so that is the same as a weight of a half.
     """
-    model = regression(spec)
-    return (
-        pm.do(model, {"weights": pt.full_like(model["data.y"], 0.5)})
-        if spec.model == "per-point"
-        else model
-    )
-
-
-def regression(spec: Spec) -> pm.Model:
     with pm.Model(check_bounds=False) as model:
         x, y, yerr = _columns("x", "y", "yerr")
         model.add_coord(ROW, length=x.shape[0])
@@ -62,7 +52,9 @@ def regression(spec: Spec) -> pm.Model:
             pm.Deterministic("row.log_odds", _inflation_odds(spec, nu, residual / width), dims=ROW)
         else:
             if spec.model == "per-point":
-                share = pm.Uniform("weights", shape=x.shape, dims=ROW)
+                share = (
+                    pm.Uniform("weights", shape=x.shape, dims=ROW) if weights else np.float64(0.5)
+                )
             else:
                 share = _parameter(
                     spec, "inlier_fraction", pm.Uniform, spec.least_inlier_fraction, 1
@@ -86,7 +78,8 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
         if (coefficient := _given_prior(spec, name)) is not None:
             terms[power] = (coefficient - unscaled(power, terms, cx, sx)) * sx**power
         else:
-            terms[power] = _wide_cauchy(f"term.{power}", 0 if power else cy, 10 * sy)
+            prior = 0 if power else cy, PRIOR_WIDTHS * sy
+            terms[power] = pm.Cauchy(f"term.{power}", *prior, transform=_Arcsinh(*prior))
             pm.Deterministic(name, unscaled(power, terms, cx, sx))
     pm.Deterministic("height", terms[0])
 
@@ -99,17 +92,21 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
 
 def _formula(spec: Spec) -> Callable[[Tensor], Tensor]:
     assert spec.formula
-    families = dict.fromkeys(spec.positive, _positive_cauchy) | dict.fromkeys(spec.phases, _period)
     values = {
-        name: _parameter(
-            spec,
-            name,
-            families.get(name, _wide_cauchy),
-            *_numbers(f"centre.{name}", f"width.{name}"),
-        )
-        for name in spec.formula.parameters
+        name: _parameter(spec, name, _around_first_fit, spec) for name in spec.formula.parameters
     }
     return partial(spec.formula.evaluate, values=values, functions=pt)
+
+
+def _around_first_fit(name: str, spec: Spec) -> Tensor:
+    centre, error, errors_wide = _numbers(f"centre.{name}", f"error.{name}", "errors_wide")
+    width = errors_wide * error
+    if name in spec.phases:
+        return pm.Uniform(name, centre - width, centre + width)
+    if name in spec.positive:
+        return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0)
+    # Parameters that trade off as a product lie on a ridge, which is straight in their logs.
+    return pm.Cauchy(name, centre, width, transform=_Arcsinh(0, error))
 
 
 def _given_measured_x(
@@ -121,7 +118,7 @@ def _given_measured_x(
     """
     x, yerr, xerr, rho = _columns("x", "yerr", "xerr", "rho")
     cx, sx, typical_xerr = _numbers("cx", "sx", "typical_xerr")
-    centre = _parameter(spec, "x_mean", pm.Cauchy, cx, 10 * sx)
+    centre = _parameter(spec, "x_mean", pm.Cauchy, cx, PRIOR_WIDTHS * sx)
     spread = _parameter(spec, "x_sd", pm.HalfCauchy, sx)
     slope = pm.modelcontext(None)[spec.coefficients[1]]
     total = spread**2 + xerr**2
@@ -142,13 +139,15 @@ def _outlier_scale(spec: Spec, typical_width: Tensor) -> Tensor:
 def _from_background(spec: Spec, outlier_scale: Tensor) -> Tensor:
     """y less the background's level, whose default prior is Cauchy(cy, sy).
 
-    A lone wild y pins the level to within `outlier_scale` of itself, which makes a funnel. So the
+    A lone outlier pins the level to within `outlier_scale` of itself, which makes a funnel. So the
     level is sampled as its distance from that `anchor`, in that unit. Otherwise the anchor is cy.
     """
     (y,), (cy, sy, anchor) = _columns("y"), _numbers("cy", "sy", "anchor")
     if (level := _given_prior(spec, "background_level")) is not None:
         return y - level
-    unit, distance = pt.where(pt.eq(anchor, cy), sy, outlier_scale), pm.Flat("background.distance")
+    reach = sy + pt.abs(anchor - cy)  # Past this, the prior holds the level and not the outlier.
+    unit = pt.where(pt.eq(anchor, cy), sy, 1 / (1 / outlier_scale + 1 / reach))
+    distance = pm.Flat("background.distance")
     offset = unit * pt.sinh(distance)
     level = pm.Deterministic("background_level", anchor + offset)
     jacobian = pt.log(unit * pt.cosh(distance))
@@ -189,30 +188,21 @@ def _given_prior(spec: Spec, name: str) -> Tensor | None:
 
 
 class _Arcsinh(Transform):
-    """Draws in a Cauchy's tails, which no sampler explores well, where the data leave them."""
+    """Linear within a `unit` of the `origin` and logarithmic beyond, which tames Cauchy tails."""
 
     name, ndim_supp = "arcsinh", 0
 
-    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return pt.arcsinh((value - inputs[-2]) / inputs[-1])
+    def __init__(self, origin: Tensor, unit: Tensor) -> None:
+        self.origin, self.unit = origin, unit
 
-    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return inputs[-2] + inputs[-1] * pt.sinh(value)
+    def forward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.arcsinh((value - self.origin) / self.unit)
 
-    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return pt.log(inputs[-1] * pt.cosh(value))
+    def backward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return self.origin + self.unit * pt.sinh(value)
 
-
-def _wide_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
-    return pm.Cauchy(name, centre, width, transform=_Arcsinh())
-
-
-def _positive_cauchy(name: str, centre: Tensor, width: Tensor) -> Tensor:
-    return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0)
-
-
-def _period(name: str, centre: Tensor, width: Tensor) -> Tensor:
-    return pm.Uniform(name, centre - width, centre + width)
+    def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.log(self.unit * pt.cosh(value))
 
 
 def _columns(*names: str) -> list[Tensor]:

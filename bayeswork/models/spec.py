@@ -17,6 +17,7 @@ _OWN_PARAMETERS = {
     "background": ("inlier_fraction", "outlier_scale", "background_level"),
     "student": ("nu",),
 }
+PRIOR_WIDTHS = 10  # A default prior on the curve spans this many times the spread of the data.
 LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good point's.
 
 

@@ -6,6 +6,7 @@ import pty
 import shlex
 import subprocess
 import sys
+import termios
 
 import pytest
 
@@ -108,7 +109,7 @@ def test_help_loads_nothing_heavy(cli):
 
 def test_progress_shows_on_a_terminal(tmp_path):
     screen, terminal = pty.openpty()
-    pty.tty.termios.tcsetwinsize(terminal, (24, 80))
+    termios.tcsetwinsize(terminal, (24, 80))
     arguments = [
         "-m",
         "bayeswork",

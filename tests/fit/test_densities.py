@@ -11,7 +11,7 @@ from bayeswork.analyses.fit.inputs import Inputs
 from bayeswork.formulas import Prior
 from bayeswork.inference import Density
 from bayeswork.inference.compiling import compile_model
-from bayeswork.models.regression import regression
+from bayeswork.models.regression import declare
 from bayeswork.models.spec import MODELS, Spec
 
 TABLE = line(1, rows=8, outliers=1)
@@ -106,15 +106,19 @@ def test_limits_count_by_their_probability(model):
 
 def test_anchoring_the_background_leaves_its_density_alone():
     density = replace(INPUTS, scales=SCALES | {"anchor": 90.0}).density(Spec("background"))
-    at = point(density, **{"background.distance": np.arcsinh((LEVEL - 90) / 15)})
-    jacobians = np.hypot(1.5 * (3 + EXCESS), LEVEL - 90) / np.hypot(15, LEVEL - 45)
+    unit = 1 / (1 / (1.5 * (3 + EXCESS)) + 1 / 60)
+    at = point(density, **{"background.distance": np.arcsinh((LEVEL - 90) / unit)})
+    jacobians = np.hypot(unit, LEVEL - 90) / np.hypot(15, LEVEL - 45)
     expected = plain_likelihood("background", 0).prod() * plain_prior("background", 0) * jacobians
     assert density.logp(at)[0] == pytest.approx(np.log(expected))
 
 
 def test_per_point_is_declared_with_its_weights():
+    model = declare(Spec("per-point"), weights=True)
     data = {f"data.{name}": value for name, value in (TABLE | SCALES).items()}
-    density = Density(compile_model(regression(Spec("per-point"))), data)
+    for name in data.keys() & model.named_vars:
+        model[name].set_value(data[name])
+    density = Density(compile_model(model))
     weights = np.linspace(0.1, 0.9, 8)
     expected = np.log(plain_likelihood("global", 0, share=weights))
     assert log_likelihood(density, weights=weights) == pytest.approx(expected)

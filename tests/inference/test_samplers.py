@@ -55,7 +55,8 @@ def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatc
 
 
 def test_the_check_fails_on_a_shifted_density(model):
-    shifted = infer(problem(model, centres=(-8, 8.2)), seed=0, check=False)
+    # This moves a sixth of the mass past the median: seven errors at 400 effective draws.
+    shifted = infer(problem(model, centres=(-8, 8.3)), seed=0, check=False)
     check = cross_check(problem(model), shifted.draws, np.random.default_rng(0))
     assert shifted.record["trusted"] and "disagrees on x" in check.doubt
 

@@ -35,41 +35,52 @@ def compare_models(plan: Plan, inputs: Inputs, *, key: str = "", brief: bool = F
     if plan.check:
         import_module("bayeswork.inference.crosscheck")  # Once here, not in each worker.
 
-    def fitted(labels: Sequence[str]) -> dict[str, ModelFit]:
-        fit = partial(fit_model, plan=plan, inputs=inputs, key=key, brief=brief)
+    def fitted(labels: Sequence[str], *, patient: bool = False) -> dict[str, ModelFit]:
+        fit = partial(fit_model, plan=plan, inputs=inputs, key=key, brief=brief, patient=patient)
         # The later models are the slower ones, so they start first.
-        return dict(
-            zip(labels, list(run_tasks(fit, labels[::-1], label="Fitting"))[::-1], strict=True)
-        )
+        done = list(run_tasks(fit, labels[::-1], label="Fitting"))
+        return dict(zip(labels, done[::-1], strict=True))
 
-    fits, warnings = fitted(plan.models), []
-    best = _best(fits)
-    if len(inputs) < (enough := plan.least_rows + 2) and "blind" in fits:
+    fits = fitted(plan.models, patient=len(plan.models) == 1)
+    too_few = len(inputs) < plan.least_rows + 2 and "blind" in fits
+    if (
+        plan.automatic
+        and not (too_few or plan.base.scatter)
+        and _bars_in_doubt(fits[_best(fits)], inputs)
+    ):
+        fits |= fitted([f"{label}+scatter" for label in dict.fromkeys(["blind", _best(fits)])])
+    if len(fits) > 1:  # The slow sampler is kept for the models that matter to the answer.
+        doubtful = [m for m in _relevant(fits, too_few) if not fits[m].posterior.record["trusted"]]
+        fits |= fitted(doubtful, patient=True)
+    best = "blind" if too_few else _best(fits)
+    return Comparison(fits, best, _relevant(fits, too_few), _warnings(plan, fits, best, too_few))
+
+
+def _relevant(fits: Mapping[str, ModelFit], too_few: bool) -> list[str]:
+    if too_few:
+        return ["blind"]
+    least = max(map(_evidence, fits.values())) - IRRELEVANT
+    return [label for label, fit in fits.items() if _evidence(fit) >= least or label == _best(fits)]
+
+
+def _warnings(plan: Plan, fits: Mapping[str, ModelFit], best: str, too_few: bool) -> list[str]:
+    if too_few:
         note = (
-            f"With fewer than {enough} rows an outlier cannot be told from a good point, "
-            "so the headline is the blind fit."
+            f"With fewer than {plan.least_rows + 2} rows an outlier cannot be told from a good "
+            "point, so the headline is the blind fit."
         )
-        return Comparison(fits, "blind", ["blind"], [note] if len(fits) > 1 else [])
-    if plan.automatic and not plan.base.scatter and _bars_in_doubt(fits[best], inputs):
-        fits |= fitted([f"{label}+scatter" for label in dict.fromkeys(["blind", best])])
-        best = _best(fits)
-        if best.endswith("+scatter"):
-            shape = (
-                "straight"
-                if plan.base.curve_parameters == ("intercept", "slope")
-                else "of this shape"
-            )
-            warnings.append(
-                "The points scatter more than their error bars allow: the bars are too small, or "
-                f"the relation is not {shape}. The headline fit adds a scatter to them."
-            )
-    evidence = {label: _evidence(fit) for label, fit in fits.items()}
-    relevant = [
-        m for m in fits if m == best or not evidence[m] < max(evidence.values()) - IRRELEVANT
-    ]
-    rivals = [m for m in fits if m != "per-point" and evidence[m] > evidence[best] - COMPARABLE]
+        return [note] if len(fits) > 1 else []
+    warnings = []
+    if best.endswith("+scatter"):
+        shape = "straight" if "slope" in plan.base.curve_parameters else "of this shape"
+        warnings.append(
+            "The points scatter more than their error bars allow: the bars are too small, or "
+            f"the relation is not {shape}. The headline fit adds a scatter to them."
+        )
+    least = _evidence(fits[best]) - COMPARABLE
+    rivals = [m for m, fit in fits.items() if m != "per-point" and _evidence(fit) > least]
     warnings += filter(None, (_disagreement(plan, fits, best, rival) for rival in rivals))
-    return Comparison(fits, best, relevant, warnings + _split_posterior(plan, fits[best]))
+    return warnings + _split_posterior(plan, fits[best])
 
 
 def _evidence(fit: ModelFit) -> float:

@@ -10,11 +10,10 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.curves import explore
 from bayeswork.baselines.rounding import rounding_step
 from bayeswork.errors import InputError
+from bayeswork.formulas import Formula
 from bayeswork.inference import Density, compiled
-from bayeswork.models.spec import Spec
+from bayeswork.models.spec import PRIOR_WIDTHS, Spec
 from bayeswork.tables import Selection
-
-PRIOR_WIDTHS = 10
 
 
 @dataclass(frozen=True)
@@ -103,6 +102,16 @@ def _with_curve(inputs: Inputs, plan: Plan, yerr: Array | None) -> Inputs:
     phases = {name: turn / 2 for name, turn in guess.periods.items() if widths[name] < 30 * turn}
     scales = {f"centre.{n}": c for n, c in zip(guess.names, guess.solutions[0], strict=True)}
     scales |= {f"width.{name}": width for name, width in (widths | phases).items()}
+    scales["errors_wide"] = wide = PRIOR_WIDTHS / _precision(formula, guess.solutions[0], inputs)
+    scales |= {f"error.{name}": scales[f"width.{name}"] / wide for name in guess.names}
     # A user's prior may favour another labelling of the same curve.
     solutions = np.concatenate([guess.solutions, guess.twins]) if bounds else guess.solutions
     return Inputs(inputs.columns, inputs.scales | scales, solutions, guess.positive, tuple(phases))
+
+
+def _precision(formula: Formula, solution: Array, inputs: Inputs) -> float:
+    """Roughly the error of the curve's mean, as a share of the curve's own spread."""
+    x, y = inputs.columns["x"], inputs.columns["y"]
+    fitted = formula.evaluate(x, dict(zip(formula.parameters, solution, strict=True)))
+    noise = max(np.nanmedian(np.abs(y - fitted)), inputs.scales["typical_yerr"])
+    return noise / max(np.nanstd(fitted), noise) / np.sqrt(len(x))

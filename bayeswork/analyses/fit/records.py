@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.headline import Comparison
-from bayeswork.analyses.fit.inputs import PRIOR_WIDTHS, Inputs
+from bayeswork.analyses.fit.inputs import Inputs
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.arrays import Array, Arrays
-from bayeswork.models.spec import LEAST_INFLATION, Spec
+from bayeswork.models.spec import LEAST_INFLATION, PRIOR_WIDTHS, Spec
 from bayeswork.result import Record
 from bayeswork.tables import Selection
 

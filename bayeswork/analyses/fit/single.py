@@ -33,11 +33,13 @@ class ModelFit:
         return self.points.get("p_outlier", np.zeros_like(self.points["pull"])) > 0.5
 
 
-def fit_model(label: str, plan: Plan, inputs: Inputs, *, key: str, brief: bool) -> ModelFit:
+def fit_model(
+    label: str, plan: Plan, inputs: Inputs, *, key: str, brief: bool, patient: bool
+) -> ModelFit:
     """`key` tells this table's random numbers from another's. `brief` skips what only pages need."""
     spec, seed = plan.spec(label), [plan.seed, crc32(label.encode()), crc32(key.encode())]
     task = problem(spec, inputs)
-    posterior = infer(task, seed=seed, check=plan.check, loo=not brief)
+    posterior = infer(task, seed=seed, check=plan.check, loo=not brief, patient=patient)
     rng = np.random.default_rng([*seed, 1])
 
     some = posterior.some_points(int(np.clip(2_000_000 / len(inputs), 20, 200)))

@@ -45,12 +45,10 @@ def _rough_pulls(spec: Spec, inputs: Inputs, few: Inputs) -> Array:
 
 
 def _anchored(inputs: Inputs, pulls: Array) -> Inputs:
-    """Anchor the background at the farthest y, if that is far from both the rest and the curve."""
-    distances = np.abs(inputs.columns["y"] - inputs.scales["cy"])
-    row = distances.argmax()
-    if pulls[row] < _WILD or distances[row] < _WILD * np.median(distances):
+    """Anchor the background at the worst point, if that is surely an outlier."""
+    if pulls.max() < _WILD:
         return inputs
-    return replace(inputs, scales=inputs.scales | {"anchor": inputs.columns["y"][row]})
+    return replace(inputs, scales=inputs.scales | {"anchor": inputs.columns["y"][pulls.argmax()]})
 
 
 def _starts(
@@ -116,13 +114,14 @@ def _noise_to_suit(spec: Spec, inputs: Inputs, misses: Array, rng: np.random.Gen
     scale = width * (LEAST_INFLATION + excess)
     cy, sy, anchor = (inputs.scales[name] for name in ("cy", "sy", "anchor"))
     level = np.where(clump, y[row_at(0.8, 1.3)], cy)
+    unit = sy if anchor == cy else np.minimum(scale, sy + abs(anchor - cy))
     return {
         "scatter": scatter,
         "outlier.excess": excess,
         "outlier_scale": scale,
         "inlier_fraction": rng.uniform(spec.least_inlier_fraction / 2 + 0.3, 0.98, count),
         "background_level": level,
-        "background.distance": np.arcsinh((level - anchor) / (sy if anchor == cy else scale)),
+        "background.distance": np.arcsinh((level - anchor) / unit),
         "nu": 10 ** rng.uniform(0, 1.3, count),
         "x_mean": np.full(count, x.mean()),
         "x_sd": x.std() * rng.uniform(0.5, 1, count),

@@ -1,0 +1,105 @@
+"""Time and memory of every command, with and without its report, at growing sizes.
+
+./run python benchmarks/survey.py [WORD ...]     (only the jobs that hold one of the words)
+"""
+
+import contextlib
+import shlex
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import tables
+from measure import of_process
+
+MODELS = Path(__file__).resolve().parents[1] / "models"
+QUICK = "--model global --no-check"
+
+
+def measured(rows):
+    table = tables.line(rows)
+    table["x"] += np.random.default_rng(1).normal(0, 3, rows)
+    return table.assign(xerr=3.0)
+
+
+def censored(rows):
+    table = tables.line(rows)
+    return table.assign(limit=table["y"] < 50, y=table["y"].clip(lower=50))
+
+
+def decay(rows):
+    table = tables.line(rows)
+    return table.assign(y=table["y"] - 30 - 0.5 * table["x"] + 200 * np.exp(-table["x"] / 25))
+
+
+# A command, the maker of its table, and the sizes. Braces stand for the folder models/.
+JOBS = [
+    ("--help", None, [""]),
+    ("fit t.csv", tables.line, [100, 1000, 10_000, 100_000]),
+    ("report run", None, [""]),
+    ("fit t.csv --xerr xerr", measured, [100, 1000]),
+    ("fit t.csv --upper-limit limit", censored, [100, 1000]),
+    ("fit t.csv --curve a*exp(-x/tau)", decay, [100, 1000]),
+    ("fit t.csv --degree 3", tables.line, [100, 1000]),
+    ("fit t.csv --model student", tables.line, [100, 1000]),
+    (f"fit t.csv --by group {QUICK}", tables.catalogue, [200, 2000]),
+    ("sample {}/own_eight_schools.py", None, [""]),
+    ("cluster t.csv", tables.blobs, [1000, 10_000, 100_000]),
+    ("cluster t.csv --k 3", lambda rows: tables.blobs(rows, 10, 3), [1000, 10_000]),
+    ("smooth t.csv", tables.wave, [100, 100_000, 1_000_000]),
+    *(
+        (f"smooth t.csv --method {name}", tables.wave, [10_000, 100_000])
+        for name in ("kernel", "knn", "polynomial")
+    ),
+    ("smooth t.csv --method kernel --kernel gaussian", tables.wave, [10_000, 100_000]),
+    ("smooth t.csv --robust", tables.wave, [10_000, 100_000]),
+    ("mean t.csv --y y", tables.line, [100, 100_000, 1_000_000]),
+    ("track t.csv", tables.wave, [100, 300_000, 3_000_000]),
+    *(
+        (f"study {name}", None, [""])
+        for name in [
+            "heterogeneous-mean",
+            "mmse",
+            "kernel-knn",
+            "bias-variance",
+            "sequential",
+            "drift",
+            "outliers",
+        ]
+    ),
+    ("study mmse --replicates 500000", None, [""]),
+    ("demo", None, [""]),
+]
+
+
+def main(words):
+    print("| Command | Size | No report (s) | With report (s) | Memory (MB) |\n" + "|---" * 5 + "|")
+    for job, make, sizes in JOBS:
+        if words and not any(word in job for word in words):
+            continue
+        command = [sys.executable, "-m", "bayeswork", *(w.format(MODELS) for w in shlex.split(job))]
+        writes = job.split()[0] not in ("--help", "report")
+        command += ["--out", "run"] * writes
+        for size in sizes:
+            if make:
+                make(size).to_csv("t.csv", index=False)
+            brief = "–"
+            if writes and job not in ("demo", "study outliers"):
+                if size == sizes[0]:
+                    of_process([*command, "--no-report"])  # Warms the caches.
+                brief = f"{of_process([*command, '--no-report'], statuses=(0, 3)).seconds:.1f}"
+            full = of_process(command, statuses=(0, 3))
+            shown = (
+                f"`{job.replace(' t.csv', '').format('models')}` | {f'{size:,}' if make else ''}"
+            )
+            doubt = " (not trusted)" * (full.status == 3)
+            print(
+                f"| {shown} | {brief} | {full.seconds:.1f}{doubt} | {full.megabytes:.0f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        main(sys.argv[1:])
