@@ -1,5 +1,6 @@
 """One ordered map, over the local cores or a Dask cluster, with progress on a terminal."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -108,6 +109,8 @@ def _start_worker(function: Callable[[Any], Any], watched: int, held: int) -> No
     """Tie this worker's life to the parent's end of a pipe, which closes however the run ends."""
     global _inherited
     _inherited = function
+    gc.freeze()  # Collecting the inherited objects would copy their pages.
+    gc.set_threshold(20_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.close(held)
 

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from bayeswork import __version__, storage
-from bayeswork.parallel import run_tasks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -92,11 +91,8 @@ class Result:
         """Write the files into a folder that `storage.replacing` gave."""
         for name, table in self.tables.items():
             storage.write_csv(table, stage / f"{name}.csv")
-        trees = run_tasks(
-            lambda name: storage.netcdf(self.draws[name]), list(self.draws), label="Saving"
-        )
-        for name, content in zip(self.draws, trees, strict=True):
-            (stage / f"{name}.nc").write_bytes(content)
+        for name, tree in self.draws.items():
+            (stage / f"{name}.nc").write_bytes(storage.netcdf(tree))
         if report:
             (stage / storage.REPORT).write_text(self.html(), encoding="utf-8")
         (stage / storage.RECORD).write_bytes(self.to_json())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import shutil
 import tempfile
@@ -171,8 +172,26 @@ def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
 
 
 def netcdf(tree: DataTree) -> bytes:
-    """Built in memory, since HDF5 cannot recover from a full disk."""
-    return bytes(tree.to_netcdf(engine="h5netcdf"))
+    """netCDF-4, which is HDF5 with named dimensions; xarray's writer takes twenty times as long.
+
+    It is built in memory, since HDF5 cannot recover from a full disk.
+    """
+    import h5py
+
+    with h5py.File(content := io.BytesIO(), "w", track_order=True) as file:
+        for title, node in tree.children.items():
+            group = file.create_group(title, track_order=True)
+            for axis in node.sizes:
+                group.create_dataset(axis, data=node[axis].to_numpy()).make_scale(axis)
+            for name, variable in node.data_vars.items():
+                is_flag = variable.dtype == bool
+                values = variable.to_numpy().astype("int8" if is_flag else variable.dtype)
+                stored = group.create_dataset(name, data=values)
+                if is_flag:
+                    stored.attrs["dtype"] = "bool"
+                for dimension, axis in zip(stored.dims, variable.dims, strict=True):
+                    dimension.attach_scale(group[axis])
+    return content.getvalue()
 
 
 def read_netcdf(path: Path) -> DataTree:

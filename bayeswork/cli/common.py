@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -25,9 +26,7 @@ class Commands(click.Group):
     """Turns the failures that are not our faults into one line and an exit status."""
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Collecting the millions of lasting objects that imports make takes a fifth of a run.
-        gc.set_threshold(200_000, 50)
-        atexit.register(gc.freeze)
+        _tune_process()
         try:
             return super().invoke(ctx)
         except InputError as error:
@@ -40,6 +39,13 @@ class Commands(click.Group):
             message, status = "Interrupted.", INTERRUPTED
         click.echo(message, err=True)
         sys.exit(status)
+
+
+def _tune_process() -> None:
+    """Settings for a process of our own, which together save a fifth of a short run."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin; we use processes.
+    gc.set_threshold(1_000_000)  # Imports make about that many objects, and all of them last.
+    atexit.register(gc.freeze)
 
 
 class CommaList(click.ParamType):

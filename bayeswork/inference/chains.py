@@ -35,7 +35,7 @@ class Chains:
         return bool(self.diverging.mean() > MOST_DIVERGENT_SHARE)
 
     def log_evidence(self, effective_draws: float) -> tuple[float, float]:
-        """Bridge sampling between the proposal and the posterior (Meng & Wong 1996), and its error."""
+        """By bridge sampling from the proposal (Meng & Wong 1996), with its error."""
         if self.log_weights is None or self.proposed_log_weights is None:
             return np.nan, np.nan
         own, proposed = self.log_weights.ravel(), self.proposed_log_weights.ravel()

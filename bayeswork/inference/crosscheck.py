@@ -39,6 +39,12 @@ class CrossCheck:
         return f"emcee reached only {self.record['ess']:.0f} effective draws, too few for a check"
 
 
+class _Ensemble(emcee.EnsembleSampler):
+    def compute_log_prob(self, coords: Array) -> tuple[Array, None]:
+        """emcee's own looks for blobs one walker at a time, which costs as much as the density."""
+        return self.log_prob_fn(coords), None
+
+
 def cross_check(
     problem: Problem, main: Mapping[str, Array], rng: np.random.Generator, *, breadth: int = 1
 ) -> CrossCheck:
@@ -79,11 +85,9 @@ def _run(
 ) -> tuple[CrossCheck, Array]:
     """The comparison, and where the walkers ended. `give_up` stops a run that crawls."""
     density, walkers = problem.density, len(starts)
-    wanted, steps = density.affordable(400, LEAST_ESS), 320
+    wanted, steps = density.affordable(400, LEAST_ESS), 240
     most_steps = _PATIENT_STEPS if give_up else density.affordable(6000, 2000)
-    sampler = emcee.EnsembleSampler(
-        walkers, density.size, density.logp, moves=moves, vectorize=True
-    )
+    sampler = _Ensemble(walkers, density.size, density.logp, moves=moves, vectorize=True)
     state = emcee.State(starts, random_state=np.random.MT19937(rng.integers(2**63)).state)
     while True:
         state = sampler.run_mcmc(state, steps - sampler.iteration, skip_initial_state_check=True)
@@ -121,7 +125,7 @@ def _gap(first: Array, second: Array) -> tuple[float, float]:
     cuts = np.quantile(first.astype(float), list(LEVELS.values()))[:, None, None]
     below = [(draws <= cuts).astype(float) for draws in (first, second)]
     shares = [marks.mean(axis=(1, 2)) for marks in below]
-    # The slowest quantile speaks for all: a tail that is seldom visited hides its own slowness.
-    sizes = [np.min(array_stats.ess(marks, method="mean")) for marks in below]
+    # The slowest of median and tails speaks for all: a tail seldom visited hides its slowness.
+    sizes = [np.min(array_stats.ess(marks[::2], method="mean")) for marks in below]
     variance = np.maximum(*(share * (1 - share) for share in shares)) * sum(1 / n for n in sizes)
     return float(np.max(np.abs(shares[0] - shares[1]) / np.sqrt(variance + 1e-300))), sizes[1]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 MOST_LOO_ROWS = 1000
-_LOO_DRAWS = 2000
+_LOO_DRAWS = 1000
 _UNEVEN = "no proposal was found that covers the whole posterior"
 _UNRESOLVABLE = "the model misses the data by so much that floats cannot resolve its posterior"
 _NOTHING_TO_CHECK = "the main sampler gave no usable draws"

@@ -23,8 +23,8 @@ def _dataset(arrays: Mapping[str, Array]) -> Dataset:
         )
         for name, values in arrays.items()
     }
-    lengths = next(iter(arrays.values())).shape
-    return Dataset(variables, {axis: np.arange(n) for axis, n in zip(_AXES, lengths, strict=False)})
+    dataset = Dataset(variables)
+    return dataset.assign_coords({axis: np.arange(n) for axis, n in dataset.sizes.items()})
 
 
 def _stored(name: str) -> str:

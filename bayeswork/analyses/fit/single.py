@@ -11,17 +11,16 @@ from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.starts import problem
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference import Density, Posterior, infer
-from bayeswork.inference.diagnostics import describe
+from bayeswork.inference.diagnostics import LEVELS, describe
 from bayeswork.models.spec import Spec
 from bayeswork.result import Record
 
-BAND_LEVELS = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
 _MOST_WEIGHT_DRAWS = 2_000_000
 
 
 @dataclass(frozen=True)
 class ModelFit:
-    """`points` has arrays with an entry a fitted row; `band` has the curve's quantiles on a grid."""
+    """`points` has an entry a fitted row; `band` has the curve's quantiles on a grid."""
 
     posterior: Posterior
     points: Arrays
@@ -36,7 +35,7 @@ class ModelFit:
 def fit_model(
     label: str, plan: Plan, inputs: Inputs, *, key: str, brief: bool, patient: bool
 ) -> ModelFit:
-    """`key` tells this table's random numbers from another's. `brief` skips what only pages need."""
+    """`key` tells this table's random numbers from another's. `brief` skips what pages need."""
     spec, seed = plan.spec(label), [plan.seed, crc32(label.encode()), crc32(key.encode())]
     task = problem(spec, inputs)
     posterior = infer(task, seed=seed, check=plan.check, loo=not brief, patient=patient)
@@ -62,8 +61,8 @@ def fit_model(
     curves = _all(
         inputs.density(spec, grid=grid), "curve", posterior.some_points(200 if brief else 1000)
     )
-    quantiles = np.quantile(curves, list(BAND_LEVELS.values()), axis=0)
-    band = {"x": grid, **dict(zip(BAND_LEVELS, quantiles, strict=True))}
+    quantiles = np.quantile(curves, list(LEVELS.values()), axis=0)
+    band = {"x": grid, **dict(zip(LEVELS, quantiles, strict=True))}
     return ModelFit(posterior, points, band, _predictions(spec, plan, inputs, posterior, rng))
 
 
