@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import bayeswork
-from bayeswork.cli.common import CommaList, output_options, run
+from bayeswork.cli.common import CommaList, output_options, reading_options, run
 
 
 @click.command("cluster")
@@ -25,6 +25,7 @@ from bayeswork.cli.common import CommaList, output_options, run
     type=float,
     help="The density kernel's width, as a share of the table's spread. [default: Scott's rule]",
 )
+@reading_options
 @output_options
 def command(table: str, **options: Any) -> None:
     """Find clusters, from density peaks to a Bayesian Gaussian mixture."""

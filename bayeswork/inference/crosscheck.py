@@ -62,7 +62,7 @@ def cross_check(
         return check
     # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
     # from a mixture of its own free the walkers, but not one in a part that the mixture misses.
-    count = density.affordable(12_000, 400)
+    count = density.affordable(12_000, 800)
     mixture = tuned(mixture, density, rng, count, rounds=8, enough=0.65)[0]
 
     def jump(points: Array, _: object) -> tuple[Array, Array]:

@@ -1,6 +1,8 @@
 """A compiled model with one table's data: a log density over flat, unconstrained points."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +13,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.program import BLOCK_ELEMENTS, BoundProgram, Program
 
 ROW = "table_row"  # Deterministics and potentials on this dimension are worked out on request.
+_MOST_THREADS = 4
 DIFFERENCE = 1e-3  # In posterior standard deviations.
 
 
@@ -53,7 +56,7 @@ class Density:
 
     def logp(self, points: Array) -> Array:
         """The log density, Jacobian included; minus infinity where it is undefined."""
-        values = np.concatenate([block["logp"] for block in self._blocks(self._logp, points)])
+        values = self._gathered(self._logp, points)
         return np.where(np.isfinite(values), values, -np.inf).reshape(points.shape[:-1])
 
     def gradient(self, points: Array, frame: Array) -> Array:
@@ -66,8 +69,7 @@ class Density:
             steps = DIFFERENCE * axes
             ahead, behind = (self.logp(points[..., None, :] + s) for s in (steps, -steps))
             return (ahead - behind) / (2 * DIFFERENCE)
-        blocks = self._blocks(self._gradient, points)
-        slopes = np.concatenate([_joined(list(b.values())) for b in blocks]).reshape(points.shape)
+        slopes = self._gathered(self._gradient, points).reshape(points.shape)
         return slopes * frame if frame.ndim == 1 else slopes @ frame
 
     def parameters(self, points: Array) -> Arrays:
@@ -109,6 +111,20 @@ class Density:
     def _split(self, points: Array) -> list[Array]:
         bounds = zip(self._ends, self._ends[1:], self._shapes, strict=False)
         return [points[:, start:end].reshape(len(points), *shape) for start, end, shape in bounds]
+
+    def _gathered(self, program: BoundProgram, points: Array) -> Array:
+        """All outputs side by side, a row a point. Large arrays free the GIL, so threads help."""
+
+        def outputs(part: Array) -> Array:
+            blocks = self._blocks(program, part)
+            return np.concatenate([_joined(list(block.values())) for block in blocks])
+
+        flat = points.reshape(-1, self.size)
+        if self.cost <= BLOCK_ELEMENTS // 2 or len(flat) < 2:
+            return outputs(flat)
+        parts = np.array_split(flat, min(len(flat), 2 + len(flat) * self.cost // 300_000))
+        with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+            return np.concatenate(list(pool.map(outputs, parts)))
 
     def _blocks(self, program: BoundProgram, points: Array) -> Iterator[Arrays]:
         flat, length = points.reshape(-1, self.size), max(1, BLOCK_ELEMENTS // self.cost)

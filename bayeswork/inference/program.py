@@ -82,9 +82,20 @@ def softplus(x: Array) -> Array:
 
 def log_add_exp(a: Array, b: Array) -> Array:
     """`np.logaddexp` at twice the speed; it is most of the cost of a mixture."""
+    larger, factors = _larger_and_factors(a, b)
+    return larger + np.log(factors)
+
+
+def sum_log_add_exp(a: Array, b: Array) -> Array:
+    """Its sum over the last axis, with one log for a thousand factors, which cannot overflow."""
+    larger, factors = _larger_and_factors(a, b)
+    products = np.multiply.reduceat(factors, np.arange(0, factors.shape[-1], 1000), axis=-1)
+    return larger.sum(axis=-1) + np.log(products).sum(axis=-1)
+
+
+def _larger_and_factors(a: Array, b: Array) -> tuple[Array, Array]:
     larger = np.maximum(a, b)
-    gap = np.fmax(np.minimum(a, b) - larger, -40.0)
-    return larger + np.log(1 + np.exp(gap))
+    return larger, 1 + np.exp(np.fmax(np.minimum(a, b) - larger, -40.0))
 
 
 def reduced(ufunc: np.ufunc, axis: tuple[int, ...] | None, dtype: str, x: Array) -> Array:

@@ -1,6 +1,6 @@
 """A mixture of Student-t distributions, fitted to a posterior by importance sampling."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from math import lgamma, log, pi
 from typing import Self
@@ -35,6 +35,10 @@ class Weighted:
     @property
     def efficiency(self) -> float:
         return self.effective / len(self.points)
+
+    def joined_by(self, more: "Weighted") -> "Weighted":
+        pairs = zip(astuple(self), astuple(more), strict=True)
+        return Weighted(*map(np.concatenate, pairs))
 
     def pick(self, rng: np.random.Generator, count: int) -> Array:
         """Indices of `count` different draws, by weight."""
@@ -149,9 +153,12 @@ def improved(mixture: Mixture, sample: Weighted, rng: np.random.Generator) -> Mi
     # A few huge weights would decide the whole fit, so they are capped.
     weights = np.minimum(sample.weights, np.sort(sample.weights)[-size - 4])
     weights /= weights.sum()
-    if size <= _MOST_DIMENSIONS_TO_SPLIT and 1 / (weights @ weights) > 3 * size:
+    # More components than the draws can pin down would only fit their noise.
+    supported = 3 + len(weights) // (size + 3) ** 2
+    room = min(3, supported - len(mixture.shares)) if supported < MOST_COMPONENTS else 3
+    if size <= _MOST_DIMENSIONS_TO_SPLIT and 1 / (weights @ weights) > 3 * size and room > 0:
         neglected = np.argsort(-2 * sample.log_weights - rng.gumbel(size=len(sample.points)))
-        mixture = mixture.joined_by(sample.points[neglected[:3]])
+        mixture = mixture.joined_by(sample.points[neglected[:room]])
     repeats = np.diff(np.floor(_FITTED_DRAWS * np.cumsum(weights) + rng.random()), prepend=0)
     points, weights = sample.points[repeats > 0], repeats[repeats > 0] / repeats.sum()
     for _ in range(4):

@@ -44,17 +44,26 @@ def sample(
 def _by_independence(
     density: Density, mixture: Mixture, rng: np.random.Generator, judge: Judge
 ) -> tuple[Mixture, Weighted, bool]:
-    count, few = density.affordable(3000, 400), density.size <= _FEW_DIMENSIONS
+    count, few = density.affordable(3000, 600), density.size <= _FEW_DIMENSIONS
     mixture, weighted, spent = tuned(mixture, density, rng, count, rounds=8)
+
+    def judged(weighted: Weighted, thinning: int) -> Merit:
+        # Very uneven weights mean that the proposal misses a part of the posterior, which chains
+        # drawn from it cannot show.
+        if weighted.efficiency < _SOUND_EFFICIENCY:
+            return Merit(False, 0)
+        return judge(_walk(mixture, weighted, rng, thinning, spent))
+
     for length in _INDEPENDENCE_RUNS:
         if weighted.efficiency < _LEAST_EFFICIENCY and not few:
             break
-        thinning = length * ceil(density.affordable(100, 60) / 100 / max(weighted.efficiency, 0.2))
+        thinning = length * ceil(density.affordable(100, 55) / 100 / max(weighted.efficiency, 0.2))
         weighted = _proposals(density, mixture, rng, thinning)
-        # Very uneven weights mean that the proposal misses a part of the posterior, which chains
-        # drawn from it cannot show.
-        sound = weighted.efficiency >= _SOUND_EFFICIENCY
-        if sound and judge(_walk(mixture, weighted, rng, thinning, spent)).trusted:
+        merit = judged(weighted, thinning)
+        if not merit.trusted and merit.ess > _AIMED_ESS / 3:  # A near miss needs only more draws.
+            weighted = weighted.joined_by(_proposals(density, mixture, rng, thinning))
+            merit = judged(weighted, thinning)
+        if merit.trusted:
             return mixture, weighted, True
         spent += len(weighted.points)
         mixture = improved(mixture, weighted, rng)

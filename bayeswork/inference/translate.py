@@ -4,6 +4,7 @@ PyTensor's own backends take seconds to compile a model and to load one, and run
 time. A graph that is vectorised over draws runs as fast in NumPy, and needs no compiler.
 """
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -24,7 +25,7 @@ from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
-from pytensor.tensor.math import Dot
+from pytensor.tensor.math import Dot, Sum
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.special import LogAddExp
 from pytensor.tensor.subtensor import Subtensor
@@ -81,6 +82,12 @@ def _core(node: Apply) -> Any:
     return node.op.core_op if isinstance(node.op, Blockwise) else node.op
 
 
+def _is(node: Apply, operation: type) -> bool:
+    return isinstance(getattr(node.op, "scalar_op", None), operation) and isinstance(
+        node.op, Elemwise
+    )
+
+
 def _adds_two_logs(node: Apply) -> bool:
     return isinstance(_core(node), LogAddExp) and len(node.inputs) == 2
 
@@ -108,6 +115,7 @@ class _Builder:
     setup: list[Step] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     slots: dict[Variable, int] = field(default_factory=dict)
+    calls: dict[tuple[Any, tuple[int, ...]], int] = field(default_factory=dict)
     varying: set[int] = field(default_factory=set)
 
     def new_slot(self, value: Any = None) -> int:
@@ -130,7 +138,10 @@ class _Builder:
         return self.slots[variable]
 
     def call(self, function: Callable[..., Any], *reads: int) -> int:
+        if (function, reads) in self.calls:
+            return self.calls[function, reads]
         step = Step(function, reads, self.new_slot())
+        self.calls[function, reads] = step.writes
         if self.varying.isdisjoint(reads):
             self.setup.append(step)
         else:
@@ -142,6 +153,8 @@ class _Builder:
         reads = [self.slot(variable) for variable in node.inputs]
         if isinstance(_core(node), ViewOp) or isinstance(node.op, SpecifyShape):
             self.slots[node.out] = reads[0]
+        elif shortcut := self.shortcut(node):
+            self.slots[node.out] = shortcut
         elif isinstance(node.op, Elemwise) and (function := _scalar_function(node.op.scalar_op)):
             self.slots[node.out] = self.elementwise(function, node)
         elif function := _array_function(node):
@@ -150,6 +163,22 @@ class _Builder:
             results = self.call(_Perform(node), *reads)
             for index, output in enumerate(node.outputs):
                 self.slots[output] = self.call(itemgetter(index), results)
+
+    def shortcut(self, node: Apply) -> int | None:
+        """Two pairs of operations that need far fewer logs together than apart."""
+        source = node.inputs[0].owner if node.inputs else None
+        if source is None or node.outputs[0].type.dtype != "float64":
+            return None
+        operands = [self.slot(variable) for variable in source.inputs]
+        if isinstance(node.op, Sum) and node.op.axis == (node.out.ndim,) and _adds_two_logs(source):
+            return self.call(program.sum_log_add_exp, *operands)
+        if (
+            _is(node, ps.Log)
+            and _is(source, ps.Maximum)
+            and all(v.dtype == "float64" for v in source.inputs)
+        ):
+            return self.call(np.fmax, *(self.call(np.log, slot) for slot in operands))
+        return None
 
     def elementwise(self, function: Callable[..., Any], node: Apply) -> int:
         operands, dtype = list(node.inputs), node.out.type.dtype
@@ -207,12 +236,18 @@ def _array_function(node: Apply) -> Callable[..., Any] | None:
 class _Perform:
     """Any other operation, through PyTensor's own Python implementation of it."""
 
+    lock = threading.RLock()  # A thunk has one set of cells.
+
     def __init__(self, node: Apply) -> None:
         inputs = [v.clone() if isinstance(v, Constant) else v.type() for v in node.inputs]
         self.node = Apply(node.op, inputs, [variable.type() for variable in node.outputs])
         self.thunk: Any = None
 
     def __call__(self, *values: Any) -> list[Any]:
+        with self.lock:
+            return self._run(values)
+
+    def _run(self, values: Sequence[Any]) -> list[Any]:
         if self.thunk is None:
             variables = [*self.node.inputs, *self.node.outputs]
             cells: dict[Variable, list[Any]] = {variable: [None] for variable in variables}
@@ -226,10 +261,10 @@ class _Perform:
 
 
 def _freeing(steps: list[Step], keep: set[int]) -> list[Step]:
-    """Free each intermediate array after its last use, so that its memory is reused while hot."""
-    alive = {step.writes for step in steps} - keep
-    freed = []
+    """Drop unused steps, and free each array after its last use so that its memory is reused."""
+    temporary, needed, kept = {step.writes for step in steps}, set(keep), []
     for step in reversed(steps):
-        freed.append(step._replace(frees=tuple(alive.intersection(step.reads))))
-        alive.difference_update(step.reads)
-    return freed[::-1]
+        if step.writes in needed:
+            kept.append(step._replace(frees=tuple(temporary.intersection(step.reads) - needed)))
+            needed.update(step.reads)
+    return kept[::-1]

@@ -11,12 +11,10 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.logprob.transforms import Transform
 
 from bayeswork.inference import ROW
 from bayeswork.models.spec import LEAST_INFLATION, PRIOR_WIDTHS, Spec, unscaled
-
-type Tensor = Any
+from bayeswork.models.transforms import Arcsinh, SinhLog, Tensor
 
 
 def declare(spec: Spec, *, weights: bool = False) -> pm.Model:
@@ -27,7 +25,7 @@ def declare(spec: Spec, *, weights: bool = False) -> pm.Model:
     with pm.Model(check_bounds=False) as model:
         x, y, yerr = _columns("x", "y", "yerr")
         model.add_coord(ROW, length=x.shape[0])
-        sy, typical_yerr = _numbers("sy", "typical_yerr")
+        (typical_yerr,) = _numbers("typical_yerr")
         curve = _formula(spec) if spec.formula else _polynomial(spec)
         pm.Deterministic("row.curve", curve(*_columns("grid")), dims=ROW)
 
@@ -37,7 +35,7 @@ def declare(spec: Spec, *, weights: bool = False) -> pm.Model:
             mean, variance, typical_variance = _given_measured_x(spec, curve, typical_variance)
         width, typical_width = yerr, typical_yerr
         if spec.scatter or spec.x_errors:
-            scatter = _parameter(spec, "scatter", pm.HalfCauchy, sy) if spec.scatter else 0
+            scatter = _parameter(spec, "scatter", _scatter) if spec.scatter else 0
             width = pt.sqrt(variance + scatter**2)
             typical_width = pt.sqrt(typical_variance + scatter**2)
         residual = y - mean
@@ -79,7 +77,7 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
             terms[power] = (coefficient - unscaled(power, terms, cx, sx)) * sx**power
         else:
             prior = 0 if power else cy, PRIOR_WIDTHS * sy
-            terms[power] = pm.Cauchy(f"term.{power}", *prior, transform=_Arcsinh(*prior))
+            terms[power] = pm.Cauchy(f"term.{power}", *prior, transform=Arcsinh(*prior))
             pm.Deterministic(name, unscaled(power, terms, cx, sx))
     pm.Deterministic("height", terms[0])
 
@@ -106,7 +104,7 @@ def _around_first_fit(name: str, spec: Spec) -> Tensor:
     if name in spec.positive:
         return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0)
     # Parameters that trade off as a product lie on a ridge, which is straight in their logs.
-    return pm.Cauchy(name, centre, width, transform=_Arcsinh(0, error))
+    return pm.Cauchy(name, centre, width, transform=Arcsinh(0, error))
 
 
 def _given_measured_x(
@@ -127,6 +125,12 @@ def _given_measured_x(
     mean = line(x) - lever * xerr * (x - centre) / total
     variance = yerr**2 * (1 - rho**2) + lever**2 * spread**2 / total
     return mean, variance, typical_variance + (slope * typical_xerr) ** 2
+
+
+def _scatter(name: str) -> Tensor:
+    """HalfCauchy(sy). The data cannot tell any scatter below `faintest` from none."""
+    faintest, sy_over_faintest = _numbers("faintest", "sy_over_faintest")
+    return pm.HalfCauchy(name, faintest * sy_over_faintest, default_transform=SinhLog(faintest))
 
 
 def _outlier_scale(spec: Spec, typical_width: Tensor) -> Tensor:
@@ -185,24 +189,6 @@ def _given_prior(spec: Spec, name: str) -> Tensor | None:
         pm.Potential(f"prior.{name}", pt.log((high - low) / np.log(high / low) / value))
         return value
     return getattr(pm, prior.family)(name, **prior.arguments)
-
-
-class _Arcsinh(Transform):
-    """Linear within a `unit` of the `origin` and logarithmic beyond, which tames Cauchy tails."""
-
-    name, ndim_supp = "arcsinh", 0
-
-    def __init__(self, origin: Tensor, unit: Tensor) -> None:
-        self.origin, self.unit = origin, unit
-
-    def forward(self, value: Tensor, *_: Tensor) -> Tensor:
-        return pt.arcsinh((value - self.origin) / self.unit)
-
-    def backward(self, value: Tensor, *_: Tensor) -> Tensor:
-        return self.origin + self.unit * pt.sinh(value)
-
-    def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
-        return pt.log(self.unit * pt.cosh(value))
 
 
 def _columns(*names: str) -> list[Tensor]:

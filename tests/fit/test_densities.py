@@ -17,6 +17,7 @@ from bayeswork.models.spec import MODELS, Spec
 TABLE = line(1, rows=8, outliers=1)
 X, Y, YERR = TABLE.values()
 SCALES = {
+    "rows": 16,
     "cx": 40.0,
     "sx": 25.0,
     "cy": 45.0,
@@ -73,7 +74,9 @@ def plain_prior(model, scatter):
     density = stats.cauchy(45, 150).pdf(HEIGHT) * stats.cauchy(0, 150).pdf(SLOPE * 25)
     density *= np.hypot(150, HEIGHT - 45) * np.hypot(150, SLOPE * 25)
     if scatter:
-        density *= stats.halfcauchy(0, 15).pdf(SCATTER) * SCATTER
+        density *= (
+            stats.halfcauchy(0, 15).pdf(SCATTER) * SCATTER * np.hypot(1, np.log(SCATTER / 1.125))
+        )
     if model == "student":
         density *= stats.gamma(2, scale=10).pdf(NU) * NU
     if model not in ("blind", "student"):

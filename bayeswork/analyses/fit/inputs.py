@@ -32,6 +32,8 @@ class Inputs:
     def density(self, spec: Spec, **more: Any) -> Density:
         model = compiled("regression", replace(spec, positive=self.positive, phases=self.phases))
         data = self.columns | self.scales | more
+        data["faintest"] = 1.5 * self.scales["typical_yerr"] / self.scales["rows"] ** 0.25
+        data["sy_over_faintest"] = self.scales["sy"] / data["faintest"]
         data["y_less_anchor"] = self.columns["y"] - self.scales["anchor"]
         return Density(model, {f"data.{name}": value for name, value in data.items()})
 
@@ -54,7 +56,14 @@ def prepare(selection: Selection, plan: Plan) -> Inputs:
         selection.require_spread("y")
         yerr = zeros + max(rounding_step(y) / 2, 1e-9 * sy)
     xerr, rho = values.get("xerr", zeros), values.get("rho", zeros)
-    scales = {"cx": cx, "cy": cy, "anchor": cy, "sx": sx, "sy": max(sy, np.median(yerr))}
+    scales = {
+        "rows": len(x),
+        "cx": cx,
+        "cy": cy,
+        "anchor": cy,
+        "sx": sx,
+        "sy": max(sy, np.median(yerr)),
+    }
     scales |= {"typical_yerr": np.median(yerr), "typical_xerr": np.median(xerr)}
     inputs = Inputs({"x": x, "y": y, "yerr": yerr, "xerr": xerr, "rho": rho, "side": side}, scales)
     return _with_curve(inputs, plan, values.get("yerr")) if plan.base.formula else inputs

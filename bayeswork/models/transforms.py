@@ -1,0 +1,47 @@
+"""Scales on which awkward posteriors are nearly Gaussian. They leave every density as it is.
+
+PyMC requires that the tensors given to a transform also appear in its variable's distribution.
+"""
+
+from typing import Any
+
+import pytensor.tensor as pt
+from pymc.logprob.transforms import Transform
+
+type Tensor = Any
+
+
+class Arcsinh(Transform):
+    """Linear within a `unit` of the `origin` and logarithmic beyond, which tames Cauchy tails."""
+
+    name, ndim_supp = "arcsinh", 0
+
+    def __init__(self, origin: Tensor, unit: Tensor) -> None:
+        self.origin, self.unit = origin, unit
+
+    def forward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.arcsinh((value - self.origin) / self.unit)
+
+    def backward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return self.origin + self.unit * pt.sinh(value)
+
+    def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.log(self.unit * pt.cosh(value))
+
+
+class SinhLog(Transform):
+    """A log with its tails drawn in, so that all that lies far below `unit` takes little room."""
+
+    name, ndim_supp = "sinhlog", 0
+
+    def __init__(self, unit: Tensor) -> None:
+        self.unit = unit
+
+    def forward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.arcsinh(pt.log(value / self.unit))
+
+    def backward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return self.unit * pt.exp(pt.sinh(value))
+
+    def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.log(self.unit * pt.cosh(value)) + pt.sinh(value)
