@@ -5,7 +5,7 @@ import pytest
 from curves.problems import GAUSSIAN, KINDS, fit, make
 
 from bayeswork import InputError
-from bayeswork.baselines.curves_derivatives import Curve, X
+from bayeswork.baselines.curves.derivatives import Curve, X
 from bayeswork.formulas import Formula
 from bayeswork.formulas.arithmetic import FUNCTIONS
 

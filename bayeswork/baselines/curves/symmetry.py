@@ -10,8 +10,8 @@ from itertools import combinations, islice
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves_fitting import Problem, least_squares
-from bayeswork.baselines.curves_roles import PROBE_X, Role, probe_points
+from bayeswork.baselines.curves.fitting import Problem, least_squares
+from bayeswork.baselines.curves.roles import PROBE_X, Role, probe_points
 
 _MAX_SWAPS = 400
 

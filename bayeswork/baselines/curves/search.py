@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves_derivatives import X
-from bayeswork.baselines.curves_fitting import Problem, descend
-from bayeswork.baselines.curves_roles import Role, draw
+from bayeswork.baselines.curves.derivatives import X
+from bayeswork.baselines.curves.fitting import Problem, descend
+from bayeswork.baselines.curves.roles import Role, draw
 
 ROWS = 240  # the search sees about this many rows at most
 STARTS = 16  # descents in a round

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves_derivatives import Curve
+from bayeswork.baselines.curves.derivatives import Curve
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines import curves_symmetry as symmetry
-from bayeswork.baselines.curves_derivatives import Curve
-from bayeswork.baselines.curves_fitting import Problem, descend
-from bayeswork.baselines.curves_roles import PROBE_X, Role, find_linear, find_roles, probe_points
-from bayeswork.baselines.curves_search import Search, candidates, running_median, telling_rows
+from bayeswork.baselines.curves import symmetry
+from bayeswork.baselines.curves.derivatives import Curve
+from bayeswork.baselines.curves.fitting import Problem, descend
+from bayeswork.baselines.curves.roles import PROBE_X, Role, find_linear, find_roles, probe_points
+from bayeswork.baselines.curves.search import Search, candidates, running_median, telling_rows
 from bayeswork.errors import InputError
 
 MAX_OPTIMA = 5

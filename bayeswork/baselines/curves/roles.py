@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves_derivatives import Curve, X
-from bayeswork.baselines.curves_fitting import least_squares
+from bayeswork.baselines.curves.derivatives import Curve, X
+from bayeswork.baselines.curves.fitting import least_squares
 
 PROBE_X = np.linspace(0.4, 3.1, 48)
 
