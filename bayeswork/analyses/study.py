@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeswork.errors import InputError, check_seed
+from bayeswork.errors import InputError, check_seed, whole_number
 from bayeswork.paths import shown_path
 from bayeswork.result import Record, Result, new_record
 from bayeswork.studies import BUILT_IN, Study, built_in, checks
@@ -54,12 +53,9 @@ def study(
     check_seed(seed)
     declared, source, home = _find(study)
     count = declared.replicates if replicates is None else replicates
-    if not isinstance(count, Integral) or not 2 <= count <= MOST_REPLICATES:
-        raise InputError(
-            f"The replicates must be a whole number from 2 to {MOST_REPLICATES:,}, not {count!r}."
-        )
+    count = whole_number("The replicates", count, 2, MOST_REPLICATES)
     changes = read_changes(declared, set or ())
-    settings, cases = plan(declared, changes, int(count), home)
+    settings, cases = plan(declared, changes, count, home)
     outcome = gather(settings, cases, simulate(cases, seed=seed, scheduler=scheduler), seed)
     if declared.story:
         with blaming(home):
@@ -71,7 +67,7 @@ def study(
     charts, series = _chart_records(story.charts)
     record = new_record(
         "study",
-        {"replicates": int(count), "set": changes, "seed": int(seed)},
+        {"replicates": count, "set": changes, "seed": int(seed)},
         checks.warnings(outcome, theory),
         study=source,
         title=declared.title,

@@ -33,7 +33,7 @@ class State:
     squares: Array  # By column: the sum of squares about the mean.
     gaps: Array  # By column and factor: `last` less the estimate, which an offset cannot blur.
     errors: Array  # By column and factor: the sum of squared one-step-ahead errors.
-    swings: Array  # By column, for the choice only: the largest rise and fall between two rows.
+    swings: Array  # By column: the largest rise and fall between two rows.
 
     @property
     def sums(self) -> Arrays:
@@ -120,15 +120,13 @@ def advance(state: State, rows: Array) -> tuple[State, Estimates]:
     values = np.ascontiguousarray(rows.T, dtype=float).view()
     values.flags.writeable = False  # As pandas' arrays are, so that one compiled loop serves all.
     sums: dict[str, Any] = {name: part.copy() for name, part in state.sums.items()}
-    shared = [sums[name] for name in ("weights", "last", "squares", "gaps", "errors")]
+    shared = [sums[name] for name in ("swings", "weights", "last", "squares", "gaps", "errors")]
     if state.count == 0 and len(rows):
         sums["last"][:] = rows[0]
     mean, tracked = np.empty_like(values), np.empty_like(values)
     if state.chooses:
         used, factors = np.empty(len(rows)), np.array(state.factors)
-        choice = _choose(
-            values, mean, tracked, used, state.choice, factors, sums["swings"], *shared
-        )
+        choice = _choose(values, mean, tracked, used, state.choice, factors, *shared)
     else:
         choice, factor = 1, state.factors[1]
         used = np.broadcast_to(factor, len(rows))
@@ -171,6 +169,7 @@ def _follow(
     mean: Array,
     tracked: Array,
     factor: float,
+    swings: Array,
     weights: Array,
     last: Array,
     squares: Array,
@@ -182,14 +181,16 @@ def _follow(
     for c in range(len(values)):
         count, weight, before, square_sum = first_count, first_weight, last[c], squares[c]
         mean_gap, gap, mean_sum, error_sum = gaps[c, 0], gaps[c, 1], errors[c, 0], errors[c, 1]
+        rise, fall = swings[c, 0], swings[c, 1]
         for row, value in enumerate(values[c]):
+            rise, fall = max(rise, value - before), max(fall, before - value)
             count, weight = count + 1, weight * factor + 1
             mean_error, mean_gap = _step(mean_gap, value - before, count)
             error, gap = _step(gap, value - before, weight)
             square_sum += mean_error * mean_gap  # Welford's update.
             mean_sum, error_sum = mean_sum + mean_error**2, error_sum + error**2
             mean[c, row], tracked[c, row], before = value - mean_gap, value - gap, value
-        last[c], squares[c] = before, square_sum
+        last[c], squares[c], swings[c, 0], swings[c, 1] = before, square_sum, rise, fall
         gaps[c, 0], gaps[c, 1], errors[c, 0], errors[c, 1] = mean_gap, gap, mean_sum, error_sum
     weights[0], weights[1] = count, weight
 

@@ -69,12 +69,18 @@ def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
     return decorate
 
 
-output_options = _together(
-    click.option("--out", type=Path, metavar="DIR", help="[default: reports/<table>-<command>]"),
-    click.option("--json", "as_json", is_flag=True, help="Print result.json, not a summary."),
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print result.json, not a summary."
+)
+run_options = _together(
+    json_option,
     click.option("--no-report", "report", flag_value=False, default=True, help="Skip the page."),
     click.option("--no-check", "check", flag_value=False, default=True, help="Skip emcee."),
     click.option("--seed", type=int, default=0, show_default=True, help="Fixes the numbers."),
+)
+output_options = _together(
+    click.option("--out", type=Path, metavar="DIR", help="[default: reports/<table>-<command>]"),
+    run_options,
 )
 xy_options = _together(
     click.option("--x", metavar="COL", help="The x column, by name or by position from 1."),
@@ -138,10 +144,12 @@ def run(
     show(result, folder, as_json=as_json, report=report)
 
 
-def show(result: Result, folder: Path, *, as_json: bool, report: bool) -> None:
+def show(
+    result: Result, folder: Path, *, as_json: bool, report: bool, page: str = "report"
+) -> None:
     if as_json:
         click.echo(result.to_json(), nl=False)
     else:
         click.echo(result)
-        click.echo(f"Report: {folder / 'report.html'}" if report else f"Saved in {folder}")
+        click.echo(f"{page.title()}: {folder / page}.html" if report else f"Saved in {folder}")
     sys.exit(0 if result.trusted else NOT_TRUSTED)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bayeswork.reporting.numbers import listed
 from bayeswork.studies.outcome import Outcome, Row
 from bayeswork.studies.tally import ENOUGH
+from bayeswork.wording import listed
 
 WORST_Z = 5.0  # Squared errors are skewed, so their means stray further than a normal's would.
 

@@ -1,16 +1,15 @@
 """A finished simulation, as rows, and the slopes and crossings that can be read from them."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
+from bayeswork.errors import is_finite
 from bayeswork.studies.cases import Case
 from bayeswork.studies.declaration import Settings
 from bayeswork.studies.moments import Measured
@@ -43,7 +42,7 @@ class Swept:
 
     @property
     def numeric(self) -> bool:
-        return all(_is_number(case.value) for case in self.cases)
+        return all(is_finite(case.value) for case in self.cases)
 
     @property
     def logarithmic(self) -> bool:
@@ -127,15 +126,11 @@ def gather(
     outcome = Outcome(settings, np.random.default_rng(seed))
     for name in dict.fromkeys(case.sweep for case in cases):
         members = [i for i, case in enumerate(cases) if case.sweep == name]
-        if all(_is_number(cases[i].value) for i in members):
+        if all(is_finite(cases[i].value) for i in members):
             members.sort(key=lambda i: cases[i].value)
         swept = Swept(name, [cases[i] for i in members], [tallies[i] for i in members])
         outcome.sweeps[name] = swept
     return outcome
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _shown(value: Any) -> Any:
@@ -143,7 +138,7 @@ def _shown(value: Any) -> Any:
     if isinstance(value, list | tuple | np.ndarray):
         return [_shown(item) for item in np.asarray(value, object).tolist()]
     if isinstance(value, bool | str | None) or (
-        isinstance(value, int | float) and _is_number(value)
+        isinstance(value, int | float) and is_finite(value)
     ):
         return value
     named = type(value).__repr__ is object.__repr__ or callable(value)

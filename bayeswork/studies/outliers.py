@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayeswork.reporting.numbers import listed
 from bayeswork.studies import Study
 from bayeswork.studies.declaration import bind
 from bayeswork.studies.line_estimators import BASELINES, LEVEL, OURS, Points
 from bayeswork.studies.outcome import Outcome, Swept
 from bayeswork.studies.standard import CLEAR
 from bayeswork.studies.story import DATA, TRUTH, Chart, Panel, Series, Story, said, simulated
+from bayeswork.wording import listed
 
 INTERCEPT, SLOPE = 1.0, 0.5
 SIDES = {"Our models": list(OURS), "The baselines and our headline": ["headline", *BASELINES]}

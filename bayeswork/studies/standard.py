@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bayeswork.reporting.numbers import listed
 from bayeswork.studies.moments import Measured
 from bayeswork.studies.outcome import Outcome, Swept
 from bayeswork.studies.story import Chart, Panel, Story, said, simulated
+from bayeswork.wording import listed
 
 CLEAR = 2.5  # A gap of this many Monte Carlo errors is taken as real.
 

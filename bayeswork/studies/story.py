@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.reporting.numbers import plain, with_error
 from bayeswork.studies.moments import Measured
 from bayeswork.studies.outcome import Swept
+from bayeswork.wording import plain, with_error
 
 type Kind = Literal["points", "joined", "line", "dashed", "faint", "band", "dots", "steps"]
 

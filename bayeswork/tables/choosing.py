@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind
 from bayeswork.tables.table import Column, Table
-from bayeswork.tables.wording import listed, quoted
+from bayeswork.wording import itemised, quoted
 
 _ERROR_WORDS = ("err", "error", "sigma", "unc", "uncertainty")
 _UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]\s*$")
@@ -127,7 +127,7 @@ def _error_column(table: Table, free: list[str], y: str) -> dict[str, str]:
         return {}
     advice = "Name the error bars with --yerr, or give --yerr none."
     if len(best) > 1:
-        raise InputError(f"Any of {listed(best)} could be the errors of {quoted(y)}. {advice}")
+        raise InputError(f"Any of {itemised(best)} could be the errors of {quoted(y)}. {advice}")
     unit, y_unit = _unit(best[0]), _unit(y)
     if unit != y_unit and (unit == "%" or (unit and y_unit)):
         raise InputError(f"{quoted(best[0])} is not in the units of {quoted(y)}. {advice}")

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import CLOCK, DATE, Cells, Parsed, keep, matches, present
-from bayeswork.tables.wording import at_cell
+from bayeswork.wording import at_cell
 
 _DAY = np.timedelta64(1, "D")
 # A time of day, or a duration, is held as a moment counted from this one.

@@ -23,7 +23,7 @@ from bayeswork.tables.memory import table_of
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.table import Table
 from bayeswork.tables.text import whole_table
-from bayeswork.tables.wording import listed, quoted
+from bayeswork.wording import itemised, quoted
 
 WORKBOOKS, PARQUET = (".xlsx", ".xlsm"), (".parquet", ".pq")
 _UNREAD = (".xls", ".ods", ".fits", ".fit", ".vot", ".h5", ".nc", ".npy", ".npz", ".json", ".zip")
@@ -131,11 +131,11 @@ def _choose_sheet(book: pd.ExcelFile, wanted: str | int | None) -> str:
     if wanted is not None:
         known = {str(i): name for i, name in enumerate(names, 1)} | {name: name for name in names}
         if str(wanted) not in known:
-            raise InputError(f"Unknown sheet {quoted(wanted)}. The sheets are {listed(names)}.")
+            raise InputError(f"Unknown sheet {quoted(wanted)}. The sheets are {itemised(names)}.")
         return known[str(wanted)]
     tables = [name for name in names if len(names) > 1 and _holds_numbers(book, name)]
     if len(tables) > 1:
-        raise InputError(f"Several sheets hold numbers: {listed(tables)}. Name one with --sheet.")
+        raise InputError(f"Several sheets hold numbers: {itemised(tables)}. Name one with --sheet.")
     return (tables or names)[0]
 
 

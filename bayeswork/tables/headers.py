@@ -8,7 +8,7 @@ from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind, kind_of
 from bayeswork.tables.records import SPACES, UNSPLIT
 from bayeswork.tables.separators import Row
-from bayeswork.tables.wording import counted
+from bayeswork.wording import counted
 
 _UNIT = re.compile(
     r"[(\[].*[)\]]|.*[/^°%²³].*|-*|(?:[kMGcmµμunp]?(?:m|s|g|V|A|W|Hz|Pa|J|eV|Jy|pc|mol|L|l|K|Ω))"

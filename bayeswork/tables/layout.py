@@ -12,7 +12,7 @@ from bayeswork.tables.headers import Body, Header, commented_header, find_header
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.records import SPACES, UNSPLIT, Lines, split_lines
 from bayeswork.tables.separators import Row, find_separator, has_names, split_head, usual_width
-from bayeswork.tables.wording import counted
+from bayeswork.wording import counted
 
 HEAD_LINES, HEAD_BYTES = 300, 100_000
 

@@ -13,7 +13,7 @@ from bayeswork.errors import InputError
 from bayeswork.tables.cells import TEXT, Cells, find_decimal_mark, plain
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.table import Table, index_columns, name_columns
-from bayeswork.tables.wording import quoted
+from bayeswork.wording import quoted
 
 
 def table_of(data: Any, source: str, options: ReadOptions) -> Table:

@@ -12,7 +12,7 @@ from bayeswork.tables.cells import Kind, Parsed, plain, read_flags, read_labels,
 from bayeswork.tables.dates import Calendar, Dates
 from bayeswork.tables.selection import Selection
 from bayeswork.tables.table import Column, Table
-from bayeswork.tables.wording import at_cell, counted, listed, quoted
+from bayeswork.wording import at_cell, counted, itemised, quoted
 
 _LIMIT_SIGNS = {"upper_limit": ("<", "<=", "≤", "upper"), "lower_limit": (">", ">=", "≥", "lower")}
 _FINITE = (np.isfinite, "is not a finite number.")
@@ -109,7 +109,7 @@ def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -
             warnings.append(f"Column {quoted(names['x'])} holds dates or times: x is {calendar}.")
     if len(dropped):
         where = " or ".join(quoted(names[role]) for role, found in blanks.items() if len(found))
-        rows = listed(table.first_row + dropped, most=10)
+        rows = itemised(table.first_row + dropped, most=10)
         warnings.append(f"Dropped {counted(len(dropped), 'row')} with no value in {where}: {rows}.")
     return Selection(
         values=values,
@@ -188,5 +188,5 @@ def _fill_limit_errors(values: Arrays, first_row: int) -> list[str]:
     rows = first_row + np.flatnonzero(lacking)
     return [
         f"Gave the median error bar to {counted(len(rows), 'limit')} with none, "
-        f"in {'rows' if len(rows) > 1 else 'row'} {listed(rows, most=10)}."
+        f"in {'rows' if len(rows) > 1 else 'row'} {itemised(rows, most=10)}."
     ]

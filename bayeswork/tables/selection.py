@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
@@ -11,7 +12,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import TEXT, read_numbers
 from bayeswork.tables.dates import Calendar, read_dates
-from bayeswork.tables.wording import quoted
+from bayeswork.wording import quoted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,6 +63,12 @@ class Selection:
         spread = np.full((self.total, *values.shape[1:]), blank)
         spread[self.kept] = values
         return spread
+
+    def row_table(self, columns: Arrays) -> pd.DataFrame:
+        """`columns` with a row an input row, after its number. It may share their memory."""
+        numbers = np.arange(self.first_row, self.first_row + self.total)
+        spread = {name: self.per_row(values) for name, values in columns.items()}
+        return pd.DataFrame({"row": numbers, **spread}, copy=False)
 
     def require_spread(self, role: str) -> None:
         values = self.values[role]

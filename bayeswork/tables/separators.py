@@ -9,7 +9,7 @@ from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind, kind_of
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.records import SPACES, UNSPLIT, Lines, split_fields
-from bayeswork.tables.wording import quoted
+from bayeswork.wording import quoted
 
 VALUES = (Kind.NUMBER, Kind.DATE, Kind.SPOILT)
 _TWO_NUMBERS = re.compile(r"[-+0-9.eEdD]*[0-9]\s+[-+.]?[0-9][-+0-9.eEdD\s]*")

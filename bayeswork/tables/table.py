@@ -27,7 +27,7 @@ from bayeswork.tables.cells import (
 )
 from bayeswork.tables.dates import Dates, read_dates
 from bayeswork.tables.options import ReadOptions
-from bayeswork.tables.wording import counted, listed, quoted
+from bayeswork.wording import counted, itemised, quoted
 
 type Column = str | int
 
@@ -51,7 +51,7 @@ class Table:
         return len(next(iter(self.cells.values())))
 
     def __repr__(self) -> str:
-        return f"<Table {self.source}: {counted(len(self), 'row')} of {listed(self.names)}>"
+        return f"<Table {self.source}: {counted(len(self), 'row')} of {itemised(self.names)}>"
 
     @property
     def names(self) -> list[str]:
@@ -77,7 +77,7 @@ class Table:
 
     def choices(self) -> str:
         start = "The columns are" if self.has_header else "With no header, the columns are"
-        return f"{start} {listed(self.names)}."
+        return f"{start} {itemised(self.names)}."
 
     def numeric_names(self) -> list[str]:
         """The columns of data that are mostly numbers: a stray word does not hide one."""

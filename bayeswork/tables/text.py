@@ -17,7 +17,7 @@ from bayeswork.tables.options import MAX_ROWS, ReadOptions, check_size
 from bayeswork.tables.records import Lines, OpenQuoteError, split_fields, split_lines
 from bayeswork.tables.separators import rows_of
 from bayeswork.tables.table import Table, index_columns, name_columns
-from bayeswork.tables.wording import counted
+from bayeswork.wording import counted
 
 _FOOTER_LINES = 50
 _PREAMBLE_LINES = 10_000

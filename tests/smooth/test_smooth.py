@@ -110,6 +110,42 @@ def test_one_wild_value(wild, options):
     assert np.all(np.abs(result.curves[0].y - clean.y) < clean.se)
 
 
+@pytest.mark.parametrize("wild", [9.99e6, -999])
+@pytest.mark.parametrize("at", [[1, 3, 5], "data"], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"span": 0.3}, {"method": "polynomial"}, {"k": 15, "solver": "nelder-mead"}],
+    ids=str,
+)
+def test_a_sentinel_is_as_good_as_deleted(wild, at, options):
+    table = wave()
+    others = {name: np.delete(values, [7, 30]) for name, values in table.items()}
+    clean = bayeswork.smooth(others, at=table["x"] if at == "data" else at, **options).curves[0]
+    table["y"][[7, 30]] = wild
+    result = bayeswork.smooth(table, at=at, **options)
+    assert result.record["set_aside"] == result.record["curves"][0]["outliers"] == [8, 31]
+    assert_allclose(result.curves[0].y, clean.y, rtol=0, atol=1e-6)
+    assert_allclose(result.curves[0].se, clean.se)
+    assert result.points["residual"][7] == pytest.approx(wild, abs=2)
+
+
+def test_a_sentinel_can_be_kept():
+    table = wave()
+    table["y"][7] = -999
+    result = bayeswork.smooth(table, k=15, at="data", keep_wild=True)
+    expected = slow.matrix(table["x"], table["x"], degree=1, k=15) @ table["y"]
+    assert_allclose(result.curves[0].y, expected)
+    assert "pulled that way" in result.warnings[0]
+    assert bayeswork.smooth(table, k=60).curves[0].k == 59
+
+
+def test_long_tails_and_wide_error_bars_are_not_set_aside():
+    x, table = np.arange(20.0), wave()
+    assert bayeswork.smooth({"x": x, "y": 10**x}, k=5).record["set_aside"] == []
+    table["y"][7], table["yerr"] = 500, np.where(np.arange(60) == 7, 400, 0.2)
+    assert bayeswork.smooth(table, k=15).record["set_aside"] == []
+
+
 def test_a_narrow_peak_is_not_wild():
     table = wave(400, noise=0.01)
     table["y"] += 100 * np.exp(-(((table["x"] - 3) / 0.08) ** 2))

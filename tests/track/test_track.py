@@ -116,3 +116,20 @@ def test_bad_input_is_one_line_and_leaves_no_folder(cli, tmp_path):
     run = cli("track", "example:mcycle", "--columns", "speed")
     assert run.returncode == 2 and run.stderr.count("\n") == 1 and "accel" in run.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("forgetting", ["auto", 0.9])
+@pytest.mark.parametrize(("place", "wild"), [(0, -999), (70, 9.99e6), (199, -999)])
+def test_a_wild_value_is_named_and_still_counts(forgetting, place, wild):
+    a, b = np.random.default_rng(0).normal(size=(2, 200))
+    a[place], b[5] = wild, np.nan
+    result = bayeswork.track({"a": a, "b": b}, forgetting=forgetting)
+    assert result.record["outliers"] == {"a": [place + 1]}
+    assert f"in row {place + 1}." in result.warnings[0]
+    assert result.mean[0] == pytest.approx(np.delete(a, 5).mean())
+
+
+def test_a_change_of_level_and_rare_counts_are_not_wild():
+    late = np.arange(200) >= 190
+    level = np.random.default_rng(0).normal(size=200) + 1000 * late
+    assert bayeswork.track({"level": level, "count": 1 * (np.arange(200) == 9)}).warnings == []

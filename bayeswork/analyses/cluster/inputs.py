@@ -9,7 +9,7 @@ from bayeswork.baselines.clusters.gaussians import Mixture
 from bayeswork.baselines.clusters.ties import Ties, find_ties
 from bayeswork.errors import InputError
 from bayeswork.tables import Selection, Table, select
-from bayeswork.tables.wording import counted, listed
+from bayeswork.wording import counted, itemised
 
 MOST_ROWS = 1_000_000
 MOST_COLUMNS = 10
@@ -55,7 +55,7 @@ def prepare(table: Table, names: list[str], k: int | None) -> Inputs:
     if len(names) > MOST_COLUMNS:
         raise InputError(
             f"Clustering takes at most {MOST_COLUMNS} columns, not {len(names)}. "
-            f"Choose some with --columns, from: {listed(names)}."
+            f"Choose some with --columns, from: {itemised(names)}."
         )
     if len(table) > MOST_ROWS:
         raise InputError(f"Clustering takes at most {MOST_ROWS:,} rows, not {len(table):,}.")
@@ -97,6 +97,6 @@ def _require_independent(points: Array, names: list[str]) -> None:
     if spreads[-1] < max(_RESOLUTION * np.sqrt(len(points)), 1e-13 * spreads[0]):
         involved = [name for name, part in zip(names, axes[-1], strict=True) if abs(part) > 1e-3]
         raise InputError(
-            f"Columns {listed(involved)} are collinear: one is a linear function of the rest, so "
+            f"Columns {itemised(involved)} are collinear: one is a linear function of the rest, so "
             "the rows have no spread in one direction. Leave one out with --columns."
         )

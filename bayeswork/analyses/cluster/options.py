@@ -1,13 +1,12 @@
 """The options of `cluster`, checked."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 from bayeswork.analyses.cluster.inputs import MOST_COMPONENTS, Inputs
-from bayeswork.errors import InputError
+from bayeswork.errors import InputError, is_number
 from bayeswork.tables import Table
 from bayeswork.tables.table import Column
-from bayeswork.tables.wording import listed, quoted
+from bayeswork.wording import itemised, quoted
 
 LEAST_BANDWIDTH, MOST_BANDWIDTH = 0.01, 10
 
@@ -38,13 +37,12 @@ def component_count(k: object) -> int | None:
 def kernel_factor(bandwidth: object) -> float | None:
     if bandwidth is None:
         return None
-    number = isinstance(bandwidth, Real) and not isinstance(bandwidth, bool)
-    if not (number and LEAST_BANDWIDTH <= (factor := float(str(bandwidth))) <= MOST_BANDWIDTH):
+    if not (is_number(bandwidth) and LEAST_BANDWIDTH <= float(bandwidth) <= MOST_BANDWIDTH):
         raise InputError(
             f"The bandwidth is a share of the table's own spread, from {LEAST_BANDWIDTH} to "
             f"{MOST_BANDWIDTH}, not {bandwidth!r}."
         )
-    return factor
+    return float(bandwidth)
 
 
 def asked_cut(table: Table, inputs: Inputs, split: Column | None) -> Cut | None:
@@ -58,7 +56,7 @@ def asked_cut(table: Table, inputs: Inputs, split: Column | None) -> Cut | None:
     if name not in inputs.names:
         raise InputError(
             f"Cannot split on {quoted(name)}, which is not clustered. "
-            f"Choose from: {listed(inputs.names)}."
+            f"Choose from: {itemised(inputs.names)}."
         )
     index = inputs.names.index(name)
     return Cut(index, None if value is None else inputs.selection.parse(str(index + 1), value))

@@ -13,7 +13,7 @@ from bayeswork.baselines.clusters.gaussians import Mixture
 from bayeswork.baselines.clusters.split import boundary, sides
 from bayeswork.errors import InputError
 from bayeswork.result import Record
-from bayeswork.tables.wording import counted, quoted
+from bayeswork.wording import counted, quoted
 
 _CURVE_POINTS = 300
 _CONTOUR_POINTS = 70

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from bayeswork.analyses.cluster import shape
 from bayeswork.analyses.cluster.inputs import Inputs
@@ -16,16 +15,16 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.clusters import fitting
 from bayeswork.baselines.clusters.gaussians import Mixture, matching
 from bayeswork.baselines.clusters.ties import plain_rows
+from bayeswork.parallel import one_thread
 from bayeswork.result import Record, new_record
-from bayeswork.tables.wording import counted, quoted
+from bayeswork.wording import counted, quoted
 
 SURE = 0.9  # A row is doubtful when no component is this probable.
 
 
 def cluster_whole(inputs: Inputs, cut: Cut | None, options: Record) -> ClusterResult:
     factor = options["bandwidth"]
-    # Threaded BLAS sums in an order that depends on the number of cores.
-    with threadpool_limits(1):
+    with one_thread():
         split = shape.split_record(inputs, cut, factor)
         kde = shape.density_record(inputs, factor)
         fits, selection = best_fits(inputs, options["k"])
@@ -144,5 +143,5 @@ def _points(inputs: Inputs, labels: Array, membership: Array) -> pd.DataFrame:
     """Values go under x1, x2..., as the user's names could be any of the other columns'."""
     columns = {f"x{place}": column for place, column in enumerate(inputs.values.T, 1)}
     columns |= {"label": labels + 1} | {f"p{n}": p for n, p in enumerate(membership.T, 1)}
-    spread = {name: inputs.per_row(values) for name, values in columns.items()}
-    return pd.DataFrame({"row": np.arange(1, inputs.selection.total + 1), **spread})
+    back = inputs.order.argsort()
+    return inputs.selection.row_table({name: values[back] for name, values in columns.items()})

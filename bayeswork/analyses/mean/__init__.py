@@ -1,11 +1,8 @@
 """`mean`: one quantity from measurements of unequal quality, with or without a prior."""
 
-import math
-from numbers import Real
-
 from bayeswork.analyses.mean.measurements import Prior, measurements
 from bayeswork.analyses.mean.result import MeanResult
-from bayeswork.errors import InputError, check_seed
+from bayeswork.errors import InputError, check_seed, finite_number
 from bayeswork.tables import Source, choose_y, read_table, select
 
 __all__ = ["MeanResult", "mean"]
@@ -30,7 +27,7 @@ def mean(
     `check=False` skips emcee.
     """
     check_seed(seed)
-    noise_sd = None if noise_sd is None else _number("noise sd", noise_sd, positive=True)
+    noise_sd = None if noise_sd is None else finite_number("The noise sd", noise_sd, positive=True)
     prior = _prior(prior_mean, prior_sd)
     if noise_sd is not None and yerr not in (None, "none"):
         raise InputError("Give error bars (--yerr) or one noise sd (--noise-sd), not both.")
@@ -62,12 +59,6 @@ def _prior(centre: object, sd: object) -> Prior | None:
         return None
     if centre is None or sd is None:
         raise InputError("A prior needs both --prior-mean and --prior-sd.")
-    return Prior(_number("prior mean", centre), _number("prior sd", sd, positive=True))
-
-
-def _number(what: str, value: object, *, positive: bool = False) -> float:
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if not math.isfinite(number) or (positive and number <= 0):
-        kind = "a finite number above 0" if positive else "a finite number"
-        raise InputError(f"The {what} must be {kind}, not {value!r}.")
-    return number
+    return Prior(
+        finite_number("The prior mean", centre), finite_number("The prior sd", sd, positive=True)
+    )

@@ -11,11 +11,9 @@ from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.arrays import Array
 from bayeswork.baselines import means
 from bayeswork.baselines.means import Estimate
+from bayeswork.baselines.sentinels import MAD_TO_SD, WIDE, outer_gaps
 
 SIGNIFICANCE = 0.001
-WILD = 20  # Times as far from the median as any ordinary row.
-_LEAST_SOUND_ROWS, _LEAST_SOUND_SHARE = 5, 0.9
-_MAD_TO_SD = 1.4826
 
 
 class Excess(NamedTuple):
@@ -67,21 +65,14 @@ def prior_conflict(data: Measurements, estimate: Estimate, prior: Prior) -> floa
 
 
 def wild_rows(data: Measurements) -> Array:
-    """Where a value is so far out that it is a mistake or a code such as -999.
-
-    It must lie beyond a wide gap, for a long tail has none and is part of the mean. It must also
-    be far out for its own noise.
-    """
-    centre = np.median(data.values)
+    """Where a value is WIDE times as far out as any ordinary row, and far out for its own noise."""
+    centre = float(np.median(data.values))
     distance = np.abs(data.values - centre)
-    sound = max(int(_LEAST_SOUND_SHARE * len(distance)), _LEAST_SOUND_ROWS)
-    outer = np.sort(distance)[sound - 1 :]
-    # Among ties the first value that differs is always beyond a gap, and is not wild for that.
-    untied = outer[:-1] > 100 * np.spacing(abs(centre))
-    edges = outer[:-1][untied & (outer[1:] > WILD * outer[:-1])]
+    near, far = outer_gaps(distance, centre)
+    edges = near[far > WIDE * near]
     if not len(edges):
         return np.zeros(len(distance), bool)
     own = data.noise_sd
     if data.pools is not None:
-        own = _MAD_TO_SD * pd.Series(distance).groupby(data.pools).transform("median").to_numpy()
-    return (distance > edges[0]) & (distance > WILD * own)
+        own = MAD_TO_SD * pd.Series(distance).groupby(data.pools).transform("median").to_numpy()
+    return (distance > edges[0]) & (distance > WIDE * own)

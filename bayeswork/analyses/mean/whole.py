@@ -23,7 +23,7 @@ from bayeswork.errors import InputError
 from bayeswork.inference.diagnostics import LEVELS
 from bayeswork.result import Record, new_record
 from bayeswork.tables import Selection
-from bayeswork.tables.wording import listed
+from bayeswork.wording import itemised
 
 DEFAULT_PRIOR_WIDTH = 100  # In ranges of the data, noise included.
 
@@ -85,13 +85,16 @@ def _pooling_warning(data: Measurements) -> list[str]:
         return []
     return [
         f"A group with fewer than {LEAST_ROWS_FOR_NOISE} rows, or with no scatter, cannot show "
-        f"its own noise. These groups share one: {listed(pooled, most=10)}."
+        f"its own noise. These groups share one: {itemised(pooled, most=10)}."
     ]
 
 
 def _points(selection: Selection, data: Measurements) -> pd.DataFrame:
-    columns = {"y": data.values, "noise_sd": data.noise_sd, "weight": estimators.weights(data)}
+    columns = {
+        "y": data.values,
+        "noise_sd": data.noise_sd.copy(),
+        "weight": estimators.weights(data),
+    }
     if data.labels:
         columns |= {"group": selection.values["group"], "group_number": data.groups + 1}
-    rows = pd.RangeIndex(1, selection.total + 1, name="row")
-    return pd.DataFrame(columns, index=selection.rows).reindex(rows).reset_index()
+    return selection.row_table(columns)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
-from bayeswork.analyses.smooth.curves import LEVEL, Fitted, fit_curve
+from bayeswork.analyses.smooth.curves import LEVEL, Aside, Fitted, fit_curve
 from bayeswork.analyses.smooth.notes import choice_notes, curve_notes, wild_notes
 from bayeswork.analyses.smooth.options import Plan
 from bayeswork.analyses.smooth.result import SmoothResult
-from bayeswork.analyses.smooth.sizes import choose_size, smoother_of
+from bayeswork.analyses.smooth.sizes import can_spare, choose_size, smoother_of
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing import Sample
-from bayeswork.baselines.smoothing.robust import wild_rows
+from bayeswork.baselines.smoothing.robust import sentinel_rows, wild_rows
 from bayeswork.result import new_record
 from bayeswork.tables import Selection
 
@@ -26,8 +26,15 @@ def smoothed(
     typical_bar = None if bars is None else float(np.median(bars))
     weights = None if bars is None else (typical_bar / bars) ** 2
     sample = Sample.of(data.values["x"], data.values["y"], weights)
-    wild = [] if plan.robust else np.sort(data.rows[sample.order[wild_rows(sample)]]).tolist()
-    notes = [*data.warnings, *wild_notes(wild)]
+    wild, aside = _wild_places(plan, sample, bars)
+    if len(aside):
+        x, y = (np.delete(data.values[role], aside) for role in ("x", "y"))
+        sample = Sample.of(x, y, None if weights is None else np.delete(weights, aside))
+    left_out = Aside(aside, data.values["x"][aside])
+    flagged, set_aside, kept = (
+        data.take(p).rows.tolist() for p in (wild, aside, np.setdiff1d(wild, aside))
+    )
+    notes = [*data.warnings, *wild_notes(set_aside, kept)]
 
     sizes, chosen, tables = plan.sizes, {}, {}
     if not sizes:
@@ -40,11 +47,14 @@ def smoothed(
 
     fits = []
     for size in sizes:
-        fitted = fit_curve(plan, sample, smoother_of(plan, len(data), size), at, typical_bar)
+        smoother = smoother_of(plan, len(sample.x), size)
+        fitted = fit_curve(plan, sample, left_out, smoother, at, typical_bar)
         curve = fitted.record
         shown = f"{size:.3g}" if chosen and plan.size == "bandwidth" else size
         curve["label"] = f"{plan.size} = {shown}"
-        curve["outliers"] = data.rows[fitted.rows["weight"] == 0].tolist() if plan.robust else wild
+        curve["outliers"] = (
+            data.rows[fitted.rows["weight"] == 0].tolist() if plan.robust else flagged
+        )
         notes += curve_notes(fitted)
         if at is None:
             curve |= {"x": data.per_row(np.array(data.values["x"], float))}
@@ -55,8 +65,26 @@ def smoothed(
 
     curves = [fitted.record for fitted in fits]
     tables |= {"curves": _curves_table(curves), "points": _points_table(data, fits)}
-    fields = {"input": data.record(), "level": LEVEL, **chosen, "curves": curves}
+    fields = {
+        "input": data.record(),
+        "level": LEVEL,
+        "set_aside": set_aside,
+        **chosen,
+        "curves": curves,
+    }
     return SmoothResult(new_record("smooth", options, notes, **fields), tables)
+
+
+def _wild_places(plan: Plan, sample: Sample, bars: Array | None) -> tuple[Array, Array]:
+    """The places in the table of a plain fit's wild rows, and of those that it sets aside."""
+    none = np.zeros(0, int)
+    wild = none if plan.robust else wild_rows(sample)
+    aside = none
+    if len(wild) and not plan.keep_wild:
+        aside = sentinel_rows(sample, wild, None if bars is None else bars[sample.order[wild]])
+        if not can_spare(plan, sample, aside, distinct=min(3, len(sample.distinct))):
+            aside = none
+    return np.sort(sample.order[wild]), np.sort(sample.order[aside])
 
 
 def _suffixes(count: int) -> list[str]:
@@ -73,10 +101,8 @@ def _curves_table(curves: list[dict[str, Any]]) -> DataFrame:
 
 
 def _points_table(data: Selection, fits: list[Fitted]) -> DataFrame:
-    # Copied, since the arrays may be the caller's.
-    columns = {role: np.array(values, float) for role, values in data.values.items()}
+    columns = dict(data.values)
     for fitted, suffix in zip(fits, _suffixes(len(fits)), strict=True):
         parts = {**fitted.rows, "residual": columns["y"] - fitted.rows["fit"]}
         columns |= {name + suffix: values for name, values in parts.items()}
-    columns = {name: data.per_row(values) for name, values in columns.items()}
-    return DataFrame({"row": np.arange(1, data.total + 1), **columns}, copy=False)
+    return data.row_table(columns)

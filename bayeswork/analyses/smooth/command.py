@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from bayeswork.analyses.smooth.options import check_places, check_searches, check_sizes, make_plan
 from bayeswork.analyses.smooth.result import SmoothResult
@@ -27,6 +26,7 @@ def smooth(
     solver: str | None = None,
     keep_ends: bool = False,
     robust: bool = False,
+    keep_wild: bool = False,
     grid: int | None = None,
     at: str | Sequence[float] | None = None,
     check: bool = True,
@@ -38,7 +38,8 @@ def smooth(
     for each value; with none, the size with the least leave-one-out error is used, and `keep_ends`
     never leaves out the least and greatest x. LOESS has `degree` 0, 1 (the default) or 2, and the
     `solver` "least-squares" or "nelder-mead". `kernel` is "tricube" (the default), "box" or
-    "gaussian". `robust` takes the weight from outliers.
+    "gaussian". `robust` takes the weight from outliers. A plain fit leaves out only values such as
+    -999, far beyond all the others, and with `keep_wild` not even those.
 
     Curves are given on a `grid` of 1000 points, or `at` some values of x, or with `at="data"` at
     each row, in the table's order. Nothing is sampled, so `check` and `seed` change nothing.
@@ -51,6 +52,7 @@ def smooth(
         solver,
         keep_ends=keep_ends,
         robust=robust,
+        keep_wild=keep_wild,
         k=k,
         span=span,
         bandwidth=bandwidth,
@@ -74,12 +76,13 @@ def smooth(
         **plan.options(),
         "grid": grid,
         "at": places,
-        "check": check,
-        "seed": seed,
+        "check": bool(check),
+        "seed": int(seed),
     }
 
     from bayeswork.analyses.smooth.assemble import smoothed
+    from bayeswork.parallel import one_thread
 
     # A polynomial's long sums go to BLAS, whose threads would round by the number of cores.
-    with threadpool_limits(1) if plan.method == "polynomial" else nullcontext():
+    with one_thread() if plan.method == "polynomial" else nullcontext():
         return smoothed(plan, data, queries, options)

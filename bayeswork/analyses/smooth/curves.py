@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,8 +29,24 @@ class Fitted:
     spikes: int
 
 
+class Aside(NamedTuple):
+    """Rows that are not in the sample: their increasing places in the table, and their x."""
+
+    places: Array
+    x: Array
+
+    def among(self, others: Array, own: Array) -> Array:
+        """One value for each row of the table, from the other rows' values and their own."""
+        return np.insert(others, self.places - np.arange(len(self.places)), own)
+
+
 def fit_curve(
-    plan: Plan, sample: Sample, smoother: Smoother, at: Array | None, typical_bar: float | None
+    plan: Plan,
+    sample: Sample,
+    aside: Aside,
+    smoother: Smoother,
+    at: Array | None,
+    typical_bar: float | None,
 ) -> Fitted:
     """At the rows if `at` is None. A row of weight 1 has the error bar `typical_bar`."""
     fit = plain = smoother.at_rows(sample)
@@ -50,6 +66,10 @@ def fit_curve(
         **rows,
     }
 
+    if len(aside.x):
+        y, variance, _ = _at_places(weighted, smoother, aside.x)
+        own = {"fit": y, "se": scale * np.sqrt(variance)}
+        rows = {name: aside.among(rows[name], own[name]) for name in own}
     spikes = 0
     if at is None:
         y, se = rows["fit"], rows["se"]
@@ -68,7 +88,8 @@ def fit_curve(
     if isinstance(smoother, Whole):
         record |= _coefficients(weighted, smoother, scale)
     elif plan.solver == "nelder-mead":
-        found = _searched(weighted, smoother, sample.unsorted(sample.x) if at is None else at)
+        places = aside.among(sample.unsorted(sample.x), aside.x) if at is None else at
+        found = _searched(weighted, smoother, places)
         record["solver_distance"] = float(np.fmax.reduce(np.abs(found - y), initial=0))
         y = np.where(np.isnan(found + y), y, found)
     return Fitted({**record, "y": y, "se": se}, rows, spikes)

@@ -7,16 +7,24 @@ import numpy as np
 from bayeswork.analyses.smooth.curves import Fitted
 from bayeswork.analyses.smooth.options import Plan
 from bayeswork.baselines.smoothing.choosing import Choice
-from bayeswork.reporting.numbers import counted, listed, plain
+from bayeswork.wording import counted, named_rows, plain
 
 
-def wild_notes(rows: Sequence[int]) -> Iterator[str]:
-    if rows:
-        subject = f"Rows {listed(rows)} lie" if len(rows) > 1 else f"Row {rows[0]} lies"
+def wild_notes(aside: Sequence[int], kept: Sequence[int]) -> Iterator[str]:
+    if aside:
         yield (
-            f"{subject} far outside the rest of y, and a plain fit is pulled that way. "
+            f"{_lying_outside(aside)}, as a mistake or a code such as -999 does, and had no part "
+            "in the fit. Use --keep-wild to fit every row."
+        )
+    if kept:
+        yield (
+            f"{_lying_outside(kept)}, and a plain fit is pulled that way. "
             "Use --robust for a curve that ignores outliers."
         )
+
+
+def _lying_outside(rows: Sequence[int]) -> str:
+    return f"{named_rows(rows).capitalize()} lie{'s' * (len(rows) == 1)} far outside the rest of y"
 
 
 def choice_notes(plan: Plan, choice: Choice) -> Iterator[str]:

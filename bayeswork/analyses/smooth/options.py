@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.errors import InputError, check_choice
+from bayeswork.errors import InputError, check_choice, flag, is_number, whole_number
 
 KERNELS = {
     "loess": ("tricube",),
@@ -34,6 +34,7 @@ class Plan:
     solver: str
     keep_ends: bool
     robust: bool
+    keep_wild: bool
 
     @property
     def least_k(self) -> int:
@@ -54,6 +55,7 @@ class Plan:
             "solver": self.solver if self.method == "loess" else None,
             "keep_ends": self.keep_ends,
             "robust": self.robust,
+            "keep_wild": self.keep_wild,
         }
 
 
@@ -65,6 +67,7 @@ def make_plan(
     *,
     keep_ends: bool,
     robust: bool,
+    keep_wild: bool,
     **widths: Any,
 ) -> Plan:
     check_choice("method", method, KERNELS)
@@ -84,6 +87,8 @@ def make_plan(
         raise InputError(
             f"--keep-ends changes how a size is chosen, so it cannot go with --{size}."
         )
+    if keep_wild and robust:
+        raise InputError("Give --keep-wild or --robust, not both.")
     return Plan(
         method=method,
         kernel=kernel,
@@ -91,8 +96,9 @@ def make_plan(
         size=size,
         sizes=sizes,
         solver=solver,
-        keep_ends=_flag("keep_ends", keep_ends),
-        robust=_flag("robust", robust),
+        keep_ends=flag("keep_ends", keep_ends),
+        robust=flag("robust", robust),
+        keep_wild=flag("keep_wild", keep_wild),
     )
 
 
@@ -135,15 +141,9 @@ def _numbers(name: str, given: Any, *, whole: bool) -> list[Any]:
     if isinstance(given, np.ndarray):
         values = given.ravel().tolist()
     kind = Integral if whole else Real
-    if not values or any(isinstance(v, bool) or not isinstance(v, kind) for v in values):
+    if not values or any(not (is_number(v) and isinstance(v, kind)) for v in values):
         raise InputError(f"--{name} takes {'whole ' * whole}numbers, not {given!r}.")
     return [int(value) if whole else float(value) for value in values]
-
-
-def _flag(name: str, value: Any) -> bool:
-    if value not in (True, False):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
-    return bool(value)
 
 
 def _typed(values: list[Any]) -> str:
@@ -181,9 +181,7 @@ def check_places(grid: Any, at: Any) -> tuple[int | None, str | list[float] | No
     """Where to give the curves: exactly one of the two results is None."""
     if at is None:
         grid = DEFAULT_GRID if grid is None else grid
-        if not isinstance(grid, Integral) or not 2 <= int(grid) <= MOST_GRID:
-            raise InputError(f"--grid must be a whole number from 2 to {MOST_GRID}, not {grid!r}.")
-        return int(grid), None
+        return whole_number("--grid", grid, 2, MOST_GRID), None
     if grid is not None:
         raise InputError("Give --grid or --at, not both.")
     if isinstance(at, str):

@@ -20,7 +20,8 @@ def smoother_of(plan: Plan, rows: int, size: Any) -> Smoother:
     if plan.size == "bandwidth":
         return Local(kernel=plan.kernel, degree=plan.degree, bandwidth=float(size))
     k = k_of_span(size, rows) if plan.size == "span" else int(size)
-    return Local(kernel=plan.kernel, degree=plan.degree, k=k)
+    # A size that was checked against the whole table may not suit one with rows set aside.
+    return Local(kernel=plan.kernel, degree=plan.degree, k=min(max(k, plan.least_k), rows))
 
 
 def choose_size(plan: Plan, sample: Sample) -> Choice:
@@ -32,11 +33,14 @@ def choose_size(plan: Plan, sample: Sample) -> Choice:
     return _choose(plan, _without(plan, sample, outliers))
 
 
+def can_spare(plan: Plan, sample: Sample, rows: Array, *, distinct: int = 3) -> bool:
+    rest = np.delete(sample.x, rows)
+    return len(rest) >= plan.least_rows and len(np.unique(rest)) >= distinct
+
+
 def _without(plan: Plan, sample: Sample, rows: Array) -> Sample:
     """All the rows stay if too few would be left to choose by."""
-    rest = np.delete(sample.x, rows)
-    enough = len(rest) >= plan.least_rows and len(np.unique(rest)) >= 3
-    return sample.without(rows) if enough else sample
+    return sample.without(rows) if can_spare(plan, sample, rows) else sample
 
 
 def _choose(plan: Plan, sample: Sample) -> Choice:

@@ -17,11 +17,12 @@ from bayeswork import storage
 from bayeswork.analyses.track import state_file
 from bayeswork.analyses.track.result import Trace, TrackResult, estimates_table
 from bayeswork.analyses.track.tracker import Tracker, check_forgetting
+from bayeswork.analyses.track.wild import WildRows
 from bayeswork.baselines.running import Forgetting
 from bayeswork.errors import InputError, check_seed
 from bayeswork.result import Record, new_record
 from bayeswork.tables import Selection, Source, stream_blocks
-from bayeswork.tables.wording import counted
+from bayeswork.wording import counted, itemised
 
 ESTIMATES = "estimates.csv"
 MOST_DROPPED_LISTED, MOST_NOTES = 10_000, 20
@@ -128,7 +129,7 @@ def _follow(
     state: str | PathLike[str] | None,
 ) -> tuple[Record, pd.DataFrame]:
     """Feed `blocks` to `tracker`, and each block's estimates to `write`."""
-    earlier, rows, trace = tracker.count, 0, Trace()
+    earlier, rows, trace, wild = tracker.count, 0, Trace(), WildRows()
     dropped: list[int] = []
     notes: list[str] = []
     with tqdm(desc="Tracking", unit=" rows", unit_scale=True, leave=False, disable=None) as bar:
@@ -136,6 +137,7 @@ def _follow(
             estimates = tracker.take(block)
             write(estimates_table(block, estimates))
             trace.add(block, estimates)
+            wild.add(block, tracker.state)
             dropped += block.dropped[: MOST_DROPPED_LISTED - len(dropped)].tolist()
             # A block's last warning names its dropped rows, which are summed up at the end instead.
             fresh = block.warnings[:-1] if len(block.dropped) else block.warnings
@@ -153,9 +155,10 @@ def _follow(
     record = new_record(
         "track",
         options,
-        notes + _dropped_warning(dropped, rows - added),
+        [*notes, *wild.notes(), *_dropped_warning(dropped, rows - added)],
         input=block.record() | {"rows": rows, "dropped": dropped, "dropped_count": rows - added},
         earlier=earlier,
+        outliers=wild.found,
         trace_stride=trace.stride,
         **_summary(tracker),
     )
@@ -163,7 +166,7 @@ def _follow(
 
 
 def _dropped_warning(dropped: list[int], count: int) -> list[str]:
-    shown = ", ".join(map(str, dropped[:10])) + (", ..." if count > 10 else "")
+    shown = itemised(dropped[:10]) + (", ..." if count > 10 else "")
     return [f"Dropped {counted(count, 'row')} with a missing value: {shown}."] if count else []
 
 

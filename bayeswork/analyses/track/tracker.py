@@ -1,7 +1,6 @@
 """The running means as an object, to update a row or a block at a time."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,14 +12,14 @@ from bayeswork import storage
 from bayeswork.analyses.track import state_file
 from bayeswork.arrays import Array
 from bayeswork.baselines import running
-from bayeswork.errors import InputError
+from bayeswork.errors import InputError, is_number
 from bayeswork.tables import Selection, stream_blocks
 
 
 def check_forgetting(forgetting: object) -> running.Forgetting:
     if isinstance(forgetting, str) and forgetting == "auto":
         return "auto"
-    if isinstance(forgetting, Real) and forgetting is not True and 0 < float(forgetting) <= 1:
+    if is_number(forgetting) and 0 < float(forgetting) <= 1:
         return float(forgetting)
     raise InputError(
         "The forgetting factor must be 'auto' or a number above 0 and at most 1, "

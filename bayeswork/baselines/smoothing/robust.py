@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.sentinels import WIDE, centre_and_sd, sentinels
 from bayeswork.baselines.smoothing.sample import ENOUGH_FOR_A_SCALE, Sample
 from bayeswork.baselines.smoothing.whole import Smoother
 
@@ -26,6 +27,14 @@ def wild_rows(sample: Sample) -> Array:
     around = np.pad(means, NEIGHBOURS[-1], mode="reflect")[around + NEIGHBOURS[-1]]
     from_neighbours = np.abs(sample.y[rows] - np.median(around, axis=1))
     return rows[from_neighbours > 0.9 * np.abs(sample.y[rows] - (low + high) / 2)]
+
+
+def sentinel_rows(sample: Sample, wild: Array, error_bars: Array | None) -> Array:
+    """Those of the `wild` rows that no curve should follow. `error_bars` are theirs."""
+    far = np.isin(wild, sentinels(sample.y))
+    if error_bars is not None:
+        far &= np.abs(sample.y[wild] - centre_and_sd(sample.y)[0]) > WIDE * error_bars
+    return wild[far]
 
 
 def robust_weights(sample: Sample, smoother: Smoother) -> Array:

@@ -1,6 +1,6 @@
 """Which estimate of the mean to use and why, for the terminal and the top of the page."""
 
-from bayeswork.reporting.numbers import aligned, counted, listed, plain, rounded, with_error
+from bayeswork.reporting.numbers import aligned, counted, named_rows, plain, rounded, with_error
 from bayeswork.reporting.posterior.text import verdict
 from bayeswork.result import Record, Result
 
@@ -33,7 +33,8 @@ def estimator_rows(record: Record) -> list[list[str]]:
 def answer(record: Record) -> list[str]:
     source = counted(record["count"] - len(record["outliers"]), "row")
     if record["groups"]:
-        source += f" in {counted(len(record['groups']), 'group')}"
+        groups = counted(len(record["groups"]), "group")
+        source += f" in {groups} of {record['input']['columns']['group']}"
     name = record["input"]["labels"]["y"]
     headline = f"The mean of {name} is {shown(record['best'])}, from {source}."
     if not (reasons := departures(record)):
@@ -46,8 +47,7 @@ def departures(record: Record) -> list[str]:
     """Why the answer is none of the textbook estimates."""
     found = []
     if wild := record["outliers"]:
-        rows = f"{'row' if len(wild) == 1 else 'rows'} {listed(wild)}"
-        found.append(f"The answer leaves out {rows}, far beyond all the others.")
+        found.append(f"The answer leaves out {named_rows(wild)}, far beyond all the others.")
     if excess := record["excess_scatter"]:
         found.append(
             f"The {excess['among']} differ by more than their errors allow: the errors are too "

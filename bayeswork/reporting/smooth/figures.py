@@ -9,7 +9,7 @@ from pandas import DataFrame
 
 from bayeswork.arrays import Array
 from bayeswork.reporting import style
-from bayeswork.reporting.smooth.text import error_at
+from bayeswork.reporting.smooth.text import error_at, resists
 from bayeswork.result import Record, Result
 
 MOST_VERTICES = 1000
@@ -37,7 +37,7 @@ def curves(result: Result) -> Figure:
             lw=0,
             label=None if suffix else f"{record['level']:.0%} band",
         )
-    heights = _mark(axes, flagged, "y", clip=record["options"]["robust"])
+    heights = _mark(axes, flagged, "y", clip=resists(record))
     if len(flagged) <= MOST_NUMBERED:
         for row, x, y in zip(flagged["row"], flagged["x"], heights, strict=True):
             place = {"xytext": (5, -3), "textcoords": "offset points"}
@@ -99,7 +99,7 @@ def residuals(result: Result) -> Figure:
         points, flagged = _split(result.tables["points"], curve["outliers"])
         axes.axhline(0, color=colour, lw=1.2, zorder=3)
         _scatter(axes, points, f"residual{suffix}")
-        _mark(axes, flagged, f"residual{suffix}", clip=record["options"]["robust"])
+        _mark(axes, flagged, f"residual{suffix}", clip=resists(record))
         axes.set(ylabel="residual", title=curve["label"] if suffix else "")
     panels[-1, 0].set_xlabel(style.literal(labels["x"]))
     return figure

@@ -32,7 +32,7 @@ def page(result: Result) -> Page:
         plot = Plot("selection", caption, partial(figures.selection, result))
         sections.append(Section(f"Choice of {choice['size']}", [plot]))
     caption = "Data minus curve. Long runs on one side of zero mean that the curve is too stiff."
-    if record["options"]["robust"] and any(curve["outliers"] for curve in record["curves"]):
+    if text.resists(record) and any(curve["outliers"] for curve in record["curves"]):
         caption += " Outliers are crosses, or triangles if they are off the scale."
     sections += [
         Section("Residuals", [Plot("residuals", caption, partial(figures.residuals, result))]),
@@ -51,7 +51,7 @@ def _overview(result: Result) -> list[Block]:
     several = len(record["curves"]) > 1
     caption = f"The data, and {'each' if several else 'the'} curve with its band."
     if record["input"]["rows"] - len(record["input"]["dropped"]) > style.MOST_POINTS:
-        caption += f" All rows were fitted, and a random {style.MOST_POINTS:,} are drawn."
+        caption += f" A random {style.MOST_POINTS:,} of the rows are drawn."
     legend = "A constant has 1 effective parameter, and a straight line 2."
     if "yerr" in record["input"]["columns"]:
         legend += " The residual sd is that of a row with the median error bar."

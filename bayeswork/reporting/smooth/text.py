@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from bayeswork.reporting.numbers import aligned, counted, listed, plain, rounded, with_error
+from bayeswork.reporting.numbers import (
+    aligned,
+    counted,
+    listed,
+    named_rows,
+    plain,
+    rounded,
+    with_error,
+)
 from bayeswork.result import Record, Result
 
 type Table = tuple[list[str], list[list[str]]]
@@ -30,7 +38,7 @@ def answer(record: Record) -> list[str]:
     options, given, curves = record["options"], record["input"], record["curves"]
     names = given["columns"]
     bars = f", weighted by the error bars in {names['yerr']}" if "yerr" in names else ""
-    rows = counted(given["rows"] - len(given["dropped"]), "row")
+    rows = counted(given["rows"] - len(given["dropped"]) - len(record.get("set_aside", ())), "row")
     sentences = [
         f"Smoothed {names['y']} against {names['x']} ({rows}{bars}) by "
         f"{'robust ' * options['robust']}{smoother_name(options)}, with "
@@ -51,13 +59,18 @@ def answer(record: Record) -> list[str]:
     return sentences
 
 
+def resists(record: Record) -> bool:
+    """Whether the curves ignore their farthest rows, which then need not set a figure's scale."""
+    return record["options"]["robust"] or bool(record.get("set_aside"))
+
+
 def error_at(choice: Record, error: str, best: str) -> float:
     return choice[error][list(choice["values"]).index(choice[best])]
 
 
 def _outliers(curve: Record, *, named: bool) -> str:
     rows = curve["outliers"]
-    which = f"{'rows' if len(rows) > 1 else 'row'} {listed(rows)}" if rows else "none"
+    which = named_rows(rows) if rows else "none"
     return f"Outliers, given no weight{f' with {curve["label"]}' * named}: {which}."
 
 
