@@ -155,4 +155,4 @@ def _locate(source: str | os.PathLike[str]) -> tuple[Path | None, str]:
         folder = package / "data" if (package / "data").is_dir() else package.parent / "data"
         return folder / f"{EXAMPLES[name]}.csv", f"example:{name}"
     path = Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's raises on Excel's ~$lock files)
-    return path, shown_path(path)
+    return path, shown_path(path if path.is_absolute() else typed)
