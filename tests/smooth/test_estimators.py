@@ -133,3 +133,12 @@ def test_polynomial_leave_one_out_equals_refitting(sample):
         return sample.y[row] - np.polynomial.Chebyshev.fit(x, y, 7, w=weights**0.5)(sample.x[row])
 
     assert_allclose(Whole(degree=7).errors(sample)[1], [*map(residual, range(120))], rtol=1e-6)
+
+
+@pytest.mark.parametrize("far", [1, 1e17, 1e308])
+def test_rows_are_sorted_however_uneven_x_is(far):
+    x = np.append(np.random.default_rng(0).normal(size=500).round(2), [far, -far / 2])
+    sample = Sample.of(x, np.arange(502))
+    assert_array_equal(sample.x, np.sort(x))
+    assert_array_equal(x[sample.order], sample.x)
+    assert_array_equal(sample.unsorted(sample.y), np.arange(502))

@@ -57,7 +57,7 @@ def smoothed(
         )
         notes += curve_notes(fitted)
         if at is None:
-            curve |= {"x": data.per_row(np.array(data.values["x"], float))}
+            curve |= {"x": data.per_row(data.values["x"])}
             curve |= {name: data.per_row(curve[name]) for name in ("y", "se")}
         else:
             curve["x"] = at
@@ -95,7 +95,7 @@ def _curves_table(curves: list[dict[str, Any]]) -> DataFrame:
     columns = {"x": curves[0]["x"]}
     for curve, suffix in zip(curves, _suffixes(len(curves)), strict=True):
         y, half = curve["y"], curve["band_width"] * curve["se"]
-        parts = {"y": y, "se": curve["se"], "low": y - half, "high": y + half}
+        parts = {"y": y, "se": curve["se"], "low": y - half, "high": np.add(y, half, out=half)}
         columns |= {name + suffix: values for name, values in parts.items()}
     return DataFrame(columns, copy=False)
 

@@ -59,23 +59,24 @@ def fit_curve(
         residuals = pseudo.y - smoother.at_rows(pseudo, variance=False).value
         rows["weight"] = sample.unsorted(weights)
     noise = residual_noise(sample, smoother, plain, residuals)
+    del residuals  # The next array takes their memory, which is quicker than fresh pages.
     scale, width, source = _scale(noise, typical_bar)
     rows = {
         "fit": sample.unsorted(fit.value),
-        "se": sample.unsorted(scale * np.sqrt(fit.variance)),
+        "se": _errors(sample.unsorted(fit.variance), scale),
         **rows,
     }
 
     if len(aside.x):
         y, variance, _ = _at_places(weighted, smoother, aside.x)
-        own = {"fit": y, "se": scale * np.sqrt(variance)}
+        own = {"fit": y, "se": _errors(variance, scale)}
         rows = {name: aside.among(rows[name], own[name]) for name in own}
     spikes = 0
     if at is None:
         y, se = rows["fit"], rows["se"]
     else:
         y, variance, spikes = _at_places(weighted, smoother, at)
-        se = scale * np.sqrt(variance)
+        se = _errors(variance, scale)
     record = {
         "k": smoother.k if isinstance(smoother, Local) else None,
         "bandwidth": smoother.bandwidth if isinstance(smoother, Local) else None,
@@ -93,6 +94,11 @@ def fit_curve(
         record["solver_distance"] = float(np.fmax.reduce(np.abs(found - y), initial=0))
         y = np.where(np.isnan(found + y), y, found)
     return Fitted({**record, "y": y, "se": se}, rows, spikes)
+
+
+def _errors(variance: Array, scale: float) -> Array:
+    """In the memory of `variance`, as fresh memory costs more than the arithmetic."""
+    return np.multiply(np.sqrt(variance, out=variance), scale, out=variance)
 
 
 def _scale(noise: Noise, typical_bar: float | None) -> tuple[float, float, str]:

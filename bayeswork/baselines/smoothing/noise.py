@@ -32,7 +32,7 @@ def residual_noise(sample: Sample, smoother: Smoother, fit: Estimate, residuals:
     one_delta = len(residuals) - 2 * trace + _dot(sample.weights, fit.variance)
     if one_delta < NO_FREEDOM:
         return Noise(trace, 0.0, 0.0, np.nan, np.nan)
-    scale = float(np.sqrt(_dot(sample.weights * residuals, residuals) / one_delta))
+    scale = float(np.sqrt(_dot(sample.weights, residuals, residuals) / one_delta))
     if not isinstance(smoother, Local):  # B is a projection.
         return Noise(trace, one_delta, one_delta, one_delta, scale)
     if len(residuals) > MOST_FOR_EXACT_DF:  # Student's t then barely depends on the difference.
@@ -60,5 +60,6 @@ def _two_delta(sample: Sample, smoother: Local) -> float:
     return float(np.sum(np.einsum("ik,jk->ij", rest, rest) ** 2))
 
 
-def _dot(a: Array, b: Array) -> float:
-    return float(np.einsum("i,i", a, b))  # BLAS would round by the number of cores.
+def _dot(*factors: Array) -> float:
+    # BLAS would round by the number of cores.
+    return float(np.einsum(",".join("i" * len(factors)), *factors))

@@ -59,9 +59,9 @@ class Sample:
     @classmethod
     def of(cls, x: Array, y: Array, weights: Array | None = None) -> Self:
         x, y = np.asarray(x, float), np.asarray(y, float)
-        order = np.argsort(x)
+        order, x = _sorted(x)
         ordered = np.ones(len(x)) if weights is None else np.asarray(weights, float)[order]
-        return cls(x[order], y[order], ordered, order)
+        return cls(x, y.take(order), ordered, order)
 
     def reweighted(self, factors: Array) -> Self:
         return replace(self, weights=self.weights * factors, factors=factors)
@@ -83,9 +83,9 @@ class Sample:
         """The first row at each distinct x."""
         return np.flatnonzero(np.append(True, self.x[1:] != self.x[:-1]))
 
-    @property
+    @cached_property
     def tied(self) -> bool:
-        return len(self.starts) < len(self.x)
+        return bool((self.x[1:] == self.x[:-1]).any())
 
     @cached_property
     def distinct(self) -> Array:
@@ -113,6 +113,24 @@ class Sample:
         x, weight, weighted_y = self.distinct[kept], weight[kept], self.merged(weighted_y)[kept]
         noise = weight if self.factors is None else self.merged(self.weights * self.factors)[kept]
         return Sources(x, weight, weighted_y, noise, level, unit)
+
+
+def _sorted(x: Array) -> tuple[Array, Array]:
+    """The order of x, and x in it. Sorting keys that end in their own place beats `argsort`."""
+    bits, low = len(x).bit_length(), x.min()
+    ordered, keys = x - low, np.empty(len(x), np.int64)
+    with np.errstate(all="ignore"):  # Any keys give a valid order, which is then put right.
+        np.multiply(ordered, 2.0 ** (62 - bits) / (x.max() - low), out=keys, casting="unsafe")
+    keys <<= bits
+    keys |= np.arange(len(x))
+    keys.sort()
+    order = np.bitwise_and(keys, 2**bits - 1, out=keys)
+    x.take(order, out=ordered, mode="clip")  # The default mode would buffer `out`.
+    if falls := np.count_nonzero(ordered[1:] < ordered[:-1]):
+        # The stable sort is the quicker only where little is out of place.
+        mended = ordered.argsort(kind="stable" if falls < len(x) / 100 else "quicksort")
+        return order[mended], ordered[mended]
+    return order, ordered
 
 
 def _middle(values: Array) -> float:

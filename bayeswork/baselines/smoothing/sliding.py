@@ -23,9 +23,10 @@ MOST_MAGNIFICATION = 3e4  # Of the sums' rounding error, which is about 1e-13 of
 BATCH, CHUNK = 96, 256
 POWERS = 23  # The squared tricube times u⁴ has degree 22.
 WEIGHT, WEIGHTED_Y, OWN_NOISE, KINDS = 0, 1, 2, 3  # The kinds of sum.
+ALIKE, OPPOSED = 0, 1  # A window's left side plus its right, and less it.
 # A fit's equations: the sums of w K u^j, then of w K u^j y, then of w K² u^j.
 MATRIX, TARGET, NOISE, EQUATIONS = 0, 5, 8, 13
-_BINOMIALS = np.array([[comb(n, m) for m in range(5)] for n in range(5)], float)
+_BINOMIALS = np.array([[comb(n, m) for m in range(POWERS + 3)] for n in range(POWERS)], float)
 
 
 def sliding_fits(
@@ -45,16 +46,18 @@ def sliding_fits(
     if sizes[wide].sum() <= FEW_VISITS:
         return fits
     noise = WEIGHT if sources.noise is sources.weight else OWN_NOISE
-    terms, factors = _expansion(power, degree, noise if variance else None)
-    counts = tuple(int(terms[terms[:, 1] == kind, 2].max(initial=-1)) + 1 for kind in range(KINDS))
-    points, scratch = sources.points, _scratch()
-    _slide(points, at, radius, bounds, wide, (terms, factors), counts, degree, scratch, fits)
+    expansion = _expansion(power, degree, noise if variance else None)
+    _, kinds, powers = expansion.moments.T
+    counts = tuple(int(powers[kinds == kind].max(initial=-1)) + 1 for kind in range(KINDS))
+    points, scratch = sources.points, _scratch(len(powers))
+    _slide(points, at, radius, bounds, wide, expansion, counts, degree, scratch, fits)
     return fits
 
 
 class _Scratch(NamedTuple):
     running: Array  # Sums from a common start up to the window's low, middle and high bounds.
-    sums: Array  # Of each side of each window in a batch.
+    sums: Array  # ALIKE and OPPOSED, of each window in a batch.
+    moments: Array
     shift: Array
     stretch: Array
     masses: Array  # Of the weights and of |weighted y|, which bound the rounding error.
@@ -62,10 +65,11 @@ class _Scratch(NamedTuple):
     chunk: Array
 
 
-def _scratch() -> _Scratch:
+def _scratch(moments: int) -> _Scratch:
     return _Scratch(
-        running=_aligned(3, KINDS, POWERS),
+        running=_aligned(3, KINDS, POWERS + 1),
         sums=_aligned(2, KINDS, POWERS, BATCH),
+        moments=_aligned(moments, BATCH),
         shift=_aligned(BATCH),
         stretch=_aligned(POWERS, BATCH, fill=1),
         masses=_aligned(2, BATCH),
@@ -81,19 +85,25 @@ def _aligned(*shape: int, fill: float = 0) -> Array:
     return room[start : start + prod(shape)].reshape(shape)
 
 
+class _Expansion(NamedTuple):
+    moments: Array  # Rows of (ALIKE or OPPOSED, kind of sum, power of u).
+    terms: Array  # Rows of (equation, moment, factor).
+
+
 @cache
-def _expansion(power: int, degree: int, noise: int | None) -> tuple[Array, Array]:
-    """Rows of (equation, kind of sum, power of u), and their factors left and right of a query."""
+def _expansion(power: int, degree: int, noise: int | None) -> _Expansion:
+    """Even powers of |u|³ take the two sides of a query alike, and odd ones with opposed signs."""
     parts = [(MATRIX, WEIGHT, power, 2 * degree), (TARGET, WEIGHTED_Y, power, degree)]
     if noise is not None:
         parts.append((NOISE, noise, 2 * power, 2 * degree))
-    terms, factors = [], []
+    moments: dict[tuple[int, int, int], int] = {}
+    terms = []
     for first, kind, exponent, highest in parts:
         for j in range(highest + 1):
             for m in range(exponent + 1):
-                terms.append((first + j, kind, j + 3 * m))
-                factors.append((comb(exponent, m), (-1) ** m * comb(exponent, m)))
-    return np.array(terms), np.array(factors, float)
+                moment = moments.setdefault((m % 2, kind, j + 3 * m), len(moments))
+                terms.append((first + j, moment, comb(exponent, m)))
+    return _Expansion(np.array(list(moments)), np.array(terms))
 
 
 @vector_loop
@@ -103,14 +113,14 @@ def _slide(
     radius: Array,
     bounds: Array,
     queries: Array,
-    expansion: tuple[Array, Array],
+    expansion: _Expansion,
     counts: tuple[int, ...],
     degree: int,
     scratch: _Scratch,
     fits: Array,
 ) -> None:
     x, weight, weighted_y, noise = points
-    running, sums, shift, stretch, masses, equations, chunk = scratch
+    running, sums, moments, shift, stretch, masses, equations, chunk = scratch
     anchor, scale, last, y_mass = -np.inf, 0.0, 0, 0.0
     for n in range(len(queries)):
         i, slot = queries[n], n % BATCH
@@ -147,15 +157,17 @@ def _slide(
         last = i
         for kind in range(KINDS):
             for j in range(counts[kind]):
-                sums[0, kind, j, slot] = running[1, kind, j] - running[0, kind, j]
-                sums[1, kind, j, slot] = running[2, kind, j] - running[1, kind, j]
+                left = running[1, kind, j] - running[0, kind, j]
+                right = running[2, kind, j] - running[1, kind, j]
+                sums[ALIKE, kind, j, slot], sums[OPPOSED, kind, j, slot] = (
+                    left + right,
+                    left - right,
+                )
         shift[slot], stretch[1, slot] = (anchor - at[i]) * scale, 1 / (scale * radius[i])
         masses[0, slot], masses[1, slot] = running[2, WEIGHT, 0], y_mass
         if slot == BATCH - 1 or n == len(queries) - 1:
-            for side in range(2):
-                for kind in range(KINDS):
-                    _recentre(sums[side, kind], counts[kind], shift)
-            _combine(sums, expansion, stretch, equations)
+            _recentre(sums, expansion.moments, shift, moments)
+            _combine(moments, expansion, stretch, equations)
             for s in range(slot + 1):
                 q = queries[n - slot + s]
                 fits[0, q], fits[1, q], fits[2, q] = _solve(equations, s, degree, masses)
@@ -185,34 +197,42 @@ def _add(
             y_mass += abs(weighted_y[point])
         for kind in range(KINDS):
             values = chunk[kind]
-            for j in range(counts[kind]):
-                total = 0.0
+            for j in range(0, counts[kind], 3):  # `sums` has room for a last pass that overshoots.
+                total0 = total1 = total2 = 0.0
                 for p in range(size):
-                    total += values[p]
-                    values[p] *= t[p]
-                sums[kind, j] += total
+                    value, square = values[p], t[p] * t[p]
+                    total0 += value
+                    total1 += value * t[p]
+                    total2 += value * square
+                    values[p] = value * square * t[p]
+                sums[kind, j] += total0
+                sums[kind, j + 1] += total1
+                sums[kind, j + 2] += total2
     return y_mass
 
 
 @vector_loop
-def _recentre(rows: Array, count: int, shift: Array) -> None:
-    """Turn sums of t^j into sums of (t + shift)^j, for a whole batch."""
-    # Each pass trades up to four more factors of t for t + shift.
-    for done in range(0, count, 4):
-        for j in range(count - 1, done, -1):
-            c = _BINOMIALS[j - done if j - done < 4 else 4]
-            c1, c2, c3, c4 = c[1], c[2], c[3], c[4]
-            # Rows below 0 wrap around, but their binomials are zero.
-            row, r1, r2, r3, r4 = rows[j], rows[j - 1], rows[j - 2], rows[j - 3], rows[j - 4]
+def _recentre(sums: Array, wanted: Array, shift: Array, moments: Array) -> None:
+    """From a batch's sums of t^j to the `wanted` sums of (t + shift)^n, by Horner's rule."""
+    for m in range(len(wanted)):
+        rows, n, moment = sums[wanted[m, 0], wanted[m, 1]], wanted[m, 2], moments[m]
+        for s in range(BATCH):
+            moment[s] = 0.0
+        # Four terms a pass. Rows below 0 wrap around, but their binomials are zero.
+        for j in range(n % 4, n + 1, 4):
+            c = _BINOMIALS[n]
+            c0, c1, c2, c3 = c[j], c[j - 1], c[j - 2], c[j - 3]
+            r0, r1, r2, r3 = rows[j], rows[j - 1], rows[j - 2], rows[j - 3]
             for s in range(BATCH):
                 d = shift[s]
-                row[s] += d * (c1 * r1[s] + d * (c2 * r2[s] + d * (c3 * r3[s] + d * c4 * r4[s])))
+                inner = c2 * r2[s] + d * (c3 * r3[s] + d * moment[s])
+                moment[s] = c0 * r0[s] + d * (c1 * r1[s] + d * inner)
 
 
 @vector_loop
-def _combine(sums: Array, expansion: tuple[Array, Array], stretch: Array, equations: Array) -> None:
+def _combine(moments: Array, expansion: _Expansion, stretch: Array, equations: Array) -> None:
     """The equations of a batch, given stretch[1] = u / (t + shift). Row j becomes its power j."""
-    terms, factors = expansion
+    wanted, terms = expansion
     for j in range(2, POWERS):
         for s in range(BATCH):
             stretch[j, s] = stretch[j - 1, s] * stretch[1, s]
@@ -220,11 +240,10 @@ def _combine(sums: Array, expansion: tuple[Array, Array], stretch: Array, equati
         for s in range(BATCH):
             equations[row, s] = 0.0
     for n in range(len(terms)):
-        row, kind, j = terms[n, 0], terms[n, 1], terms[n, 2]
-        left, right = factors[n, 0], factors[n, 1]
+        equation, moment, factor = equations[terms[n, 0]], moments[terms[n, 1]], float(terms[n, 2])
+        stretched = stretch[wanted[terms[n, 1], 2]]
         for s in range(BATCH):
-            both = left * sums[0, kind, j, s] + right * sums[1, kind, j, s]
-            equations[row, s] += stretch[j, s] * both
+            equation[s] += factor * stretched[s] * moment[s]
 
 
 @partial(vector_loop, forceinline=True)
