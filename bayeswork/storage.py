@@ -182,7 +182,7 @@ def netcdf(tree: DataTree) -> bytes:
         for title, node in tree.children.items():
             group = file.create_group(title, track_order=True)
             for axis in node.sizes:
-                group.create_dataset(axis, data=node[axis].to_numpy()).make_scale(axis)
+                group.create_dataset(axis, data=node[axis].to_numpy().tolist()).make_scale(axis)
             for name, variable in node.data_vars.items():
                 is_flag = variable.dtype == bool
                 values = variable.to_numpy().astype("int8" if is_flag else variable.dtype)

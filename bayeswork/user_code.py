@@ -1,6 +1,7 @@
 """Run a file of the user's own, and report its mistakes by file and line."""
 
 import runpy
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,9 @@ def run_file(path: Path) -> dict[str, Any]:
     """The names that the file defines."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
+    folder = str(path.resolve().parent)
+    if folder not in sys.path:  # As for a script, the file's neighbours can be imported.
+        sys.path.append(folder)
     with blaming(path):
         return runpy.run_path(str(path))
 

@@ -44,7 +44,7 @@ def sample(
     elif cells is not None:
         raise InputError("A table is for a model file's build(table); this model is already built.")
 
-    from bayeswork.inference.own_models import distributions, infer_model
+    from bayeswork.inference.own_models import dimensions, distributions, infer_model
 
     posterior, warnings = infer_model(model, seed=int(seed), check=bool(check))
     fields = {"model": source, "variables": distributions(model), **posterior.record}
@@ -58,7 +58,9 @@ def sample(
         fields["input"]["read"] = cells.options.given()
     record = new_record("sample", {"check": bool(check), "seed": int(seed)}, warnings, **fields)
     summaries = pd.DataFrame(record["parameters"]).T.rename_axis("parameter").reset_index()
-    return SampleResult(record, {"parameters": summaries}, {"posterior": posterior.tree()})
+    return SampleResult(
+        record, {"parameters": summaries}, {"posterior": posterior.tree(dimensions(model))}
+    )
 
 
 def _built(path: Path, frame: pd.DataFrame | None) -> pm.Model:

@@ -7,6 +7,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -137,7 +138,8 @@ def run(
     inputs = [source, *arguments]
     if reading and inputs[-1] is not None:  # The table is the last argument.
         inputs[-1] = bayeswork.read_table(inputs[-1], **reading)
-    result = analysis(*inputs, **given)
+    with redirect_stdout(sys.stderr):  # What a user's own code prints must not spoil the JSON.
+        result = analysis(*inputs, **given)
     result.save(folder, report=report)
     if "checkpoint" in given:
         given["checkpoint"].unlink(missing_ok=True)

@@ -7,9 +7,11 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.initial_point import make_initial_point_expression
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
 from pytensor.compile import SharedVariable
 from pytensor.gradient import NullTypeGradError
-from pytensor.graph import Variable, graph_replace, vectorize_graph
+from pytensor.graph import FunctionGraph, Variable, graph_replace, vectorize_graph
+from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.traversal import ancestors
 from pytensor.scalar.loop import ScalarLoop
 
@@ -52,11 +54,16 @@ def _program(
     check_bounds: bool,
 ) -> Program:
     single = graph_replace(list(outputs.values()), data, strict=False)
+    # Vectorised, one check would speak for the whole batch, so they must become switches first.
+    checks = local_check_parameter_to_ninf_switch if check_bounds else local_remove_check_parameter
+    graph = FunctionGraph(outputs=single, clone=True, copy_inputs=False)
+    in2out(checks).rewrite(graph)
+    single = graph.outputs
     batch = [pt.tensor(dtype=v.type.dtype, shape=(None, *v.type.shape)) for v in inputs]
     batched = vectorize_graph(single, dict(zip(inputs, batch, strict=True)))
     # An output that no parameter changes comes back without the axis of draws.
     batched = [b if b.ndim > s.ndim else b[None] for b, s in zip(batched, single, strict=True)]
-    return translate(batch, dict(zip(outputs, batched, strict=True)), check_bounds=check_bounds)
+    return translate(batch, dict(zip(outputs, batched, strict=True)))
 
 
 def _initial_point(model: pm.Model) -> dict[str, Variable]:

@@ -45,6 +45,9 @@ class Density:
         self.initial = _joined(initial)[0]
         self.size = len(self.initial)
 
+    def with_data(self, data: Mapping[str, Any]) -> "Density":
+        return Density(self.model, self._data | dict(data))
+
     @cached_property
     def cost(self) -> int:
         """About how many numbers one evaluation handles. Budgets follow it, never the clock."""

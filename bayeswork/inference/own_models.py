@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from numbers import Real
 
 import numpy as np
 import pymc as pm
@@ -43,6 +44,19 @@ def infer_model(model: pm.Model, *, seed: int, check: bool) -> tuple[Posterior, 
 def distributions(model: pm.Model) -> dict[str, str]:
     """Each random variable's distribution, as PyMC prints it."""
     return {rv.name: str_for_dist(rv).partition(" ~ ")[2] for rv in model.basic_RVs}
+
+
+def dimensions(model: pm.Model) -> dict[str, dict[str, Array]]:
+    """Each variable's labelled dimensions. Labels that are not numbers are kept as text."""
+    labels = {}
+    for dim, values in model.coords.items():
+        if values is not None and "/" not in dim:
+            numeric = all(isinstance(value, Real) for value in values)
+            labels[dim] = np.array(values if numeric else list(map(str, values)))
+    return {
+        name: {dim: labels[dim] for dim in dims if dim in labels}
+        for name, dims in model.named_vars_to_dims.items()
+    }
 
 
 def _within_limits(density: Density) -> tuple[Density, list[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import TYPE_CHECKING, Any
@@ -40,12 +41,15 @@ class Posterior:
         flat = self.points.reshape(-1, self.points.shape[-1])
         return flat[:: max(1, len(flat) // count)]
 
-    def tree(self, **groups: Arrays) -> DataTree:
-        """The draws as ArviZ takes them. emcee's are in the group `emcee`."""
+    def tree(self, dims: Mapping[str, Mapping[str, Array]] | None = None) -> DataTree:
+        """The draws as ArviZ takes them. emcee's are in the group `emcee`.
+
+        `dims` may give a variable's own dimensions, each with its labels.
+        """
         from bayeswork.inference.trees import as_tree
 
         second = {"emcee": self.emcee} if self.emcee else {}
-        return as_tree({"posterior": self.draws, "sample_stats": self.stats, **second, **groups})
+        return as_tree({"posterior": self.draws, "sample_stats": self.stats, **second}, dims or {})
 
 
 def infer(

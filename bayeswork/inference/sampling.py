@@ -8,9 +8,9 @@ import numpy as np
 
 from bayeswork.inference import independence
 from bayeswork.inference.chains import Chains, Merit
-from bayeswork.inference.density import Density
+from bayeswork.inference.density import Density, Problem
 from bayeswork.inference.hamiltonian import Hamiltonian
-from bayeswork.inference.modes import MOST_DIMENSIONS, Modes, Search, typical_spread
+from bayeswork.inference.modes import MOST_DIMENSIONS, Modes, Search, search, typical_spread
 from bayeswork.inference.proposal import Mixture, Weighted, improved, tuned
 
 _LEAST_EFFICIENCY = 0.02
@@ -39,6 +39,14 @@ def sample(
             judge(replace(_walk(mixture, _proposals(density, mixture, rng, 1), rng), sound=False))
             return
     _by_paths(_hamiltonian(density, found, mixture, weighted, rng), judge)
+
+
+def gaussianity(problem: Problem) -> float:
+    """From 0 to 1, how well Laplace fits describe the posterior on the scale that it is sampled."""
+    rng, small = np.random.default_rng(0), problem.sketch or problem.density
+    with np.errstate(all="ignore"):
+        modes = search(replace(problem, density=small, sketch=None), rng).modes
+        return Mixture.around(modes).draw(small, rng, 1000).efficiency if modes else 0.0
 
 
 def _by_independence(

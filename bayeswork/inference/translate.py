@@ -51,11 +51,9 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 _RESHAPING = ("local_batched_matmul_to_core_matmul_with_reshape",)
 
 
-def translate(
-    inputs: Sequence[Variable], outputs: Mapping[str, Variable], *, check_bounds: bool
-) -> Program:
+def translate(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> Program:
     graph = FunctionGraph(outputs=list(outputs.values()), clone=True, copy_inputs=False)
-    _simplify(graph, check_bounds)
+    _simplify(graph)
     builder = _Builder()
     input_slots = [builder.add_input(variable) for variable in inputs]
     for node in graph.toposort():
@@ -65,12 +63,9 @@ def translate(
     return Program(builder.values, builder.data, input_slots, builder.setup, steps, output_slots)
 
 
-def _simplify(graph: FunctionGraph, check_bounds: bool) -> None:
-    bounds = (
-        "local_check_parameter_to_ninf_switch" if check_bounds else "local_remove_check_parameter"
-    )
+def _simplify(graph: FunctionGraph) -> None:
     query = RewriteDatabaseQuery(
-        include=["canonicalize", "stabilize", "specialize", "merge", bounds],
+        include=["canonicalize", "stabilize", "specialize", "merge"],
         exclude=["cxx_only", "BlasOpt", "fusion", "inplace", *_RESHAPING],
     )
     optdb.query(query).rewrite(graph)

@@ -10,21 +10,23 @@ from bayeswork.arrays import Array, Arrays
 _AXES = ("chain", "draw")
 
 
-def as_tree(groups: Mapping[str, Mapping[str, Array]]) -> DataTree:
+type Dims = Mapping[str, Mapping[str, Array]]
+
+
+def as_tree(groups: Mapping[str, Mapping[str, Array]], dims: Dims) -> DataTree:
     """Every array starts with (chain, draw)."""
-    return DataTree.from_dict({name: _dataset(arrays) for name, arrays in groups.items()})
+    return DataTree.from_dict({name: _dataset(arrays, dims) for name, arrays in groups.items()})
 
 
-def _dataset(arrays: Mapping[str, Array]) -> Dataset:
-    variables = {
-        _stored(name): (
-            [*_AXES, *(f"{_stored(name)}_dim_{i}" for i in range(values.ndim - 2))],
-            values,
-        )
-        for name, values in arrays.items()
-    }
-    dataset = Dataset(variables)
-    return dataset.assign_coords({axis: np.arange(n) for axis, n in dataset.sizes.items()})
+def _dataset(arrays: Mapping[str, Array], dims: Dims) -> Dataset:
+    variables, labels = {}, {}
+    for name, values in arrays.items():
+        own = dict(dims.get(name, {}))
+        if tuple(map(len, own.values())) != values.shape[2:] or own.keys() & {*arrays, *_AXES}:
+            own = {f"{_stored(name)}_dim_{i}": np.arange(n) for i, n in enumerate(values.shape[2:])}
+        variables[_stored(name)] = [*_AXES, *own], values
+        labels |= dict(zip(_AXES, map(np.arange, values.shape), strict=False)) | own
+    return Dataset(variables, labels)
 
 
 def _stored(name: str) -> str:

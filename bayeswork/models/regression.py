@@ -77,7 +77,11 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
             terms[power] = (coefficient - unscaled(power, terms, cx, sx)) * sx**power
         else:
             prior = 0 if power else cy, PRIOR_WIDTHS * sy
-            terms[power] = pm.Cauchy(f"term.{power}", *prior, transform=Arcsinh(*prior))
+            # Far from x = 0, a given coefficient and this term lie on a thin ridge: keep it straight.
+            straight = dict(spec.priors).keys() & spec.coefficients[:power]
+            terms[power] = pm.Cauchy(
+                f"term.{power}", *prior, transform=None if straight else Arcsinh(*prior)
+            )
             pm.Deterministic(name, unscaled(power, terms, cx, sx))
     pm.Deterministic("height", terms[0])
 
@@ -97,14 +101,14 @@ def _formula(spec: Spec) -> Callable[[Tensor], Tensor]:
 
 
 def _around_first_fit(name: str, spec: Spec) -> Tensor:
-    centre, error, errors_wide = _numbers(f"centre.{name}", f"error.{name}", "errors_wide")
-    width = errors_wide * error
+    centre, unit, units_wide = _numbers(f"centre.{name}", f"unit.{name}", "units_wide")
+    width = units_wide * unit
     if name in spec.phases:
         return pm.Uniform(name, centre - width, centre + width)
     if name in spec.positive:
         return pm.Truncated(name, pm.Cauchy.dist(centre, width), lower=0)
     # Parameters that trade off as a product lie on a ridge, which is straight in their logs.
-    return pm.Cauchy(name, centre, width, transform=Arcsinh(0, error))
+    return pm.Cauchy(name, centre, width, transform=Arcsinh(0, unit))
 
 
 def _given_measured_x(

@@ -23,7 +23,10 @@ __all__ = [
 
 def spread(summary: Mapping[str, Any]) -> float:
     """What a posterior summary is rounded by. Its sd can be all tail, so the quartiles cap it."""
-    return min(summary["sd"] or math.inf, (summary["q75"] - summary["q25"]) / 1.349)
+    if not (_known(summary["q25"]) and _known(summary["q75"])):
+        return 0.0
+    width = min(summary["sd"] or math.inf, (summary["q75"] - summary["q25"]) / 1.349)
+    return width if width > 4 * math.ulp(summary["median"]) else 0.0
 
 
 def interval(summary: Mapping[str, Any], low: str = "q25", high: str = "q75") -> str:

@@ -5,7 +5,7 @@
 three a block at a time.
 """
 
-from bayeswork.tables.choosing import choose_columns, choose_xy, choose_y
+from bayeswork.tables.choosing import choose_columns, choose_xy, choose_y, named_as_errors
 from bayeswork.tables.reading import Source, example, read_table, stream_blocks
 from bayeswork.tables.selecting import select
 from bayeswork.tables.selection import Selection
@@ -19,6 +19,7 @@ __all__ = [
     "choose_xy",
     "choose_y",
     "example",
+    "named_as_errors",
     "read_table",
     "select",
     "stream_blocks",

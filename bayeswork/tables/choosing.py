@@ -47,6 +47,11 @@ def choose_columns(table: Table, columns: Sequence[Column] | Column | None) -> l
     return names
 
 
+def named_as_errors(table: Table, column: str) -> list[str]:
+    """The columns whose names say that they hold the errors of this one."""
+    return [name for name in table.names if _error_rank(name, column) == _OWN]
+
+
 def _choose(
     table: Table,
     asked: dict[str, Column | None],

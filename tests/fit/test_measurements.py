@@ -107,6 +107,19 @@ def test_a_normal_prior_and_predictions_equal_their_closed_form():
     assert prediction["new_point"]["sd"] == pytest.approx(new, rel=0.09)
 
 
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [({"prior": "intercept=Normal(0, 1e9)"}, "slope"), ({"curve": "a+b*x"}, "b")],
+)
+def test_a_remote_origin_does_not_narrow_the_slope(options, name):
+    table = line(0, outliers=0)
+    variance = np.polyfit(table["x"], table["y"], 1, w=1 / table["yerr"], cov="unscaled")[1][0, 0]
+    table["x"] += 2_460_000
+    slope = bayeswork.fit(table, model="blind", check=False, **options).parameters.loc[name]
+    assert slope["ess"] > 4000
+    assert slope["sd"] == pytest.approx(np.sqrt(variance), rel=4 / np.sqrt(2 * slope["ess"]))
+
+
 def test_student_resists_and_flags_outliers():
     result = bayeswork.fit(line(0), model="student")
     slope = result.parameters.loc["slope"]
@@ -129,6 +142,7 @@ def test_student_resists_and_flags_outliers():
         ({"prior": "outlier_scale=Normal(5, 1)"}, "is positive"),
         ({"upper_limit": "flag", "lower_limit": "flag"}, "flag|Row 1"),
         ({"predict": ["soon"]}, "soon"),
+        ({"curve": "a*log(x)+b", "predict": 0}, "undefined at x = 0"),
         ({"only": "a"}, "need --by"),
         ({"seed": -1}, "seed"),
     ],

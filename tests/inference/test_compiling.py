@@ -64,6 +64,15 @@ def test_density_and_gradient_equal_pymcs(declare):
     )
 
 
+def test_an_invalid_point_spoils_no_other():
+    with pm.Model() as model:
+        pm.Normal("y", 0, pm.Normal("sigma", 1, 1), observed=[0.5, -1])
+    density = Density(compile_model(model))
+    values = density.logp(np.array([[1.0], [2.0], [-1.0]]))
+    assert list(values) == [*density.logp(np.array([[1.0], [2.0]])), -np.inf]
+    assert np.isfinite(values[:2]).all()
+
+
 def fit_with_cache(folder, **variables):
     """The slope, and whether PyMC had to be imported for it."""
     script = (

@@ -84,6 +84,14 @@ def test_too_many_dimensions_for_emcee_are_stated():
     assert result.draws["posterior"]["posterior"]["draw_"].shape[2] == 700
 
 
+def test_named_dimensions_are_saved(tmp_path):
+    with pm.Model(coords={"school": ["Aå", "B"]}) as model:
+        pm.Normal("theta", [0, 5], dims="school")
+    saved = bayeswork.load(bayeswork.sample(model, check=False).save(tmp_path, report=False))
+    theta = saved.draws["posterior"]["posterior"]["theta"]
+    assert theta.sel(school="B").mean() - theta.sel(school="Aå").mean() > 4
+
+
 def test_discrete_variables_are_stated():
     with pm.Model() as model:
         pm.Normal("y", pm.Bernoulli("on", 0.5), 1, observed=1.0)
@@ -95,7 +103,8 @@ def test_discrete_variables_are_stated():
 def test_the_command_and_its_page(cli, tmp_path, check_page):
     (tmp_path / "own.py").write_text(
         "import pymc as pm\n"
-        "def build(table):\n"
+        "def build(table): print('building'); return declare(table)\n"
+        "def declare(table):\n"
         "    with pm.Model() as model:\n"
         "        pm.Normal('y', pm.Normal('level', 0, 1000), 100, observed=table['y'])\n"
         "    return model\n"
@@ -107,7 +116,7 @@ def test_the_command_and_its_page(cli, tmp_path, check_page):
     assert "starts" in text and "bayeswork sample own.py example:hogg" in text
 
     done = cli("sample", "own.py")
-    assert done.returncode == 2 and "own.py, line 4" in done.stderr and "name one" in done.stderr
+    assert done.returncode == 2 and "own.py, line 5" in done.stderr and "name one" in done.stderr
 
 
 def test_an_untrusted_result_is_written_with_status_3(cli, tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from bayeswork.analyses.fit.plan import Plan, base_spec, chosen_models
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.errors import InputError, check_seed
 from bayeswork.formulas import parse_priors
-from bayeswork.tables import Source, choose_xy, read_table, select
+from bayeswork.tables import Source, Table, choose_xy, named_as_errors, read_table, select
 
 if TYPE_CHECKING:
     from bayeswork.tables.table import Column
@@ -64,6 +65,10 @@ def fit(
     roles = choose_xy(cells, x, y, yerr, taken=list(named.values())) | named
     base = base_spec(roles, models, scatter=scatter, degree=degree, curve=curve, priors=priors)
     selection = select(cells, roles, min_rows=3, lenient=by is not None)
+    if xerr is None:
+        selection = replace(
+            selection, warnings=[*selection.warnings, *_unused_x_errors(cells, roles)]
+        )
     if by is None and len(selection) > MOST_ROWS:
         raise InputError(f"One fit takes at most {MOST_ROWS:,} rows, not {len(selection):,}.")
     places = [] if predict is None else np.ravel(np.array(predict, object)).tolist()
@@ -96,3 +101,11 @@ def fit(
     from bayeswork.analyses.fit.whole import fit_whole
 
     return fit_whole(selection, inputs, plan, options)
+
+
+def _unused_x_errors(table: Table, roles: Mapping[str, str]) -> list[str]:
+    return [
+        f"x is taken as exact. If {name!r} holds its errors, give --xerr {name}."
+        for name in named_as_errors(table, roles["x"])
+        if name not in roles.values()
+    ]

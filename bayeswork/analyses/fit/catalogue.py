@@ -98,10 +98,12 @@ def _fit_group(plan: Plan, item: tuple[str, Selection]) -> bytes:
     try:
         inputs = prepare(group, plan)
         comparison = compare_models(plan, inputs, key=label, brief=True)
-    except (InputError, ArithmeticError, np.linalg.LinAlgError) as error:
-        row = {"rows": len(group), "trusted": False, "attention": 4, "note": str(error)}
-        return as_json({"record": {"error": str(error)}, "row": row})
+    except Exception as error:  # Whatever it is, it is reported, and the other groups go on.
+        message = str(error) if isinstance(error, InputError) else repr(error)
+        row = {"rows": len(group), "trusted": False, "attention": 4, "note": message}
+        return as_json({"record": {"error": message}, "row": row})
     record = records.comparison_record(comparison, inputs, group.rows, np.asarray)
+    record["priors"] = records.stated_priors(plan, list(comparison.fits), inputs)
     return as_json(
         {
             "record": record | {"rows": group.rows, "warnings": comparison.warnings},

@@ -29,13 +29,18 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.columns["x"])
 
-    def density(self, spec: Spec, **more: Any) -> Density:
+    def density(self, spec: Spec) -> Density:
         model = compiled("regression", replace(spec, positive=self.positive, phases=self.phases))
-        data = self.columns | self.scales | more
+        data: dict[str, Any] = self.columns | self.scales
         data["faintest"] = 1.5 * self.scales["typical_yerr"] / self.scales["rows"] ** 0.25
         data["sy_over_faintest"] = self.scales["sy"] / data["faintest"]
         data["y_less_anchor"] = self.columns["y"] - self.scales["anchor"]
+        for name in spec.formula.parameters if spec.formula else ():
+            data[f"unit.{name}"] = self.scales[f"width.{name}"] / self.scales["units_wide"]
         return Density(model, {f"data.{name}": value for name, value in data.items()})
+
+    def on_linear_scales(self) -> "Inputs":
+        return replace(self, scales=self.scales | {"units_wide": 1e-9})
 
     def take(self, indices: Array) -> "Inputs":
         return replace(self, columns={name: c[indices] for name, c in self.columns.items()})
@@ -111,16 +116,25 @@ def _with_curve(inputs: Inputs, plan: Plan, yerr: Array | None) -> Inputs:
     phases = {name: turn / 2 for name, turn in guess.periods.items() if widths[name] < 30 * turn}
     scales = {f"centre.{n}": c for n, c in zip(guess.names, guess.solutions[0], strict=True)}
     scales |= {f"width.{name}": width for name, width in (widths | phases).items()}
-    scales["errors_wide"] = wide = PRIOR_WIDTHS / _precision(formula, guess.solutions[0], inputs)
-    scales |= {f"error.{name}": scales[f"width.{name}"] / wide for name in guess.names}
+    best = dict(zip(guess.names, guess.solutions[0], strict=True))
+    for x in plan.predict:
+        if not np.isfinite(_curve_at(formula, np.array(x), best)):
+            raise InputError(f"The curve is undefined at x = {x:.15g}, so it cannot predict there.")
+    scales["units_wide"] = PRIOR_WIDTHS / _precision(
+        _curve_at(formula, inputs.columns["x"], best), inputs
+    )
     # A user's prior may favour another labelling of the same curve.
     solutions = np.concatenate([guess.solutions, guess.twins]) if bounds else guess.solutions
     return Inputs(inputs.columns, inputs.scales | scales, solutions, guess.positive, tuple(phases))
 
 
-def _precision(formula: Formula, solution: Array, inputs: Inputs) -> float:
+def _curve_at(formula: Formula, x: Array, values: dict[str, float]) -> Array:
+    with np.errstate(all="ignore"):
+        return formula.evaluate(x, values)
+
+
+def _precision(fitted: Array, inputs: Inputs) -> float:
     """Roughly the error of the curve's mean, as a share of the curve's own spread."""
-    x, y = inputs.columns["x"], inputs.columns["y"]
-    fitted = formula.evaluate(x, dict(zip(formula.parameters, solution, strict=True)))
+    y = inputs.columns["y"]
     noise = max(np.nanmedian(np.abs(y - fitted)), inputs.scales["typical_yerr"])
-    return noise / max(np.nanstd(fitted), noise) / np.sqrt(len(x))
+    return noise / max(np.nanstd(fitted), noise) / np.sqrt(len(y))

@@ -56,14 +56,27 @@ def fit_model(
             weights = odds.draw_weights(log_odds, rng)
             posterior.draws["weights"] = weights.reshape(*posterior.points.shape[:2], -1)
 
-    x = inputs.columns["x"]
-    grid = np.linspace(x.min(), x.max(), 40 if brief else 400 if spec.formula else 120)
+    grid = np.linspace(*_span(inputs, points, plan), 40 if brief else 400 if spec.formula else 120)
     curves = _all(
-        inputs.density(spec, grid=grid), "curve", posterior.some_points(200 if brief else 1000)
+        task.density.with_data({"data.grid": grid}),
+        "curve",
+        posterior.some_points(200 if brief else 1000),
     )
     quantiles = np.quantile(curves, list(LEVELS.values()), axis=0)
     band = {"x": grid, **dict(zip(LEVELS, quantiles, strict=True))}
-    return ModelFit(posterior, points, band, _predictions(spec, plan, inputs, posterior, rng))
+    return ModelFit(
+        posterior, points, band, _predictions(spec, plan, inputs, task.density, posterior, rng)
+    )
+
+
+def _span(inputs: Inputs, points: Arrays, plan: Plan) -> tuple[float, float]:
+    """The range of x that holds the predictions and the data, but for outliers far from the rest."""
+    x = inputs.columns["x"]
+    good = x[points["p_outlier"] <= 0.5] if "p_outlier" in points else x
+    if len(good) > 1:
+        x = x[np.abs(x - np.clip(x, good.min(), good.max())) <= 3 * np.ptp(good)]
+    x = np.append(x, plan.predict)
+    return x.min(), x.max()
 
 
 def _all(density: Density, name: str, points: Array) -> Array:
@@ -71,12 +84,17 @@ def _all(density: Density, name: str, points: Array) -> Array:
 
 
 def _predictions(
-    spec: Spec, plan: Plan, inputs: Inputs, posterior: Posterior, rng: np.random.Generator
+    spec: Spec,
+    plan: Plan,
+    inputs: Inputs,
+    density: Density,
+    posterior: Posterior,
+    rng: np.random.Generator,
 ) -> list[Record]:
     """The curve at each x, and a new good point there that has the typical error bar."""
     if not plan.predict:
         return []
-    curves = _all(inputs.density(spec, grid=plan.predict), "curve", posterior.points)
+    curves = _all(density.with_data({"data.grid": plan.predict}), "curve", posterior.points)
     draws = {name: values.reshape(len(curves), -1) for name, values in posterior.draws.items()}
     width = np.hypot(inputs.scales["typical_yerr"], draws["scatter"] if spec.scatter else 0)
     if spec.model == "student":

@@ -7,15 +7,25 @@ import numpy as np
 
 from bayeswork.analyses.fit.inputs import Inputs
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference import Density, Problem
+from bayeswork.inference import Density, Problem, gaussianity
 from bayeswork.models.spec import LEAST_INFLATION, Spec, unscaled
 
 SKETCH_ROWS = 1000
 _WILDEST_ROWS = 10
 _WILD = 10
+_GAUSSIAN_ENOUGH = 0.2
 
 
 def problem(spec: Spec, inputs: Inputs) -> Problem:
+    """A curve's parameters are sampled in logs, or linearly if that straightens their ridge more."""
+    usual = _posed(spec, inputs)
+    if not spec.formula or (shape := gaussianity(usual)) > _GAUSSIAN_ENOUGH:
+        return usual
+    linear = _posed(spec, inputs.on_linear_scales())
+    return linear if gaussianity(linear) > 2 * shape else usual
+
+
+def _posed(spec: Spec, inputs: Inputs) -> Problem:
     large = len(inputs) > 3 * SKETCH_ROWS
     rows = np.random.default_rng(0).permutation(len(inputs))[: SKETCH_ROWS if large else None]
     if large or spec.model == "background":

@@ -49,4 +49,6 @@ def verdict(result: Result) -> Verdict:
     parts = [
         f"{kind}: {listed(list(rows['group']), 8)}." for kind, rows in kinds.items() if len(rows)
     ]
-    return Verdict(False, f"{' '.join(parts)} The other {done['trusted'].sum():,} are trusted.")
+    return Verdict(
+        False, f"{' '.join(parts)} Trusted: {done['trusted'].sum():,} of {len(groups):,}."
+    )

@@ -28,6 +28,7 @@ from bayeswork.result import Record
 
 MOST_LABELS = 15
 MOST_BARS = 500
+type Span = tuple[float, float]
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = "osD^v<>P"
 _LEGEND = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
@@ -76,39 +77,39 @@ def draw_band(axes: Axes, curve: pd.DataFrame, label: str | None = None) -> None
 
 def draw_points(axes: Axes, points: pd.DataFrame, *, faint: bool = False) -> None:
     """Error bars, arrows on limits, and wild outliers as triangles on the frame."""
-    shown, (low, high) = _shown(points), _view(points)
-    wild, flagged = ~shown["y"].between(low, high), shown["outlier"] > 0
+    shown = _shown(points)
+    spans = {name: _view(points, name) for name in "xy"}
+    inside = shown["x"].between(*spans["x"]) & shown["y"].between(*spans["y"])
+    flagged = shown["outlier"] > 0
     for rows, colour, marker, label in (
-        (shown[~flagged & ~wild], INK, "o", "data"),
-        (shown[flagged & ~wild], RED, "D", "outlier"),
+        (shown[~flagged & inside], INK, "o", "data"),
+        (shown[flagged & inside], RED, "D", "outlier"),
     ):
         if len(rows):
-            style = {
-                "color": GREY if faint else colour,
-                "marker": marker,
-                "label": None if faint else label,
-            }
-            _draw_rows(axes, rows, crowded=len(shown) > MOST_BARS, **style)
-    axes.set_ylim(axes.get_ylim())  # Nothing that is drawn later may stretch the view.
-    for rows, edge, marker in (
-        (shown[shown["y"] > high], 1, "^"),
-        (shown[shown["y"] < low], 0, "v"),
-    ):
-        if len(rows):
-            place = axes.get_xaxis_transform()
-            axes.plot(
-                rows["x"],
-                np.full(len(rows), edge),
-                marker,
-                color=RED,
-                transform=place,
-                clip_on=False,
-            )
-            for row in rows.itertuples() if len(rows) <= 3 and not faint else ():
-                _tag(axes, f"{row.row}: {row.y:.3g}", (row.x, edge), place, rise=-10 if edge else 5)
+            style = {"color": GREY if faint else colour, "label": None if faint else label}
+            _draw_rows(axes, rows, crowded=len(shown) > MOST_BARS, marker=marker, **style)
     if not faint and flagged.sum() <= MOST_LABELS:
-        for row in shown[flagged & ~wild].itertuples():
+        for row in shown[flagged & inside].itertuples():
             _tag(axes, str(row.row), (row.x, row.y))
+    axes.autoscale_view()
+    axes.set_autoscale_on(False)  # Nothing that is drawn later may stretch the view.
+    _mark_on_frame(axes, shown[~inside], spans, tagged=not faint)
+
+
+def _mark_on_frame(
+    axes: Axes, rows: pd.DataFrame, spans: Mapping[str, Span], *, tagged: bool
+) -> None:
+    for name, end, marker in (("y", 1, "^"), ("y", 0, "v"), ("x", 1, ">"), ("x", 0, "<")):
+        beyond = rows[name] > spans[name][1] if end else rows[name] < spans[name][0]
+        these, rows = rows[beyond], rows[~beyond]
+        x, y = these["x"].clip(*axes.get_xlim()), these["y"].clip(*axes.get_ylim())
+        if len(these):
+            axes.scatter(
+                x, y, c=np.where(these["outlier"] > 0, RED, INK), marker=marker, clip_on=False
+            )
+        for index in these.index if tagged and len(these) <= 3 else ():
+            text = f"{these['row'][index]}: {these[name][index]:.4g}"
+            _tag(axes, text, (x[index], y[index]), rise=-10 if marker == "^" else 5)
 
 
 def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -> None:
@@ -151,19 +152,19 @@ def _shown(points: pd.DataFrame) -> pd.DataFrame:
     return points.iloc[np.union1d(thinned(len(points)), wildest)]
 
 
-def _view(points: pd.DataFrame) -> tuple[float, float]:
-    """The range of y that leaves the good points legible."""
-    good = points[points["outlier"] == 0]
+def _view(points: pd.DataFrame, name: str) -> Span:
+    """The range of x or y beyond which a point would make the good measurements illegible."""
+    limits = _column(points, "upper_limit") + _column(points, "lower_limit")
+    good = points[(points["outlier"] == 0) & (limits == 0)]
     good = good if len(good) > 1 else points
-    low, high = good["y"].min(), good["y"].max()
-    room = 3 * (high - low + np.median(_column(good, "yerr")))
+    low, high = good[name].min(), good[name].max()
+    room = 3 * (high - low + np.median(_column(good, f"{name}err")))
     return low - room, high + room
 
 
-def _tag(axes: Axes, text: str, at: tuple, frame: Any = "data", rise: float = 5) -> None:
-    axes.annotate(
-        text, at, (5, rise), frame, "offset points", color=RED, fontsize=9, annotation_clip=False
-    )
+def _tag(axes: Axes, text: str, at: tuple[float, float], rise: float = 5) -> None:
+    style: dict[str, Any] = {"color": RED, "fontsize": 9, "annotation_clip": False}
+    axes.annotate(text, at, (5, rise), textcoords="offset points", **style)
 
 
 def _finish(figure: Figure, axes: Axes, record: Record) -> None:

@@ -36,9 +36,9 @@ def summary(result: Result) -> list[str]:
         ["  model", "log evidence", leading(record), "outliers", "emcee", "trusted"], rows
     )
     predictions = [
-        f"At x = {at['x']:.15g} the curve is {estimate(at['curve'])}, "
+        f"At x = {typed} the curve is {estimate(at['curve'])}, "
         f"and a new point {estimate(at['new_point'])}."
-        for at in record["predictions"]
+        for typed, at in zip(record["options"]["predict"], record["predictions"], strict=True)
     ]
     return [
         columns_used(record),

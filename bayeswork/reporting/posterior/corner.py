@@ -22,7 +22,7 @@ from bayeswork.reporting.style import BLUE, GREY, INK, RED, WIDTH, literal
 
 _BINS = 26
 _PITCH = 1.06  # From one panel to the next.
-_MARGIN = 0.9  # Inches.
+_MARGIN = 1.0  # Inches.
 _SAMPLERS: Any = (("main sampler", BLUE, "solid"), ("emcee", RED, "dashed"))
 
 
@@ -45,15 +45,15 @@ def draw_corner(*samplers: Arrays) -> Figure:
 
         inches = (side - _MARGIN) / count
         words: dict[str, Any] = {
-            "fontsize": min(10, max(6.5, 125 * inches / len(label))),
+            "fontsize": min(10, max(6.5, 125 * inches / max(map(len, label.splitlines())))),
             "ha": "center",
             "va": "center",
         }
         across |= {lefts[row] + at: text for at, text in _ticks(low, high).items()}
-        axes.text(lefts[row] + 0.5, -0.7 / inches, label, **words)
+        axes.text(lefts[row] + 0.5, -0.75 / inches, label, **words)
         if row:
             up |= {bottoms[row] + at: text for at, text in _ticks(low, high).items()}
-            axes.text(-0.75 / inches, bottoms[row] + 0.5, label, rotation=90, **words)
+            axes.text(-0.78 / inches, bottoms[row] + 0.5, label, rotation=90, **words)
     square = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
     corners = [(lefts[column], bottoms[row]) for row in range(count) for column in range(row + 1)]
     frames = LineCollection(
@@ -118,10 +118,12 @@ def _readable(name: str, samples: list[Array]) -> tuple[str, list[Array]]:
     width = high - low or np.ptp(samples[0])
     if abs(middle) > 100 * width:
         origin = rounded(abs(middle), 100 * width)
-        label = f"{label} {'−' if middle > 0 else '+'} {origin}"
+        label = f"{label}\n{'−' if middle > 0 else '+'} {origin}"
         samples = [s - np.sign(middle) * float(origin) for s in samples]
     if not -2 <= (power := floor(log10(width))) <= 3:
-        return f"({label}) / 1e{power}", [s / 10.0**power for s in samples]
+        return f"{label}{', in' if '\n' in label else '\nin'} 1e{power}", [
+            s / 10.0**power for s in samples
+        ]
     return label, samples
 
 
