@@ -71,7 +71,7 @@ def _within_limits(density: Density) -> tuple[Density, list[str]]:
     while sum(sizes.values()) > MOST_SCALARS:
         if not optional:
             raise InputError(
-                f"The model has {sum(sizes.values()):,} free scalars; the limit is {MOST_SCALARS:,}."
+                f"There are {sum(sizes.values()):,} free scalars; the limit is {MOST_SCALARS:,}."
             )
         left_out.append(optional.pop())
         del sizes[left_out[-1]]
@@ -85,7 +85,7 @@ def _within_limits(density: Density) -> tuple[Density, list[str]]:
 
 
 def _starts(model: pm.Model, density: Density, rng: np.random.Generator, count: int) -> Array:
-    """Half are draws from the prior, some of them stretched; half surround its centre at all scales."""
+    """Half are draws from the prior, some stretched; half surround its centre at all scales."""
     noise = rng.standard_normal((count, density.size))
     # In many dimensions, random directions never move all of a vector's elements the same way.
     together = rng.standard_normal((count // 4, 1))

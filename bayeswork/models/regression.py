@@ -77,7 +77,7 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
             terms[power] = (coefficient - unscaled(power, terms, cx, sx)) * sx**power
         else:
             prior = 0 if power else cy, PRIOR_WIDTHS * sy
-            # Far from x = 0, a given coefficient and this term lie on a thin ridge: keep it straight.
+            # Far from x = 0, this and a given coefficient lie on a thin ridge: keep it straight.
             straight = dict(spec.priors).keys() & spec.coefficients[:power]
             terms[power] = pm.Cauchy(
                 f"term.{power}", *prior, transform=None if straight else Arcsinh(*prior)

@@ -23,7 +23,7 @@ __all__ = [
 
 def spread(summary: Mapping[str, Any]) -> float:
     """What a posterior summary is rounded by. Its sd can be all tail, so the quartiles cap it."""
-    if not (_known(summary["q25"]) and _known(summary["q75"])):
+    if None in (summary["q25"], summary["q75"]):
         return 0.0
     width = min(summary["sd"] or math.inf, (summary["q75"] - summary["q25"]) / 1.349)
     return width if width > 4 * math.ulp(summary["median"]) else 0.0

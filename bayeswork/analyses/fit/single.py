@@ -70,7 +70,7 @@ def fit_model(
 
 
 def _span(inputs: Inputs, points: Arrays, plan: Plan) -> tuple[float, float]:
-    """The range of x that holds the predictions and the data, but for outliers far from the rest."""
+    """The range of x that holds the predictions and the data, but for far-flung outliers."""
     x = inputs.columns["x"]
     good = x[points["p_outlier"] <= 0.5] if "p_outlier" in points else x
     if len(good) > 1:

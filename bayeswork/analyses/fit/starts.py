@@ -17,7 +17,7 @@ _GAUSSIAN_ENOUGH = 0.2
 
 
 def problem(spec: Spec, inputs: Inputs) -> Problem:
-    """A curve's parameters are sampled in logs, or linearly if that straightens their ridge more."""
+    """A curve's parameters are sampled in logs, unless their ridge is straighter without."""
     usual = _posed(spec, inputs)
     if not spec.formula or (shape := gaussianity(usual)) > _GAUSSIAN_ENOUGH:
         return usual

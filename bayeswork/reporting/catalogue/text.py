@@ -31,9 +31,10 @@ def answer(result: Result) -> list[str]:
     low, middle, high = done[f"{name}_median"].quantile([0.25, 0.5, 0.75])
     values = [rounded(v, high - low) if high > low else plain(v) for v in (middle, low, high)]
     flagged = done["outliers"]
+    affected = int((flagged > 0).sum())
     return [
-        f"{opening} Their median {name} is {values[0]}, and half lie from {values[1]} to {values[2]}.",
-        f"Outliers: {counted(int(flagged.sum()), 'point')} in {counted(int((flagged > 0).sum()), 'group')}.",
+        f"{opening} Their median {name} is {values[0]}; half lie from {values[1]} to {values[2]}.",
+        f"Outliers: {counted(int(flagged.sum()), 'point')} in {counted(affected, 'group')}.",
     ]
 
 
