@@ -54,18 +54,15 @@ def report_slopes(what, groups, truth):
 def main():
     print("| Measure | Result | Count |\n|---|---|---|")
     table = simulate(0.15)
-    result = bayeswork.fit(table, by="table")
+    result = bayeswork.fit(table, by="table", check=False)
     report_slopes("With outliers", result.groups, SLOPE)
     near = result.points["p_outlier"].between(0.7, 0.9)
     report("Points with p from 0.7 to 0.9 that are outliers", table["bad"][near])
-    posteriors = [
-        m for group in result.to_dict()["groups"].values() for m in group["models"].values()
-    ]
-    report(
-        "Posteriors that the cross-check fails",
-        [not m["cross_check"]["agrees"] for m in posteriors],
-    )
     report("Tables that are not trusted", ~result.groups["trusted"])
+
+    groups = bayeswork.fit(table, by="table", model="global").to_dict()["groups"].values()
+    checks = [group["models"]["global"]["cross_check"] for group in groups]
+    report("`global` fits that the cross-check fails", [not check["agrees"] for check in checks])
 
     clean = simulate(0)
     result = bayeswork.fit(clean, by="table", check=False)

@@ -28,9 +28,10 @@ def compile_model(model: pm.Model) -> CompiledModel:
         data = {variable: variable.type(variable.name) for variable in shared}
         program = partial(_program, data=data, check_bounds=model.check_bounds)
         values, logp = model.value_vars, model.logp()
-        named = [*model.free_RVs, *model.deterministics, *model.potentials]
+        derived = [*model.deterministics, *model.potentials]
+        named = [*model.free_RVs, *derived]
         on_values = dict(zip(named, model.replace_rvs_by_values(named), strict=True))
-        by_row = [v for v in named if ROW in model.named_vars_to_dims.get(v.name, ())]
+        by_row = [v for v in derived if ROW in model.named_vars_to_dims.get(v.name, ())]
         reported = [v for v in named if v not in by_row and v not in model.potentials]
         per_row = {v.name: on_values[v] for v in by_row} | _observed_log_likelihood(model)
         gradient = _gradient(logp, values)

@@ -80,7 +80,7 @@ def _polynomial(spec: Spec) -> Callable[[Tensor], Tensor]:
             # Far from x = 0, this and a given coefficient lie on a thin ridge: keep it straight.
             straight = dict(spec.priors).keys() & spec.coefficients[:power]
             terms[power] = pm.Cauchy(
-                f"term.{power}", *prior, transform=None if straight else Arcsinh(*prior)
+                f"term.{power}", *prior, default_transform=None if straight else Arcsinh(*prior)
             )
             pm.Deterministic(name, unscaled(power, terms, cx, sx))
     pm.Deterministic("height", terms[0])

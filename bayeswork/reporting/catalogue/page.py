@@ -50,8 +50,8 @@ def page(result: Result) -> Page:
         )
     method: list[Block] = [
         *assumptions(record, [column.removesuffix("_median") for column in groups]),
-        "Each group is fitted on its own, with priors scaled to its own data. A group's full report "
-        "states its priors, samplers and diagnostics; result.json has them for every group.",
+        "Each group is fitted on its own, with priors scaled to its own data. A group's full "
+        "report states its priors, samplers and diagnostics; result.json has them for every group.",
         *repeat_command(record),
     ]
     labels = record["input"]["labels"]

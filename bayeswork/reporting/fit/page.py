@@ -133,8 +133,9 @@ def _comparison(
     ]
     header = ["Model", "Log evidence", text.leading(record), "Outliers", "LOO score", "Pareto k"]
     caption = (
-        "The evidence picks the headline; a gap of 5 is decisive. The leave-one-out (LOO) score is a "
-        "second view, and is unreliable for rows whose Pareto k is above 0.7, as an outlier's often is."
+        "The evidence picks the headline; a gap of 5 is decisive. The leave-one-out (LOO) score "
+        "is a second view. It is unreliable for rows whose Pareto k is above 0.7, as an "
+        "outlier's often is."
     )
     grid = Grid(header, rows, caption)
     if len(rows) == 1:

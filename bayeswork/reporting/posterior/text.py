@@ -66,8 +66,8 @@ def diagnostics_grid(posteriors: Mapping[str, Record]) -> Grid:
     caption = (
         "The worst value over each model's parameters. Trust needs R-hat of at most 1.01, 1,000 "
         "effective draws (ESS) in bulk and tail, and emcee's agreement. The Monte Carlo (MC) error "
-        "of the mean is a share of the posterior sd; z is the largest gap between the two samplers' "
-        "quantiles, in MC errors."
+        "of the mean is a share of the posterior sd; z is the largest gap between the two "
+        "samplers' quantiles, in MC errors."
     )
     return Grid(header, rows, caption)
 
@@ -85,9 +85,9 @@ def loo_cells(posterior: Record) -> list[str]:
 
 _METHODS = {
     "independence": "Independence Metropolis draws every move from a mixture of Student-t "
-    "distributions, fitted to the modes by importance sampling, so each mode is weighed by its mass.",
-    "hamiltonian": "Hamiltonian Monte Carlo, with a tuned step and metric, is used where no mixture "
-    "of Student-t distributions fits the posterior well enough to propose every move.",
+    "distributions, fitted to the modes by importance sampling, so modes are weighed by mass.",
+    "hamiltonian": "Hamiltonian Monte Carlo, with a tuned step and metric, is used where no "
+    "mixture of Student-t distributions fits the posterior well enough to propose every move.",
     "pymc": "The model has discrete variables, so PyMC's own compound sampler drew from it.",
 }
 
@@ -101,8 +101,8 @@ def method_blocks(posteriors: Mapping[str, Record]) -> list[Block]:
         used.insert(0, "Modes are sought by scoring many spread-out starts and climbing from some.")
     if any(posterior["cross_check"] for posterior in posteriors.values()):
         used.append(
-            "emcee samples the same density by differential evolution, a fifth of its moves at full "
-            "length. Its walkers start from a search of its own, never from the main draws."
+            "emcee samples the same density by differential evolution, a fifth of its moves at "
+            "full length. Its walkers start from a search of its own, never from the main draws."
         )
     if aided := [name for name, p in posteriors.items() if (p["cross_check"] or {}).get("jumps")]:
         used.append(

@@ -35,6 +35,6 @@ def searched(record: Record) -> str:
     if not sampler["climbed"]:
         return f"there was no search for modes beyond starting {sampler['chains']} chains apart."
     return (
-        f"a search from {sampler['starts']:,} starts, spread over the prior and beyond, climbed from "
-        f"{sampler['climbed']} and found {counted(sampler['modes'], 'mode')} of note."
+        f"a search from {sampler['starts']:,} starts, spread over the prior and beyond, climbed "
+        f"from {sampler['climbed']} and found {counted(sampler['modes'], 'mode')} of note."
     )
