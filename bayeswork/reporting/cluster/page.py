@@ -148,7 +148,7 @@ def _posterior_plots(result: Result) -> tuple[Plot, Plot]:
         for group in ("posterior", "emcee")
         if group in tree.children
     }
-    named, shown = as_tree(groups), list(labels.values())
+    named, shown = as_tree(groups, {}), list(labels.values())
     return corner_plot("corner", named, shown[:MOST_IN_CORNER]), rank_plot("ranks", named, shown)
 
 
