@@ -28,6 +28,7 @@ _PATIENT_STEPS = 1200
 class CrossCheck:
     record: dict[str, Any]
     draws: Arrays
+    ends: Array  # Where the walkers stopped.
 
     @property
     def doubt(self) -> str | None:
@@ -57,7 +58,7 @@ def cross_check(
     pool = mixture.draw(density, rng, walkers * density.affordable(50, 6))
     starts = pool.points[pool.pick(rng, walkers)]
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.DEMove(gamma0=1.0), 0.2)]
-    check, ends = _run(problem, main, starts, moves, rng, give_up=True)
+    check = _run(problem, main, starts, moves, rng, give_up=True)
     if check.record["agrees"]:
         return check
     # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
@@ -69,9 +70,9 @@ def cross_check(
         proposed = mixture.sample(rng, len(points))
         return proposed, mixture.logpdf(points) - mixture.logpdf(proposed)
 
-    return _run(problem, main, ends, [*moves, (emcee.moves.MHMove(jump), 0.5)], rng, give_up=False)[
-        0
-    ]
+    return _run(
+        problem, main, check.ends, [*moves, (emcee.moves.MHMove(jump), 0.5)], rng, give_up=False
+    )
 
 
 def _run(
@@ -82,8 +83,8 @@ def _run(
     rng: np.random.Generator,
     *,
     give_up: bool,
-) -> tuple[CrossCheck, Array]:
-    """The comparison, and where the walkers ended. `give_up` stops a run that crawls."""
+) -> CrossCheck:
+    """Sample and compare. `give_up` stops a run that crawls."""
     density, walkers = problem.density, len(starts)
     wanted, steps = density.affordable(400, LEAST_ESS), 240
     most_steps = _PATIENT_STEPS if give_up else density.affordable(6000, 2000)
@@ -99,7 +100,7 @@ def _run(
             break
         steps = min(needed, 3 * steps, most_steps)
     record |= {"walkers": walkers, "steps": steps, "burn_in": burn_in, "jumps": len(moves) > 2}
-    return CrossCheck(record, draws), state.coords
+    return CrossCheck(record, draws, state.coords)
 
 
 def compare(main: Mapping[str, Array], other: Mapping[str, Array]) -> dict[str, Any]:

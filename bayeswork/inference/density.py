@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -159,6 +159,10 @@ class Problem:
     sketch: Density | None = None
     relabel: Callable[[Arrays], Arrays] = dict
     breadth: int = 1
+
+    def including(self, points: Array) -> "Problem":
+        """The same problem, with these points among its starts."""
+        return replace(self, starts=lambda rng, count: np.vstack([points, self.starts(rng, count)]))
 
     def draws(self, points: Array) -> Arrays:
         return self.relabel(self.density.parameters(points))

@@ -145,10 +145,13 @@ def _checked(
         return replace(posterior, record=posterior.record | {"unchecked": why})
     check = cross_check(problem, posterior.draws, second)
     if posterior.record["trusted"] and check.record["conclusive"] and check.doubt:
-        # One of the two may have missed a mode. Both search again, more widely.
-        again = _sampled(problem, own, breadth=6, patient=patient)
+        # One of the two may have missed a mode. Both search again, more widely, and what either
+        # has seen is not forgotten: they must not come to agree by both missing it.
+        seen = np.vstack([posterior.some_points(len(check.ends)), check.ends])
+        again = _sampled(problem.including(seen), own, breadth=6, patient=patient)
         if again.record["trusted"]:
-            posterior, check = again, cross_check(problem, again.draws, second, breadth=6)
+            posterior = again
+            check = cross_check(problem.including(check.ends), again.draws, second, breadth=6)
     doubts = [*posterior.record["doubts"], *filter(None, [check.doubt])]
     verdict = {
         "cross_check": check.record,

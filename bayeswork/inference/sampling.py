@@ -122,12 +122,12 @@ def _hamiltonian(
     density: Density,
     found: Search,
     mixture: Mixture | None,
-    sample: Weighted | None,
+    weighted: Weighted | None,
     rng: np.random.Generator,
 ) -> Hamiltonian:
     count = density.affordable(16, 6)
-    if found.modes is not None and sample is not None and _resembles(found.modes, sample):
-        points = sample.points[sample.pick(rng, count)]
+    if found.modes is not None and weighted is not None and _resembles(found.modes, weighted):
+        points = weighted.points[weighted.pick(rng, count)]
         # A chain in each mode that may matter: if they never mix, R-hat will say so.
         rivals = found.modes[found.modes.log_mass > found.modes.log_mass[0] - 6][: count // 2]
         points[: len(rivals)] = rivals.points
@@ -139,7 +139,7 @@ def _hamiltonian(
     return Hamiltonian(density, rng, points, frame, None)
 
 
-def _resembles(modes: Modes, sample: Weighted) -> bool:
+def _resembles(modes: Modes, weighted: Weighted) -> bool:
     """False for a peak that is a spike, as in hierarchical models, and says little of the mass."""
-    size = sample.points.shape[1]
-    return bool(modes.logp[0] - np.quantile(sample.logp, 0.75, method="lower") < 10 + 1.5 * size)
+    size = weighted.points.shape[1]
+    return bool(modes.logp[0] - np.quantile(weighted.logp, 0.75, method="lower") < 10 + 1.5 * size)

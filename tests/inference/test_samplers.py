@@ -1,5 +1,7 @@
 """One harness for every sampler, and the cross-check on cases that must fail."""
 
+from itertools import count
+
 import numpy as np
 import pymc as pm
 import pytest
@@ -66,6 +68,18 @@ def test_the_check_fails_on_a_missed_mode(model):
     assert blinkered.record["trusted"] and blinkered.draws["x"].min() > 0
     check = cross_check(problem(model), blinkered.draws, np.random.default_rng(0))
     assert "disagrees on x" in check.doubt
+
+
+def test_a_mode_that_only_emcee_found_is_recovered(model):
+    searches = count()
+    narrow, wide = problem(model, reach=(6, 10)), problem(model)
+
+    def starts(rng, size):
+        return (wide if next(searches) == 1 else narrow).starts(rng, size)
+
+    posterior = infer(Problem(wide.density, starts), seed=0)
+    assert posterior.record["trusted"]
+    assert_right(posterior.draws)
 
 
 def test_a_wrong_sampler_is_not_trusted(model, monkeypatch):
