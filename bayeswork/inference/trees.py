@@ -19,7 +19,8 @@ def as_tree(groups: Mapping[str, Mapping[str, Array]], dims: Dims) -> DataTree:
 
 
 def _dataset(arrays: Mapping[str, Array], dims: Dims) -> Dataset:
-    variables, labels = {}, {}
+    variables = {}
+    labels: Arrays = {}
     for name, values in arrays.items():
         own = dict(dims.get(name, {}))
         if tuple(map(len, own.values())) != values.shape[2:] or own.keys() & {*arrays, *_AXES}:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 
-from bayeswork.errors import InputError, check_choice
+from bayeswork.errors import InputError, check_choice, flag, whole_number
 from bayeswork.formulas import Formula, Prior
 from bayeswork.models.spec import DEFAULT_MODELS, MODELS, Spec
 
@@ -55,7 +54,7 @@ def base_spec(
 ) -> Spec:
     spec = Spec(
         "blind",
-        scatter=bool(scatter) or "yerr" not in roles,
+        scatter=flag("scatter", scatter) or "yerr" not in roles,
         x_errors="xerr" in roles,
         limits="upper_limit" in roles or "lower_limit" in roles,
         priors=tuple(sorted(priors.items())),
@@ -65,10 +64,7 @@ def base_spec(
     if curve is not None:
         spec = replace(spec, formula=Formula.parse(curve, x_name=roles["x"]))
     if degree is not None:
-        if not isinstance(degree, Integral) or not 0 <= degree <= MOST_DEGREE:
-            raise InputError(
-                f"The degree must be a whole number from 0 to {MOST_DEGREE}, not {degree!r}."
-            )
+        degree = whole_number("The degree", degree, 0, MOST_DEGREE)
         spec = replace(spec, coefficients=tuple(f"c{power}" for power in range(degree + 1)))
     if "rho" in roles and not {"xerr", "yerr"} <= roles.keys():
         raise InputError("--rho correlates the errors in x and y, so it needs --xerr and --yerr.")
