@@ -26,6 +26,16 @@ def simulate(outlier_share):
     return pd.DataFrame({"x": x, "y": y, "yerr": yerr, "table": table, "bad": bad})
 
 
+def from_the_prior():
+    """Each table has its own share and width of outliers, drawn from the `global` model's prior."""
+    share = np.repeat(RNG.random(TABLES), ROWS)
+    width = np.repeat(3 + RNG.lognormal(np.log(10), 2, TABLES), ROWS)
+    x, bad = RNG.uniform(0, 100, share.size), RNG.random(share.size) < share
+    y = 20 + SLOPE * x + RNG.normal(0, np.where(bad, width, 1))
+    table = np.repeat(np.arange(TABLES), ROWS)
+    return pd.DataFrame({"x": x, "y": y, "yerr": 1.0, "table": table, "bad": bad})
+
+
 def with_x_errors():
     true = RNG.normal(size=TABLES * 100)
     return {
@@ -75,6 +85,12 @@ def main():
     censored = clean.assign(limit=clean["y"] < 45, y=clean["y"].clip(lower=45))
     result = bayeswork.fit(censored, upper_limit="limit", by="table", model="blind", check=False)
     report_slopes("Half censored", result.groups, SLOPE)
+
+    table = from_the_prior()
+    result = bayeswork.fit(table, by="table", model="global", check=False)
+    report_slopes("From the prior", result.groups, SLOPE)
+    near = result.points["p_outlier"].between(0.7, 0.9)
+    report("From the prior: points with p from 0.7 to 0.9 that are outliers", table["bad"][near])
 
 
 if __name__ == "__main__":

@@ -44,14 +44,15 @@ def needing_reference(path):
 
 
 def with_empty_caches(run):
-    def cold():
+    def cold(**options):
         with tempfile.TemporaryDirectory() as empty:
             caches = {
                 name: f"{empty}/{name}"
                 for name in ("BAYESWORK_CACHE", "NUMBA_CACHE_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME")
             }
             return run(
-                env=os.environ | caches | {"PYTENSOR_FLAGS": f"base_compiledir={empty}/pytensor"}
+                **options,
+                env=os.environ | caches | {"PYTENSOR_FLAGS": f"base_compiledir={empty}/pytensor"},
             )
 
     return cold
@@ -79,12 +80,12 @@ def fit_again():
     script = needing_reference(REFERENCE / "peers/emcee_line.py")
     seeds = count(), count()
 
-    def own():
+    def own(**_):
         table, start = tables.line(20, next(seeds[0])), time.perf_counter()
         result = bayeswork.fit(table, model="global", check=False)
         return Cost(1000 * (time.perf_counter() - start) / result.parameters["ess"].min())
 
-    def theirs():
+    def theirs(**_):
         np.savetxt("small.dat", tables.line(20, next(seeds[1])))
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             sys.argv = [str(script), "small.dat"]

@@ -16,34 +16,31 @@ class Cost:
     status: int = 0
 
 
-def of_process(command, *, statuses=(0,), **options):
-    """Wall time, and the peak proportional memory of the process with all its workers."""
+def of_process(command, *, weigh=True, statuses=(0,), **options):
+    """Wall time and, to `weigh` it, the peak proportional memory of it and all its workers."""
     start, peak = time.perf_counter(), 0
-    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
-    while True:
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, **options)
+    while weigh and process.returncode is None:
         with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
+            family = [parent := psutil.Process(process.pid), *parent.children(recursive=True)]
             peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        with suppress(psutil.TimeoutExpired):
-            status = process.wait(timeout=0.25)
-            break
-    seconds = time.perf_counter() - start
-    if status not in statuses:
-        raise SystemExit(f"{command} ended with status {status}")
-    return Cost(seconds, peak / 1e6, status)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(timeout=0.25)
+    if process.wait() not in statuses:
+        raise SystemExit(f"{command} ended with status {process.returncode}")
+    return Cost(time.perf_counter() - start, peak / 1e6, process.returncode)
 
 
-def of_call(function):
+def of_call(function, **_):
     start = time.perf_counter()
     function()
     return Cost(time.perf_counter() - start)
 
 
 def side_by_side(ours, theirs, repeats):
-    """Warm both up, then alternate between them, and keep each one's median."""
-    ours(), theirs()
-    runs = [(ours(), theirs()) for _ in range(repeats)]
-    return [
-        Cost(statistics.median(c.seconds for c in side), max(c.megabytes for c in side))
-        for side in zip(*runs, strict=True)
-    ]
+    """Warm both up and weigh ours, which slows it. Then alternate, and keep the medians."""
+    memory = ours(weigh=True).megabytes
+    theirs(weigh=False)
+    runs = [(ours(weigh=False).seconds, theirs(weigh=False).seconds) for _ in range(repeats)]
+    own, other = map(statistics.median, zip(*runs, strict=True))
+    return Cost(own, memory), Cost(other)
