@@ -27,8 +27,8 @@ def simulate(outlier_share):
 
 
 def from_the_prior():
-    """Each table has its own share and width of outliers, drawn from the `global` model's prior."""
-    share = np.repeat(RNG.random(TABLES), ROWS)
+    """Each table has its own share and width of outliers, drawn from the prior that is fitted."""
+    share = np.repeat(RNG.uniform(0, 0.4, TABLES), ROWS)
     width = np.repeat(3 + RNG.lognormal(np.log(10), 2, TABLES), ROWS)
     x, bad = RNG.uniform(0, 100, share.size), RNG.random(share.size) < share
     y = 20 + SLOPE * x + RNG.normal(0, np.where(bad, width, 1))
@@ -87,7 +87,8 @@ def main():
     report_slopes("Half censored", result.groups, SLOPE)
 
     table = from_the_prior()
-    result = bayeswork.fit(table, by="table", model="global", check=False)
+    prior = "inlier_fraction=Uniform(0.6, 1)"
+    result = bayeswork.fit(table, by="table", model="global", prior=prior, check=False)
     report_slopes("From the prior", result.groups, SLOPE)
     near = result.points["p_outlier"].between(0.7, 0.9)
     report("From the prior: points with p from 0.7 to 0.9 that are outliers", table["bad"][near])

@@ -14,6 +14,7 @@ import tables
 from measure import of_process
 
 MODELS = Path(__file__).resolve().parents[1] / "models"
+LONG = 12  # Seconds. A longer job is not repeated without its report.
 QUICK = "--model global --no-check"
 
 
@@ -43,7 +44,7 @@ JOBS = [
     ("fit t.csv --curve a*exp(-x/tau)", decay, [100, 1000]),
     ("fit t.csv --degree 3", tables.line, [100, 1000]),
     ("fit t.csv --model student", tables.line, [100, 1000]),
-    (f"fit t.csv --by group {QUICK}", tables.catalogue, [200, 2000]),
+    (f"fit t.csv --by group {QUICK}", tables.catalogue, [20, 200]),
     ("sample {}/own_eight_schools.py", None, [""]),
     ("cluster t.csv", tables.blobs, [1000, 10_000, 100_000]),
     ("cluster t.csv --k 3", lambda rows: tables.blobs(rows, 10, 3), [1000, 10_000]),
@@ -65,7 +66,6 @@ JOBS = [
             "bias-variance",
             "sequential",
             "drift",
-            "outliers",
         ]
     ),
     ("study mmse --replicates 500000", None, [""]),
@@ -84,12 +84,11 @@ def main(words):
         for size in sizes:
             if make:
                 make(size).to_csv("t.csv", index=False)
-            brief = "–"
-            if writes and job not in ("demo", "study outliers"):
-                if size == sizes[0]:
-                    of_process([*command, "--no-report"])  # Warms the caches.
+            if writes and size == sizes[0] and job != "demo":
+                of_process([*command, "--no-report"], statuses=(0, 3))  # Warms the caches.
+            full, brief = of_process(command, statuses=(0, 3)), "–"
+            if writes and full.seconds < LONG:
                 brief = f"{of_process([*command, '--no-report'], statuses=(0, 3)).seconds:.1f}"
-            full = of_process(command, statuses=(0, 3))
             shown = (
                 f"`{job.replace(' t.csv', '').format('models')}` | {f'{size:,}' if make else ''}"
             )
