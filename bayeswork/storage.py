@@ -181,8 +181,10 @@ def netcdf(tree: DataTree) -> bytes:
     with h5py.File(content := io.BytesIO(), "w", track_order=True) as file:
         for title, node in tree.children.items():
             group = file.create_group(title, track_order=True)
-            for axis in map(str, node.sizes):
-                group.create_dataset(axis, data=node[axis].to_numpy().tolist()).make_scale(axis)
+            for axis in node.sizes:
+                group.create_dataset(axis, data=node.dataset[axis].to_numpy().tolist()).make_scale(
+                    axis
+                )
             for name, variable in node.data_vars.items():
                 is_flag = variable.dtype == bool
                 values = variable.to_numpy().astype("int8" if is_flag else variable.dtype)
