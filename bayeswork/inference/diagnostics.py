@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import ndtri
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.chains import MOST_DIVERGENT_SHARE
@@ -43,12 +44,22 @@ def summarise(values: Array) -> Summary:
     if not varies(values) or not np.isfinite(summary["sd"]):
         return summary | dict.fromkeys(("ess", "ess_tail", "r_hat", "mcse"), np.nan)
     unitless = (values - summary["mean"]) / summary["sd"]  # ArviZ takes tiny draws for constants.
+    # ArviZ's bulk and tail ESS and rank R-hat, from ranks and quantiles worked out only once.
+    tails = np.array([values <= summary["q05"], values <= summary["q95"]])
+    bulk, folded = _normal_scores(unitless), _normal_scores(np.abs(values - summary["median"]))
     return summary | {
-        "ess": float(array_stats.ess(unitless)),
-        "ess_tail": float(array_stats.ess(unitless, method="tail", prob=(0.05, 0.95))),
-        "r_hat": float(array_stats.rhat(unitless)),
+        "ess": float(array_stats.ess(bulk, method="mean")),
+        "ess_tail": float(array_stats.ess(tails.astype(float), method="mean").min()),
+        "r_hat": max(float(array_stats.rhat(scores, method="split")) for scores in (bulk, folded)),
         "mcse": float(array_stats.mcse(unitless)) * summary["sd"],
     }
+
+
+def _normal_scores(values: Array) -> Array:
+    """Normal quantiles of the ranks, which ties share. SciPy's ranking takes four times as long."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = np.cumsum(counts) - (counts - 1) / 2
+    return ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[places]
 
 
 def least_ess(summaries: Mapping[str, Summary]) -> float:

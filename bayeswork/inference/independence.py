@@ -40,11 +40,9 @@ def walk(sample: Weighted, rng: np.random.Generator, thinning: int) -> Chains:
 
 def _visits(log_weights: Array, rng: np.random.Generator) -> Array:
     bids = log_weights + rng.standard_exponential(len(log_weights))
-    moves, current = [], -np.inf
-    for index, (bid, weight) in enumerate(zip(bids.tolist(), log_weights.tolist(), strict=True)):
-        if bid > current:
-            moves.append(index)
+    moved, current = [], -np.inf
+    for bid, weight in zip(bids.tolist(), log_weights.tolist(), strict=True):
+        moved.append(accepted := bid > current)
+        if accepted:
             current = weight
-    visits = np.zeros(len(log_weights), int)
-    visits[moves] = moves
-    return np.maximum.accumulate(visits)
+    return np.maximum.accumulate(np.frombuffer(bytes(moved), bool) * np.arange(len(moved)))

@@ -78,9 +78,12 @@ def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
     scaled = np.clip((starts - starts[0]) / typical_spread(starts), -1e6, 1e6)
     lengths, beaten = np.vecdot(scaled, scaled), []
     for rows in np.array_split(np.arange(len(starts)), 1 + len(starts) // 100):
-        distances = lengths - 2 * scaled[rows] @ scaled.T  # Squared, less a constant a row.
-        nearest_better = np.where(rows[:, None] > np.arange(len(starts)), distances, np.inf).min(1)
-        beaten.append((distances < nearest_better[:, None]).sum(axis=1))
+        distances = (-2 * scaled[rows]) @ scaled.T
+        distances += lengths  # Squared, less a constant a row.
+        earlier = distances[:, : rows[-1] + 1]
+        better = rows[:, None] > np.arange(rows[-1] + 1)
+        nearest_better = earlier.min(axis=1, where=better, initial=np.inf)
+        beaten.append(np.count_nonzero(distances < nearest_better[:, None], axis=1))
     local_bests = np.argsort(-np.concatenate(beaten), kind="stable")[: count // 3]
     ranked = [*range(min(count // 3, len(starts))), *local_bests, *rng.permutation(len(starts))]
     return np.array(list(dict.fromkeys(ranked))[:count])

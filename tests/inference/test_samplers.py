@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 import pymc as pm
 import pytest
+from arviz_stats.base import array_stats
 from scipy import stats
 
 from bayeswork.inference import Density, Problem, independence, infer, sampling
@@ -104,6 +105,15 @@ def test_the_comparison_does_not_cry_wolf_on_slow_chains():
         return {"x": draws}
 
     assert all(compare(slow(4, 500, 0.3), slow(64, 100, 0.8))["agrees"] for _ in range(100))
+
+
+def test_summaries_equal_arvizs_own():
+    draws = np.round(np.random.default_rng(0).gamma(2, [[1], [1], [1], [1.3]], (4, 500)), 1)
+    summary = summarise(draws)
+    assert summary["ess"] == pytest.approx(array_stats.ess(draws))
+    tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95))
+    assert summary["ess_tail"] == pytest.approx(tail)
+    assert summary["r_hat"] == pytest.approx(array_stats.rhat(draws), abs=1e-4)
 
 
 def test_diagnostics_carry_no_units_and_can_fail():

@@ -46,7 +46,7 @@ def fit_model(
         name: np.median(_all(task.density, name, some), axis=0) for name in ("fitted", "pull")
     }
     if spec.model != "blind":
-        many = posterior.some_points(int(np.clip(4_000_000 / len(inputs), 400, 8000)))
+        many = posterior.some_points(int(np.clip(4_000_000 / len(inputs), 400, 4000)))
         points |= odds.outlier_odds(task.density.per_row("row.log_odds", many))
     if spec.model == "per-point":
         points |= odds.weight_summaries(points["p_outlier"])
