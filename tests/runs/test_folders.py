@@ -145,7 +145,7 @@ def test_runs_at_once_share_a_folder_and_an_empty_cache(tmp_path, monkeypatch):
 
 
 def test_format_1_opens_and_redraws(tmp_path, check_page):
-    shutil.copytree(FIXTURES / "fit-format-1", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / "format-1/fit", tmp_path, dirs_exist_ok=True)
     result = bayeswork.report(tmp_path)
     assert result.outliers == [2, 3, 4] and len(result.points) == 20
     assert "Rows 2, 3 and 4" in check_page(tmp_path / "report.html", figures=5)
@@ -162,7 +162,7 @@ def test_format_1_opens_and_redraws(tmp_path, check_page):
     ],
 )
 def test_a_run_that_cannot_be_opened_says_why(tmp_path, change, cause):
-    shutil.copytree(FIXTURES / "fit-format-1", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / "format-1/fit", tmp_path, dirs_exist_ok=True)
     record = tmp_path / "result.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | change))
     with pytest.raises(bayeswork.InputError, match=cause):
