@@ -8,11 +8,12 @@ from html import escape
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import orjson
 
 from bayeswork import __version__, storage
+from bayeswork.records import Input, RunRecord, as_json, fields_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,40 +27,43 @@ type Record = dict[str, Any]
 
 def new_record(command: str, options: Record, warnings: Iterable[str], **fields: Any) -> Record:
     """The keys that every result.json has. Values may be NumPy arrays; NaN is saved as null."""
+    if isinstance(fields.get("input"), Input):
+        fields["input"] = fields_of(fields["input"])
     common = {"format": storage.FORMAT, "command": command, "version": __version__}
     return {**common, "options": options, "warnings": list(warnings), **fields}
 
 
-def as_json(value: Any, layout: int = 0) -> bytes:
-    option = orjson.OPT_SERIALIZE_NUMPY | layout
-    return orjson.dumps(value, default=lambda array: array.tolist(), option=option)
-
-
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result[R: RunRecord]:
     """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`."""
 
-    record: Record
+    record_type: ClassVar[type[RunRecord] | None] = None
+
+    record: R
     tables: Mapping[str, DataFrame] = field(default_factory=dict)
     draws: Mapping[str, DataTree] = field(default_factory=dict)
 
     @property
+    def _content(self) -> Record:
+        return self.record if isinstance(self.record, dict) else fields_of(self.record)
+
+    @property
     def trusted(self) -> bool:
-        return bool(self.record.get("trusted", True))
+        return bool(self._content.get("trusted", True))
 
     @property
     def warnings(self) -> list[str]:
-        return list(self.record["warnings"])
+        return list(self._content["warnings"])
 
     def to_json(self) -> bytes:
         """The content of result.json."""
         files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
         contents = {
-            "files": sorted(files.union(self.record.get("files", ()))),
-            "column_types": self.record.get("column_types")
+            "files": sorted(files.union(self._content.get("files", ()))),
+            "column_types": self._content.get("column_types")
             or {name: storage.column_types(table) for name, table in self.tables.items()},
         }
-        return as_json(self.record | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        return as_json(self._content | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
     def to_dict(self) -> Record:
         return orjson.loads(self.to_json())
@@ -113,4 +117,4 @@ class Result:
     @property
     def _topic(self) -> str:
         """The package under `reporting` that words and draws this result."""
-        return self.record["command"]
+        return self._content["command"]

@@ -18,11 +18,11 @@ import pyarrow.csv
 from filelock import FileLock
 
 from bayeswork.errors import InputError
+from bayeswork.records import FORMAT
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
-FORMAT = 1
 RECORD, REPORT = "result.json", "report.html"
 _PARTIAL, _FINISHED, _LOCK = ".bayeswork-partial-", ".bayeswork-finished", ".bayeswork-lock"
 _FILE_NAME = re.compile(r"[\w+-]+\.(csv|nc)")

@@ -4,8 +4,11 @@ from importlib import import_module
 from os import PathLike
 from pathlib import Path
 
+from msgspec import ValidationError
+
 from bayeswork import storage
-from bayeswork.errors import check_choice
+from bayeswork.errors import InputError, check_choice
+from bayeswork.records import typed
 from bayeswork.result import Result
 
 COMMANDS = ("cluster", "demo", "fit", "mean", "sample", "smooth", "study", "track")
@@ -21,7 +24,10 @@ def _opened(folder: Path, *, streamed: bool) -> Result:
     command = record.get("command", "")
     check_choice("command in the saved run:", command, COMMANDS)
     kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{command.title()}Result")
-    return kind(record, tables, draws)
+    try:
+        return kind(typed(record, kind.record_type) if kind.record_type else record, tables, draws)
+    except ValidationError as error:
+        raise InputError(f"{folder / storage.RECORD} is damaged: {error}") from error
 
 
 def report(folder: str | PathLike[str]) -> Result:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from bayeswork.errors import check_choice
@@ -79,8 +79,9 @@ class Page:
         return plots[name]
 
 
-def repeat_command(record: dict[str, Any], *sources: str) -> list[Block]:
+def repeat_command(record: Any, *sources: str) -> list[Block]:
     """The end of every method section: the command that gives these numbers again."""
+    record = record if isinstance(record, dict) else asdict(record)
     line = command_line(record, *sources)
     return [f"Made by bayeswork {record['version']}. To repeat it:", Code(line)]
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
+from bayeswork.records import Input
 from bayeswork.tables.cells import TEXT, read_numbers
 from bayeswork.tables.dates import Calendar, read_dates
 from bayeswork.wording import quoted
@@ -44,15 +45,16 @@ class Selection:
             return np.arange(self.first_row, self.first_row + self.total)
         return self.first_row + self.kept
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Input:
         """The `input` of result.json."""
-        return {
-            "source": self.source,
-            "rows": self.total,
-            "dropped": self.dropped.tolist(),
-            "columns": dict(self.names),
-            "labels": dict(self.labels),
-        } | ({"read": dict(self.read_options)} if self.read_options else {})
+        return Input(
+            source=self.source,
+            rows=self.total,
+            dropped=self.dropped.tolist(),
+            columns=dict(self.names),
+            labels=dict(self.labels),
+            read=dict(self.read_options),
+        )
 
     def per_row(self, values: ArrayLike) -> Array:
         """One entry an input row. Dropped rows get NaN, or None among text."""

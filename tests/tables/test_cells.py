@@ -31,7 +31,7 @@ def test_floats_read_back_exactly(read, form):
 def test_a_missing_value_drops_its_row(read, blank):
     selection = column(read(with_cells(1, blank, 3)))
     assert selection.values["y"].tolist() == [1, 3]
-    assert selection.record()["dropped"] == [2]
+    assert selection.record().dropped == [2]
 
 
 def test_a_blank_cell_of_a_single_column_is_a_row(read):

@@ -221,7 +221,7 @@ def test_a_two_way_file_names_the_option_that_settles_it(read, text, option, opt
         read(text)
     table = read(text, **options)
     assert table.frame.to_dict("list") == columns
-    assert select(table, {"y": 1}, min_rows=1).record()["read"] == options
+    assert select(table, {"y": 1}, min_rows=1).record().read == options
 
 
 def test_a_bad_first_cell_of_a_single_column_is_not_its_name(read):

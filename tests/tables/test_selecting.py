@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,7 +17,8 @@ def pick(columns, **options):
 def test_rows_count_from_one_with_the_dropped_ones():
     selection = pick({"x": [1, None, 3, 4], "y": [5, 6, 7, np.nan]})
     assert selection.rows.tolist() == [1, 3]
-    assert selection.record() == {
+    assert asdict(selection.record()) == {
+        "read": {},
         "source": "TABLE",
         "rows": 4,
         "dropped": [2, 4],

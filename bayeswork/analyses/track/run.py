@@ -20,6 +20,7 @@ from bayeswork.analyses.track.tracker import Tracker, check_forgetting
 from bayeswork.analyses.track.wild import WildRows
 from bayeswork.baselines.running import Forgetting
 from bayeswork.errors import InputError, check_seed
+from bayeswork.records import fields_of
 from bayeswork.result import Record, new_record
 from bayeswork.tables import Selection, Source, stream_blocks
 from bayeswork.wording import counted, itemised
@@ -156,7 +157,8 @@ def _follow(
         "track",
         options,
         [*notes, *wild.notes(), *_dropped_warning(dropped, rows - added)],
-        input=block.record() | {"rows": rows, "dropped": dropped, "dropped_count": rows - added},
+        input=fields_of(block.record())
+        | {"rows": rows, "dropped": dropped, "dropped_count": rows - added},
         earlier=earlier,
         outliers=wild.found,
         trace_stride=trace.stride,

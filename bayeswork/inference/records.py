@@ -1,0 +1,82 @@
+"""A posterior as result.json holds it."""
+
+from math import nan
+
+from bayeswork.records import Number, Record
+
+
+class Estimate(Record):
+    """What the draws say of one scalar."""
+
+    q05: Number
+    q25: Number
+    median: Number
+    q75: Number
+    q95: Number
+    mean: Number
+    sd: Number
+
+
+class Summary(Estimate):
+    """An estimate with the diagnostics of its chains, which a constant lacks."""
+
+    ess: Number = nan
+    ess_tail: Number = nan
+    r_hat: Number = nan
+    mcse: Number = nan
+
+
+class CrossCheck(Record):
+    """How a second sampler's draws compare with the first one's."""
+
+    sampler: str = "emcee"
+    agrees: bool
+    conclusive: bool
+    worst_z: Number
+    worst_parameter: str
+    limit: Number
+    ess: Number
+    parameters: dict[str, Estimate]
+    walkers: int
+    steps: int
+    burn_in: int
+    jumps: bool = False
+
+
+class Sampler(Record):
+    """How the main draws were made."""
+
+    method: str
+    starts: int = 0
+    climbed: int = 0
+    modes: int = 0
+    components: int = 0
+    tuning_draws: int = 0
+    burn_in: int = 0
+    thinning: int = 1
+    acceptance: Number = nan
+    chains: int = 0
+    draws: int = 0
+    divergences: int = 0
+
+
+class LeaveOneOut(Record):
+    elpd: Number
+    se: Number
+    p: Number
+    worst_pareto_k: Number
+    unreliable: int
+
+
+class PosteriorRecord(Record):
+    """`unchecked` says why there is no `cross_check`."""
+
+    parameters: dict[str, Summary]
+    cross_check: CrossCheck | None = None
+    unchecked: str | None = None
+    trusted: bool
+    doubts: list[str]
+    sampler: Sampler
+    loo: LeaveOneOut | None = None
+    log_evidence: Number = nan
+    log_evidence_error: Number = nan
