@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
 from functools import lru_cache
 from typing import Any
@@ -47,6 +47,12 @@ def run_tasks[T, R](
         results = (_run(function, item) for item in items)
     with closing(results):
         yield from tqdm(results, desc=label, total=len(items), leave=False, disable=None)
+
+
+def on_threads[T, R](function: Callable[[T], R], items: Sequence[T], most: int = 8) -> list[R]:
+    """`function(item)` for each item, on at most `most` threads. For work that frees the GIL."""
+    with ThreadPoolExecutor(min(most, len(items), os.cpu_count() or 1)) as pool:
+        return list(pool.map(function, items))
 
 
 def one_thread() -> AbstractContextManager[Any]:

@@ -1,8 +1,6 @@
 """A compiled model with one table's data: a log density over flat, unconstrained points."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +9,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.program import BLOCK_ELEMENTS, BoundProgram, Program
+from bayeswork.parallel import on_threads
 
 ROW = "table_row"  # Deterministics and potentials on this dimension are worked out on request.
 _MOST_THREADS = 4
@@ -126,8 +125,7 @@ class Density:
         if self.cost <= BLOCK_ELEMENTS // 2 or len(flat) < 2:
             return outputs(flat)
         parts = np.array_split(flat, min(len(flat), 2 + len(flat) * self.cost // 300_000))
-        with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
-            return np.concatenate(list(pool.map(outputs, parts)))
+        return np.concatenate(on_threads(outputs, parts, _MOST_THREADS))
 
     def _blocks(self, program: BoundProgram, points: Array) -> Iterator[Arrays]:
         flat, length = points.reshape(-1, self.size), max(1, BLOCK_ELEMENTS // self.cost)

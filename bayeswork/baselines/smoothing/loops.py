@@ -1,11 +1,10 @@
 """How the smoothers' loops are compiled and shared among the cores."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from bayeswork.baselines.jit import jit
+from bayeswork.parallel import on_threads
 
 LEAST_PIECE, MOST_PIECES = 8192, 8
 
@@ -22,5 +21,4 @@ def in_pieces(work: Callable[[slice], None], count: int) -> None:
         work(slice(0, count))
         return
     pieces = [slice(count * i // number, count * (i + 1) // number) for i in range(number)]
-    with ThreadPoolExecutor(min(number, os.cpu_count() or 1)) as pool:
-        list(pool.map(work, pieces))
+    on_threads(work, pieces)
