@@ -49,6 +49,7 @@ class Input(Record):
     dropped: list[int]
     columns: dict[str, str] | list[str]
     labels: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
     read: dict[str, Option] = field(default_factory=dict)
 
 

@@ -30,7 +30,8 @@ _RANGES: dict[str, tuple[Callable[[Array], Array], str]] = {
         "cannot be a correlation, which must be strictly between -1 and 1.",
     ),
 }
-# One column may hold both kinds of limit, both error bars, or the groups and anything else.
+# One column may hold both kinds of limit, or both error bars. Groups may share with any role, and
+# tagged roles with any but y.
 _SHARED = ({"upper_limit", "lower_limit"}, {"xerr", "yerr"})
 
 
@@ -39,13 +40,16 @@ def select(
 ) -> Selection:
     """Clean arrays for `roles`, without the rows in which one of them is blank.
 
-    "yerr" must be positive, "xerr" not negative and "rho" within (-1, 1). "upper_limit" and
-    "lower_limit" are booleans, and "group" is text. Any other role is a finite number, and "x"
-    may be dates. A bad cell is an InputError, or if `lenient`, an entry in `Selection.faults`.
+    A role is a kind, such as "x", or a kind with a tag, such as "x:dose". The kind decides the
+    check. "yerr" must be positive, "xerr" not negative and "rho" within (-1, 1). "upper_limit"
+    and "lower_limit" are booleans, and "group" is text. Any other kind is a finite number, and
+    "x" may be dates. A bad cell is an InputError, or if `lenient`, an entry in `Selection.faults`.
     """
     names = {role: table.column(name) for role, name in roles.items()}
     for name in names.values():
-        sharing = [role for role in names if names[role] == name and role != "group"]
+        sharing = [role for role in names if names[role] == name and _kind(role) != "group"]
+        if "y" not in sharing:
+            sharing = [role for role in sharing if role == _kind(role)]
         if len(sharing) > 1 and set(sharing) not in _SHARED:
             raise InputError(f"Column {quoted(name)} cannot be both {sharing[0]} and {sharing[1]}.")
     selection = check_cells(table, names, lenient=lenient)
@@ -69,17 +73,17 @@ def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -
     labels, warnings, calendars = dict(names), list(table.notes), {}
     if not table.has_header:
         labels = {role: role if role in ("x", "y") else f"column {n}" for role, n in names.items()}
-    dates = parsed.get("x")
-    if isinstance(dates, Dates):
-        values["x"] = np.where(np.isnat(dates.values), np.nan, 0)
+    dated = {role: column for role, column in parsed.items() if isinstance(column, Dates)}
+    for role, dates in dated.items():
+        values[role] = np.where(np.isnat(dates.values), np.nan, 0)
     warnings += _fill_limit_errors(values, table.first_row)
 
     blanks, outside = {}, {}
     for role, column in values.items():
-        if role == "group":
+        if _kind(role) == "group":
             blanks[role] = np.flatnonzero(column == "")
         elif role not in _LIMIT_SIGNS:
-            fine = _RANGES.get(role, _FINITE)[0](column)
+            fine = _RANGES.get(_kind(role), _FINITE)[0](column)
             suspects = np.empty(0, int) if fine.all() else np.flatnonzero(~fine)
             absent = np.isnan(column[suspects])
             blanks[role] = np.setdiff1d(suspects[absent], parsed[role].unread, assume_unique=True)
@@ -101,14 +105,18 @@ def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -
     kept = np.delete(np.arange(len(table)), dropped) if len(dropped) else None
     if kept is not None:
         values = {role: column[kept] for role, column in values.items()}
-    if isinstance(dates, Dates):
+    for role, dates in dated.items():
         moments = dates.values if kept is None else dates.values[kept]
         if len(known := moments[~np.isnat(moments)]):
-            calendar = calendars["x"] = Calendar(known.min(), dates.day_first, dates.clock_only)
-            values["x"], labels["x"] = calendar.days(moments), f"{names['x']} ({calendar})"
-            warnings.append(f"Column {quoted(names['x'])} holds dates or times: x is {calendar}.")
+            calendar = calendars[role] = Calendar(known.min(), dates.day_first, dates.clock_only)
+            values[role], labels[role] = calendar.days(moments), f"{names[role]} ({calendar})"
+            subject = "x" if role == "x" else "it"
+            warnings.append(
+                f"Column {quoted(names[role])} holds dates or times: {subject} is {calendar}."
+            )
     if len(dropped):
-        where = " or ".join(quoted(names[role]) for role, found in blanks.items() if len(found))
+        lacking = dict.fromkeys(names[role] for role, found in blanks.items() if len(found))
+        where = " or ".join(map(quoted, lacking))
         rows = itemised(table.first_row + dropped, most=10)
         warnings.append(f"Dropped {counted(len(dropped), 'row')} with no value in {where}: {rows}.")
     return Selection(
@@ -127,16 +135,20 @@ def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -
     )
 
 
+def _kind(role: str) -> str:
+    return role.partition(":")[0]
+
+
 def _parse(table: Table, role: str, names: dict[str, str]) -> Parsed:
     name = names[role]
-    if role == "group":
+    if _kind(role) == "group":
         return Parsed(read_labels(plain(table.cells[name])))
     if role in _LIMIT_SIGNS:
         # The other sign is false only if it is read as the other limit, and so is not lost.
         (other,) = set(_LIMIT_SIGNS) - {role}
         false = _LIMIT_SIGNS[other] if names.get(other) == name else ()
         return read_flags(plain(table.cells[name]), true=_LIMIT_SIGNS[role], false=false)
-    if role == "x" and table.kind(name) is Kind.DATE:
+    if _kind(role) == "x" and table.kind(name) is Kind.DATE:
         return table.dates(name)
     return table.numbers(name)
 
@@ -146,7 +158,7 @@ def _faults(
 ) -> Iterator[tuple[int, str]]:
     """The index and message of each bad cell, from the top."""
     found = [(role, column.unread, "") for role, column in parsed.items()]
-    found += [(role, bad, _RANGES.get(role, _FINITE)[1]) for role, bad in outside.items()]
+    found += [(role, bad, _RANGES.get(_kind(role), _FINITE)[1]) for role, bad in outside.items()]
     if _LIMIT_SIGNS.keys() <= parsed.keys():
         both = np.flatnonzero(parsed["upper_limit"].values & parsed["lower_limit"].values)
         found.append(("lower_limit", both, "marks a lower limit in a row that is an upper limit."))
@@ -173,19 +185,24 @@ def _why_unread(cell: str, role: str, column: Parsed) -> str:
 def _fill_limit_errors(values: Arrays, first_row: int) -> list[str]:
     """Limits often come with no error bar, and to drop them would bias a fit."""
     flags = [values[role] for role in _LIMIT_SIGNS if role in values]
-    if not flags or "yerr" not in values:
+    if not flags:
         return []
-    errors = values["yerr"]
-    usable = pd.Series(np.where(_RANGES["yerr"][0](errors), errors, np.nan))
-    lacking = np.any(flags, axis=0) & (np.isnan(errors) | (errors == 0))
-    lacking &= ~np.isnan(values.get("x", 0.0) + values.get("y", 0.0))
-    if not lacking.any() or usable.isna().all():
+    measured = sum(column for role, column in values.items() if _kind(role) in ("x", "y"))
+    limits = np.any(flags, axis=0) & ~np.isnan(measured)
+    filled = np.zeros(len(limits), bool)
+    for role in [role for role in values if _kind(role) == "yerr"]:
+        errors = values[role]
+        usable = pd.Series(np.where(_RANGES["yerr"][0](errors), errors, np.nan))
+        lacking = limits & (np.isnan(errors) | (errors == 0))
+        if lacking.any() and usable.notna().any():
+            medians = usable.groupby(values.get("group", np.zeros(len(errors)))).transform("median")
+            values[role] = np.where(lacking, medians.fillna(usable.median()), errors)
+            filled |= lacking
+    if not filled.any():
         return []
-    medians = usable.groupby(values.get("group", np.zeros(len(errors)))).transform("median")
-    values["yerr"] = np.where(lacking, medians.fillna(usable.median()), errors)
-    for role in {"xerr", "rho"} & values.keys():
-        values[role] = np.where(lacking & np.isnan(values[role]), 0, values[role])
-    rows = first_row + np.flatnonzero(lacking)
+    for role in [role for role in values if _kind(role) in ("xerr", "rho")]:
+        values[role] = np.where(filled & np.isnan(values[role]), 0, values[role])
+    rows = first_row + np.flatnonzero(filled)
     return [
         f"Gave the median error bar to {counted(len(rows), 'limit')} with none, "
         f"in {'rows' if len(rows) > 1 else 'row'} {itemised(rows, most=10)}."

@@ -31,6 +31,8 @@ class Selection:
     faults: dict[int, str] = field(default_factory=dict)
     read_options: dict[str, Any] = field(default_factory=dict)
     calendars: dict[str, Calendar] = field(default_factory=dict)
+    # The unit of each role whose column states one.
+    units: dict[str, str] = field(default_factory=dict)
     first_row: int = 1
     # The indices among the input rows of those in `values`; None for all of them.
     kept: Array | None = None
@@ -53,6 +55,7 @@ class Selection:
             dropped=self.dropped.tolist(),
             columns=dict(self.names),
             labels=dict(self.labels),
+            units=dict(self.units),
             read=dict(self.read_options),
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -86,6 +87,14 @@ class Table:
             for name in self.cells
             if name not in self.index_names and self.kind(name) is Kind.NUMBER
         ]
+
+    def holds(self, column: Column) -> Literal["numbers", "dates", "labels"]:
+        """What most of a column's cells are. Booleans and a frame's categories are labels."""
+        name = self.column(column)
+        kind = self.kind(name)
+        if kind is Kind.TEXT or pa.types.is_dictionary(self.cells[name].type):
+            return "labels"
+        return "dates" if kind is Kind.DATE else "numbers"
 
     def kind(self, name: str) -> Kind:
         """What most of a column's cells hold: NUMBER, DATE or TEXT, or BLANK if it is empty."""

@@ -19,6 +19,7 @@ def test_rows_count_from_one_with_the_dropped_ones():
     assert selection.rows.tolist() == [1, 3]
     assert asdict(selection.record()) == {
         "read": {},
+        "units": {},
         "source": "TABLE",
         "rows": 4,
         "dropped": [2, 4],
@@ -114,3 +115,37 @@ def test_a_selection_does_not_change_with_the_callers_array():
     selection = pick({"x": x})
     x[0] = 9
     assert selection.values["x"].tolist() == [0, 1, 2]
+
+
+def test_tagged_roles_are_checked_by_their_kind_and_may_share_a_column(read):
+    table = read("dose,day,y,e\n1,2024-01-03,5,1\n2,2024-01-01,6,2\n,2024-01-02,7,3\n")
+    roles = {"y": "y", "x:dose": 1, "group:dose": 1, "x:day": 2, "yerr:low": 4, "yerr:high": 4}
+    selection = select(table, roles, min_rows=1)
+    assert selection.values["x:dose"].tolist() == [1, 2]
+    assert selection.values["group:dose"].tolist() == ["1", "2"]
+    assert selection.values["x:day"].tolist() == [2, 0]
+    assert selection.labels["x:day"] == "day (days since 2024-01-01)"
+    assert selection.parse("x:day", "2024-01-11") == 10
+    assert selection.warnings[-1] == "Dropped 1 row with no value in 'dose': 3."
+    with pytest.raises(InputError, match="cannot be an error bar"):
+        pick({"yerr:low": [1, 0]})
+    with pytest.raises(InputError, match="cannot be both y and x:y"):
+        select(table, {"y": "y", "x:y": "y"}, min_rows=1)
+
+
+def test_a_limit_gets_the_median_of_each_side():
+    columns = {"yerr:low": [1, 3, None], "yerr:high": [4, 6, None], "xerr:a": [1, 1, None]}
+    values = pick(columns | {"upper_limit": [0, 0, 1]}).values
+    assert [values[role][2] for role in columns] == [2, 5, 0]
+
+
+def test_a_table_says_what_a_column_holds():
+    columns = {
+        "mass": [1, 2, "12 kg"],
+        "day": ["2024-01-01"] * 3,
+        "site": list("abc"),
+        "wet": [True, False, True],
+        "batch": pd.Categorical([1, 2, 3]),
+    }
+    table = read_table(columns)
+    assert [table.holds(name) for name in columns] == ["numbers", "dates", *["labels"] * 3]
