@@ -12,7 +12,7 @@ from bayeswork.tables.headers import Body, Header, commented_header, find_header
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.records import SPACES, UNSPLIT, Lines, split_lines
 from bayeswork.tables.separators import Row, find_separator, has_names, split_head, usual_width
-from bayeswork.wording import counted
+from bayeswork.wording import listed
 
 HEAD_LINES, HEAD_BYTES = 300, 100_000
 
@@ -211,14 +211,19 @@ def _fields(header: Header | None, body: Body) -> range:
     return range(first, max([body.span.stop - 1, *named]) + 1)
 
 
+def named_lines(rows: list[Row]) -> str:
+    """By number only: notes go into reports, and such lines may be private."""
+    return f"{'line' if len(rows) == 1 else 'lines'} {listed([row.line for row in rows])}"
+
+
 def _notes(
     titles: list[Row], used: list[Row], header: Header | None, body: Body
 ) -> tuple[str, ...]:
     notes = []
     if titles:
-        notes.append(f"Skipped {counted(len(titles), 'line')} above the table, from {titles[0]}.")
+        notes.append(f"Skipped {named_lines(titles)} above the table.")
     if len(used) > 1:
-        notes.append(f"Skipped line {used[1].line}, {used[1]}, as a row of units.")
+        notes.append(f"Skipped line {used[1].line} as a row of units.")
     if header and header.row_names and not body.starts_quoted:
         notes.append(
             "The header is one name short, so each row's first field is taken as its name."

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import TEXT, Cells, find_decimal_mark
-from bayeswork.tables.layout import HEAD_LINES, Layout, find_layout, is_summary
+from bayeswork.tables.layout import HEAD_LINES, Layout, find_layout, is_summary, named_lines
 from bayeswork.tables.options import MAX_ROWS, ReadOptions, check_size
 from bayeswork.tables.records import Lines, OpenQuoteError, split_fields, split_lines
 from bayeswork.tables.separators import rows_of
@@ -114,10 +114,7 @@ def _records(pieces: Iterator[str], layout: Layout) -> Iterator[tuple[Lines, tup
         yield records[:end], ()
     rest = split(held)
     if footer := [row for row in rows_of(rest) if any(row.cells)]:
-        yield (
-            rest[:0],
-            (f"Skipped {counted(len(footer), 'line')} below the table, from {footer[0]}.",),
-        )
+        yield rest[:0], (f"Skipped {named_lines(footer)} below the table.",)
 
 
 def _footer_start(records: Lines, layout: Layout) -> int:

@@ -121,11 +121,16 @@ def test_every_form_gives_the_same_rows(read, write, text, names):
 
 @pytest.mark.parametrize(
     ("form", "note"),
-    [("title", "Run 5"), ("units", "km/s"), ("footer", "2 lines"), ("totals", "Total")],
+    [
+        ("title", "Skipped line 1 above the table."),
+        ("units", "Skipped line 2 as a row of units."),
+        ("footer", "Skipped lines 7 and 8 below the table."),
+        ("totals", "Skipped line 6 below the table."),
+    ],
 )
-def test_what_is_skipped_is_said(read, form, note):
+def test_what_is_skipped_is_named_by_number_and_never_quoted(read, form, note):
     (warning,) = select(read(NAMED[form]), {"x": "x"}, min_rows=1).warnings
-    assert note in warning
+    assert warning == note
 
 
 @pytest.mark.parametrize(
