@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -47,7 +48,7 @@ def sample(
     from bayeswork.inference.own_models import dimensions, distributions, infer_model
 
     posterior, warnings = infer_model(model, seed=int(seed), check=bool(check))
-    fields = {"model": source, "variables": distributions(model), **posterior.record}
+    fields = {"model": source, "variables": distributions(model), **asdict(posterior.record)}
     if cells is not None:
         fields["input"] = {
             "source": cells.source,

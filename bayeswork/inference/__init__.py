@@ -1,14 +1,10 @@
-"""Any PyMC model to checked draws. Nothing here knows a particular model.
+"""A density to checked draws. Nothing here knows a particular model.
 
-    density = Density(compiled("line", spec), data)   # bayeswork.models.line.declare(spec)
-    posterior = infer(Problem(density, starts), seed=0)
-
-Importing this loads neither PyMC nor ArviZ; they load when they are needed.
+posterior = infer(Problem(density, starts), seed=0)
 """
 
-from bayeswork.inference.cache import compiled
-from bayeswork.inference.density import ROW, Density, Problem
 from bayeswork.inference.posterior import Posterior, infer
+from bayeswork.inference.problem import Problem
 from bayeswork.inference.sampling import gaussianity
 
-__all__ = ["ROW", "Density", "Posterior", "Problem", "compiled", "gaussianity", "infer"]
+__all__ = ["Posterior", "Problem", "gaussianity", "infer"]

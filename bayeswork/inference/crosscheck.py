@@ -1,7 +1,7 @@
 """The second opinion: emcee on the same density, from a search of its own."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
@@ -11,10 +11,11 @@ from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference.density import Problem
 from bayeswork.inference.diagnostics import LEVELS, describe, scalars, varies
 from bayeswork.inference.modes import search
+from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, tuned
+from bayeswork.inference.records import CrossCheck
 
 MOST_DIMENSIONS = 64
 LEAST_ESS = 300
@@ -25,19 +26,19 @@ _PATIENT_STEPS = 1200
 
 
 @dataclass(frozen=True)
-class CrossCheck:
-    record: dict[str, Any]
+class SecondOpinion:
+    record: CrossCheck
     draws: Arrays
     ends: Array  # Where the walkers stopped.
 
     @property
     def doubt(self) -> str | None:
-        if self.record["agrees"]:
+        if self.record.agrees:
             return None
-        if self.record["conclusive"]:
-            z, name = self.record["worst_z"], self.record["worst_parameter"]
+        if self.record.conclusive:
+            z, name = self.record.worst_z, self.record.worst_parameter
             return f"emcee disagrees on {name}, by {z:.1f} Monte Carlo errors"
-        return f"emcee reached only {self.record['ess']:.0f} effective draws, too few for a check"
+        return f"emcee reached only {self.record.ess:.0f} effective draws, too few for a check"
 
 
 class _Ensemble(emcee.EnsembleSampler):
@@ -48,7 +49,7 @@ class _Ensemble(emcee.EnsembleSampler):
 
 def cross_check(
     problem: Problem, main: Mapping[str, Array], rng: np.random.Generator, *, breadth: int = 1
-) -> CrossCheck:
+) -> SecondOpinion:
     """Run emcee until it has enough effective draws, and compare it with the `main` draws."""
     density, modes = problem.density, search(problem, rng, breadth).modes
     assert modes is not None
@@ -59,7 +60,7 @@ def cross_check(
     starts = pool.points[pool.pick(rng, walkers)]
     moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.DEMove(gamma0=1.0), 0.2)]
     check = _run(problem, main, starts, moves, rng, give_up=True)
-    if check.record["agrees"]:
+    if check.record.agrees:
         return check
     # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
     # from a mixture of its own free the walkers, but not one in a part that the mixture misses.
@@ -83,7 +84,7 @@ def _run(
     rng: np.random.Generator,
     *,
     give_up: bool,
-) -> CrossCheck:
+) -> SecondOpinion:
     """Sample and compare. `give_up` stops a run that crawls."""
     density, walkers = problem.density, len(starts)
     wanted, steps = density.affordable(400, LEAST_ESS), 240
@@ -95,30 +96,30 @@ def _run(
         burn_in, thinning = steps // 4, steps // _KEPT_STEPS
         draws = problem.draws(sampler.get_chain(discard=burn_in, thin=thinning).swapaxes(0, 1))
         record = compare(main, draws)
-        needed = ceil(1.2 * steps * wanted / record["ess"])
-        if record["ess"] >= wanted or steps >= most_steps or (give_up and needed > most_steps):
+        needed = ceil(1.2 * steps * wanted / record.ess)
+        if record.ess >= wanted or steps >= most_steps or (give_up and needed > most_steps):
             break
         steps = min(needed, 3 * steps, most_steps)
-    record |= {"walkers": walkers, "steps": steps, "burn_in": burn_in, "jumps": len(moves) > 2}
-    return CrossCheck(record, draws, state.coords)
+    record = replace(record, walkers=walkers, steps=steps, burn_in=burn_in, jumps=len(moves) > 2)
+    return SecondOpinion(record, draws, state.coords)
 
 
-def compare(main: Mapping[str, Array], other: Mapping[str, Array]) -> dict[str, Any]:
+def compare(main: Mapping[str, Array], other: Mapping[str, Array]) -> CrossCheck:
     """Compare the shares of two samplers' draws below five quantiles of every scalar."""
     first, second = scalars(main), scalars(other)
     names = [name for name in first if varies(first[name].astype(float))]
     gaps, sizes = zip(*(_gap(first[name], second[name]) for name in names), strict=True)
     limit = -_ERROR_MARGIN * ndtri(FALSE_ALARMS / (2 * len(LEVELS) * len(names)))
     worst_z, ess = float(np.max(gaps)), float(np.min(sizes))
-    return {
-        "agrees": bool(worst_z <= limit and ess >= LEAST_ESS),
-        "conclusive": bool(worst_z > limit or ess >= LEAST_ESS),
-        "worst_z": worst_z,
-        "worst_parameter": names[np.argmax(gaps)],
-        "limit": float(limit),
-        "ess": ess,
-        "parameters": {name: describe(second[name].astype(float)) for name in first},
-    }
+    return CrossCheck(
+        agrees=bool(worst_z <= limit and ess >= LEAST_ESS),
+        conclusive=bool(worst_z > limit or ess >= LEAST_ESS),
+        worst_z=worst_z,
+        worst_parameter=names[np.argmax(gaps)],
+        limit=float(limit),
+        ess=ess,
+        parameters={name: describe(second[name].astype(float)) for name in first},
+    )
 
 
 def _gap(first: Array, second: Array) -> tuple[float, float]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.inference.chains import Chains
-from bayeswork.inference.density import Density
 from bayeswork.inference.proposal import Mixture
+from bayeswork.runtime import Density
 
 _WINDOWS = (20, 25, 40, 65, 100)
 _SETTLING = 40

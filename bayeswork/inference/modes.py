@@ -7,7 +7,8 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
-from bayeswork.inference.density import Density, Problem
+from bayeswork.inference.problem import Problem
+from bayeswork.runtime import Density
 
 MOST_DIMENSIONS = 600  # Beyond this, Hessians cost more than they save.
 MOST_MODES = 24

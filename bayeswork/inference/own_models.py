@@ -14,9 +14,10 @@ from pytensor.graph.traversal import ancestors
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
-from bayeswork.inference.compiling import compile_model
-from bayeswork.inference.density import Density, Problem
 from bayeswork.inference.posterior import Posterior, diagnosed, infer
+from bayeswork.inference.problem import Problem
+from bayeswork.runtime import Density
+from bayeswork.runtime.compiling import compile_model
 
 MOST_SCALARS = 5000
 _BREADTH = 4  # The starts know nothing of the data, so there must be more of them.
@@ -34,7 +35,7 @@ def infer_model(model: pm.Model, *, seed: int, check: bool) -> tuple[Posterior, 
     density, notes = _within_limits(Density(compile_model(model)))
     problem = Problem(density, partial(_starts, model, density), breadth=_BREADTH)
     posterior = infer(problem, seed=seed, check=check)
-    if not posterior.record["sampler"]["climbed"]:
+    if not posterior.record.sampler.climbed:
         notes.append(
             "With so many dimensions, separate modes show only if the chains start in them."
         )
@@ -145,9 +146,9 @@ def _discrete(model: pm.Model, seed: int) -> tuple[Posterior, list[str]]:
         }
         stats = {"diverging": diverging.reshape(*shape, -1).any(axis=2)}
         posterior = diagnosed(draws, stats, np.empty((*shape, 0)), settings)
-        if posterior.record["trusted"]:
+        if posterior.record.trusted:
             break
-    posterior.record.update(unchecked="it cannot sample discrete variables", log_evidence=None)
+    posterior = posterior.amended(unchecked="it cannot sample discrete variables")
     names = ", ".join(variable.name for variable in model.discrete_value_vars)
     note = (
         f"The model has discrete variables ({names}). R-hat, effective draws and divergences were "

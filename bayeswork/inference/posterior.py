@@ -11,10 +11,12 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.chains import Chains, Merit
-from bayeswork.inference.density import Density, Problem
 from bayeswork.inference.modes import Search, search
+from bayeswork.inference.problem import Problem
+from bayeswork.inference.records import LeaveOneOut, PosteriorRecord, Sampler
 from bayeswork.inference.sampling import sample
 from bayeswork.parallel import one_thread
+from bayeswork.runtime import Density
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -30,11 +32,16 @@ _NOTHING_TO_CHECK = "the main sampler gave no usable draws"
 class Posterior:
     """`record` is a posterior of result.json. Draws and points start with (chain, draw)."""
 
-    record: dict[str, Any]
+    record: PosteriorRecord
     draws: Arrays
     stats: Arrays
     points: Array
     emcee: Arrays | None = None
+    usable: bool = True  # False where the draws are not even worth a cross-check.
+
+    def amended(self, **changes: Any) -> Posterior:
+        """The same draws, with these fields of the record changed."""
+        return replace(self, record=replace(self.record, **changes))
 
     def some_points(self, count: int) -> Array:
         """About `count` unconstrained draws, evenly spaced, as (draw, coordinate)."""
@@ -67,10 +74,10 @@ def infer(
     own, second = np.random.default_rng(seed).spawn(2)
     with one_thread(), np.errstate(all="ignore"):
         posterior = _sampled(problem, own, breadth=1, patient=patient)
-        if check and posterior.record["unchecked"] != _NOTHING_TO_CHECK:
+        if check and posterior.usable:
             posterior = _checked(problem, posterior, own, second, patient)
         if loo and "log_likelihood" in problem.density.model.per_row:
-            posterior.record["loo"] = _loo(problem.density, posterior.points)
+            posterior = posterior.amended(loo=_loo(problem.density, posterior.points))
     return posterior
 
 
@@ -82,15 +89,13 @@ def diagnosed(draws: Arrays, stats: Arrays, points: Array, sampler: dict[str, An
     found = doubts(summaries, stats["diverging"])
     chains, length = stats["diverging"].shape
     counts = {"chains": chains, "draws": length, "divergences": int(stats["diverging"].sum())}
-    record = {
-        "parameters": summaries,
-        "cross_check": None,
-        "unchecked": "it was turned off",
-        "trusted": not found,
-        "doubts": found,
-        "sampler": sampler | counts,
-        "loo": None,
-    }
+    record = PosteriorRecord(
+        parameters=summaries,
+        unchecked="it was turned off",
+        trusted=not found,
+        doubts=found,
+        sampler=Sampler(**sampler, **counts),
+    )
     return Posterior(record, draws, stats, points)
 
 
@@ -107,14 +112,15 @@ def _sampled(
         stats = {"lp": chains.logp, "diverging": chains.diverging}
         settings = chains.settings | _search_record(found)
         posterior = diagnosed(problem.draws(chains.points), stats, chains.points, settings)
-        record, ess = posterior.record, least_ess(posterior.record["parameters"])
-        record["log_evidence"], record["log_evidence_error"] = chains.log_evidence(max(ess, 1))
+        record, ess = posterior.record, least_ess(posterior.record.parameters)
+        evidence, error = chains.log_evidence(max(ess, 1))
+        posterior = posterior.amended(log_evidence=evidence, log_evidence_error=error)
         if not chains.sound:
             doubt = _UNEVEN if found.resolvable else _UNRESOLVABLE
-            record.update(trusted=False, doubts=[doubt, *record["doubts"]])
+            posterior = posterior.amended(trusted=False, doubts=[doubt, *record.doubts])
         if not (ess and chains.sound):
-            record["unchecked"] = _NOTHING_TO_CHECK
-        merit = Merit(record["trusted"], ess * chains.sound)
+            posterior = replace(posterior.amended(unchecked=_NOTHING_TO_CHECK), usable=False)
+        merit = Merit(posterior.record.trusted, ess * chains.sound)
         best[merit] = posterior
         if len(best) > 1:
             del best[min(best)]
@@ -142,27 +148,27 @@ def _checked(
     size = problem.density.size
     if size > MOST_DIMENSIONS:
         why = f"it cannot sample {size} dimensions well (the limit is {MOST_DIMENSIONS})"
-        return replace(posterior, record=posterior.record | {"unchecked": why})
+        return posterior.amended(unchecked=why)
     check = cross_check(problem, posterior.draws, second)
-    if posterior.record["trusted"] and check.record["conclusive"] and check.doubt:
+    if posterior.record.trusted and check.record.conclusive and check.doubt:
         # One of the two may have missed a mode. Both search again, more widely, and what either
         # has seen is not forgotten: they must not come to agree by both missing it.
         seen = np.vstack([posterior.some_points(len(check.ends)), check.ends])
         again = _sampled(problem.including(seen), own, breadth=6, patient=patient)
-        if again.record["trusted"]:
+        if again.record.trusted:
             posterior = again
             check = cross_check(problem.including(check.ends), again.draws, second, breadth=6)
-    doubts = [*posterior.record["doubts"], *filter(None, [check.doubt])]
+    doubts = [*posterior.record.doubts, *filter(None, [check.doubt])]
     verdict = {
         "cross_check": check.record,
         "unchecked": None,
         "trusted": not doubts,
         "doubts": doubts,
     }
-    return replace(posterior, record=posterior.record | verdict, emcee=check.draws)
+    return replace(posterior.amended(**verdict), emcee=check.draws)
 
 
-def _loo(density: Density, points: Array) -> dict[str, Any] | None:
+def _loo(density: Density, points: Array) -> LeaveOneOut | None:
     from bayeswork.inference.diagnostics import leave_one_out
 
     if next(density.per_row("log_likelihood", points[0, :1])).size > MOST_LOO_ROWS:

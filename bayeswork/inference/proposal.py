@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.inference.density import Density
 from bayeswork.inference.modes import Modes
+from bayeswork.runtime import Density
 
 MOST_COMPONENTS = 32
 _MOST_DIMENSIONS_TO_SPLIT = 24  # Beyond this, the draws cannot pin down more covariances.

@@ -37,9 +37,9 @@ class CrossCheck(Record):
     limit: Number
     ess: Number
     parameters: dict[str, Estimate]
-    walkers: int
-    steps: int
-    burn_in: int
+    walkers: int = 0
+    steps: int = 0
+    burn_in: int = 0
     jumps: bool = False
 
 

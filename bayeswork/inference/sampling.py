@@ -8,10 +8,11 @@ import numpy as np
 
 from bayeswork.inference import independence
 from bayeswork.inference.chains import Chains, Merit
-from bayeswork.inference.density import Density, Problem
 from bayeswork.inference.hamiltonian import Hamiltonian
 from bayeswork.inference.modes import MOST_DIMENSIONS, Modes, Search, search, typical_spread
+from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, Weighted, improved, tuned
+from bayeswork.runtime import Density
 
 _LEAST_EFFICIENCY = 0.02
 _SOUND_EFFICIENCY = 0.12

@@ -14,7 +14,7 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_grad
 
 from bayeswork.arrays import Array
-from bayeswork.inference import ROW
+from bayeswork.runtime import ROW
 
 type Tensor = Any
 

@@ -12,9 +12,9 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayeswork.inference import ROW
 from bayeswork.models.spec import LEAST_INFLATION, PRIOR_WIDTHS, Spec, unscaled
 from bayeswork.models.transforms import Arcsinh, SinhLog, Tensor
+from bayeswork.runtime import ROW
 
 
 def declare(spec: Spec, *, weights: bool = False) -> pm.Model:

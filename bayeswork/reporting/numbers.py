@@ -1,10 +1,15 @@
 """The wording that reports use: that of `wording`, with posterior summaries and tables added."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from bayeswork.wording import MISSING, counted, listed, named_rows, plain, rounded, with_error
+
+if TYPE_CHECKING:
+    from bayeswork.inference.records import Estimate
 
 __all__ = [
     "MISSING",
@@ -21,21 +26,21 @@ __all__ = [
 ]
 
 
-def spread(summary: Mapping[str, Any]) -> float:
+def spread(summary: Estimate) -> float:
     """What a posterior summary is rounded by. Its sd can be all tail, so the quartiles cap it."""
-    if None in (summary["q25"], summary["q75"]):
+    if not math.isfinite(summary.q75 - summary.q25):
         return 0.0
-    width = min(summary["sd"] or math.inf, (summary["q75"] - summary["q25"]) / 1.349)
-    return width if width > 4 * math.ulp(summary["median"]) else 0.0
+    width = min(summary.sd if summary.sd > 0 else math.inf, (summary.q75 - summary.q25) / 1.349)
+    return width if width > 4 * math.ulp(summary.median) else 0.0
 
 
-def interval(summary: Mapping[str, Any], low: str = "q25", high: str = "q75") -> str:
-    return f"{rounded(summary[low], spread(summary))} to {rounded(summary[high], spread(summary))}"
+def interval(summary: Estimate, low: str = "q25", high: str = "q75") -> str:
+    return " to ".join(rounded(getattr(summary, end), spread(summary)) for end in (low, high))
 
 
-def estimate(summary: Mapping[str, Any]) -> str:
+def estimate(summary: Estimate) -> str:
     """Such as `0.471 (90%: 0.412 to 0.531)`."""
-    return f"{rounded(summary['median'], spread(summary))} (90%: {interval(summary, 'q05', 'q95')})"
+    return f"{rounded(summary.median, spread(summary))} (90%: {interval(summary, 'q05', 'q95')})"
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

@@ -37,9 +37,9 @@ def _default_fit(x: tuple[float], y: tuple[float], noise_sd: float) -> dict[str,
     selection = select(read_table(columns), {role: role for role in columns}, min_rows=3)
     plan = Plan(Spec("blind"), DEFAULT_MODELS, automatic=True, predict=(), check=False, seed=0)
     comparison = compare_models(plan, prepare(selection, plan), brief=True)
-    slopes = {m: fit.posterior.record["parameters"]["slope"] for m, fit in comparison.fits.items()}
+    slopes = {m: fit.posterior.record.parameters["slope"] for m, fit in comparison.fits.items()}
     slopes["headline"] = slopes[comparison.best]
-    return {m: Interval(s["median"], s["q05"], s["q95"]) for m, s in slopes.items()}
+    return {m: Interval(s.median, s.q05, s.q95) for m, s in slopes.items()}
 
 
 def least_squares(points: Points) -> Interval:

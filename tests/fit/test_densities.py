@@ -9,10 +9,10 @@ from simulated import line
 
 from bayeswork.analyses.fit.inputs import Inputs
 from bayeswork.formulas import Prior
-from bayeswork.inference import Density
-from bayeswork.inference.compiling import compile_model
 from bayeswork.models.regression import declare
 from bayeswork.models.spec import MODELS, Spec
+from bayeswork.runtime import Density
+from bayeswork.runtime.compiling import compile_model
 
 TABLE = line(1, rows=8, outliers=1)
 X, Y, YERR = TABLE.values()

@@ -9,8 +9,8 @@ import pymc as pm
 import pytensor.tensor as pt
 import pytest
 
-from bayeswork.inference import Density
-from bayeswork.inference.compiling import compile_model
+from bayeswork.runtime import Density
+from bayeswork.runtime.compiling import compile_model
 
 RNG = np.random.default_rng(0)
 

@@ -8,10 +8,11 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy import stats
 
-from bayeswork.inference import Density, Problem, independence, infer, sampling
-from bayeswork.inference.compiling import compile_model
+from bayeswork.inference import Problem, independence, infer, sampling
 from bayeswork.inference.crosscheck import compare, cross_check
 from bayeswork.inference.diagnostics import doubts, summarise
+from bayeswork.runtime import Density
+from bayeswork.runtime.compiling import compile_model
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def assert_right(draws):
     for values in levels.values():
         for level in (0.05, 0.3, 0.6, 0.95):
             below = summarise((values < level).astype(float))
-            assert abs(below["mean"] - level) < 4 * below["mcse"]
+            assert abs(below.mean - level) < 4 * below.mcse
 
 
 @pytest.mark.parametrize("method", ["independence", "hamiltonian"])
@@ -48,25 +49,25 @@ def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatc
         monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
     posterior = infer(problem(model), seed=0)
     record = posterior.record
-    assert record["trusted"] and (record["sampler"]["method"], record["sampler"]["modes"]) == (
+    assert record.trusted and (record.sampler.method, record.sampler.modes) == (
         method,
         2,
     )
     assert_right(posterior.draws)
     assert_right(posterior.emcee)
-    assert abs(record["log_evidence"]) < 4 * record["log_evidence_error"]
+    assert abs(record.log_evidence) < 4 * record.log_evidence_error
 
 
 def test_the_check_fails_on_a_shifted_density(model):
     # This moves a sixth of the mass past the median: seven errors at 400 effective draws.
     shifted = infer(problem(model, centres=(-8, 8.3)), seed=0, check=False)
     check = cross_check(problem(model), shifted.draws, np.random.default_rng(0))
-    assert shifted.record["trusted"] and "disagrees on x" in check.doubt
+    assert shifted.record.trusted and "disagrees on x" in check.doubt
 
 
 def test_the_check_fails_on_a_missed_mode(model):
     blinkered = infer(problem(model, reach=(6, 10)), seed=0, check=False)
-    assert blinkered.record["trusted"] and blinkered.draws["x"].min() > 0
+    assert blinkered.record.trusted and blinkered.draws["x"].min() > 0
     check = cross_check(problem(model), blinkered.draws, np.random.default_rng(0))
     assert "disagrees on x" in check.doubt
 
@@ -79,20 +80,20 @@ def test_a_mode_that_only_emcee_found_is_recovered(model):
         return (wide if next(searches) == 1 else narrow).starts(rng, size)
 
     posterior = infer(Problem(wide.density, starts), seed=0)
-    assert posterior.record["trusted"]
+    assert posterior.record.trusted
     assert_right(posterior.draws)
 
 
 def test_a_wrong_sampler_is_not_trusted(model, monkeypatch):
     monkeypatch.setattr(independence, "_visits", lambda weights, rng: np.arange(len(weights)))
     record = infer(problem(model), seed=0).record
-    assert not record["trusted"] and not record["cross_check"]["agrees"]
+    assert not record.trusted and not record.cross_check.agrees
 
 
 def test_huge_errors_do_not_pass_as_agreement():
     rng = np.random.default_rng(0)
     record = compare({"x": rng.normal(size=(4, 1000))}, {"x": rng.normal(size=(8, 10))})
-    assert record["worst_z"] < record["limit"] and not record["agrees"]
+    assert record.worst_z < record.limit and not record.agrees
 
 
 def test_the_comparison_does_not_cry_wolf_on_slow_chains():
@@ -104,21 +105,21 @@ def test_the_comparison_does_not_cry_wolf_on_slow_chains():
             draws[:, step] = memory * draws[:, step - 1] + np.sqrt(1 - memory**2) * draws[:, step]
         return {"x": draws}
 
-    assert all(compare(slow(4, 500, 0.3), slow(64, 100, 0.8))["agrees"] for _ in range(100))
+    assert all(compare(slow(4, 500, 0.3), slow(64, 100, 0.8)).agrees for _ in range(100))
 
 
 def test_summaries_equal_arvizs_own():
     draws = np.round(np.random.default_rng(0).gamma(2, [[1], [1], [1], [1.3]], (4, 500)), 1)
     summary = summarise(draws)
-    assert summary["ess"] == pytest.approx(array_stats.ess(draws))
+    assert summary.ess == pytest.approx(array_stats.ess(draws))
     tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95))
-    assert summary["ess_tail"] == pytest.approx(tail)
-    assert summary["r_hat"] == pytest.approx(array_stats.rhat(draws), abs=1e-4)
+    assert summary.ess_tail == pytest.approx(tail)
+    assert summary.r_hat == pytest.approx(array_stats.rhat(draws), abs=1e-4)
 
 
 def test_diagnostics_carry_no_units_and_can_fail():
     draws = np.random.default_rng(0).normal(size=(4, 1000)).cumsum(axis=1)
     plain, tiny = summarise(draws), summarise(draws * 1e-17)
-    assert tiny["mcse"] == pytest.approx(plain["mcse"] * 1e-17, rel=1e-6, abs=0)
+    assert tiny.mcse == pytest.approx(plain.mcse * 1e-17, rel=1e-6, abs=0)
     found = " ".join(doubts({"x": tiny}, np.ones((4, 1000), bool)))
     assert "R-hat" in found and "effective draws" in found and "diverged" in found

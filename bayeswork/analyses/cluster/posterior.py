@@ -1,7 +1,7 @@
 """Sample the Bayesian mixture, and number its components."""
 
 import re
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,10 @@ import numpy as np
 from bayeswork.analyses.cluster.problem import Setting
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.clusters.gaussians import Mixture
-from bayeswork.inference import Density, Posterior, infer
+from bayeswork.inference import Posterior, infer
+from bayeswork.inference.records import PosteriorRecord
+from bayeswork.records import typed
+from bayeswork.runtime import Density
 
 _SETTLE_FROM = 3000  # Rows times components.
 _MOST_DRIFT = 0.05  # In log density, over the posterior.
@@ -50,12 +53,14 @@ def _renumbered(posterior: Posterior, order: Array) -> Posterior:
         return {name: values[:, :, order] for name, values in draws.items()}
 
     # The priors take their scale from a first fit, so the evidence would compare nothing.
-    record = renamed({k: v for k, v in posterior.record.items() if "evidence" not in k})
+    record = renamed({k: v for k, v in asdict(posterior.record).items() if "evidence" not in k})
     record["parameters"] = {
-        name: record["parameters"][name] for name in posterior.record["parameters"]
+        name: record["parameters"][name] for name in posterior.record.parameters
     }
     emcee = posterior.emcee and moved(posterior.emcee)
-    return replace(posterior, record=record, draws=moved(posterior.draws), emcee=emcee)
+    return replace(
+        posterior, record=typed(record, PosteriorRecord), draws=moved(posterior.draws), emcee=emcee
+    )
 
 
 def mean_mixture(draws: Arrays) -> Mixture:

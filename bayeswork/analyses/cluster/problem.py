@@ -14,7 +14,8 @@ from bayeswork.baselines.clusters.gaussians import (
     typical_covariance,
 )
 from bayeswork.baselines.clusters.search import some_rows
-from bayeswork.inference import Density, Problem, compiled
+from bayeswork.inference import Problem
+from bayeswork.runtime import Density, compiled
 
 CONCENTRATION = 2.0
 PRIOR_ROWS = 2.0  # What the typical covariance counts for, in each component's own.

@@ -1,6 +1,7 @@
 """Every method on one table, joined into its result."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -53,7 +54,12 @@ def cluster_whole(inputs: Inputs, cut: Cut | None, options: Record) -> ClusterRe
     }
     warnings = [*inputs.selection.warnings, *_warnings(inputs, found)]
     record = new_record(
-        "cluster", options, warnings, input=inputs.selection.record(), **found, **posterior.record
+        "cluster",
+        options,
+        warnings,
+        input=inputs.selection.record(),
+        **found,
+        **asdict(posterior.record),
     )
     tables["points"] = _points(inputs, labels, membership)
     return ClusterResult(record, tables, {"mixture": posterior.tree()})

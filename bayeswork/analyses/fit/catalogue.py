@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
 from os import PathLike, devnull
 from pathlib import Path
@@ -117,7 +118,7 @@ def _fit_group(plan: Plan, item: tuple[str, Selection]) -> bytes:
 def _row(comparison: Comparison, count: int) -> Record:
     """`attention` is 4 for failed, 3 not trusted, 2 with a warning, else the share of outliers."""
     fit = comparison.fits[comparison.best]
-    posterior = fit.posterior.record
+    posterior = asdict(fit.posterior.record)
     row = {"rows": count, "trusted": comparison.trusted, "best": comparison.best}
     row |= {"outliers": int(fit.flagged.sum()), "log_evidence": posterior["log_evidence"]}
     summaries = dict(posterior["parameters"])
@@ -128,7 +129,7 @@ def _row(comparison: Comparison, count: int) -> Record:
     doubts = [
         f"In {label}, {doubt}."
         for label in comparison.relevant
-        for doubt in comparison.fits[label].posterior.record["doubts"]
+        for doubt in comparison.fits[label].posterior.record.doubts
     ]
     attention = 3 if doubts else 2 if comparison.warnings else fit.flagged.mean()
     return row | {"attention": attention, "note": " ".join([*doubts, *comparison.warnings])}

@@ -28,7 +28,7 @@ class Comparison:
 
     @property
     def trusted(self) -> bool:
-        return all(self.fits[label].posterior.record["trusted"] for label in self.relevant)
+        return all(self.fits[label].posterior.record.trusted for label in self.relevant)
 
 
 def compare_models(plan: Plan, inputs: Inputs, *, key: str = "", brief: bool = False) -> Comparison:
@@ -50,7 +50,7 @@ def compare_models(plan: Plan, inputs: Inputs, *, key: str = "", brief: bool = F
     ):
         fits |= fitted([f"{label}+scatter" for label in dict.fromkeys(["blind", _best(fits)])])
     if len(fits) > 1:  # The slow sampler is kept for the models that matter to the answer.
-        doubtful = [m for m in _relevant(fits, too_few) if not fits[m].posterior.record["trusted"]]
+        doubtful = [m for m in _relevant(fits, too_few) if not fits[m].posterior.record.trusted]
         fits |= fitted(doubtful, patient=True)
     best = "blind" if too_few else _best(fits)
     return Comparison(fits, best, _relevant(fits, too_few), _warnings(plan, fits, best, too_few))
@@ -84,7 +84,7 @@ def _warnings(plan: Plan, fits: Mapping[str, ModelFit], best: str, too_few: bool
 
 
 def _evidence(fit: ModelFit) -> float:
-    return float(np.nan_to_num(fit.posterior.record["log_evidence"], nan=-np.inf))
+    return float(np.nan_to_num(fit.posterior.record.log_evidence, nan=-np.inf))
 
 
 def _best(fits: Mapping[str, ModelFit]) -> str:
@@ -99,11 +99,11 @@ def _bars_in_doubt(fit: ModelFit, inputs: Inputs) -> bool:
 
 
 def _disagreement(plan: Plan, fits: Mapping[str, ModelFit], best: str, rival: str) -> str | None:
-    ours, theirs = (fits[label].posterior.record["parameters"] for label in (best, rival))
+    ours, theirs = (fits[label].posterior.record.parameters for label in (best, rival))
     topics = [
         name
         for name in plan.base.curve_parameters
-        if not ours[name]["q05"] <= theirs[name]["median"] <= ours[name]["q95"]
+        if not ours[name].q05 <= theirs[name].median <= ours[name].q95
     ]
     chances = [fits[label].points.get("p_outlier", 0) for label in (best, rival)]
     if np.any(

@@ -11,8 +11,8 @@ from bayeswork.baselines.curves import explore
 from bayeswork.baselines.rounding import rounding_step
 from bayeswork.errors import InputError
 from bayeswork.formulas import Formula
-from bayeswork.inference import Density, compiled
 from bayeswork.models.spec import PRIOR_WIDTHS, Spec
+from bayeswork.runtime import Density, compiled
 from bayeswork.tables import Selection
 
 

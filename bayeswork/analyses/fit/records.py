@@ -1,6 +1,7 @@
 """A comparison of models as the keys of result.json and the columns of its tables."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ def comparison_record(
     """`per_row` gives an array over the fitted `rows` an entry for each dropped row too."""
     models = {}
     for label, fit in comparison.fits.items():
-        models[label] = dict(fit.posterior.record)
+        models[label] = asdict(fit.posterior.record)
         if "p_outlier" in fit.points:
             models[label] |= {
                 name: per_row(fit.points[name]) for name in _LISTED if name in fit.points

@@ -1,6 +1,6 @@
 """One model on one table: its posterior, and what follows for each point and for new x."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from zlib import crc32
 
 import numpy as np
@@ -10,10 +10,11 @@ from bayeswork.analyses.fit.inputs import Inputs
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.starts import problem
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference import Density, Posterior, infer
+from bayeswork.inference import Posterior, infer
 from bayeswork.inference.diagnostics import LEVELS, describe
 from bayeswork.models.spec import Spec
 from bayeswork.result import Record
+from bayeswork.runtime import Density
 
 _MOST_WEIGHT_DRAWS = 2_000_000
 
@@ -102,6 +103,6 @@ def _predictions(
     else:
         noise = rng.standard_normal(curves.shape)
     return [
-        {"x": x, "curve": describe(curve), "new_point": describe(new)}
+        {"x": x, "curve": asdict(describe(curve)), "new_point": asdict(describe(new))}
         for x, curve, new in zip(plan.predict, curves.T, (curves + width * noise).T, strict=True)
     ]

@@ -7,8 +7,9 @@ import numpy as np
 
 from bayeswork.analyses.fit.inputs import Inputs
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference import Density, Problem, gaussianity
+from bayeswork.inference import Problem, gaussianity
 from bayeswork.models.spec import LEAST_INFLATION, Spec, unscaled
+from bayeswork.runtime import Density
 
 SKETCH_ROWS = 1000
 _WILDEST_ROWS = 10

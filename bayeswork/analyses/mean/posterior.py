@@ -9,7 +9,8 @@ from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines import means
 from bayeswork.baselines.means import Estimate
-from bayeswork.inference import Density, Posterior, Problem, compiled, infer
+from bayeswork.inference import Posterior, Problem, infer
+from bayeswork.runtime import Density, compiled
 
 _MOST_BATCHES = 100
 
@@ -43,7 +44,7 @@ def sample(
     problem = Problem(density, starts, relabel=in_user_units)
     posterior = infer(problem, seed=seed, check=check, loo=False)
     # One model has nothing to be compared with, and a fitted noise's prior has no normalisation.
-    posterior.record.update(log_evidence=None, log_evidence_error=None)
+    posterior = posterior.amended(log_evidence=np.nan, log_evidence_error=np.nan)
 
     grid = _grid(posterior.draws["mean"], Prior(prior.mean, min(prior.sd, 100 * unit)), ml, closed)
     points = ((grid - origin) / unit)[:, None]

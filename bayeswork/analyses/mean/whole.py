@@ -1,5 +1,6 @@
 """From checked measurements to the result: the estimators, the posterior, and which to use."""
 
+from dataclasses import asdict
 from statistics import NormalDist
 
 import numpy as np
@@ -50,7 +51,7 @@ def analyse(
         sound = moderated(measurements(selection.take(~wild), options["noise_sd"]))
         advice = advise(sound, given, None)
     else:
-        advice = advise(data, given, posterior.record["parameters"]["mean"])
+        advice = advise(data, given, asdict(posterior.record)["parameters"]["mean"])
     table = {"average": means.average(data.values, data.noise_sd), "ml": ml}
     record = new_record(
         "mean",
@@ -68,7 +69,7 @@ def analyse(
         },
         prior={**prior._asdict(), "given": given is not None},
         closed_form=_normal_summary(closed),
-        **posterior.record,
+        **asdict(posterior.record),
     )
     tables = {"points": _points(selection, data), "curves": curves}
     return MeanResult(record, tables, {"mean": posterior.tree()})

@@ -5,7 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from bayeswork.inference.records import PosteriorRecord
 from bayeswork.inference.trees import as_tree, scalar_draws
+from bayeswork.records import typed
 from bayeswork.reporting.cluster import figures, tables, text
 from bayeswork.reporting.cluster.marks import DRAWN, ELLIPSE_SDS, Scene
 from bayeswork.reporting.numbers import counted, listed, plain
@@ -28,13 +30,16 @@ def page(result: Result) -> Page:
         Section("The hard split", _split(scene)),
         Section("The Bayesian mixture", [_uncertainty(scene), _parameters(record), corner]),
         Section("The methods side by side", [tables.side_by_side(record)]),
-        Section("Diagnostics", [posterior_text.diagnostics_grid({"mixture": record}), ranks]),
+        Section(
+            "Diagnostics",
+            [posterior_text.diagnostics_grid({"mixture": typed(record, PosteriorRecord)}), ranks],
+        ),
         Section("Method", _method(record)),
     ]
     return Page(
         f"Clusters in {listed(text.names(record), 4)}",
         text.answer(record),
-        posterior_text.verdict(record),
+        posterior_text.verdict(typed(record, PosteriorRecord)),
         record["warnings"],
         [section for section in sections if section.blocks],
     )
@@ -123,7 +128,7 @@ def _uncertainty(scene: Scene) -> Plot:
 def _parameters(record: Record) -> Grid:
     shown = dict(list(record["parameters"].items())[:MOST_PARAMETERS])
     grid, readable = (
-        posterior_text.parameter_grid(record | {"parameters": shown}),
+        posterior_text.parameter_grid(typed(record | {"parameters": shown}, PosteriorRecord)),
         tables.readable_names(record),
     )
     caption = "In result.json, components and columns count from 0: component 1 is weight[0]."
@@ -178,6 +183,6 @@ def _method(record: Record) -> list[Block]:
         "collapse onto tied values. Before anything is summarised, the components of each draw are "
         "matched to those of a first fit by place, shape and weight.",
         Grid(["Parameter", "Prior"], rows),
-        *posterior_text.method_blocks({"mixture": record}),
+        *posterior_text.method_blocks({"mixture": typed(record, PosteriorRecord)}),
         *repeat_command(record),
     ]

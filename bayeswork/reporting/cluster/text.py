@@ -1,5 +1,7 @@
 """Clusters in words."""
 
+from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.records import typed
 from bayeswork.reporting.numbers import aligned, counted, listed, rounded, spread, with_error
 from bayeswork.reporting.posterior.text import verdict
 from bayeswork.result import Record, Result
@@ -10,7 +12,7 @@ MOST_ACROSS = 6
 
 def summary(result: Result) -> list[str]:
     record = result.record
-    lines = [columns_used(record), *answer(record), verdict(record).text]
+    lines = [columns_used(record), *answer(record), verdict(typed(record, PosteriorRecord)).text]
     return [*lines, "", *aligned(*component_table(record)), ""]
 
 
@@ -36,7 +38,7 @@ def _mixture(record: Record) -> str:
     if k == 1:
         return found
     weights = [record["parameters"][f"weight[{index}]"] for index in range(k)]
-    shares = [f"{rounded(100 * w['mean'], 1000 * spread(w))}%" for w in weights]
+    shares = [f"{rounded(100 * w['mean'], 1000 * spread(typed(w, Estimate)))}%" for w in weights]
     doubtful = counted(record["doubtful"], "row") if record["doubtful"] else "No row"
     verb = "are" if record["doubtful"] > 1 else "is"
     return (

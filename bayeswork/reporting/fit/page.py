@@ -4,6 +4,8 @@ from functools import partial
 
 import pandas as pd
 
+from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.records import typed
 from bayeswork.reporting.fit import figures, text
 from bayeswork.reporting.fit.method import assumptions, describe_model
 from bayeswork.reporting.numbers import estimate, listed, plain, rounded
@@ -30,7 +32,7 @@ def page(result: Result) -> Page:
         Section(
             "Diagnostics",
             [
-                posterior_text.diagnostics_grid(models),
+                posterior_text.diagnostics_grid(typed(models, dict[str, PosteriorRecord])),
                 *_other_doubts(record),
                 rank_plot("ranks", result.draws[best], _plotted(record, best)),
             ],
@@ -40,7 +42,7 @@ def page(result: Result) -> Page:
             [
                 *assumptions(record, record["priors"]),
                 Grid(["Parameter", "Prior"], [list(pair) for pair in record["priors"].items()]),
-                *posterior_text.method_blocks(models),
+                *posterior_text.method_blocks(typed(models, dict[str, PosteriorRecord])),
                 "The evidence comes from bridge sampling, and is in the units of the table.",
                 *repeat_command(record),
             ],
@@ -67,8 +69,8 @@ def _main(record: Record, points: pd.DataFrame, curves: dict[str, pd.DataFrame])
 
 def _predictions(record: Record) -> list[Block]:
     rows = [
-        [typed, estimate(at["curve"]), estimate(at["new_point"])]
-        for typed, at in zip(record["options"]["predict"], record["predictions"], strict=True)
+        [x, estimate(typed(at["curve"], Estimate)), estimate(typed(at["new_point"], Estimate))]
+        for x, at in zip(record["options"]["predict"], record["predictions"], strict=True)
     ]
     caption = "A new point is a good one, with the table's median error bar and any fitted scatter."
     header = [record["input"]["columns"]["x"], "The curve", "A new point"]
@@ -125,9 +127,9 @@ def _comparison(
         [
             label,
             text.evidence(model["log_evidence"]),
-            estimate(model["parameters"][text.leading(record)]),
+            estimate(typed(model["parameters"][text.leading(record)], Estimate)),
             listed(model.get("outliers", []), 5) or "none",
-            *posterior_text.loo_cells(model),
+            *posterior_text.loo_cells(typed(model, PosteriorRecord)),
         ]
         for label, model in record["models"].items()
     ]
@@ -161,7 +163,8 @@ def _model(result: Result, label: str, points: pd.DataFrame) -> list[Block]:
     blocks: list[Block] = [
         describe_model(label),
         posterior_text.parameter_grid(
-            record["models"][label], "" if record["curve"]["formula"] else pivot
+            typed(record["models"][label], PosteriorRecord),
+            "" if record["curve"]["formula"] else pivot,
         ),
         corner_plot(f"corner-{label}", result.draws[label], _plotted(record, label)),
     ]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.records import typed
 from bayeswork.reporting.numbers import aligned, estimate, listed, plain
 from bayeswork.reporting.page import Verdict
 from bayeswork.reporting.posterior import text as posterior_text
@@ -25,9 +27,9 @@ def summary(result: Result) -> list[str]:
         [
             f"{'*' if label == record['best'] else ' '} {label}",
             evidence(model["log_evidence"]),
-            estimate(model["parameters"][leading(record)]),
+            estimate(typed(model["parameters"][leading(record)], Estimate)),
             listed(model.get("outliers", []), 6) or "none",
-            posterior_text.agreement(model),
+            posterior_text.agreement(typed(model, PosteriorRecord)),
             "yes" if model["trusted"] else "no",
         ]
         for label, model in record["models"].items()
@@ -36,9 +38,9 @@ def summary(result: Result) -> list[str]:
         ["  model", "log evidence", leading(record), "outliers", "emcee", "trusted"], rows
     )
     predictions = [
-        f"At x = {typed} the curve is {estimate(at['curve'])}, "
-        f"and a new point {estimate(at['new_point'])}."
-        for typed, at in zip(record["options"]["predict"], record["predictions"], strict=True)
+        f"At x = {x} the curve is {estimate(typed(at['curve'], Estimate))}, "
+        f"and a new point {estimate(typed(at['new_point'], Estimate))}."
+        for x, at in zip(record["options"]["predict"], record["predictions"], strict=True)
     ]
     return [
         columns_used(record),
@@ -81,7 +83,9 @@ def equation(record: Record) -> str:
 
 def answer(record: Record) -> list[str]:
     model = record["models"][record["best"]]
-    values = {name: estimate(summary) for name, summary in model["parameters"].items()}
+    values = {
+        name: estimate(typed(summary, Estimate)) for name, summary in model["parameters"].items()
+    }
     if record["curve"]["kind"] == "line":
         fit = f"The slope is {values['slope']} and the intercept {values['intercept']}."
     else:
@@ -120,7 +124,7 @@ def _outliers(record: Record, model: Record) -> str:
 def verdict(record: Record) -> Verdict:
     models = record["models"]
     if record["trusted"]:
-        return posterior_text.verdict(models[record["best"]])
+        return posterior_text.verdict(typed(models[record["best"]], PosteriorRecord))
     doubts = [
         f"in {label}, {listed(models[label]['doubts'])}"
         for label in record["relevant"]

@@ -1,5 +1,7 @@
 """The report of a mean."""
 
+from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.records import typed
 from bayeswork.reporting.mean import figures, text
 from bayeswork.reporting.numbers import interval, plain, rounded, spread
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
@@ -17,7 +19,7 @@ def page(result: Result) -> Page:
     )
     belief = Plot("posterior", caption, lambda: figures.belief(record, curves))
     diagnostics: list[Block] = [
-        diagnostics_grid({"mean": record}),
+        diagnostics_grid({"mean": typed(record, PosteriorRecord)}),
         rank_plot("ranks", tree, ["mean"]),
     ]
     main, second = belief, Section("The rows", [_rows(result)])
@@ -30,11 +32,22 @@ def page(result: Result) -> Page:
         Section("Closed form and samplers", _side_by_side(result)),
         Section("Diagnostics", diagnostics),
         Section(
-            "Method", [*_method(record), *method_blocks({"mean": record}), *repeat_command(record)]
+            "Method",
+            [
+                *_method(record),
+                *method_blocks({"mean": typed(record, PosteriorRecord)}),
+                *repeat_command(record),
+            ],
         ),
     ]
     title = f"Mean of {record['input']['labels']['y']}"
-    return Page(title, text.answer(record), verdict(record), result.warnings, sections)
+    return Page(
+        title,
+        text.answer(record),
+        verdict(typed(record, PosteriorRecord)),
+        result.warnings,
+        sections,
+    )
 
 
 def _estimators(record: Record) -> list[Block]:
@@ -80,13 +93,13 @@ def _side_by_side(result: Result) -> list[Block]:
     summaries = {"closed form": record["closed_form"], "main sampler": record["parameters"]["mean"]}
     if record["cross_check"]:
         summaries["emcee"] = record["cross_check"]["parameters"]["mean"]
-    unit = spread(summaries["main sampler"])
+    unit = spread(typed(summaries["main sampler"], Estimate))
     rows = [
         [
             name,
             *(rounded(s[key], unit) for key in ("mean", "sd", "median")),
-            interval(s),
-            interval(s, "q05", "q95"),
+            interval(typed(s, Estimate)),
+            interval(typed(s, Estimate), "q05", "q95"),
         ]
         for name, s in summaries.items()
     ]

@@ -1,5 +1,7 @@
 """Which estimate of the mean to use and why, for the terminal and the top of the page."""
 
+from bayeswork.inference.records import PosteriorRecord
+from bayeswork.records import typed
 from bayeswork.reporting.numbers import aligned, counted, named_rows, plain, rounded, with_error
 from bayeswork.reporting.posterior.text import verdict
 from bayeswork.result import Record, Result
@@ -15,7 +17,12 @@ def summary(result: Result) -> list[str]:
     if len(groups) > MOST_GROUP_LINES:
         groups[MOST_GROUP_LINES:] = [[f"{len(groups) - MOST_GROUP_LINES:,} more groups", "..."]]
     table = aligned(HEADER, [*estimator_rows(record), *groups])
-    return [*answer(record), *table, f"{noise(record)} {prior(record)}", verdict(record).text]
+    return [
+        *answer(record),
+        *table,
+        f"{noise(record)} {prior(record)}",
+        verdict(typed(record, PosteriorRecord)).text,
+    ]
 
 
 def shown(estimate: Record) -> str:

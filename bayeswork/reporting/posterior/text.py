@@ -3,64 +3,64 @@
 from collections.abc import Mapping
 from math import inf, isfinite
 
+from bayeswork.inference.records import PosteriorRecord
 from bayeswork.reporting.numbers import MISSING, counted, interval, listed, plain, rounded, spread
 from bayeswork.reporting.page import Block, Grid, Verdict
-from bayeswork.result import Record
 
 MOST_ROWS = 200
 
 
-def verdict(posterior: Record) -> Verdict:
-    if not posterior["trusted"]:
-        return Verdict(False, f"Not trusted: {'; '.join(posterior['doubts'])}.")
-    if posterior["cross_check"]:
+def verdict(posterior: PosteriorRecord) -> Verdict:
+    if not posterior.trusted:
+        return Verdict(False, f"Not trusted: {'; '.join(posterior.doubts)}.")
+    if posterior.cross_check:
         return Verdict(True, "Trusted: the chains converged, and a second sampler, emcee, agrees.")
     return Verdict(
-        True, f"Trusted on its diagnostics alone. emcee did not check it: {posterior['unchecked']}."
+        True, f"Trusted on its diagnostics alone. emcee did not check it: {posterior.unchecked}."
     )
 
 
-def agreement(posterior: Record) -> str:
-    if not (check := posterior["cross_check"]):
+def agreement(posterior: PosteriorRecord) -> str:
+    if not (check := posterior.cross_check):
         return "not run"
-    return "agrees" if check["agrees"] else "disagrees" if check["conclusive"] else "too few draws"
+    return "agrees" if check.agrees else "disagrees" if check.conclusive else "too few draws"
 
 
-def parameter_grid(posterior: Record, caption: str = "") -> Grid:
+def parameter_grid(posterior: PosteriorRecord, caption: str = "") -> Grid:
     """Medians with quartiles, beside emcee's where it ran."""
-    second = posterior["cross_check"]["parameters"] if posterior["cross_check"] else {}
+    second = posterior.cross_check.parameters if posterior.cross_check else {}
     header = ["Parameter", "Median", "Quartiles", "90% interval", *["emcee median"][: len(second)]]
     rows = []
-    for name, summary in list(posterior["parameters"].items())[:MOST_ROWS]:
+    for name, summary in list(posterior.parameters.items())[:MOST_ROWS]:
         unit = spread(summary)
         row = [
             name,
-            rounded(summary["median"], unit),
+            rounded(summary.median, unit),
             interval(summary),
             interval(summary, "q05", "q95"),
         ]
-        rows.append(row + ([rounded(second[name]["median"], unit)] if second else []))
-    if len(posterior["parameters"]) > MOST_ROWS:
+        rows.append(row + ([rounded(second[name].median, unit)] if second else []))
+    if len(posterior.parameters) > MOST_ROWS:
         caption += f" These are the first {MOST_ROWS}; result.json has them all."
     return Grid(header, rows, caption)
 
 
-def diagnostics_grid(posteriors: Mapping[str, Record]) -> Grid:
+def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:
     header = ["Model", "R-hat", "Bulk ESS", "Tail ESS", "MC error", "Divergent", "emcee", "Trusted"]
     rows = []
     for name, posterior in posteriors.items():
-        summaries = [s for s in posterior["parameters"].values() if isfinite(s["ess"] or inf)]
-        check = posterior["cross_check"]
+        summaries = [s for s in posterior.parameters.values() if isfinite(s.ess)]
+        check = posterior.cross_check
         rows.append(
             [
                 name,
-                f"{max((s['r_hat'] or inf for s in summaries), default=inf):.3f}",
-                f"{min((s['ess'] for s in summaries), default=0):,.0f}",
-                f"{min((s['ess_tail'] or 0 for s in summaries), default=0):,.0f}",
-                f"{max((s['mcse'] / s['sd'] for s in summaries), default=inf):.1%}",
-                str(posterior["sampler"]["divergences"]),
-                agreement(posterior) + (f" (z {plain(check['worst_z'], 2)})" if check else ""),
-                "yes" if posterior["trusted"] else "no",
+                f"{max((s.r_hat for s in summaries), default=inf):.3f}",
+                f"{min((s.ess for s in summaries), default=0):,.0f}",
+                f"{min((s.ess_tail for s in summaries), default=0):,.0f}",
+                f"{max((s.mcse / s.sd for s in summaries), default=inf):.1%}",
+                str(posterior.sampler.divergences),
+                agreement(posterior) + (f" (z {plain(check.worst_z, 2)})" if check else ""),
+                "yes" if posterior.trusted else "no",
             ]
         )
     caption = (
@@ -72,14 +72,14 @@ def diagnostics_grid(posteriors: Mapping[str, Record]) -> Grid:
     return Grid(header, rows, caption)
 
 
-def loo_cells(posterior: Record) -> list[str]:
+def loo_cells(posterior: PosteriorRecord) -> list[str]:
     """The leave-one-out score, and the worst Pareto k with the count of unreliable rows."""
-    if not (loo := posterior["loo"]):
+    if not (loo := posterior.loo):
         return [MISSING, MISSING]
-    unreliable = f" ({counted(loo['unreliable'], 'row')} > 0.7)" if loo["unreliable"] else ""
+    unreliable = f" ({counted(loo.unreliable, 'row')} > 0.7)" if loo.unreliable else ""
     return [
-        f"{plain(loo['elpd'], 4)} ± {plain(loo['se'], 2)}",
-        plain(loo["worst_pareto_k"], 2) + unreliable,
+        f"{plain(loo.elpd, 4)} ± {plain(loo.se, 2)}",
+        plain(loo.worst_pareto_k, 2) + unreliable,
     ]
 
 
@@ -92,19 +92,19 @@ _METHODS = {
 }
 
 
-def method_blocks(posteriors: Mapping[str, Record]) -> list[Block]:
+def method_blocks(posteriors: Mapping[str, PosteriorRecord]) -> list[Block]:
     """How each posterior was searched, sampled and checked."""
-    samplers = [posterior["sampler"] for posterior in posteriors.values()]
-    methods = {sampler["method"] for sampler in samplers}
+    samplers = [posterior.sampler for posterior in posteriors.values()]
+    methods = {sampler.method for sampler in samplers}
     used = [text for method, text in _METHODS.items() if method in methods]
-    if any(sampler["climbed"] for sampler in samplers):
+    if any(sampler.climbed for sampler in samplers):
         used.insert(0, "Modes are sought by scoring many spread-out starts and climbing from some.")
-    if any(posterior["cross_check"] for posterior in posteriors.values()):
+    if any(posterior.cross_check for posterior in posteriors.values()):
         used.append(
             "emcee samples the same density by differential evolution, a fifth of its moves at "
             "full length. Its walkers start from a search of its own, never from the main draws."
         )
-    if aided := [name for name, p in posteriors.items() if (p["cross_check"] or {}).get("jumps")]:
+    if aided := [name for name, p in posteriors.items() if p.cross_check and p.cross_check.jumps]:
         used.append(
             f"Those moves alone mixed too slowly for {listed(aided)}, so there emcee went on with "
             "jumps from a mixture fitted to its own search as well."
@@ -113,18 +113,18 @@ def method_blocks(posteriors: Mapping[str, Record]) -> list[Block]:
     header += ["Chains × draws", "Thinning", "emcee walkers × steps", "emcee burn-in"]
     rows = []
     for (name, posterior), sampler in zip(posteriors.items(), samplers, strict=True):
-        check = posterior["cross_check"]
+        check = posterior.cross_check
         rows.append(
             [
-                name + (f" ({sampler['method']})" if len(methods) > 1 else ""),
-                f"{sampler['starts']:,} ({sampler['climbed']})",
-                str(sampler["modes"] or MISSING),
-                f"{sampler['tuning_draws']:,}",
-                f"{sampler['burn_in']:,}",
-                f"{sampler['chains']} × {sampler['draws']:,}",
-                str(sampler["thinning"]),
-                f"{check['walkers']} × {check['steps']:,}" if check else MISSING,
-                f"{check['burn_in']:,}" if check else MISSING,
+                name + (f" ({sampler.method})" if len(methods) > 1 else ""),
+                f"{sampler.starts:,} ({sampler.climbed})",
+                str(sampler.modes or MISSING),
+                f"{sampler.tuning_draws:,}",
+                f"{sampler.burn_in:,}",
+                f"{sampler.chains} × {sampler.draws:,}",
+                str(sampler.thinning),
+                f"{check.walkers} × {check.steps:,}" if check else MISSING,
+                f"{check.burn_in:,}" if check else MISSING,
             ]
         )
     return [

@@ -1,5 +1,7 @@
 """A user's own model in words."""
 
+from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.records import typed
 from bayeswork.reporting.numbers import aligned, counted, estimate, listed
 from bayeswork.reporting.posterior.text import parameter_grid, verdict
 from bayeswork.result import Record, Result
@@ -9,16 +11,23 @@ MOST_PRINTED = 30
 
 def summary(result: Result) -> list[str]:
     record = result.record
-    grid = parameter_grid(record)
+    grid = parameter_grid(typed(record, PosteriorRecord))
     table = aligned(grid.header, grid.rows[:MOST_PRINTED])
     if (more := len(record["parameters"]) - MOST_PRINTED) > 0:
         table.append(f"  and {more:,} more")
-    return [f"{record['model']}: {searched(record)}", verdict(record).text, "", *table, ""]
+    return [
+        f"{record['model']}: {searched(record)}",
+        verdict(typed(record, PosteriorRecord)).text,
+        "",
+        *table,
+        "",
+    ]
 
 
 def answer(record: Record) -> list[str]:
     values = [
-        f"{name} is {estimate(record['parameters'][name])}" for name in by_interest(record)[:4]
+        f"{name} is {estimate(typed(record['parameters'][name], Estimate))}"
+        for name in by_interest(record)[:4]
     ]
     total = len(record["parameters"])
     opening = f"Of {total:,} parameters" if total > len(values) else "In the posterior"

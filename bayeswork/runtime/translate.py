@@ -30,8 +30,8 @@ from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.special import LogAddExp
 from pytensor.tensor.subtensor import Subtensor
 
-from bayeswork.inference import program
-from bayeswork.inference.program import Program, Step
+from bayeswork.runtime import program
+from bayeswork.runtime.program import Program, Step
 
 _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Cast: np.asarray,  # Its input has already been given the output's type.

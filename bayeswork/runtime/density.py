@@ -1,15 +1,15 @@
 """A compiled model with one table's data: a log density over flat, unconstrained points."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference.program import BLOCK_ELEMENTS, BoundProgram, Program
 from bayeswork.parallel import on_threads
+from bayeswork.runtime.program import BLOCK_ELEMENTS, BoundProgram, Program
 
 ROW = "table_row"  # Deterministics and potentials on this dimension are worked out on request.
 _MOST_THREADS = 4
@@ -139,28 +139,3 @@ class Density:
 
 def _joined(values: list[Array]) -> Array:
     return np.concatenate([value.reshape(len(value), -1) for value in values], axis=1)
-
-
-@dataclass(frozen=True)
-class Problem:
-    """All that inference is told about a model.
-
-    `starts(rng, count)` gives points that are spread over every place where a mode may be.
-    `sketch` is the same model on fewer rows, in which modes are found more cheaply.
-    `relabel` untangles interchangeable labels in arrays of shape (chain, draw, ...), and may add
-    or drop variables; both samplers' draws pass through it before they are diagnosed.
-    `breadth` multiplies the number of starts.
-    """
-
-    density: Density
-    starts: Callable[[np.random.Generator, int], Array]
-    sketch: Density | None = None
-    relabel: Callable[[Arrays], Arrays] = dict
-    breadth: int = 1
-
-    def including(self, points: Array) -> "Problem":
-        """The same problem, with these points among its starts."""
-        return replace(self, starts=lambda rng, count: np.vstack([points, self.starts(rng, count)]))
-
-    def draws(self, points: Array) -> Arrays:
-        return self.relabel(self.density.parameters(points))

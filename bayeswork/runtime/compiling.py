@@ -1,6 +1,7 @@
 """A PyMC model to the programs that inference needs."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 
 import pymc as pm
@@ -15,9 +16,14 @@ from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.traversal import ancestors
 from pytensor.scalar.loop import ScalarLoop
 
-from bayeswork.inference.density import ROW, CompiledModel
-from bayeswork.inference.program import Program
-from bayeswork.inference.translate import translate
+from bayeswork.runtime.density import ROW, CompiledModel
+from bayeswork.runtime.program import Program
+from bayeswork.runtime.translate import translate
+
+
+def double_precision() -> AbstractContextManager[None]:
+    """While this is open, models are declared in float64, whatever the user's `floatX` says."""
+    return pytensor.config.change_flags(floatX="float64")
 
 
 def compile_model(model: pm.Model) -> CompiledModel:

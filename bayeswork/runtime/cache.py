@@ -12,14 +12,10 @@ from pathlib import Path
 
 import platformdirs
 
-from bayeswork.inference.density import CompiledModel
+from bayeswork.runtime.density import CompiledModel
 from bayeswork.storage import write_whole
 
-_SOURCES = (
-    "formulas/*.py",
-    "models/*.py",
-    *(f"inference/{name}.py" for name in ("compiling", "density", "program", "translate")),
-)
+_SOURCES = ("formulas/**/*.py", "models/**/*.py", "runtime/**/*.py")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 
@@ -38,9 +34,10 @@ def compiled(module: str, *arguments: object) -> CompiledModel:
         if _is_private(path.parent) and hashlib.sha256(content).digest() == digest:
             return pickle.loads(content)
 
-    from bayeswork.inference.compiling import compile_model
+    from bayeswork.runtime.compiling import compile_model, double_precision
 
-    model = compile_model(import_module(f"bayeswork.models.{module}").declare(*arguments))
+    with double_precision():
+        model = compile_model(import_module(f"bayeswork.models.{module}").declare(*arguments))
     content = pickle.dumps(model)
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

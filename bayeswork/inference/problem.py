@@ -1,0 +1,34 @@
+"""What inference is told about a model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayeswork.arrays import Array, Arrays
+from bayeswork.runtime import Density
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that inference is told about a model.
+
+    `starts(rng, count)` gives points that are spread over every place where a mode may be.
+    `sketch` is the same model on fewer rows, in which modes are found more cheaply.
+    `relabel` untangles interchangeable labels in arrays of shape (chain, draw, ...), and may add
+    or drop variables; both samplers' draws pass through it before they are diagnosed.
+    `breadth` multiplies the number of starts.
+    """
+
+    density: Density
+    starts: Callable[[np.random.Generator, int], Array]
+    sketch: Density | None = None
+    relabel: Callable[[Arrays], Arrays] = dict
+    breadth: int = 1
+
+    def including(self, points: Array) -> "Problem":
+        """The same problem, with these points among its starts."""
+        return replace(self, starts=lambda rng, count: np.vstack([points, self.starts(rng, count)]))
+
+    def draws(self, points: Array) -> Arrays:
+        return self.relabel(self.density.parameters(points))

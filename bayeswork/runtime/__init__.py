@@ -1,0 +1,11 @@
+"""A PyMC model as a NumPy density that takes many points at once.
+
+    density = Density(compiled("line", spec), data)   # bayeswork.models.line.declare(spec)
+
+PyMC is imported only when a model is not yet in the cache.
+"""
+
+from bayeswork.runtime.cache import compiled
+from bayeswork.runtime.density import ROW, CompiledModel, Density
+
+__all__ = ["ROW", "CompiledModel", "Density", "compiled"]
