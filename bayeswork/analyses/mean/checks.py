@@ -10,8 +10,8 @@ from scipy.special import chdtrc, ndtri, stdtr, stdtrit
 from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.arrays import Array
 from bayeswork.baselines import means
+from bayeswork.baselines.far_values import MAD_TO_SD, WIDE, outer_gaps
 from bayeswork.baselines.means import Estimate
-from bayeswork.baselines.sentinels import MAD_TO_SD, WIDE, outer_gaps
 
 SIGNIFICANCE = 0.001
 

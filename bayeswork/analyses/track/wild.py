@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bayeswork.baselines.far_values import WIDE, centre_and_sd, far_values
 from bayeswork.baselines.running import State
-from bayeswork.baselines.sentinels import WIDE, centre_and_sd, sentinels
 from bayeswork.tables import Selection
 from bayeswork.wording import named_rows, quoted
 
@@ -27,7 +27,7 @@ class WildRows:
         for (role, values), step in zip(block.values.items(), steps, strict=True):
             if step < WIDE * centre_and_sd(values)[1]:
                 continue
-            places = sentinels(values)
+            places = far_values(values)
             if len(places) and np.all(places[LONGEST_RUN:] - places[:-LONGEST_RUN] > LONGEST_RUN):
                 rows = self.found.setdefault(block.names[role], [])
                 rows += block.rows[places[: MOST_ROWS - len(rows)]].tolist()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.sentinels import WIDE, centre_and_sd, sentinels
+from bayeswork.baselines.far_values import WIDE, centre_and_sd, far_values
 from bayeswork.baselines.smoothing.sample import ENOUGH_FOR_A_SCALE, Sample
 from bayeswork.baselines.smoothing.whole import Smoother
 
@@ -31,7 +31,7 @@ def wild_rows(sample: Sample) -> Array:
 
 def sentinel_rows(sample: Sample, wild: Array, error_bars: Array | None) -> Array:
     """Those of the `wild` rows that no curve should follow. `error_bars` are theirs."""
-    far = np.isin(wild, sentinels(sample.y))
+    far = np.isin(wild, far_values(sample.y))
     if error_bars is not None:
         far &= np.abs(sample.y[wild] - centre_and_sd(sample.y)[0]) > WIDE * error_bars
     return wild[far]
