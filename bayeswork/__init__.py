@@ -1,9 +1,12 @@
 """From a table with error bars and bad points to a checked Bayesian fit and a report."""
 
+from collections.abc import Callable
+from functools import wraps
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from bayeswork.errors import InputError
+from bayeswork.global_state import keeping_warning_filters
 
 if TYPE_CHECKING:
     from bayeswork.analyses.cluster import cluster
@@ -51,7 +54,19 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'bayeswork' has no attribute {name!r}")
-    return getattr(import_module(f"bayeswork.{_HOMES.get(name, f'analyses.{name}')}"), name)
+    with keeping_warning_filters():
+        found = getattr(import_module(f"bayeswork.{_HOMES.get(name, f'analyses.{name}')}"), name)
+    return globals().setdefault(name, found if isinstance(found, type) else _public(found))
+
+
+def _public(function: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        with keeping_warning_filters():
+            return function(*arguments, **options)
+
+    call.__module__ = __name__  # So that pickle finds it.
+    return call
 
 
 def __dir__() -> list[str]:

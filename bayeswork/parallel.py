@@ -1,30 +1,50 @@
-"""One ordered map, over the local cores or a Dask cluster, with progress on a terminal."""
+"""One ordered map, over the local cores or a Dask cluster, with progress on a terminal.
+
+A forked worker starts in milliseconds, and a fresh one must import everything again. So workers
+are forked where that is safe. Elsewhere the caller begins the work itself, and loky starts fresh
+workers once the rest is long enough to pay for them.
+"""
 
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
+import time
+import traceback
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing
-from functools import lru_cache
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache, partial
+from multiprocessing.connection import Connection
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from bayeswork.errors import InputError
+from bayeswork.global_state import SharedChange, forget_parent, one_at_a_time, uninterrupted
 
 CONNECT_SECONDS = 4
+FRESH_START_SECONDS = 3.0
 QUEUED_PER_WORKER = 8
 
-tqdm.monitor_interval = 0  # Its watcher thread would be alive across a fork.
 _inherited: Callable[[Any], Any]
 _task = threading.local()
+_blas = SharedChange()
+_fresh_pool = threading.Lock()  # One is enough to fill the cores.
+
+
+class _Bar(tqdm):
+    monitor_interval = 0  # Its watcher thread would be alive across a fork.
+
+
+_Bar.set_lock(threading.RLock())  # tqdm's own lock would fix multiprocessing's start method.
+progress = partial(_Bar, leave=False, disable=None)
 
 
 def run_tasks[T, R](
@@ -32,8 +52,8 @@ def run_tasks[T, R](
 ) -> Iterator[R]:
     """Yield `function(item)` for each item, in order.
 
-    Local workers are forked, so `function` may be a closure and scripts need no `__main__` guard.
-    Items and results are pickled. A task that calls this again runs its own items itself.
+    `function` may be a closure, and scripts need no `__main__` guard. Items and results are
+    pickled. A task that calls this again runs its own items itself.
     """
     if getattr(_task, "running", False):
         yield from map(function, items)
@@ -41,12 +61,14 @@ def run_tasks[T, R](
     workers = min(_usable_cores(), len(items))
     if scheduler is not None:
         results = _on_dask(function, items, scheduler)
-    elif workers > 1:
-        results = _on_forks(function, items, workers)
-    else:
+    elif workers < 2:
         results = (_run(function, item) for item in items)
+    elif _may_fork():
+        results = _on_workers(_forked, function, items, workers)
+    else:
+        results = _here_then_on_fresh_workers(function, items, workers)
     with closing(results):
-        yield from tqdm(results, desc=label, total=len(items), leave=False, disable=None)
+        yield from progress(results, desc=label, total=len(items))
 
 
 def on_threads[T, R](function: Callable[[T], R], items: Sequence[T], most: int = 8) -> list[R]:
@@ -55,21 +77,42 @@ def on_threads[T, R](function: Callable[[T], R], items: Sequence[T], most: int =
         return list(pool.map(function, items))
 
 
-def one_thread() -> AbstractContextManager[Any]:
+@contextmanager
+def one_thread() -> Iterator[None]:
     """Threaded BLAS sums in an order that depends on the number of cores."""
-    return _thread_pools(len(sys.modules)).limit(limits=1)
+    blas, openmp = _thread_pools(len(sys.modules))
+    # BLAS has one limit for the process, and OpenMP one for each thread.
+    with _blas.held(partial(blas.limit, limits=1), len(blas)), openmp.limit(limits=1):
+        yield
 
 
 @lru_cache(maxsize=1)
-def _thread_pools(_modules: int) -> ThreadpoolController:
+def _thread_pools(_modules: int) -> tuple[ThreadpoolController, ThreadpoolController]:
     """Finding them takes milliseconds, and only an import can add one."""
-    return ThreadpoolController()
+    pools = ThreadpoolController()
+    return pools.select(user_api="blas"), pools.select(user_api="openmp")
 
 
 def _usable_cores() -> int:
-    if sys.platform != "linux" or multiprocessing.current_process().daemon:
-        return 1  # Forking is unsafe on other systems, and a daemon may have no children.
-    return len(os.sched_getaffinity(0))
+    if multiprocessing.current_process().daemon:
+        return 1  # A daemon may have no children.
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _may_fork() -> bool:
+    """A child would wait for ever on a lock that another thread held at the fork.
+
+    The daemon threads that serve a notebook hold none that a task needs.
+    """
+    others = [thread for thread in threading.enumerate() if thread != threading.current_thread()]
+    if sys.platform != "linux" or not all(thread.daemon for thread in others):
+        return False
+    return not any(
+        frame.f_globals.get("__name__", "").startswith("bayeswork")
+        for thread, top in sys._current_frames().items()
+        if thread != threading.get_ident()
+        for frame, _ in traceback.walk_stack(top)
+    )
 
 
 def _run[T, R](function: Callable[[T], R], item: T) -> R:
@@ -92,36 +135,78 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], window: int) -
         yield pending.popleft().result()
 
 
-def _on_forks[T, R](function: Callable[[T], R], items: Sequence[T], workers: int) -> Generator[R]:
-    watched, held = os.pipe()
+def _here_then_on_fresh_workers[T, R](
+    function: Callable[[T], R], items: Sequence[T], workers: int
+) -> Generator[R]:
+    import cloudpickle
+
+    start, portable = time.monotonic(), True
+    for done, item in enumerate(items, 1):
+        yield _run(function, item)
+        left = len(items) - done
+        workers = max(1, min(workers, left))
+        saving = (time.monotonic() - start) / done * left * (1 - 1 / workers)
+        if portable and saving > FRESH_START_SECONDS and not _fresh_pool.locked():
+            portable = False
+            with suppress(TypeError, pickle.PicklingError):  # A user's code may hold an open file.
+                portable = bool(cloudpickle.dumps(function))
+            if portable:
+                with _fresh_pool:
+                    yield from _on_workers(_fresh, function, items[done:], workers)
+                return
+
+
+def _forked(workers: int, function: object, watched: Connection, held: Connection) -> Executor:
     context = multiprocessing.get_context("fork")
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (function, watched, held))
+    return ProcessPoolExecutor(workers, context, _start_worker, (function, watched, held))
 
-    def submit(item: T) -> Any:
-        with warnings.catch_warnings():
-            # Python counts the idle threads of BLAS and Arrow, which both handle a fork.
-            warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
-            return pool.submit(_run_inherited, item)
 
+def _fresh(workers: int, function: object, watched: Connection, _: Connection) -> Executor:
+    import loky
+
+    return loky.ProcessPoolExecutor(
+        workers, initializer=_start_worker, initargs=(function, watched)
+    )
+
+
+def _on_workers[T, R](
+    open_pool: Callable[..., Executor], function: Callable[[T], R], items: Sequence[T], workers: int
+) -> Generator[R]:
+    watched, held = multiprocessing.Pipe(duplex=False)
+    pool = open_pool(workers, function, watched, held)
     try:
+        # The first task starts the workers. Python would swallow a Ctrl-C in the midst of a fork.
+        with one_at_a_time(), uninterrupted():
+            # It also counts the idle threads of BLAS and Arrow, which both handle a fork.
+            warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
+            pool.submit(os.getpid)
+        submit = partial(pool.submit, _run_inherited)
         yield from _in_order(submit, items, QUEUED_PER_WORKER * workers)
+        pool.shutdown()
+    except BrokenExecutor:
+        raise ChildProcessError(
+            "A worker process was killed. The usual cause is that the machine ran out of memory."
+        ) from None
     finally:
-        os.close(held)
-        os.close(watched)
-        pool.shutdown(cancel_futures=True)
+        held.close()
+        pool.shutdown()
+        watched.close()
 
 
-def _start_worker(function: Callable[[Any], Any], watched: int, held: int) -> None:
+def _start_worker(function: Any, watched: Connection, held: Connection | None = None) -> None:
     """Tie this worker's life to the parent's end of a pipe, which closes however the run ends."""
     global _inherited
     _inherited = function
     gc.freeze()  # Collecting the inherited objects would copy their pages.
     gc.set_threshold(20_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.close(held)
+    if held:
+        held.close()
+        forget_parent()
 
     def exit_with_parent() -> None:
-        os.read(watched, 1)
+        with suppress(EOFError, OSError):
+            watched.recv_bytes()
         os._exit(0)
 
     threading.Thread(target=exit_with_parent, daemon=True).start()

@@ -6,11 +6,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tqdm import tqdm
-
 import bayeswork
 from bayeswork import storage
 from bayeswork.errors import InputError, check_seed
+from bayeswork.parallel import progress
 from bayeswork.result import Record, Result, new_record
 from bayeswork.studies import BUILT_IN
 
@@ -68,13 +67,13 @@ def demo(
     _refuse_foreign_index(folder)
 
     def run(name: str, function: Callable[..., Result], source: str, **options: Any) -> Result:
-        progress.set_postfix_str(name)
+        bar.set_postfix_str(name)
         result = function(source, check=check, seed=seed, **options)
-        progress.update()
+        bar.update()
         return result
 
     total = len(BUILT_IN) + len(EXAMPLES)
-    with tqdm(desc="Demo", total=total, leave=False, disable=None) as progress:
+    with progress(desc="Demo", total=total) as bar:
         # The studies go first, so that a bad scheduler or count is refused at once.
         studies = {
             name: run(name, bayeswork.study, name, replicates=replicates, scheduler=scheduler)

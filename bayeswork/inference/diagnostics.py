@@ -8,6 +8,7 @@ from arviz_stats.base import array_stats
 from scipy.special import ndtri
 
 from bayeswork.arrays import Array, Arrays
+from bayeswork.global_state import one_at_a_time
 from bayeswork.inference.chains import MOST_DIVERGENT_SHARE
 from bayeswork.inference.records import Estimate, LeaveOneOut, Summary
 from bayeswork.records import fields_of
@@ -86,7 +87,7 @@ def doubts(summaries: Mapping[str, Summary], diverging: Array) -> list[str]:
 
 def leave_one_out(log_likelihood: Array) -> LeaveOneOut | None:
     """PSIS-LOO from (chain, draw, row) values that are thinned to near independence."""
-    with warnings.catch_warnings():
+    with one_at_a_time():
         warnings.simplefilter("ignore")  # High Pareto k is in the result.
         try:
             elpd, pareto_k, penalty = array_stats.loo(log_likelihood, chain_axis=0, draw_axis=1)

@@ -14,6 +14,7 @@ from pytensor.graph.traversal import ancestors
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
+from bayeswork.global_state import one_at_a_time
 from bayeswork.inference.posterior import Posterior, diagnosed, infer
 from bayeswork.inference.problem import Problem
 from bayeswork.runtime import Density
@@ -110,7 +111,7 @@ def _prior_draws(model: pm.Model, rng: np.random.Generator, count: int) -> Array
         if not any(v.owner and isinstance(v.owner.op, FlatRV | HalfFlatRV) for v in ancestors([rv]))
     ]
     try:
-        with pytensor.config.change_flags(cxx=""):
+        with one_at_a_time(), pytensor.config.change_flags(cxx=""):
             drawn = pm.draw(proper, count, random_seed=rng, mode="FAST_COMPILE") if proper else []
     except (NotImplementedError, ValueError):  # No generator, or a vague prior that overflows.
         return {}

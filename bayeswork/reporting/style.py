@@ -11,6 +11,7 @@ from cycler import cycler
 from matplotlib.figure import Figure
 
 from bayeswork.arrays import Array
+from bayeswork.global_state import one_at_a_time
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = (
@@ -42,7 +43,7 @@ _SETTINGS: Any = {
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
+    with one_at_a_time(), matplotlib.rc_context(_SETTINGS):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import platformdirs
 
+from bayeswork.global_state import one_at_a_time
 from bayeswork.runtime.density import CompiledModel
 from bayeswork.storage import write_whole
 
@@ -36,7 +37,7 @@ def compiled(module: str, *arguments: object) -> CompiledModel:
 
     from bayeswork.runtime.compiling import compile_model, double_precision
 
-    with double_precision():
+    with one_at_a_time(), double_precision():
         model = compile_model(import_module(f"bayeswork.models.{module}").declare(*arguments))
     content = pickle.dumps(model)
     with suppress(OSError):

@@ -16,6 +16,7 @@ from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.traversal import ancestors
 from pytensor.scalar.loop import ScalarLoop
 
+from bayeswork.global_state import one_at_a_time
 from bayeswork.runtime.density import ROW, CompiledModel
 from bayeswork.runtime.program import Program
 from bayeswork.runtime.translate import translate
@@ -29,7 +30,7 @@ def double_precision() -> AbstractContextManager[None]:
 def compile_model(model: pm.Model) -> CompiledModel:
     """Vectorise the model over draws. Its `pm.Data` become arguments, so it serves every table."""
     # With no compiler, constants are folded in Python and not through C.
-    with pytensor.config.change_flags(cxx=""):
+    with one_at_a_time(), pytensor.config.change_flags(cxx=""):
         shared = [variable for variable in model.data_vars if isinstance(variable, SharedVariable)]
         data = {variable: variable.type(variable.name) for variable in shared}
         program = partial(_program, data=data, check_bounds=model.check_bounds)

@@ -13,6 +13,7 @@ from bayeswork.analyses.fit.inputs import prepare
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
+from bayeswork.global_state import one_at_a_time
 from bayeswork.models.spec import DEFAULT_MODELS, Spec
 from bayeswork.studies.declaration import Function, Interval
 from bayeswork.tables import read_table, select
@@ -51,7 +52,8 @@ def least_squares(points: Points) -> Interval:
 def huber(points: Points) -> Interval:
     """The interval is Huber's asymptotic one, from the clipped residuals."""
     x, y = points
-    with warnings.catch_warnings(action="error", category=ConvergenceWarning):
+    with one_at_a_time():
+        warnings.simplefilter("error", ConvergenceWarning)
         line = HuberRegressor(epsilon=HUBER_BEND, alpha=0, max_iter=1000).fit(x[:, None], y)
     bend = HUBER_BEND * line.scale_
     clipped = np.clip(y - line.predict(x[:, None]), -bend, bend)

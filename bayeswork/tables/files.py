@@ -18,6 +18,7 @@ from typing import Any
 import pandas as pd
 
 from bayeswork.errors import InputError
+from bayeswork.global_state import one_at_a_time
 from bayeswork.tables.cells import Kind, kind_of
 from bayeswork.tables.memory import table_of
 from bayeswork.tables.options import ReadOptions, check_size
@@ -110,7 +111,12 @@ def workbook_table(path: Path, source: str, options: ReadOptions) -> Table:
     """A sheet goes through the text reader, which knows titles, units and footers."""
     # openpyxl has no error class of its own, and warns of styles that do not matter here.
     quietly = warnings.catch_warnings(action="ignore")
-    with _reading(path, Exception), quietly, pd.ExcelFile(path, engine="openpyxl") as book:
+    with (
+        _reading(path, Exception),
+        one_at_a_time(),
+        quietly,
+        pd.ExcelFile(path, engine="openpyxl") as book,
+    ):
         cells = _sheet_cells(book, _choose_sheet(book, options.sheet))
     mark = options.decimal or "."
     text = io.StringIO()

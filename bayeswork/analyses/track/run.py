@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from filelock import FileLock, Timeout
-from tqdm import tqdm
 
 from bayeswork import storage
 from bayeswork.analyses.track import state_file
@@ -20,6 +19,7 @@ from bayeswork.analyses.track.tracker import Tracker, check_forgetting
 from bayeswork.analyses.track.wild import WildRows
 from bayeswork.baselines.running import Forgetting
 from bayeswork.errors import InputError, check_seed
+from bayeswork.parallel import progress
 from bayeswork.records import fields_of
 from bayeswork.result import Record, new_record
 from bayeswork.tables import Selection, Source, stream_blocks
@@ -133,7 +133,7 @@ def _follow(
     earlier, rows, trace, wild = tracker.count, 0, Trace(), WildRows()
     dropped: list[int] = []
     notes: list[str] = []
-    with tqdm(desc="Tracking", unit=" rows", unit_scale=True, leave=False, disable=None) as bar:
+    with progress(desc="Tracking", unit=" rows", unit_scale=True) as bar:
         for block in blocks:
             estimates = tracker.take(block)
             write(estimates_table(block, estimates))

@@ -88,7 +88,8 @@ def _histograms(axes: Axes, samples: list[Array], left: float, bottom: float) ->
 
 
 def _contours(axes: Axes, xs: list[Array], ys: list[Array], left: float, bottom: float) -> None:
-    logging.disable(logging.WARNING)  # corner tells the root logger of sparse contours.
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.WARNING))  # corner logs sparse contours.
     try:
         for x, y, (_, colour, dashes) in zip(xs, ys, _SAMPLERS, strict=False):
             corner.hist2d(
@@ -106,7 +107,7 @@ def _contours(axes: Axes, xs: list[Array], ys: list[Array], left: float, bottom:
                 no_fill_contours=True,
             )
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(disabled)
 
 
 def _readable(name: str, samples: list[Array]) -> tuple[str, list[Array]]:
