@@ -5,9 +5,14 @@ from collections.abc import Collection
 from numbers import Integral, Real
 from typing import SupportsFloat, TypeGuard
 
+from bayeswork.wording import printable
+
 
 class InputError(ValueError):
     """A table, option or file cannot be used. The message names the cause."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -180,8 +180,8 @@ def _on_workers[T, R](
             # It also counts the idle threads of BLAS and Arrow, which both handle a fork.
             warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
             pool.submit(os.getpid)
-        submit = partial(pool.submit, _run_inherited)
-        yield from _in_order(submit, items, QUEUED_PER_WORKER * workers)
+        window = QUEUED_PER_WORKER * workers
+        yield from _in_order(lambda item: pool.submit(_run_inherited, item), items, window)
         pool.shutdown()
     except BrokenExecutor:
         raise ChildProcessError(

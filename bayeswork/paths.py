@@ -4,6 +4,14 @@ from os import PathLike
 from pathlib import Path
 
 
-def shown_path(path: str | PathLike[str]) -> str:
+class ShownPath(str):
+    """A file's name in a result. It knows the file, so that saving can spare it."""
+
+    file: Path
+
+
+def shown_path(path: str | PathLike[str]) -> ShownPath:
     """A relative path as it was typed; of an absolute one, which is private, only the name."""
-    return Path(path).name if Path(path).is_absolute() else str(path)
+    shown = ShownPath(Path(path).name if Path(path).is_absolute() else path)
+    shown.file = Path(path).absolute()
+    return shown

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bayeswork import __version__
 
-FORMAT = 1
+FORMAT = 2
 
 if TYPE_CHECKING:
     Number = float

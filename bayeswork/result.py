@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
@@ -13,7 +14,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import orjson
 
 from bayeswork import __version__, storage
-from bayeswork.records import Input, RunRecord, as_json, fields_of
+from bayeswork.records import FORMAT, Input, RunRecord, as_json, fields_of
+from bayeswork.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,12 +26,14 @@ if TYPE_CHECKING:
 
 type Record = dict[str, Any]
 
+_RAW_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")  # JSON allows these, and a terminal obeys them.
+
 
 def new_record(command: str, options: Record, warnings: Iterable[str], **fields: Any) -> Record:
     """The keys that every result.json has. Values may be NumPy arrays; NaN is saved as null."""
     if isinstance(fields.get("input"), Input):
         fields["input"] = fields_of(fields["input"])
-    common = {"format": storage.FORMAT, "command": command, "version": __version__}
+    common = {"format": FORMAT, "command": command, "version": __version__}
     return {**common, "options": options, "warnings": list(warnings), **fields}
 
 
@@ -63,7 +67,10 @@ class Result[R: RunRecord]:
             "column_types": self._content.get("column_types")
             or {name: storage.column_types(table) for name, table in self.tables.items()},
         }
-        return as_json(self._content | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        text = as_json(self._content | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        if b"\x7f" in text or b"\xc2" in text:
+            return _RAW_CONTROL.sub(lambda found: b"\\u%04x" % found[0][-1], text)
+        return text
 
     def to_dict(self) -> Record:
         return orjson.loads(self.to_json())
@@ -86,13 +93,18 @@ class Result[R: RunRecord]:
         return self.page().plot(name).figure()
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
-        """Replace the run in `folder`, whole or not at all."""
-        with storage.replacing(Path(folder)) as stage:
+        """Replace the run in `folder`, whole or not at all, unless a file would be lost."""
+        place = self.destination(Path(folder))
+        place.check()
+        with place.replacing() as stage:
             self.write(stage, report=report)
         return Path(folder)
 
+    def destination(self, folder: Path) -> storage.Destination:
+        return storage.Destination(folder, storage.Origin.of(self._content))
+
     def write(self, stage: Path, *, report: bool) -> None:
-        """Write the files into a folder that `storage.replacing` gave."""
+        """Write the files into an empty folder. Every file put there belongs to the run."""
         for name, table in self.tables.items():
             storage.write_csv(table, stage / f"{name}.csv")
         for name, tree in self.draws.items():
@@ -104,7 +116,8 @@ class Result[R: RunRecord]:
     def __repr__(self) -> str:
         """The short summary that the command prints."""
         lines = self._reporter("text").summary(self)
-        return "\n".join([*lines, *(f"Note: {warning}" for warning in self.warnings)])
+        notes = [f"Note: {warning}" for warning in self.warnings]
+        return "\n".join(map(printable, [*lines, *notes]))
 
     def _repr_html_(self) -> str:
         # A frame keeps the page's styles out of the notebook.

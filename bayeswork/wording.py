@@ -1,11 +1,23 @@
 """Numbers, lists and users' text as people read them, for messages and reports alike."""
 
-import math
-from collections.abc import Sequence
+from __future__ import annotations
 
-from bayeswork.arrays import Array
+import math
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bayeswork.arrays import Array
 
 MISSING = "–"
+# Control characters, marks that reverse the direction of text, and bytes that were not text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(line: str) -> str:
+    """One line that a terminal shows, and does not obey."""
+    return _UNPRINTABLE.sub(lambda c: " " if c[0] in "\t\n" else ascii(c[0])[1:-1], line)
 
 
 def quoted(text: object, *, most: int = 60) -> str:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import bayeswork
 from bayeswork import storage
-from bayeswork.errors import InputError, check_seed
+from bayeswork.errors import check_seed
 from bayeswork.parallel import progress
 from bayeswork.result import Record, Result, new_record
 from bayeswork.studies import BUILT_IN
 
-INDEX = "index.html"
+_ORIGIN = storage.Origin("demo")
 
 
 class Example(NamedTuple):
@@ -64,7 +64,7 @@ def demo(
     """
     check_seed(seed)
     folder = Path(out)
-    _refuse_foreign_index(folder)
+    _check_folders(folder, report=report)
 
     def run(name: str, function: Callable[..., Result], source: str, **options: Any) -> Result:
         bar.set_postfix_str(name)
@@ -98,27 +98,24 @@ def demo(
     return summary
 
 
-def _refuse_foreign_index(folder: Path) -> None:
-    if (folder / INDEX).exists() and not (
-        (folder / storage.RECORD).exists() and storage.read_record(folder).get("command") == "demo"
-    ):
-        raise InputError(
-            f"{folder / INDEX} is not part of an earlier demo, and would be overwritten. "
-            "Move it, or choose another output folder."
-        )
+def _check_folders(folder: Path, *, report: bool) -> None:
+    storage.Destination(folder, _ORIGIN).check([storage.INDEX] * report)
+    for name in (*BUILT_IN, *(example.name for example in EXAMPLES)):
+        storage.Destination(folder / name, _ORIGIN).check([storage.REPORT] * report)
 
 
 def _save(folder: Path, summary: DemoResult, results: dict[str, Result], *, report: bool) -> None:
     """All is written before any earlier run goes, and no index ever covers a mix of two demos."""
-    index = None
-    if report:
-        from bayeswork.reporting.demo.index import index_page
-
-        index = index_page(summary, results)
+    runs = {folder: summary} | {folder / name: result for name, result in results.items()}
     with ExitStack() as stack:
-        for name, result in results.items():
-            result.write(stack.enter_context(storage.replacing(folder / name)), report=report)
-        (folder / INDEX).unlink(missing_ok=True)
-    summary.save(folder, report=False)
-    if index:
-        storage.write_whole(folder / INDEX, index.encode())
+        for path, result in runs.items():
+            place = result.destination(path)
+            stage = stack.enter_context(place.replacing())
+            result.write(stage, report=report and result is not summary)
+            if report and result is summary:
+                from bayeswork.reporting.demo.index import index_page
+
+                (stage / storage.INDEX).write_text(index_page(summary, results), encoding="utf-8")
+            place.check(file.name for file in stage.iterdir())
+        if storage.INDEX in storage.read_manifest(folder).files:
+            (folder / storage.INDEX).unlink(missing_ok=True)

@@ -33,5 +33,5 @@ def _opened(folder: Path, *, streamed: bool) -> Result:
 def report(folder: str | PathLike[str]) -> Result:
     """Write the report of a saved run again, with no sampling and without the original table."""
     result = _opened(Path(folder), streamed=False)
-    storage.write_whole(Path(folder, storage.REPORT), result.html().encode())
+    storage.replace_report(Path(folder), result.html)
     return result

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import bayeswork
+from bayeswork.cli.output import BAD_INPUT, INTERRUPTED, SYSTEM_ERROR, destination, finish, show
 from bayeswork.errors import InputError
+from bayeswork.wording import printable
 
 if TYPE_CHECKING:
     from bayeswork.result import Result
-
-SYSTEM_ERROR, BAD_INPUT, NOT_TRUSTED, INTERRUPTED = 1, 2, 3, 130
 
 
 class Commands(click.Group):
@@ -32,13 +32,16 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             message, status = f"Error: {error}", BAD_INPUT
+        except click.UsageError as error:
+            error.message = printable(error.message)  # type: ignore[misc]
+            raise
         except BrokenPipeError:
             raise
         except OSError as error:
             message, status = f"Error: {error}", SYSTEM_ERROR
         except KeyboardInterrupt:
             message, status = "Interrupted.", INTERRUPTED
-        click.echo(message, err=True)
+        click.echo(printable(message), err=True)
         sys.exit(status)
 
 
@@ -110,22 +113,9 @@ reading_options = _together(
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
 
 
-def output_folder(out: Path | None, source: str, command: str) -> Path:
-    """Where the run goes. A file in the way is refused now, before any work is done."""
-    stem = (
-        "stdin" if source == "-" else Path(source.removeprefix("example:").removesuffix(".gz")).stem
-    )
-    folder = out or Path("reports", f"{stem}-{command}")
-    for place in (folder, *folder.parents):
-        if place.exists() and not place.is_dir():
-            raise InputError(f"The output folder cannot be {folder}: {place} is a file.")
-    return folder
-
-
 def run(
     analysis: Callable[..., Result],
-    source: str,
-    *arguments: Any,
+    *arguments: str | None,
     out: Path | None,
     as_json: bool,
     report: bool,
@@ -133,25 +123,19 @@ def run(
     **options: Any,
 ) -> None:
     """Call `analysis` with the options that the user gave, then save and show its result."""
-    folder = output_folder(out, source, analysis.__name__)
     given = {name: value for name, value in options.items() if value not in (None, ())}
-    inputs = [source, *arguments]
+    sources = [argument for argument in arguments if argument is not None]
+    place = destination(out, analysis.__name__, sources, given | (reading or {}), report=report)
+    if place.origin.groups:
+        given["checkpoint"] = place.folder / ".bayeswork-checkpoint"
+    inputs: list[Any] = list(arguments)
     if reading and inputs[-1] is not None:  # The table is the last argument.
         inputs[-1] = bayeswork.read_table(inputs[-1], **reading)
     with redirect_stdout(sys.stderr):  # What a user's own code prints must not spoil the JSON.
         result = analysis(*inputs, **given)
-    result.save(folder, report=report)
+    with place.replacing() as stage:
+        result.write(stage, report=report)
     if "checkpoint" in given:
         given["checkpoint"].unlink(missing_ok=True)
-    show(result, folder, as_json=as_json, report=report)
-
-
-def show(
-    result: Result, folder: Path, *, as_json: bool, report: bool, page: str = "report"
-) -> None:
-    if as_json:
-        click.echo(result.to_json(), nl=False)
-    else:
-        click.echo(result)
-        click.echo(f"{page.title()}: {folder / page}.html" if report else f"Saved in {folder}")
-    sys.exit(0 if result.trusted else NOT_TRUSTED)
+    show(result, place.folder, as_json=as_json, report=report)
+    finish(result)

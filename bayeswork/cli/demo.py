@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 import bayeswork
-from bayeswork.cli.common import output_folder, run_options, scheduler_option, show
+from bayeswork.cli.common import run_options, scheduler_option
+from bayeswork.cli.output import finish, show
 
 
 @click.command("demo")
@@ -14,5 +15,6 @@ from bayeswork.cli.common import output_folder, run_options, scheduler_option, s
 @run_options
 def command(out: Path, as_json: bool, report: bool, **options: Any) -> None:
     """Run every analysis and study, and write one index page over their reports."""
-    result = bayeswork.demo(out=output_folder(out, "", "demo"), report=report, **options)
+    result = bayeswork.demo(out=out, report=report, **options)
     show(result, out, as_json=as_json, report=report, page="index")
+    finish(result)

@@ -1,12 +1,10 @@
 from typing import Any
-from urllib.parse import quote
 
 import click
 
 import bayeswork
 from bayeswork.cli.common import (
     CommaList,
-    output_folder,
     output_options,
     reading_options,
     run,
@@ -40,11 +38,4 @@ from bayeswork.cli.common import (
 @output_options
 def command(table: str, **options: Any) -> None:
     """Fit a line or a curve, with each point's odds of being an outlier."""
-    if options["only"] is None:
-        folder = output_folder(options["out"], table, "fit")
-        options["checkpoint"] = folder / ".bayeswork-checkpoint" if options["by"] else None
-    else:  # One group's report must not take the place of the whole catalogue's run.
-        options["out"] = output_folder(
-            options["out"], table, f"fit-{quote(options['only'], safe='')}"
-        )
     run(bayeswork.fit, table, **options)

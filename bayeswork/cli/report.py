@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 import bayeswork
-from bayeswork.cli.common import json_option, show
+from bayeswork.cli.common import json_option
+from bayeswork.cli.output import finish, show
 
 
 @click.command("report")
@@ -11,4 +12,6 @@ from bayeswork.cli.common import json_option, show
 @json_option
 def command(folder: Path, as_json: bool) -> None:
     """Draw the report of a saved run again."""
-    show(bayeswork.report(folder), folder, as_json=as_json, report=True)
+    result = bayeswork.report(folder)
+    show(result, folder, as_json=as_json, report=True)
+    finish(result)

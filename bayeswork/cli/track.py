@@ -3,7 +3,8 @@ from typing import Any
 
 import click
 
-from bayeswork.cli.common import CommaList, output_folder, output_options, reading_options, show
+from bayeswork.cli.common import CommaList, output_options, reading_options
+from bayeswork.cli.output import destination, show
 from bayeswork.errors import check_seed
 
 
@@ -43,6 +44,6 @@ def command(
     from bayeswork.analyses.track import track_into
 
     check_seed(seed)
-    folder = output_folder(out, table, "track")
-    result = track_into(folder, table, report=report, **options, **reading)
-    show(result, folder, as_json=as_json, report=report)
+    place = destination(out, "track", [table], reading, report=report)
+    result = track_into(place, table, report=report, **options, **reading)
+    show(result, place.folder, as_json=as_json, report=report)

@@ -6,7 +6,16 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from bayeswork.wording import MISSING, counted, listed, named_rows, plain, rounded, with_error
+from bayeswork.wording import (
+    MISSING,
+    counted,
+    listed,
+    named_rows,
+    plain,
+    printable,
+    rounded,
+    with_error,
+)
 
 if TYPE_CHECKING:
     from bayeswork.inference.records import Estimate
@@ -45,5 +54,6 @@ def estimate(summary: Estimate) -> str:
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     """A table as lines for the terminal."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in (header, *rows)]
+    lines = [list(map(printable, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

@@ -154,7 +154,7 @@ def test_format_1_opens_and_redraws(tmp_path, check_page):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "Upgrade bayeswork"),
+        ({"format": 99}, "Upgrade bayeswork"),
         ({"files": ["../secret.csv"]}, "not part of a run"),
         ({"files": ["gone.csv"], "column_types": {}}, "missing or damaged"),
         ({"command": "os"}, "Unknown command"),

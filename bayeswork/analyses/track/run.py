@@ -55,7 +55,7 @@ def track(
 
 
 def track_into(
-    folder: Path,
+    place: storage.Destination,
     table: Source,
     *,
     columns: Sequence[str | int] | None,
@@ -69,12 +69,12 @@ def track_into(
     `reading` holds the options of `read_table`.
     """
     run_files = (ESTIMATES, "trace.csv", storage.RECORD, storage.REPORT)
-    if state and state.resolve() in [(folder / name).resolve() for name in run_files]:
+    if state and state.resolve() in [(place.folder / name).resolve() for name in run_files]:
         raise InputError(f"The state cannot be {state}, which is one of the run's own files.")
     with _resumed(state, forgetting) as (tracker, draft_state):
         blocks = stream_blocks(table, columns, **reading)
         first = next(blocks)  # A table that cannot be read leaves no folder behind.
-        with storage.replacing(folder) as stage:
+        with place.replacing() as stage:
             with (stage / ESTIMATES).open("wb") as file:
 
                 def write(part: pd.DataFrame) -> None:

@@ -1,0 +1,75 @@
+"""Where a command's run is saved, and how it is shown."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import click
+
+from bayeswork.wording import printable
+
+if TYPE_CHECKING:
+    from bayeswork.result import Result
+    from bayeswork.storage import Destination
+
+SYSTEM_ERROR, BAD_INPUT, NOT_TRUSTED, INTERRUPTED = 1, 2, 3, 130
+
+# A file of the user's with such a name is refused before the work. Any other clash is, after it.
+USUAL_FILES = {
+    "cluster": ["points.csv", "density.csv", "contours.csv", "mixture.nc"],
+    "fit": ["points.csv", "curves.csv"],
+    "mean": ["points.csv", "curves.csv", "mean.nc"],
+    "sample": ["parameters.csv", "posterior.nc"],
+    "smooth": ["points.csv", "curves.csv", "selection.csv"],
+    "study": ["rows.csv", "series.csv"],
+    "track": ["estimates.csv", "trace.csv"],
+}
+_USUAL_MODELS = ("blind", "per-point", "global", "cauchy", "background")
+
+
+def destination(
+    out: Path | None,
+    command: str,
+    sources: Sequence[str],
+    options: Mapping[str, Any],
+    *,
+    report: bool,
+) -> Destination:
+    """Where the run goes. A folder that cannot take it is refused now, before any work is done."""
+    from bayeswork.storage import REPORT, Destination, Origin
+
+    only = options.get("only")
+    groups = only is None if options.get("by") else None
+    origin = Origin(command, sources, options.get("sheet"), groups)
+    if out is None:
+        name = sources[0].removeprefix("example:").removesuffix(".gz")
+        parts = ["stdin" if name == "-" else Path(name).stem, command]
+        parts += [] if only is None else [quote(only, safe="")]
+        place = Destination.by_default(Path("reports", "-".join(parts)), origin)
+    else:
+        place = Destination(out, origin)
+    names = [*USUAL_FILES.get(command, []), *[REPORT] * report]
+    if groups:
+        names.append("groups.csv")
+    elif command == "fit":
+        names += [f"{model}.nc" for model in options.get("model", _USUAL_MODELS)]
+    place.check(names)
+    return place
+
+
+def show(
+    result: Result, folder: Path, *, as_json: bool, report: bool, page: str = "report"
+) -> None:
+    if as_json:
+        click.echo(result.to_json(), nl=False)
+    else:
+        where = f"{page.title()}: {folder / page}.html" if report else f"Saved in {folder}"
+        click.echo(f"{result}\n{printable(where)}")
+
+
+def finish(result: Result) -> None:
+    sys.exit(0 if result.trusted else NOT_TRUSTED)

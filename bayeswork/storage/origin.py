@@ -1,0 +1,68 @@
+"""What a run was made from, which decides where it may be saved."""
+
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from bayeswork.paths import ShownPath
+
+
+@dataclass(frozen=True)
+class Origin:
+    """`sources` are the command's arguments: a model's or a study's file, and a table.
+
+    `groups` is true for a run of all the groups of `--by`, and false for one of `--only`.
+    """
+
+    command: str
+    sources: Sequence[str] = ()
+    sheet: object = None
+    groups: bool | None = None
+
+    @classmethod
+    def of(cls, record: Mapping[str, Any]) -> Self:
+        """From the keys of a result.json."""
+        table, options = record.get("input") or {}, record.get("options", {})
+        table = table if isinstance(table, Mapping) else vars(table)
+        named = (record.get("model"), record.get("study"), table.get("source"))
+        return cls(
+            record.get("command", ""),
+            [name for name in named if isinstance(name, str)],
+            table.get("read", {}).get("sheet"),
+            options.get("only") is None if options.get("by") else None,
+        )
+
+    def reads(self, path: Path) -> bool:
+        """Whether this file is an input, under any of its names."""
+        for source in self.sources:
+            with suppress(OSError):
+                status = os.fstat(0) if source == "-" else _file(source).stat()
+                if os.path.samestat(status, path.stat()):
+                    return True
+        return False
+
+    def key(self, folder: Path) -> str | None:
+        """Equal for the same command on the same paths. A pipe is a new table each time.
+
+        Paths count from the run's folder, so that a project can be moved as a whole.
+        """
+        files = [_file(source) for source in self.sources]
+        if "-" in self.sources or any(file.is_fifo() for file in files):
+            return None
+        places = [_seen_from(folder.resolve(), file.resolve()) for file in files]
+        return hashlib.sha256(ascii([self.command, places, str(self.sheet)]).encode()).hexdigest()
+
+
+def _file(source: str) -> Path:
+    if isinstance(source, ShownPath):
+        return source.file
+    return Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on Excel's ~$lock files)
+
+
+def _seen_from(folder: Path, file: Path) -> str:
+    same_drive = file.anchor == folder.anchor
+    return (file.relative_to(folder, walk_up=True) if same_drive else file).as_posix()
