@@ -1,10 +1,11 @@
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from bayeswork.cli.common import CommaList, output_options, reading_options
-from bayeswork.cli.output import destination, show
+from bayeswork.cli.output import INTERRUPTED, destination, show
 from bayeswork.errors import check_seed
 
 
@@ -28,6 +29,7 @@ def _factor(text: str) -> float | str:
 @click.option(
     "--state", type=Path, metavar="FILE", help="Go on from this file if it exists, and write it."
 )
+@click.option("--keep-wild", is_flag=True, help="Count values such as -999 like any other.")
 @reading_options
 @output_options
 def command(
@@ -41,9 +43,10 @@ def command(
     **options: Any,
 ) -> None:
     """Follow the mean of a file or a pipe, with and without forgetting."""
-    from bayeswork.analyses.track import track_into
+    from bayeswork.analyses.track import tracking_into
 
     check_seed(seed)
     place = destination(out, "track", [table], reading, report=report)
-    result = track_into(place, table, report=report, **options, **reading)
-    show(result, place.folder, as_json=as_json, report=report)
+    with tracking_into(place, table, report=report, **options, **reading) as result:
+        show(result, place.folder, as_json=as_json, report=report)
+    sys.exit(INTERRUPTED if result.record.interrupted else 0)

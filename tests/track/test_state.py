@@ -1,5 +1,7 @@
 import json
+import os
 import resource
+import select
 import shutil
 import signal
 import subprocess
@@ -126,14 +128,12 @@ def test_a_full_disk_changes_nothing(cli, earlier):
     assert earlier()
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_a_run_ended_in_mid_stream_changes_nothing(tmp_path, earlier, state, mcycle, ending):
+def test_a_run_killed_in_mid_stream_changes_nothing(tmp_path, earlier, state, mcycle):
     with subprocess.Popen(
         [*TRACK, "-", *RESUME],
         cwd=tmp_path,
         stdin=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stdin.write("times,accel\n" + rows(600_000))
         process.stdin.flush()
@@ -143,10 +143,110 @@ def test_a_run_ended_in_mid_stream_changes_nothing(tmp_path, earlier, state, mcy
             time.sleep(0.05)
         with pytest.raises(bayeswork.InputError, match="Another run"):
             bayeswork.track(mcycle, state=state)
-        process.send_signal(ending)
-        assert process.wait(timeout=10) in (130, -signal.SIGKILL)
+        process.kill()
     assert earlier()
     assert bayeswork.track(mcycle[80:], state=state).count == len(mcycle)
+    assert not list(tmp_path.glob(".bayeswork-partial-*"))
+
+
+@pytest.mark.parametrize("count", [3, 1500])
+def test_ctrl_c_on_a_live_pipe_keeps_the_whole_lines_read(tmp_path, state, count):
+    read, write = os.pipe()
+    with subprocess.Popen(
+        [*TRACK, "-", *RESUME],
+        cwd=tmp_path,
+        stdin=read,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        os.write(write, f"times,accel\n{rows(count)}7,12".encode())
+        while select.select([read], [], [], 0)[0] and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 130
+    os.close(read)
+    os.close(write)
+    assert (
+        bayeswork.Tracker.load(state).count == bayeswork.load(tmp_path / "run").count == 80 + count
+    )
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
+def test_a_run_that_cannot_print_leaves_the_state(tmp_path, state):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [*TRACK, "-", *RESUME], cwd=tmp_path, input=b"times,accel\n1,2\n", stdout=full
+        )
+    assert done.returncode and state.read_bytes() == FORMAT_1.read_bytes()
+
+
+def test_a_private_state_stays_private_and_only_a_state_is_replaced(tmp_path, state, mcycle):
+    state.chmod(0o600)
+    bayeswork.track(mcycle[80:], state=state)
+    bayeswork.Tracker.load(state).save(state)
+    assert state.stat().st_mode & 0o777 == 0o600
+    (tmp_path / "mine.csv").write_text("mine")
+    with pytest.raises(bayeswork.InputError, match="not a state"):
+        bayeswork.Tracker.load(state).save(tmp_path / "mine.csv")
+
+
+@pytest.fixture
+def readings():
+    return np.random.default_rng(0).normal(20, 1, 300_000).round(2)
+
+
+@pytest.fixture
+def feed(tmp_path):
+    def track(values=None, name="log.csv"):
+        if values is not None:
+            (tmp_path / name).write_text("v\n" + "\n".join(map(str, values)) + "\n")
+        return bayeswork.track(tmp_path / name, state=tmp_path / "level.json")
+
+    return track
+
+
+@pytest.mark.parametrize("count", [1, 3, 500])
+def test_a_file_given_twice_counts_once(feed, readings, tmp_path, count):
+    feed(readings[:count])
+    feed(readings[-9:], "other.csv")
+    with pytest.raises(bayeswork.InputError, match="counted these rows already"):
+        feed()
+    assert bayeswork.Tracker.load(tmp_path / "level.json").count == count + 9
+
+
+def test_a_log_that_grows_counts_each_row_once(feed, readings, cli, tmp_path):
+    readings[[1, 30, 250_010]] = np.nan
+    for end in (2, 40, 250_000):
+        result = feed(readings[:end])
+    assert result.record.input.repeated == 40 and result.tables["estimates"]["row"][0] == 41
+    np.savetxt(tmp_path / "log.csv", readings, "%.2f", header="v", comments="")
+    assert cli("track", "log.csv", "--state", "level.json", "--no-report").returncode == 0
+    last, whole = bayeswork.load(tmp_path / "reports/log-track"), bayeswork.track({"v": readings})
+    np.testing.assert_array_equal(last.running_tracked, whole.running_tracked[250_000:])
+    assert (last.count, last.record.input.dropped) == (whole.count, [250_011])
+
+
+def test_earlier_tables_are_known_by_their_values(feed, readings):
+    feed(readings[:50], "monday.csv")
+    feed(readings[50:90], "tuesday.csv")
+    assert feed(readings[:100], "week.csv").count == 100
+    readings[70] += 1
+    for edited in (readings[:100], readings[:30]):
+        with pytest.raises(bayeswork.InputError, match="differs or ends"):
+            feed(edited, "edited.csv")
+
+
+def test_a_reading_that_recurs_is_a_new_row(tmp_path):
+    for value in (21.5, 21.5, 21.5):
+        result = bayeswork.track({"v": [value]}, state=tmp_path / "level.json")
+    assert result.count == 3 and "by chance" in result.warnings[0]
+
+
+def test_the_state_judges_a_few_new_rows(feed, readings):
+    feed(readings[:500])
+    coded = feed([20.1, -999, 19.8], "new.csv")
+    assert coded.record.input.dropped == [2] and "-999" in coded.warnings[0]
+    assert coded.mean[0] == pytest.approx(np.mean([*readings[:500], 20.1, 19.8]))
+    assert feed([20.3, 512.0], "newer.csv").record.outliers == {"v": [2]}
 
 
 def test_memory_does_not_grow_with_the_rows(tmp_path):

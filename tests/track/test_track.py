@@ -119,12 +119,12 @@ def test_bad_input_is_one_line_and_leaves_no_folder(cli, tmp_path):
 
 
 @pytest.mark.parametrize("forgetting", ["auto", 0.9])
-@pytest.mark.parametrize(("place", "wild"), [(0, -999), (70, 9.99e6), (199, -999)])
+@pytest.mark.parametrize(("place", "wild"), [(0, -543), (70, 1.2e6), (199, -543)])
 def test_a_wild_value_is_named_and_still_counts(forgetting, place, wild):
     a, b = np.random.default_rng(0).normal(size=(2, 200))
     a[place], b[5] = wild, np.nan
     result = bayeswork.track({"a": a, "b": b}, forgetting=forgetting)
-    assert result.record["outliers"] == {"a": [place + 1]}
+    assert result.record.outliers == {"a": [place + 1]}
     assert f"in row {place + 1}." in result.warnings[0]
     assert result.mean[0] == pytest.approx(np.delete(a, 5).mean())
 
@@ -133,3 +133,14 @@ def test_a_change_of_level_and_rare_counts_are_not_wild():
     late = np.arange(200) >= 190
     level = np.random.default_rng(0).normal(size=200) + 1000 * late
     assert bayeswork.track({"level": level, "count": 1 * (np.arange(200) == 9)}).warnings == []
+
+
+@pytest.mark.parametrize("places", [[0], [7, 199], list(range(40, 120))])
+def test_a_code_for_missing_is_a_blank_unless_it_is_kept(places):
+    coded, blank = np.random.default_rng(0).normal(20, 1, size=(1, 200)).repeat(2, axis=0)
+    coded[places], blank[places] = -999, np.nan
+    result, rows = bayeswork.track({"v": coded}), [place + 1 for place in places]
+    assert result.record.input.dropped == rows == result.record.missing_codes["v"]
+    assert len(result.warnings) == 1 and "-999" in result.warnings[0]
+    np.testing.assert_array_equal(result.running_mean, bayeswork.track({"v": blank}).running_mean)
+    assert bayeswork.track({"v": coded}, keep_wild=True).mean[0] == pytest.approx(coded.mean())

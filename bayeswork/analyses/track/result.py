@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from bayeswork.analyses.track.records import TrackRecord
 from bayeswork.arrays import Array
 from bayeswork.baselines.running import Estimates
 from bayeswork.result import Result
@@ -11,32 +12,34 @@ from bayeswork.tables import Selection
 TRACE_ROWS, TRACE_COLUMNS = 2000, 6
 
 
-class TrackResult(Result):
+class TrackResult(Result[TrackRecord]):
     """Vectors are in the order of `columns`. Per-row arrays are NaN where a row was dropped."""
+
+    record_type = TrackRecord
 
     @property
     def columns(self) -> list[str]:
-        return list(self.record["columns"])
+        return list(self.record.columns)
 
     @property
     def count(self) -> int:
-        return self.record["count"]
+        return self.record.count
 
     @property
     def forgetting(self) -> float:
-        return self.record["forgetting"]
+        return self.record.forgetting
 
     @property
     def mean(self) -> Array:
-        return np.array(self.record["mean"], float)
+        return np.array(self.record.mean, float)
 
     @property
     def sd(self) -> Array:
-        return np.array(self.record["sd"], float)
+        return np.array(self.record.sd, float)
 
     @property
     def tracked(self) -> Array:
-        return np.array(self.record["tracked"], float)
+        return np.array(self.record.tracked, float)
 
     @property
     def running_mean(self) -> Array:
@@ -59,7 +62,7 @@ def _headers(names: list[str], kind: str) -> list[str]:
 
 
 def estimates_table(block: Selection, estimates: Estimates) -> pd.DataFrame:
-    """A row an input row. The table shares the estimates' memory."""
+    """One row for each input row. The table shares the estimates' memory."""
     names = list(block.names.values())
     parts = [
         (np.arange(block.first_row, block.first_row + block.total), ["row"]),

@@ -4,9 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 
+from bayeswork.analyses.track.repeats import Batch
 from bayeswork.baselines import running
 from bayeswork.errors import InputError
 
@@ -14,12 +16,13 @@ FORMAT = 1
 KIND = "bayeswork track state"
 
 
-def encode(columns: list[str], state: running.State) -> bytes:
+def encode(columns: list[str], state: running.State, history: list[Batch]) -> bytes:
     content = {"kind": KIND, "format": FORMAT, "columns": columns, **vars(state)}
+    content["history"] = history
     return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
 
 
-def read(path: Path) -> tuple[list[str], running.State]:
+def read(path: Path) -> tuple[list[str], running.State, list[Batch]]:
     if not path.is_file():
         raise InputError(f"The state {path} is not a file.")
     damaged = InputError(f"{path} is damaged, or is not a state that `track` wrote.")
@@ -27,7 +30,7 @@ def read(path: Path) -> tuple[list[str], running.State]:
         content = orjson.loads(path.read_bytes())
         if content["format"] <= FORMAT:
             return _decode(content)
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, msgspec.ValidationError) as error:
         raise damaged from error
     raise InputError(
         f"The state {path} is in format {content['format']}, and this bayeswork reads up to "
@@ -35,7 +38,7 @@ def read(path: Path) -> tuple[list[str], running.State]:
     )
 
 
-def _decode(content: dict[str, Any]) -> tuple[list[str], running.State]:
+def _decode(content: dict[str, Any]) -> tuple[list[str], running.State, list[Batch]]:
     """The compiled loop trusts its arrays' shapes, so they must be those of a fresh state."""
     columns, count, choice = content["columns"], content["count"], content["choice"]
     factors = tuple(content["factors"])
@@ -56,4 +59,5 @@ def _decode(content: dict[str, Any]) -> tuple[list[str], running.State]:
     )
     if not sound:
         raise ValueError("The parts of the state do not fit together.")
-    return columns, replace(fresh, count=count, choice=choice, **sums)
+    history = msgspec.convert(content.get("history", []), list[Batch])
+    return columns, replace(fresh, count=count, choice=choice, **sums), history

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayeswork import storage
 from bayeswork.analyses.track import state_file
+from bayeswork.analyses.track.repeats import Batch
 from bayeswork.arrays import Array
 from bayeswork.baselines import running
 from bayeswork.errors import InputError, is_number
@@ -46,18 +47,25 @@ class Tracker:
         if len(set(self.columns)) < len(self.columns):
             raise InputError(f"A column is named twice in: {', '.join(self.columns)}.")
         self.state = running.start(len(self.columns), check_forgetting(forgetting))
+        self.history: list[Batch] = []  # The tables that `track` has fed it.
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Go on from a file that `save` or `bayeswork track --state` wrote."""
         tracker = cls()
-        tracker.columns, tracker.state = state_file.read(Path(path))
+        tracker.columns, tracker.state, tracker.history = state_file.read(Path(path))
         return tracker
 
     def save(self, path: str | PathLike[str]) -> None:
         if not self.count:
             raise InputError("The tracker has seen no rows, so there is no state to save.")
-        storage.write_whole(Path(path), state_file.encode(self.columns, self.state))
+        if Path(path).is_file() and Path(path).stat().st_size:
+            state_file.read(Path(path))  # Only a state is replaced.
+        storage.write_whole(Path(path).resolve(), self.encoded())
+
+    def encoded(self) -> bytes:
+        """The content of the state's file."""
+        return state_file.encode(self.columns, self.state, self.history)
 
     @property
     def count(self) -> int:

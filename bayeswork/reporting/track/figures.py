@@ -5,18 +5,18 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayeswork.analyses.track.records import FactorChoice, TrackRecord
 from bayeswork.arrays import Array
 from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
-from bayeswork.result import Record
 
 
-def drawn_columns(record: Record, trace: pd.DataFrame) -> list[str]:
-    return [name for name in record["columns"] if f"{name}_value" in trace]
+def drawn_columns(record: TrackRecord, trace: pd.DataFrame) -> list[str]:
+    return [name for name in record.columns if f"{name}_value" in trace]
 
 
-def estimates(record: Record, trace: pd.DataFrame) -> Figure:
+def estimates(record: TrackRecord, trace: pd.DataFrame) -> Figure:
     names = drawn_columns(record, trace)
-    labels = dict(zip(record["columns"], record["input"]["labels"].values(), strict=True))
+    labels = dict(zip(record.columns, record.input.labels.values(), strict=True))
     figure, grid = new_figure(len(names), height=2 + 1.5 * len(names), sharex=True, squeeze=False)
     size = 14 if len(trace) < 200 else 5
     for axes, name in zip(grid[:, 0], names, strict=True):
@@ -32,23 +32,22 @@ def estimates(record: Record, trace: pd.DataFrame) -> Figure:
     return figure
 
 
-def choice(record: Record, trace: pd.DataFrame) -> Figure:
+def choice(record: TrackRecord, selection: FactorChoice, trace: pd.DataFrame) -> Figure:
     figure, (by_memory, by_row) = new_figure(1, 2, height=3.3)
-    factors = np.array(record["selection"]["values"], float)
-    error = np.array(record["selection"]["relative_rms"], float)
-    memory = _memory(factors, record["count"])
-    chosen = factors == record["forgetting"]
+    factors, error = selection.values, selection.relative_rms
+    memory = _memory(factors, record.count)
+    chosen = factors == record.forgetting
     by_memory.axhline(1, color=RED, ls="--", lw=1.2, label="running mean")
     by_memory.semilogx(memory, error, ".-", color=BLUE, label="with forgetting")
     by_memory.plot(memory[chosen], error[chosen], "o", ms=11, mfc="none", mec=INK, label="chosen")
     by_memory.set(xlabel="memory (rows)", ylabel="relative one-step error")
     by_row.semilogy(
         trace["row"],
-        _memory(trace["forgetting"].to_numpy(float), record["earlier"] + trace["row"].to_numpy()),
+        _memory(trace["forgetting"].to_numpy(float), record.earlier + trace["row"].to_numpy()),
         color=BLUE,
         drawstyle="steps-post",
     )
-    by_row.set(xlabel="row", ylabel="memory in use (rows)", ylim=(0.8, 2 * max(record["count"], 6)))
+    by_row.set(xlabel="row", ylabel="memory in use (rows)", ylim=(0.8, 2 * max(record.count, 6)))
     by_row.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     figure.legend(loc="outside upper center", ncols=3)
     return figure

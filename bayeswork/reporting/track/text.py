@@ -2,65 +2,66 @@
 
 import math
 
-from bayeswork.reporting.numbers import aligned, counted, listed, plain, rounded, with_error
-from bayeswork.result import Record, Result
+from bayeswork.analyses.track.records import TrackRecord
+from bayeswork.reporting.numbers import aligned
+from bayeswork.result import Result
+from bayeswork.wording import counted, listed, plain, rounded, with_error
 
 HEADER = ("column", "mean", "sd", "tracked")
 MOST_LINES = 20
 
 
-def summary(result: Result) -> list[str]:
+def summary(result: Result[TrackRecord]) -> list[str]:
     rows = estimate_rows(result.record)
     more = [f"  and {len(rows) - MOST_LINES:,} more columns"] if len(rows) > MOST_LINES else []
     return [*answer(result.record), *aligned(HEADER, rows[:MOST_LINES]), *more]
 
 
-def answer(record: Record) -> list[str]:
-    earlier = record["earlier"]
+def answer(record: TrackRecord) -> list[str]:
+    earlier = record.earlier
     resumed = f" ({earlier:,} of them from the saved state)" if earlier else ""
-    kind = "tracked" if any(record["drifts"]) or not record["selection"] else "mean"
+    kind, values, errors = "mean", record.mean, record.mean_se
+    if any(record.drifts) or not record.selection:
+        kind, values, errors = "tracked mean", record.tracked, record.tracked_se
     latest = [
         f"{name} = {with_error(value, se)}"
-        for name, value, se in zip(
-            record["columns"], record[kind], record[f"{kind}_se"], strict=True
-        )
+        for name, value, se in zip(record.columns, values, errors, strict=True)
     ]
     return [
-        f"After {counted(record['count'], 'row')}{resumed}, the "
-        f"{'tracked ' * (kind == 'tracked')}mean is {listed(latest, most=4)}.",
+        f"After {counted(record.count, 'row')}{resumed}, the {kind} is {listed(latest, most=4)}.",
         f"{_factor(record)} {_advice(record)}",
     ]
 
 
-def estimate_rows(record: Record) -> list[list[str]]:
+def estimate_rows(record: TrackRecord) -> list[list[str]]:
     return [
         [
             name,
-            with_error(record["mean"][place], record["mean_se"][place]),
-            _sd(record["sd"][place], record["mean_se"][place]),
-            with_error(record["tracked"][place], record["tracked_se"][place]),
+            with_error(record.mean[place], record.mean_se[place]),
+            _sd(record.sd[place], record.mean_se[place]),
+            with_error(record.tracked[place], record.tracked_se[place]),
         ]
-        for place, name in enumerate(record["columns"])
+        for place, name in enumerate(record.columns)
     ]
 
 
-def _sd(sd: float | None, mean_se: float | None) -> str:
-    return rounded(sd, mean_se and mean_se / math.sqrt(2))
+def _sd(sd: float, mean_se: float) -> str:
+    return rounded(sd, mean_se / math.sqrt(2))
 
 
-def _factor(record: Record) -> str:
-    factor = record["forgetting"]
-    how = "chosen from the data" if record["selection"] else "as given"
+def _factor(record: TrackRecord) -> str:
+    factor = record.forgetting
+    how = "chosen from the data" if record.selection else "as given"
     if factor == 1:
         return f"The forgetting factor is 1, {how}: nothing is forgotten."
     memory = plain(1 / (1 - factor), 2) if factor < 0.9 else f"{1 / (1 - factor):,.0f}"
     return f"The forgetting factor is {factor}, {how}: a memory of about {memory} rows."
 
 
-def _advice(record: Record) -> str:
-    drifting = [name for name, on in zip(record["columns"], record["drifts"], strict=True) if on]
+def _advice(record: TrackRecord) -> str:
+    drifting = [name for name, on in zip(record.columns, record.drifts, strict=True) if on]
     if drifting:
         return f"The level of {listed(drifting, most=4)} moves, and the tracked mean follows it."
-    if record["selection"]:
+    if record.selection:
         return "No drift shows, so the plain mean is the one to use."
     return "It predicts the next row no better than the plain mean does, beyond chance."
