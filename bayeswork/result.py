@@ -52,6 +52,14 @@ class Result[R: RunRecord]:
         return self.record if isinstance(self.record, dict) else fields_of(self.record)
 
     @property
+    def command(self) -> str:
+        return self._content["command"]
+
+    @property
+    def origin(self) -> storage.Origin:
+        return storage.Origin.of(self._content)
+
+    @property
     def trusted(self) -> bool:
         return bool(self._content.get("trusted", True))
 
@@ -94,14 +102,11 @@ class Result[R: RunRecord]:
 
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
         """Replace the run in `folder`, whole or not at all, unless a file would be lost."""
-        place = self.destination(Path(folder))
+        place = storage.Destination(Path(folder), self.origin)
         place.check()
         with place.replacing() as stage:
             self.write(stage, report=report)
         return Path(folder)
-
-    def destination(self, folder: Path) -> storage.Destination:
-        return storage.Destination(folder, storage.Origin.of(self._content))
 
     def write(self, stage: Path, *, report: bool) -> None:
         """Write the files into an empty folder. Every file put there belongs to the run."""
@@ -130,4 +135,4 @@ class Result[R: RunRecord]:
     @property
     def _topic(self) -> str:
         """The package under `reporting` that words and draws this result."""
-        return self._content["command"]
+        return self.command

@@ -1,7 +1,4 @@
-"""Time each job beside its peer, and print the ratios:  ./run benchmark [--repeats N] [JOB ...]
-
-The peer scripts and their tables are in the folder that BAYESWORK_REFERENCE names.
-"""
+"""Time each job beside its peer, and print the ratios:  ./run benchmark [--repeats N] [JOB ...]"""
 
 import argparse
 import contextlib
@@ -22,8 +19,8 @@ from measure import Cost, of_call, of_process, side_by_side
 
 import bayeswork
 
-REFERENCE = Path(os.environ.get("BAYESWORK_REFERENCE", "missing")).resolve()
-LINE, GEYSER = REFERENCE / "data/line_outlier.dat", REFERENCE / "data/geyser2_MASS.dat"
+PEERS = Path(__file__).resolve().parent / "peers"
+LINE, GEYSER = "line.dat", "geyser.dat"
 FIVE_MODELS = "blind,per-point,global,cauchy,background"
 QUICK = ("--no-report", "--no-check")
 
@@ -33,14 +30,14 @@ def ours(*arguments, **options):
 
 
 def peer(script, *arguments):
-    command = [sys.executable, needing_reference(REFERENCE / "peers" / script), *arguments]
+    command = [sys.executable, PEERS / script, *arguments]
     return partial(of_process, command, stderr=subprocess.DEVNULL)
 
 
-def needing_reference(path):
-    if not path.exists():
-        raise FileNotFoundError("BAYESWORK_REFERENCE does not name the folder of peers")
-    return path
+def write_examples():
+    """Two bundled tables, in the layouts that the peers read."""
+    np.savetxt(LINE, bayeswork.example("hogg")[["x", "y", "sigma_y"]])
+    bayeswork.example("geyser").to_csv(GEYSER, sep=" ", index=False)
 
 
 def with_empty_caches(run):
@@ -77,7 +74,7 @@ def fit_20000():
 
 def fit_again():
     """Seconds for 1,000 effective draws of the worst parameter, on a new table each time."""
-    script = needing_reference(REFERENCE / "peers/emcee_line.py")
+    script = PEERS / "emcee_line.py"
     seeds = count(), count()
 
     def own(**_):
@@ -135,7 +132,7 @@ def track():
 
 def study(name):
     """A whole study beside a plain loop over the replicates of the same cases."""
-    rows = bayeswork.study(name).record["rows"]
+    rows = bayeswork.study(name).to_dict()["rows"]
     cases = [row for row in rows if row["estimator"] == rows[0]["estimator"]]
 
     def loop():
@@ -185,14 +182,10 @@ def main():
     options = parser.parse_args()
     print("| Job | bayeswork (s) | Peer (s) | Ratio | Goal | Memory (MB) |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        write_examples()
         for name in options.jobs or JOBS:
             job, goal = JOBS[name]
-            try:
-                sides = job()
-            except FileNotFoundError as error:
-                print(f"| {name} | skipped: {error} |")
-                continue
-            own, other = side_by_side(*sides, options.repeats)
+            own, other = side_by_side(*job(), options.repeats)
             memory = f"{own.megabytes:.0f}".replace("nan", "–")
             times = f"{own.seconds:.3g} | {other.seconds:.3g} | {other.seconds / own.seconds:.1f}"
             print(f"| {name} | {times} | {goal} | {memory} |", flush=True)

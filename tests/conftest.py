@@ -9,7 +9,7 @@ import pytest
 
 @pytest.fixture(scope="session")
 def reference():
-    """The folder of outside data and right answers, with `data/` and `reference/` in it."""
+    """The folder, with `data/` and `reference/` in it, of what may not be copied here."""
     folder = os.environ.get("BAYESWORK_REFERENCE")
     if not folder or not Path(folder, "reference").is_dir():
         pytest.skip("BAYESWORK_REFERENCE does not name a folder of reference values")

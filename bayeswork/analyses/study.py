@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -11,20 +12,32 @@ import pandas as pd
 
 from bayeswork.errors import InputError, check_seed, whole_number
 from bayeswork.paths import shown_path
-from bayeswork.result import Record, Result, new_record
-from bayeswork.studies import BUILT_IN, Study, built_in, checks
-from bayeswork.studies.cases import plan, read_changes
-from bayeswork.studies.outcome import Row, gather
+from bayeswork.records import fields_of
+from bayeswork.result import Result
+from bayeswork.studies import Study, checks
+from bayeswork.studies.built_in import BUILT_IN, built_in
+from bayeswork.studies.outcome import gather
+from bayeswork.studies.planning import plan, read_changes
+from bayeswork.studies.records import (
+    ChartLayout,
+    Fitted,
+    PanelLayout,
+    Row,
+    SeriesLayout,
+    StudyRecord,
+)
 from bayeswork.studies.runner import simulate
 from bayeswork.studies.standard import standard_story
-from bayeswork.studies.story import Chart
+from bayeswork.studies.story import Chart, Panel, Series
 from bayeswork.user_code import blaming, run_file
 
 MOST_REPLICATES = 10**9
 _COLUMNS = ("x", "y", "error", "z")
 
 
-class StudyResult(Result):
+class StudyResult(Result[StudyRecord]):
+    record_type = StudyRecord
+
     @property
     def rows(self) -> pd.DataFrame:
         """A row for each estimator at each value of each sweep."""
@@ -32,7 +45,7 @@ class StudyResult(Result):
 
     @property
     def findings(self) -> list[str]:
-        return list(self.record["findings"])
+        return list(self.record.findings)
 
 
 def study(
@@ -65,17 +78,16 @@ def study(
     rows = outcome.rows
     theory, silent = checks.against_theory(rows), checks.silent(rows)
     charts, series = _chart_records(story.charts)
-    record = new_record(
-        "study",
-        {"replicates": count, "set": changes, "seed": int(seed)},
-        checks.warnings(outcome, theory),
+    record = StudyRecord(
+        options={"replicates": count, "set": changes, "seed": int(seed)},
+        warnings=list(checks.warnings(outcome, theory)),
         study=source,
         title=declared.title,
         about=declared.about,
         trusted=not silent,
         silent=silent,
         findings=list(story.findings),
-        figures={name: {"value": v, "mcse": error} for name, (v, error) in story.figures.items()},
+        figures={name: Fitted(value=v, mcse=error) for name, (v, error) in story.figures.items()},
         theory_check=theory,
         rows=rows,
         charts=charts,
@@ -111,24 +123,23 @@ def _home(study: Study) -> Path:
 
 def _flat(rows: list[Row]) -> pd.DataFrame:
     """Settings become columns. One that mixes numbers and text becomes text."""
-    table = pd.json_normalize(rows)
+    table = pd.json_normalize([fields_of(row) for row in rows])
     return table.astype({name: "str" for name in table if table[name].dtype == object})
 
 
-def _chart_records(charts: Sequence[Chart]) -> tuple[list[Record], pd.DataFrame]:
+def _chart_records(charts: Sequence[Chart]) -> tuple[list[ChartLayout], pd.DataFrame]:
     """The charts' layout for the record, and one table of all their numbers."""
     blocks: list[Any] = []
 
-    def stored(series: Any) -> Record:
+    def stored(series: Series) -> SeriesLayout:
         columns = np.broadcast_arrays(*(getattr(series, name) for name in _COLUMNS), len(blocks))
         blocks.append(np.column_stack(columns))
-        return {"label": series.label, "kind": series.kind, "series": len(blocks) - 1}
+        return SeriesLayout(label=series.label, kind=series.kind, series=len(blocks) - 1)
 
-    records = [
-        vars(chart)
-        | {"panels": [vars(p) | {"series": list(map(stored, p.series))} for p in chart.panels]}
-        for chart in charts
-    ]
+    def layout(panel: Panel) -> PanelLayout:
+        return replace(PanelLayout(**vars(panel)), series=list(map(stored, panel.series)))
+
+    records = [replace(ChartLayout(**vars(c)), panels=list(map(layout, c.panels))) for c in charts]
     numbers = np.concatenate(blocks) if blocks else None
     table = pd.DataFrame(numbers, columns=[*_COLUMNS, "series"], dtype=float)
     return records, table.astype({"series": int})[["series", *_COLUMNS]]

@@ -81,14 +81,14 @@ class Page:
 
 def repeat_command(record: Any, *sources: str) -> list[Block]:
     """The end of every method section: the command that gives these numbers again."""
+    version = record["version"] if isinstance(record, dict) else record.version
+    return [f"Made by bayeswork {version}. To repeat it:", Code(command_line(record, *sources))]
+
+
+def command_line(record: Any, *sources: str) -> str:
     record = record if isinstance(record, dict) else asdict(record)
-    line = command_line(record, *sources)
-    return [f"Made by bayeswork {record['version']}. To repeat it:", Code(line)]
-
-
-def command_line(record: dict[str, Any], *sources: str) -> str:
     words = ["bayeswork", record["command"], *(sources or [record["input"]["source"]])]
-    for name, value in (record["options"] | record.get("input", {}).get("read", {})).items():
+    for name, value in (record["options"] | (record.get("input") or {}).get("read", {})).items():
         words += _option_words("--" + name.replace("_", "-"), value)
     return shlex.join(words)
 

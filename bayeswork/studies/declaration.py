@@ -1,29 +1,13 @@
 """What a study is made of. Each of its functions gets the settings that it names as parameters."""
 
-from __future__ import annotations
-
-import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from bayeswork.errors import InputError
-
-if TYPE_CHECKING:
-    from bayeswork.studies.outcome import Outcome
-    from bayeswork.studies.story import Story
-
-type Function = Callable[..., Any]
-type Settings = Mapping[str, Any]
-
-
-class Interval(NamedTuple):
-    """What an estimator returns to have its coverage counted too."""
-
-    value: Any
-    low: Any
-    high: Any
+from bayeswork.studies.case import Function, Settings, bind
+from bayeswork.studies.outcome import Outcome
+from bayeswork.studies.story import Story
 
 
 @dataclass(frozen=True)
@@ -96,28 +80,3 @@ class Study:
 def _has_values(sweep: Any) -> bool:
     values = sweep.values if isinstance(sweep, Sweep) else None
     return isinstance(values, Collection) and not isinstance(values, str) and len(values) > 0
-
-
-def bind(function: Function, settings: Settings, *, after: int = 0) -> Function:
-    """`function` with the settings that it names, beyond its first `after` parameters."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())[after:]
-    except ValueError:  # Such as the built-in `max`, which takes no settings.
-        return function
-    for p in parameters:
-        needed = p.default is p.empty and p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
-        if needed and p.name not in settings:
-            raise InputError(
-                f"{place(function)}The function takes {p.name!r}, which is not a setting. "
-                f"Choose from: {', '.join(settings)}."
-            )
-    return partial(function, **{p.name: settings[p.name] for p in parameters if p.name in settings})
-
-
-def place(function: Function, home: object = None) -> str:
-    """Where a function is defined, as the start of a message. Code sent to a worker has no file."""
-    code = getattr(getattr(function, "func", function), "__code__", None)
-    if code is None:
-        return ""
-    file = home if home and code.co_filename.startswith("<") else code.co_filename
-    return f"{file}, line {code.co_firstlineno}: "

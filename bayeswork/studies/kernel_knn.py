@@ -9,7 +9,7 @@ from scipy.special import betaincinv, gammaln, xlog1py, xlogy
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing import Local, Sample
 from bayeswork.studies import Study, Sweep
-from bayeswork.studies.declaration import Function, Settings, bind
+from bayeswork.studies.case import Function, Settings, bind
 from bayeswork.studies.moments import Measured
 from bayeswork.studies.outcome import Outcome, Swept
 from bayeswork.studies.story import (

@@ -15,7 +15,7 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
 from bayeswork.global_state import one_at_a_time
 from bayeswork.models.spec import DEFAULT_MODELS, Spec
-from bayeswork.studies.declaration import Function, Interval
+from bayeswork.studies.case import Function, Interval
 from bayeswork.tables import read_table, select
 
 type Points = tuple[Array, Array]

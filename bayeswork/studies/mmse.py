@@ -5,7 +5,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.baselines.means import average, mmse
 from bayeswork.studies import Study
-from bayeswork.studies.declaration import bind
+from bayeswork.studies.case import bind
 from bayeswork.studies.outcome import Outcome
 from bayeswork.studies.story import TRUTH, Chart, Panel, Series, Story, said, simulated
 

@@ -10,12 +10,10 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
 from bayeswork.errors import is_finite
-from bayeswork.studies.cases import Case
-from bayeswork.studies.declaration import Settings
+from bayeswork.studies.case import Case, Settings
 from bayeswork.studies.moments import Measured
+from bayeswork.studies.records import Row
 from bayeswork.studies.runner import Tallies
-
-type Row = dict[str, Any]
 
 UNKNOWN = Measured(np.nan, np.nan)
 
@@ -51,21 +49,21 @@ class Swept:
     @cached_property
     def rows(self) -> list[Row]:
         return [
-            {
-                "sweep": self.name,
-                "setting": self.setting,
-                "value": _shown(case.value),
-                "settings": {key: _shown(value) for key, value in case.settings.items()},
-                "estimator": name,
-                "theory": float(np.mean(case.theory.get(name, np.nan))),
+            Row(
+                sweep=self.name,
+                setting=self.setting,
+                value=_shown(case.value),
+                settings={key: _shown(value) for key, value in case.settings.items()},
+                estimator=name,
+                theory=float(np.mean(case.theory.get(name, np.nan))),
                 **tally.figures(),
-            }
+            )
             for case, tallies in zip(self.cases, self.tallies, strict=True)
             for name, tally in tallies.items()
         ]
 
     def column(self, estimator: str, figure: str = "mse") -> Array:
-        return np.array([row[figure] for row in self.rows if row["estimator"] == estimator])
+        return np.array([getattr(row, figure) for row in self.rows if row.estimator == estimator])
 
     def errors(self, estimator: str, figure: str = "mse") -> Array:
         return self.column(estimator, "mcse" if figure == "mse" else f"{figure}_mcse")

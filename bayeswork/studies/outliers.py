@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayeswork.studies import Study
-from bayeswork.studies.declaration import bind
+from bayeswork.studies.case import bind
 from bayeswork.studies.line_estimators import BASELINES, LEVEL, OURS, Points
 from bayeswork.studies.outcome import Outcome, Swept
 from bayeswork.studies.standard import CLEAR

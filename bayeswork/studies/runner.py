@@ -18,8 +18,7 @@ from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.parallel import run_tasks
 from bayeswork.paths import shown_path
-from bayeswork.studies.cases import Case
-from bayeswork.studies.declaration import Function, Interval, bind, place
+from bayeswork.studies.case import Case, Function, Interval, bind, place
 from bayeswork.studies.tally import Tally
 from bayeswork.user_code import blaming
 

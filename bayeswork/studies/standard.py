@@ -80,9 +80,7 @@ def _panels(swept: Swept) -> Iterator[Panel]:
     }
     labels |= {"coverage": "Coverage", "missing": "Share with no value"}
     ticks = (
-        []
-        if swept.numeric
-        else [_named(row["value"]) for row in swept.rows[:: len(swept.estimators)]]
+        [] if swept.numeric else [_named(row.value) for row in swept.rows[:: len(swept.estimators)]]
     )
     for figure, label in labels.items():
         values = np.concatenate([swept.column(name, figure) for name in swept.estimators])

@@ -1,7 +1,7 @@
 """What one estimator's errors leave behind in one case, and the figures that follow from it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -56,7 +56,8 @@ class Tally:
             self.fault or later.fault,
         )
 
-    def figures(self) -> dict[str, float]:
+    def figures(self) -> dict[str, Any]:
+        """The keywords of a `Row`."""
         whole, left_out = self.errors.pooled(), self.errors.without_each()
         loss = self.loss.pooled()
         failed = self.replicates - int(loss.count)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cluster.simulated import as_table, separate
+from places import REFERENCE
 
 import bayeswork
 
@@ -27,8 +28,8 @@ def stacked(parts, key):
     return np.array([part[key] for part in parts])
 
 
-def test_geyser_matches_the_reference(geyser, reference):
-    right, ours = json.loads((reference / "reference/geyser.json").read_text()), geyser.to_dict()
+def test_geyser_matches_the_reference(geyser):
+    right, ours = json.loads((REFERENCE / "geyser.json").read_text()), geyser.to_dict()
     maxima = [peak for peak in right["kde2d"]["maxima"] if peak["n_points"] > 2]
     for key in ("location", "density"):
         np.testing.assert_allclose(stacked(ours["kde"]["maxima"], key), stacked(maxima, key), 1e-8)

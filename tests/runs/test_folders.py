@@ -12,12 +12,11 @@ from pathlib import Path
 import pandas as pd
 import psutil
 import pytest
+from places import FIXTURES
 from simulated import line
 
 import bayeswork
-from bayeswork.reporting.numbers import rounded, with_error
-
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+from bayeswork.wording import rounded, with_error
 
 
 def contents(folder):

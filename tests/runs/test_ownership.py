@@ -165,7 +165,7 @@ def test_a_folder_that_cannot_be_written_is_refused(refused, monkeypatch):
 
 def test_files_of_any_kind_belong_to_the_run_and_keep_their_mode():
     result = bayeswork.smooth("data.csv")
-    with result.destination(Path("run")).replacing() as stage:
+    with storage.Destination(Path("run"), result.origin).replacing() as stage:
         result.write(stage, report=False)
         (stage / "fit.pdf").write_text("a figure")
     Path("run/points.csv").chmod(0o600)

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from places import REFERENCE
 
 import bayeswork
 
@@ -12,8 +13,8 @@ NIST = ["Norris", "Pontius", "Filip", *(f"Wampler{number}" for number in range(1
 
 
 @pytest.fixture(scope="module")
-def r_loess(reference):
-    return json.loads((reference / "reference/loess.json").read_text())
+def r_loess():
+    return json.loads((REFERENCE / "loess.json").read_text())
 
 
 def test_rat_diet_curves(r_loess):

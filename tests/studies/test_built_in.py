@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import bayeswork
-from bayeswork.studies import BUILT_IN, built_in
+from bayeswork.studies.built_in import BUILT_IN, built_in
 
 SMALL = {
     "kernel-knn": {"replicates": 80, "set": {"n": [100, 1000, 5000]}},
@@ -50,7 +50,7 @@ def test_simulation_agrees_with_theory(name):
     rows = run(name).rows.query("theory > 0")
     assert len(rows) >= 6
     assert (np.abs(rows.mse - rows.theory) < 4.5 * rows.mcse).all()
-    assert run(name).record["theory_check"]["agrees"]
+    assert run(name).to_dict()["theory_check"]["agrees"]
 
 
 def test_the_scatter_about_theory_is_as_large_as_stated():
@@ -63,9 +63,9 @@ def test_the_scatter_about_theory_is_as_large_as_stated():
 
 
 def test_crossings_and_slopes_come_out_of_the_simulation():
-    figures = bayeswork.study("heterogeneous-mean", replicates=2000, set={"variance_1": 4}).record[
-        "figures"
-    ]
+    figures = bayeswork.study(
+        "heterogeneous-mean", replicates=2000, set={"variance_1": 4}
+    ).to_dict()["figures"]
     high = figures.pop("crossing of group_1 and average")
     assert near(high, 12) and high["mcse"] < 0.1
     assert near(figures.pop("crossing of group_2 and average"), 4 / 3)

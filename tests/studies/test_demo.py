@@ -6,7 +6,7 @@ import pytest
 
 import bayeswork
 from bayeswork.analyses import demo
-from bayeswork.studies import BUILT_IN
+from bayeswork.studies.built_in import BUILT_IN
 
 
 def test_the_index_leads_to_every_report(tmp_path, cli, check_page):
@@ -17,7 +17,7 @@ def test_the_index_leads_to_every_report(tmp_path, cli, check_page):
     links = set(re.findall(r'href="([\w-]+)/report.html"', (folder / "index.html").read_text()))
     assert len(links) == 14 and links >= set(BUILT_IN)
     runs = {name: bayeswork.load(folder / name) for name in links}
-    assert {r.record["command"] for r in runs.values()} == {
+    assert {r.command for r in runs.values()} == {
         "fit",
         "cluster",
         "smooth",
@@ -27,8 +27,8 @@ def test_the_index_leads_to_every_report(tmp_path, cli, check_page):
     }
     for name, run in runs.items():
         assert (folder / name / "report.html").exists() and run.page().answer[0] in text
-    assert [curve["k"] for curve in runs["curves"].record["curves"]] == [5, 15, 30]
-    assert runs["curve"].record["selection"]["best"] == 9
+    assert [curve["k"] for curve in runs["curves"].to_dict()["curves"]] == [5, 15, 30]
+    assert runs["curve"].to_dict()["selection"]["best"] == 9
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_a_rerun_replaces_the_demo_whole_or_not_at_all(tmp_path, short, monkeypa
     assert files() == before
     bayeswork.demo(out=tmp_path, replicates=3, report=False)
     assert not list(tmp_path.rglob("*.html"))
-    assert bayeswork.load(tmp_path / "mmse").record["options"]["replicates"] == 3
+    assert bayeswork.load(tmp_path / "mmse").to_dict()["options"]["replicates"] == 3
 
 
 def test_someone_elses_index_is_left_alone(tmp_path):

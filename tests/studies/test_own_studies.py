@@ -103,7 +103,7 @@ def test_an_estimator_that_never_answers_is_not_trusted():
 
 def test_a_wrong_theory_is_called_out():
     result = bayeswork.study(replace(STUDY, theory={"mean": lambda n: 2 / n}))
-    assert not result.record["theory_check"]["agrees"]
+    assert not result.to_dict()["theory_check"]["agrees"]
     assert "from its theory" in repr(result) and "Agrees" not in repr(result)
 
 

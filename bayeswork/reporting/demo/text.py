@@ -1,22 +1,24 @@
 """The demo in words."""
 
-from bayeswork.reporting.numbers import aligned, counted, listed
+from bayeswork.analyses.demo.records import DemoRecord
+from bayeswork.reporting.numbers import aligned
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.result import Result
+from bayeswork.wording import counted, listed
 
 
-def summary(result: Result) -> list[str]:
+def summary(result: Result[DemoRecord]) -> list[str]:
     table = contents(result)
     return [*aligned(table.header, table.rows), verdict(result).text]
 
 
-def contents(result: Result) -> Grid:
-    rows = [[name, run["command"], run["title"]] for name, run in result.record["runs"].items()]
+def contents(result: Result[DemoRecord]) -> Grid:
+    rows = [[name, run.command, run.title] for name, run in result.record.runs.items()]
     return Grid(["Folder", "Command", "What it shows"], rows)
 
 
-def verdict(result: Result) -> Verdict:
-    runs = result.record["runs"]
-    if doubtful := [name for name, run in runs.items() if not run["trusted"]]:
+def verdict(result: Result[DemoRecord]) -> Verdict:
+    runs = result.record.runs
+    if doubtful := [name for name, run in runs.items() if not run.trusted]:
         return Verdict(False, f"Not trusted: {listed(doubtful)}. Each one's report says why.")
     return Verdict(True, f"All {counted(len(runs), 'run')} are trusted.")

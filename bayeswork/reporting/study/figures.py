@@ -1,6 +1,6 @@
 """Draw a chart that a study declared, from its layout and the table of series."""
 
-from math import ceil
+from math import ceil, isfinite
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from bayeswork.reporting.style import COLOURS, GREY, INK, WIDTH, literal
-from bayeswork.result import Record
+from bayeswork.studies.records import ChartLayout, PanelLayout
 
 LEGEND_LETTERS = 112
 _NEUTRAL = {
@@ -23,7 +23,7 @@ _NEUTRAL = {
 _PALETTE = (*COLOURS[:6], "#5D3A9B", "#7A5230", "#117777", "#999933")
 _MARKERS = "osD^v<>PX*"
 _ROW_HEIGHTS = {1: 3.3, 2: 2.9, 3: 2.5, 4: 1.55}
-_LINES: dict[str, Record] = {
+_LINES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.3},
     "band": {"linewidth": 1.1},
     "dashed": {"linewidth": 1.1, "linestyle": "--", "zorder": 4},
@@ -43,31 +43,31 @@ _KINDS = ("joined", "points", *_LINES)  # In the order in which they stand for t
 type Look = tuple[str, str]  # A colour and a marker.
 
 
-def draw_chart(chart: Record, table: pd.DataFrame) -> Figure:
-    panels = chart["panels"]
-    columns = min(chart["columns"], len(panels))
+def draw_chart(chart: ChartLayout, table: pd.DataFrame) -> Figure:
+    panels = chart.panels
+    columns = min(chart.columns, len(panels))
     rows = ceil(len(panels) / columns)
     height = rows * _ROW_HEIGHTS[min(columns, 4)] + 0.7
     figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    labels = dict.fromkeys(series["label"] for panel in panels for series in panel["series"])
+    labels = dict.fromkeys(series.label for panel in panels for series in panel.series)
     looks = {label: (colour, "o") for label, colour in _NEUTRAL.items()}
     for i, label in enumerate(label for label in labels if label not in _NEUTRAL):
         looks[label] = _PALETTE[i % len(_PALETTE)], _MARKERS[(i + i // 10) % len(_MARKERS)]
     numbers = dict(list(table.groupby("series")))
     handles: dict[str, dict[str, Any]] = {label: {} for label in labels}
     for place, panel in enumerate(panels, 1):
-        first = figure.axes[0] if chart["shared"] and figure.axes else None
-        projection = "3d" if panel["z_label"] else None
+        first = figure.axes[0] if chart.shared and figure.axes else None
+        projection = "3d" if panel.z_label else None
         axes = figure.add_subplot(
             rows, columns, place, projection=projection, sharex=first, sharey=first
         )
-        for series in reversed(panel["series"]):  # The first lies on top.
-            points = numbers.get(series["series"], table[:0])
-            handle = _draw(axes, series["kind"], points, looks[series["label"]], panel)
-            handles[series["label"]].setdefault(series["kind"], handle)
+        for series in reversed(panel.series):  # The first lies on top.
+            points = numbers.get(series.series, table[:0])
+            handle = _draw(axes, series.kind, points, looks[series.label], panel)
+            handles[series.label].setdefault(series.kind, handle)
     for axes, panel in zip(figure.axes, panels, strict=True):
         _dress(axes, panel, looks, small=columns > 2)
-        if chart["shared"]:
+        if chart.shared:
             axes.label_outer()
     _legend(figure, handles)
     return figure
@@ -88,13 +88,13 @@ def _legend(figure: Figure, handles: dict[str, dict[str, Any]]) -> None:
     )
 
 
-def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: Record) -> Any:
+def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: PanelLayout) -> Any:
     x, y, error, z = (points[name].to_numpy(float) for name in ("x", "y", "error", "z"))
     colour, marker = look
-    if panel["z_label"]:
+    if panel.z_label:
         return axes.plot(x, y, z, color=colour, **_LINES.get(kind, {"marker": marker, "ls": ""}))[0]
     below = error
-    if "y" in panel["log"]:
+    if "y" in panel.log:
         y = np.where(y > 0, y, np.nan)
         below = np.minimum(error, 0.9 * y)  # A bar that reaches zero would stretch the axis.
     if kind in ("points", "joined"):
@@ -109,25 +109,23 @@ def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: Record)
     return axes.plot(x, y, color=colour, **_LINES[kind] | few)[0]
 
 
-def _dress(axes: Any, panel: Record, looks: dict[str, Look], *, small: bool) -> None:
-    axes.set(xlabel=literal(panel["x_label"]), ylabel=literal(panel["y_label"]))
-    title = "\n".join(map(literal, panel["title"].splitlines()))
-    axes.set_title(title, fontsize="small" if small else "medium", pad=16 if panel["marks"] else 6)
-    if panel["z_label"]:
-        axes.set_zlabel(literal(panel["z_label"]))
+def _dress(axes: Any, panel: PanelLayout, looks: dict[str, Look], *, small: bool) -> None:
+    axes.set(xlabel=literal(panel.x_label), ylabel=literal(panel.y_label))
+    title = "\n".join(map(literal, panel.title.splitlines()))
+    axes.set_title(title, fontsize="small" if small else "medium", pad=16 if panel.marks else 6)
+    if panel.z_label:
+        axes.set_zlabel(literal(panel.z_label))
         axes.set_box_aspect((4, 4, 3), zoom=0.92)
         return
-    for name in panel["log"]:
+    for name in panel.log:
         _log_axis(axes, name, small=small)
-    if panel["ticks"]:
-        axes.set_xticks(
-            range(len(panel["ticks"])), map(literal, panel["ticks"]), rotation=20, ha="right"
-        )
-    elif "x" not in panel["log"]:
+    if panel.ticks:
+        axes.set_xticks(range(len(panel.ticks)), map(literal, panel.ticks), rotation=20, ha="right")
+    elif "x" not in panel.log:
         axes.xaxis.set_major_locator(MaxNLocator(4 if small else 8, steps=[1, 2, 5, 10]))
-    if panel["y_range"]:
-        axes.set_ylim(panel["y_range"])
-    if panel["marks"] or panel["regions"]:
+    if panel.y_range:
+        axes.set_ylim([end if isfinite(end) else None for end in np.array(panel.y_range, float)])
+    if panel.marks or panel.regions:
         _mark(axes, panel, looks)
 
 
@@ -145,15 +143,16 @@ def _log_axis(axes: Any, name: str, *, small: bool) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def _mark(axes: Any, panel: Record, looks: dict[str, Look]) -> None:
+def _mark(axes: Any, panel: PanelLayout, looks: dict[str, Look]) -> None:
     left, right = axes.get_xlim()
-    for label, (low, high) in panel["regions"].items():
-        if (low, high) != (None, None):  # An open end is saved as null.
-            low, high = left if low is None else low, right if high is None else high
+    for label, ends in panel.regions.items():
+        low, high = np.array(ends, float)
+        if isfinite(low) or isfinite(high):
+            low, high = low if isfinite(low) else left, high if isfinite(high) else right
             axes.axvspan(
                 *np.clip([low, high], left, right), color=looks[label][0], alpha=0.08, lw=0
             )
-    for label, x in panel["marks"].items():
+    for label, x in panel.marks.items():
         if left <= x <= right:
             axes.axvline(x, color=GREY, linewidth=0.8, linestyle="--")
             where = axes.get_xaxis_transform()

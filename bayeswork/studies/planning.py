@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -10,28 +10,9 @@ from typing import Any
 import numpy as np
 
 from bayeswork.errors import InputError, check_choice
-from bayeswork.studies.declaration import Function, Settings, Study, Sweep, bind
+from bayeswork.studies.case import Case, Settings, bind
+from bayeswork.studies.declaration import Study, Sweep
 from bayeswork.user_code import blaming
-
-
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One value of one sweep. Mistakes in its functions are looked for in the file `home`."""
-
-    sweep: str
-    setting: str
-    position: int
-    settings: Settings
-    replicates: int
-    vectorised: bool
-    generate: Function
-    estimators: Mapping[str, Function]
-    theory: Mapping[str, Any]
-    home: Path
-
-    @property
-    def value(self) -> Any:
-        return self.settings[self.setting]
 
 
 def read_changes(study: Study, given: Mapping[str, Any] | Sequence[str] | str) -> dict[str, Any]:

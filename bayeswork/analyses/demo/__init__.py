@@ -6,12 +6,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import bayeswork
 from bayeswork import storage
+from bayeswork.analyses.cluster import cluster
+from bayeswork.analyses.demo.records import DemoRecord, DemoRun
+from bayeswork.analyses.fit import fit
+from bayeswork.analyses.mean import mean
+from bayeswork.analyses.smooth import smooth
+from bayeswork.analyses.study import study
+from bayeswork.analyses.track import track
 from bayeswork.errors import check_seed
 from bayeswork.parallel import progress
-from bayeswork.result import Record, Result, new_record
-from bayeswork.studies import BUILT_IN
+from bayeswork.records import Option
+from bayeswork.result import Result
+from bayeswork.studies.built_in import BUILT_IN
 
 _ORIGIN = storage.Origin("demo")
 
@@ -19,33 +26,35 @@ _ORIGIN = storage.Origin("demo")
 class Example(NamedTuple):
     name: str
     title: str
-    command: str
+    analysis: Callable[..., Result]
     table: str
     options: dict[str, Any]
 
 
 EXAMPLES = (
-    Example("line", "A line through data with outliers", "fit", "hogg", {}),
-    Example("stars", "A main sequence with four giants", "fit", "stars", {}),
-    Example("geyser", "Clusters in Old Faithful's eruptions", "cluster", "geyser", {}),
-    Example("curves", "The rat diet curve at three sizes", "smooth", "ratdiet", {"k": [5, 15, 30]}),
-    Example("curve", "The rat diet curve at the size chosen", "smooth", "ratdiet", {}),
+    Example("line", "A line through data with outliers", fit, "hogg", {}),
+    Example("stars", "A main sequence with four giants", fit, "stars", {}),
+    Example("geyser", "Clusters in Old Faithful's eruptions", cluster, "geyser", {}),
+    Example("curves", "The rat diet curve at three sizes", smooth, "ratdiet", {"k": [5, 15, 30]}),
+    Example("curve", "The rat diet curve at the size chosen", smooth, "ratdiet", {}),
     Example(
         "mean",
         "The mean velocity of galaxies, with a made-up prior",
-        "mean",
+        mean,
         "galaxies",
         {"prior_mean": 20_000, "prior_sd": 1000},
     ),
-    Example("track", "A mean tracked through a crash", "track", "mcycle", {"columns": ["accel"]}),
+    Example("track", "A mean tracked through a crash", track, "mcycle", {"columns": ["accel"]}),
 )
 
 
-class DemoResult(Result):
+class DemoResult(Result[DemoRecord]):
+    record_type = DemoRecord
+
     @property
-    def runs(self) -> dict[str, Record]:
+    def runs(self) -> dict[str, DemoRun]:
         """By the name of its folder, each run's title, command and verdict."""
-        return self.record["runs"]
+        return self.record.runs
 
 
 def demo(
@@ -76,24 +85,21 @@ def demo(
     with progress(desc="Demo", total=total) as bar:
         # The studies go first, so that a bad scheduler or count is refused at once.
         studies = {
-            name: run(name, bayeswork.study, name, replicates=replicates, scheduler=scheduler)
+            name: run(name, study, name, replicates=replicates, scheduler=scheduler)
             for name in BUILT_IN
         }
         results = {
-            e.name: run(e.name, getattr(bayeswork, e.command), f"example:{e.table}", **e.options)
-            for e in EXAMPLES
+            e.name: run(e.name, e.analysis, f"example:{e.table}", **e.options) for e in EXAMPLES
         } | studies
-    titles = {e.name: e.title for e in EXAMPLES} | {
-        n: s.record["title"] for n, s in studies.items()
-    }
+    titles = {e.name: e.title for e in EXAMPLES} | {n: s.record.title for n, s in studies.items()}
     runs = {
-        name: {"title": titles[name], "command": r.record["command"], "trusted": r.trusted}
+        name: DemoRun(title=titles[name], command=r.command, trusted=r.trusted)
         for name, r in results.items()
     }
     count = None if replicates is None else int(replicates)
-    options = {"replicates": count, "check": bool(check), "seed": int(seed)}
+    options: dict[str, Option] = {"replicates": count, "check": bool(check), "seed": int(seed)}
     trusted = all(result.trusted for result in results.values())
-    summary = DemoResult(new_record("demo", options, [], trusted=trusted, runs=runs))
+    summary = DemoResult(DemoRecord(options=options, warnings=[], trusted=trusted, runs=runs))
     _save(folder, summary, results, report=report)
     return summary
 
@@ -109,7 +115,7 @@ def _save(folder: Path, summary: DemoResult, results: dict[str, Result], *, repo
     runs = {folder: summary} | {folder / name: result for name, result in results.items()}
     with ExitStack() as stack:
         for path, result in runs.items():
-            place = result.destination(path)
+            place = storage.Destination(path, result.origin)
             stage = stack.enter_context(place.replacing())
             result.write(stage, report=report and result is not summary)
             if report and result is summary:
