@@ -1,7 +1,6 @@
 """From a table with error bars and bad points to a checked Bayesian fit and a report."""
 
 from collections.abc import Callable
-from functools import wraps
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -60,11 +59,7 @@ def __getattr__(name: str) -> Any:
 
 
 def _public(function: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(function)
-    def call(*arguments: Any, **options: Any) -> Any:
-        with keeping_warning_filters():
-            return function(*arguments, **options)
-
+    call = keeping_warning_filters()(function)
     call.__module__ = __name__  # So that pickle finds it.
     return call
 

@@ -46,9 +46,11 @@ def forget_parent() -> None:
     _turn = threading.RLock()
 
 
-def keeping_warning_filters() -> AbstractContextManager[None]:
+@contextmanager
+def keeping_warning_filters() -> Iterator[None]:
     """Libraries save and restore the filters as they work, and threads do so out of order."""
-    return _filters.held(warnings.catch_warnings)
+    with _filters.held(warnings.catch_warnings):
+        yield
 
 
 @contextmanager

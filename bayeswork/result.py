@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import orjson
 
 from bayeswork import __version__, storage
+from bayeswork.global_state import keeping_warning_filters
 from bayeswork.records import FORMAT, Input, RunRecord, as_json, fields_of
 from bayeswork.wording import printable
 
@@ -83,6 +84,7 @@ class Result[R: RunRecord]:
     def to_dict(self) -> Record:
         return orjson.loads(self.to_json())
 
+    @keeping_warning_filters()
     def page(self) -> Page:
         return self._reporter("page").page(self)
 
@@ -108,6 +110,7 @@ class Result[R: RunRecord]:
             self.write(stage, report=report)
         return Path(folder)
 
+    @keeping_warning_filters()
     def write(self, stage: Path, *, report: bool) -> None:
         """Write the files into an empty folder. Every file put there belongs to the run."""
         for name, table in self.tables.items():

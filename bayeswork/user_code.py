@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bayeswork.errors import InputError
+from bayeswork.global_state import one_at_a_time
 
 _SHIPPED = "<dynamic-code>"  # What cloudpickle calls the file of code that it sends to a worker.
 
@@ -20,7 +21,7 @@ def run_file(path: Path) -> dict[str, Any]:
     folder = str(path.resolve().parent)
     if folder not in sys.path:  # As for a script, the file's neighbours can be imported.
         sys.path.append(folder)
-    with blaming(path):
+    with blaming(path), one_at_a_time():  # runpy changes sys.argv and sys.modules for a while.
         return runpy.run_path(str(path))
 
 

@@ -1,19 +1,26 @@
 """bayeswork as a guest in another program: threads, pickles and worker processes."""
 
+import ast
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
 import threading
 import time
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import pytest
+from places import CASES
 
 import bayeswork
 from bayeswork import parallel
 
+GROUPS = {"x": range(12), "y": [0, 2, 1, 4, 3, 6] * 2, "g": list("aaaaaabbbbbb")}
 THREADED = """
 import logging, multiprocessing, warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -123,3 +130,41 @@ def test_a_failed_task_stops_the_others(monkeypatch):
 
 def test_the_public_functions_pickle():
     assert pickle.loads(pickle.dumps(bayeswork.fit)) is bayeswork.fit
+
+
+@pytest.mark.parametrize(
+    "analysis",
+    [
+        lambda: bayeswork.fit("example:hogg", model="blind", check=False),
+        pytest.param(
+            lambda: bayeswork.fit(GROUPS, x="x", y="y", by="g", model="blind", check=False),
+            marks=pytest.mark.xfail(raises=TypeError, reason="its groups are JSON fragments"),
+        ),
+        lambda: bayeswork.mean("example:galaxies", check=False),
+        lambda: bayeswork.cluster("example:galaxies", k=1, check=False),
+        lambda: bayeswork.smooth("example:ratdiet"),
+        lambda: bayeswork.track(CASES / "lines/clean.csv"),
+        lambda: bayeswork.study("mmse", replicates=20),
+    ],
+    ids=["fit", "fit-by", "mean", "cluster", "smooth", "track", "study"],
+)
+def test_a_result_pickles(analysis):
+    result = analysis()
+    copy = pickle.loads(pickle.dumps(result))
+    assert (copy.to_json(), repr(copy)) == (result.to_json(), repr(result))
+
+
+def test_every_library_that_is_imported_is_declared():
+    package = Path(bayeswork.__file__).parent
+    project = tomllib.loads((package.parent / "pyproject.toml").read_text())["project"]
+    declared = {re.split(r"[^\w-]", line)[0] for line in project["dependencies"]}
+    imported = {
+        (node.module if isinstance(node, ast.ImportFrom) else node.names[0].name).split(".")[0]
+        for file in package.rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    }
+    homes = packages_distributions()
+    # Dask's `distributed` is an extra, whose absence gets a message of its own.
+    for name in imported - sys.stdlib_module_names - {"bayeswork", "distributed"}:
+        assert declared & {home.lower().replace("_", "-") for home in homes[name]}, name
