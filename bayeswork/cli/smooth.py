@@ -30,6 +30,7 @@ def _places(ctx: click.Context, param: click.Parameter, text: str | None) -> Any
 @click.option("--keep-ends", is_flag=True, help="Never leave out the ends when choosing a size.")
 @click.option("--robust", is_flag=True, help="Take the weight from outliers.")
 @click.option("--keep-wild", is_flag=True, help="Fit values such as -999 like any other.")
+@click.option("--independent", is_flag=True, help="Never allow for correlated noise.")
 @click.option("--grid", type=int, metavar="N", help="Give the curve at N points. [default: 1000]")
 @click.option("--at", callback=_places, metavar="data|X[,X]", help="Or at each row, or at these x.")
 @reading_options

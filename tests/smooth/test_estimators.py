@@ -12,8 +12,8 @@ from smooth import slow_smoothers as slow
 from bayeswork.baselines.polynomial import fit_polynomial
 from bayeswork.baselines.smoothing import (
     Local,
+    OnePolynomial,
     Sample,
-    Whole,
     kernel_mean,
     knn_mean,
     loess,
@@ -132,7 +132,9 @@ def test_polynomial_leave_one_out_equals_refitting(sample):
         x, y, weights = (np.delete(v, row) for v in (sample.x, sample.y, sample.weights))
         return sample.y[row] - np.polynomial.Chebyshev.fit(x, y, 7, w=weights**0.5)(sample.x[row])
 
-    assert_allclose(Whole(degree=7).errors(sample)[1], [*map(residual, range(120))], rtol=1e-6)
+    assert_allclose(
+        OnePolynomial(degree=7).errors(sample)[1], [*map(residual, range(120))], rtol=1e-6
+    )
 
 
 @pytest.mark.parametrize("far", [1, 1e17, 1e308])

@@ -35,7 +35,9 @@ def test_rat_diet_errors(r_loess, keep_ends):
 @pytest.mark.parametrize("degree", [1, 2])
 def test_motorcycle_standard_errors(r_loess, degree):
     expected = r_loess["mcycle"][f"degree{degree}"]
-    [curve] = bayeswork.smooth("example:mcycle", span=0.3, degree=degree, grid=21).record["curves"]
+    [curve] = bayeswork.smooth("example:mcycle", span=0.3, degree=degree, grid=21).to_dict()[
+        "curves"
+    ]
     assert_allclose(curve["y"], expected["fit"], atol=1e-7, rtol=0)
     assert_allclose(curve["se"], expected["se_fit"], atol=1e-7, rtol=0)
     for name in ("k", "residual_scale", "df", "trace_hat", "one_delta", "two_delta"):
@@ -59,7 +61,7 @@ def test_nist_polynomials(reference, name):
     result = bayeswork.smooth(
         folder / f"{name}.csv", method="polynomial", degree=certified["degree"]
     )
-    [curve] = result.record["curves"]
+    [curve] = result.to_dict()["curves"]
     assert_allclose(curve["coefficients"], np.array(certified["coefficients"], float), rtol=1e-8)
     if float(certified["residual_sd"]):
         errors = np.array(certified["coefficient_sd"], float)

@@ -26,18 +26,18 @@ def wave(rows=60, seed=0, noise=0.2):
 
 
 def test_rat_diet_sizes():
-    choice = bayeswork.smooth("example:ratdiet").record["selection"]
+    choice = bayeswork.smooth("example:ratdiet").to_dict()["selection"]
     assert (choice["best_train"], choice["best"]) == (4, 9)
     assert bayeswork.smooth("example:ratdiet", keep_ends=True).curves[0].k == 14
 
 
 def test_a_large_table_gets_a_refined_choice():
     table = wave(3000)
-    choice = bayeswork.smooth(table).record["selection"]
+    choice = bayeswork.smooth(table).to_dict()["selection"]
     place = list(choice["values"]).index(choice["best"])
     assert len(choice["values"]) < 80
     assert choice["values"][place + 1] / choice["values"][place - 1] < 1.02
-    assert choice["loo_rms"][place] == choice["loo_rms"].min() == pytest.approx(0.2, rel=0.05)
+    assert choice["loo_rms"][place] == min(choice["loo_rms"]) == pytest.approx(0.2, rel=0.05)
 
 
 @pytest.mark.parametrize("options", METHODS, ids=str)
@@ -70,7 +70,7 @@ def test_a_masked_cell_is_a_dropped_row():
     result = bayeswork.smooth({**table, "y": masked}, k=15, at="data")
     rest = {name: np.delete(values, 4) for name, values in table.items()}
     expected = slow.matrix(rest["x"], rest["x"], degree=1, k=15) @ rest["y"]
-    assert result.record["input"]["dropped"] == [5]
+    assert result.to_dict()["input"]["dropped"] == [5]
     assert_allclose(result.curves[0].y, np.insert(expected, 4, np.nan))
     assert_array_equal(result.points["fit"], result.curves[0].y)
 
@@ -97,20 +97,20 @@ def test_error_bars_are_absolute_unless_far_too_small():
         assert any("too small" in warning for warning in result.warnings) == (bar < sd)
 
 
-@pytest.mark.parametrize("wild", [9.99e6, -999])
+@pytest.mark.parametrize("wild", [9.99e6, -999, 12_345.6])
 @pytest.mark.parametrize("options", [{}, {"k": 15}, {"method": "polynomial"}], ids=str)
 def test_one_wild_value(wild, options):
     table = wave()
     others = {name: np.delete(values, 7) for name, values in table.items()}
     clean = bayeswork.smooth(others, robust=True, **options).curves[0]
     table["y"][7] = wild
-    assert "Row 8 lies far outside" in bayeswork.smooth(table, **options).warnings[0]
+    assert "row 8" in bayeswork.smooth(table, **options).warnings[0].lower()
     result = bayeswork.smooth(table, robust=True, **options)
-    assert 8 in result.record["curves"][0]["outliers"]
+    assert 8 in result.to_dict()["curves"][0]["outliers"]
     assert np.all(np.abs(result.curves[0].y - clean.y) < clean.se)
 
 
-@pytest.mark.parametrize("wild", [9.99e6, -999])
+@pytest.mark.parametrize("wild", [9.99e6, -999, 12_345.6])
 @pytest.mark.parametrize("at", [[1, 3, 5], "data"], ids=str)
 @pytest.mark.parametrize(
     "options",
@@ -123,7 +123,7 @@ def test_a_sentinel_is_as_good_as_deleted(wild, at, options):
     clean = bayeswork.smooth(others, at=table["x"] if at == "data" else at, **options).curves[0]
     table["y"][[7, 30]] = wild
     result = bayeswork.smooth(table, at=at, **options)
-    assert result.record["set_aside"] == result.record["curves"][0]["outliers"] == [8, 31]
+    assert result.to_dict()["set_aside"] == result.to_dict()["curves"][0]["outliers"] == [8, 31]
     assert_allclose(result.curves[0].y, clean.y, rtol=0, atol=1e-6)
     assert_allclose(result.curves[0].se, clean.se)
     assert result.points["residual"][7] == pytest.approx(wild, abs=2)
@@ -141,21 +141,21 @@ def test_a_sentinel_can_be_kept():
 
 def test_long_tails_and_wide_error_bars_are_not_set_aside():
     x, table = np.arange(20.0), wave()
-    assert bayeswork.smooth({"x": x, "y": 10**x}, k=5).record["set_aside"] == []
+    assert bayeswork.smooth({"x": x, "y": 10**x}, k=5).to_dict()["set_aside"] == []
     table["y"][7], table["yerr"] = 500, np.where(np.arange(60) == 7, 400, 0.2)
-    assert bayeswork.smooth(table, k=15).record["set_aside"] == []
+    assert bayeswork.smooth(table, k=15).to_dict()["set_aside"] == []
 
 
 def test_a_narrow_peak_is_not_wild():
     table = wave(400, noise=0.01)
     table["y"] += 100 * np.exp(-(((table["x"] - 3) / 0.08) ** 2))
-    assert bayeswork.smooth(table, k=10).record["curves"][0]["outliers"] == []
+    assert bayeswork.smooth(table, k=10).to_dict()["curves"][0]["outliers"] == []
 
 
 def test_robust_fit_does_not_collapse_onto_tied_y():
     y = np.random.default_rng(3).choice([2, 3, 4], 200, p=[0.05, 0.75, 0.2])
     result = bayeswork.smooth({"x": np.arange(200), "y": y}, robust=True, span=0.5)
-    assert result.record["curves"][0]["outliers"] == []
+    assert result.to_dict()["curves"][0]["outliers"] == []
     assert result.curves[0].y.mean() == pytest.approx(y.mean(), abs=0.05)
 
 
@@ -204,7 +204,7 @@ def test_nelder_mead_finds_the_least_squares_curve(degree):
     exact = bayeswork.smooth("example:ratdiet", **options).curves[0]
     result = bayeswork.smooth("example:ratdiet", solver="nelder-mead", **options)
     distance = np.abs(result.curves[0].y - exact.y).max()
-    assert 0 < result.record["curves"][0]["solver_distance"] == distance < 1e-5
+    assert 0 < result.to_dict()["curves"][0]["solver_distance"] == distance < 1e-5
 
 
 @pytest.mark.parametrize(

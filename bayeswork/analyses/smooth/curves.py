@@ -1,119 +1,98 @@
 """One smoother's curve, with its standard errors and its fit at every row."""
 
-from dataclasses import asdict, dataclass
-from statistics import NormalDist
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
+from bayeswork.analyses.smooth.band import errors_from
 from bayeswork.analyses.smooth.options import Plan
+from bayeswork.analyses.smooth.result import Curve
+from bayeswork.analyses.smooth.rows import Rows
+from bayeswork.analyses.smooth.sizes import smoother_of
 from bayeswork.arrays import Array, Arrays
-from bayeswork.baselines.smoothing import Local, Sample, Smoother, Whole
+from bayeswork.baselines.smoothing import Local, OnePolynomial, Sample, Smoother
+from bayeswork.baselines.smoothing.correlation import CorrelatedNoise
 from bayeswork.baselines.smoothing.gaps import find_spikes
-from bayeswork.baselines.smoothing.noise import Noise, residual_noise, student_width
+from bayeswork.baselines.smoothing.noise import residual_noise
+from bayeswork.baselines.smoothing.one_polynomial import independent
 from bayeswork.baselines.smoothing.robust import pseudo_values, robust_weights
-from bayeswork.baselines.smoothing.whole import independent
 from bayeswork.parallel import run_tasks
 
-LEVEL = 0.95
-FAR_TOO_SMALL, BY_CHANCE = 1.5, 1e-3
 SEARCHES_PER_TASK = 50
+# At the size that predicts best, a local smoother's squared bias is a quarter of its variance.
+ROOM_FOR_BIAS = 1.25**0.5
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """`record` is an entry of `curves`, but for x. `rows` are in the order of the table."""
+    """`per_row` is in the order of the table. `spikes` counts the values withheld in gaps."""
 
-    record: dict[str, Any]
-    rows: Arrays
+    curve: Curve
+    per_row: Arrays
     spikes: int
 
 
-class Aside(NamedTuple):
-    """Rows that are not in the sample: their increasing places in the table, and their x."""
-
-    places: Array
-    x: Array
-
-    def among(self, others: Array, own: Array) -> Array:
-        """One value for each row of the table, from the other rows' values and their own."""
-        return np.insert(others, self.places - np.arange(len(self.places)), own)
-
-
 def fit_curve(
-    plan: Plan,
-    sample: Sample,
-    aside: Aside,
-    smoother: Smoother,
-    at: Array | None,
-    typical_bar: float | None,
+    plan: Plan, rows: Rows, size: float, at: Array | None, correlated: CorrelatedNoise | None
 ) -> Fitted:
-    """At the rows if `at` is None. A row of weight 1 has the error bar `typical_bar`."""
+    """At the rows if `at` is None."""
+    data, sample, bar = rows.data, rows.sample, rows.typical_bar
+    smoother = smoother_of(plan, len(sample.x), size)
     fit = plain = smoother.at_rows(sample)
-    weighted, residuals, rows = sample, sample.y - plain.value, {}
+    weighted, residuals, robust = sample, sample.y - plain.value, {}
     if plan.robust:
         weights = robust_weights(sample, smoother)
         weighted = sample.reweighted(weights)
         fit = smoother.at_rows(weighted)
         pseudo = sample.with_y(pseudo_values(sample, fit.value, weights))
         residuals = pseudo.y - smoother.at_rows(pseudo, variance=False).value
-        rows["weight"] = sample.unsorted(weights)
+        robust["weight"] = rows.with_aside(sample.unsorted(weights), 0)
     noise = residual_noise(sample, smoother, plain, residuals)
     del residuals  # The next array takes their memory, which is quicker than fresh pages.
-    scale, width, source = _scale(noise, typical_bar)
-    rows = {
-        "fit": sample.unsorted(fit.value),
-        "se": _errors(sample.unsorted(fit.variance), scale),
-        **rows,
-    }
+    errors = errors_from(noise, bar, correlated, plain.variance)
 
-    if len(aside.x):
-        y, variance, _ = _at_places(weighted, smoother, aside.x)
-        own = {"fit": y, "se": _errors(variance, scale)}
-        rows = {name: aside.among(rows[name], own[name]) for name in own}
-    spikes = 0
-    if at is None:
-        y, se = rows["fit"], rows["se"]
-    else:
-        y, variance, spikes = _at_places(weighted, smoother, at)
-        se = _errors(variance, scale)
-    record = {
-        "k": smoother.k if isinstance(smoother, Local) else None,
-        "bandwidth": smoother.bandwidth if isinstance(smoother, Local) else None,
-        "degree": smoother.degree,
-        **asdict(noise),
-        "noise": source,
-        "scatter_ratio": noise.residual_scale / typical_bar if typical_bar else None,
-        "band_width": width,
-    }
-    if isinstance(smoother, Whole):
-        record |= _coefficients(weighted, smoother, scale)
-    elif plan.solver == "nelder-mead":
-        places = aside.among(sample.unsorted(sample.x), aside.x) if at is None else at
-        found = _searched(weighted, smoother, places)
-        record["solver_distance"] = float(np.fmax.reduce(np.abs(found - y), initial=0))
+    def evaluated(x: Array) -> tuple[Array, Array, int]:
+        value, variance, spikes = _at_places(weighted, smoother, x)
+        return value, errors.at(x, variance), spikes
+
+    fitted, se = sample.unsorted(fit.value), sample.unsorted(errors.at(sample.x, fit.variance))
+    if len(rows.aside):
+        own = evaluated(data.values["x"][rows.aside])
+        fitted, se = rows.with_aside(fitted, own[0]), rows.with_aside(se, own[1])
+    per_row = {"fit": fitted, "se": se, **robust}
+    x = data.values["x"] if at is None else at
+    y, se, spikes = (fitted, se, 0) if at is None else evaluated(at)
+
+    local, distance = smoother if isinstance(smoother, Local) else None, None
+    if local and plan.solver == "nelder-mead":
+        found = _searched(weighted, local, x)
+        distance = float(np.fmax.reduce(np.abs(found - y), initial=0))
         y = np.where(np.isnan(found + y), y, found)
-    return Fitted({**record, "y": y, "se": se}, rows, spikes)
-
-
-def _errors(variance: Array, scale: float) -> Array:
-    """In the memory of `variance`, as fresh memory costs more than the arithmetic."""
-    return np.multiply(np.sqrt(variance, out=variance), scale, out=variance)
-
-
-def _scale(noise: Noise, typical_bar: float | None) -> tuple[float, float, str]:
-    """The sd of a row of weight 1, the band's half-width in standard errors, and their source."""
-    if typical_bar is not None and not _far_too_small(noise.residual_scale / typical_bar, noise.df):
-        return typical_bar, NormalDist().inv_cdf((1 + LEVEL) / 2), "error bars"
-    return noise.residual_scale, student_width(LEVEL, noise.df), "residuals"
-
-
-def _far_too_small(ratio: float, df: float) -> bool:
-    if not ratio > FAR_TOO_SMALL:
-        return False
-    from scipy.special import chdtrc
-
-    return chdtrc(df, df * ratio**2) < BY_CHANCE
+    if at is None:
+        x, y, se = map(data.per_row, (x, y, se))
+    chosen = not plan.sizes
+    curve = Curve(
+        label=f"{plan.size} = {size:{'.3g' if chosen and plan.size == 'bandwidth' else ''}}",
+        k=local.k if local else None,
+        bandwidth=local.bandwidth if local else None,
+        degree=smoother.degree,
+        **asdict(noise),
+        noise=errors.source,
+        scatter_ratio=noise.residual_scale / bar if bar else None,
+        band_width=errors.band_width * (ROOM_FOR_BIAS if local and chosen else 1),
+        outliers=data.rows[robust["weight"] == 0].tolist() if robust else rows.wild,
+        x=x,
+        y=y,
+        se=se,
+        solver_distance=distance,
+    )
+    if isinstance(smoother, OnePolynomial):
+        # The sd that independent rows would need, to give the curve its errors in the middle.
+        middle = np.median(sample.x, keepdims=True)
+        variance = smoother.estimate(weighted, middle).variance
+        sd = errors.at(middle, variance.copy()) / np.sqrt(variance)
+        curve = _with_coefficients(curve, weighted, smoother, sd.item())
+    return Fitted(curve, per_row, spikes)
 
 
 def _at_places(sample: Sample, smoother: Smoother, at: Array) -> tuple[Array, Array, int]:
@@ -127,22 +106,27 @@ def _at_places(sample: Sample, smoother: Smoother, at: Array) -> tuple[Array, Ar
     return value, variance, int(spikes.sum())
 
 
-def _coefficients(sample: Sample, whole: Whole, scale: float) -> dict[str, Any]:
+def _with_coefficients(curve: Curve, sample: Sample, smoother: OnePolynomial, sd: float) -> Curve:
     """In powers of x, and again about the middle of the data, where an offset costs no digits."""
-    fit, pivot = whole.fit(sample), float(sample.x[len(sample.x) // 2])
+    fit, pivot = smoother.fit(sample), float(sample.x[len(sample.x) // 2])
 
-    def about(origin: float, prefix: str) -> Arrays:
+    def about(origin: float) -> tuple[Array, Array]:
         powers = fit.powers(origin)
-        errors = scale * np.hypot.reduce(independent(sample, fit, powers), initial=0)
-        unused = (0, whole.degree + 1 - len(powers))
-        return {
-            f"{prefix}coefficients": np.pad(fit.amounts @ powers, unused),
-            f"{prefix}coefficient_se": np.pad(errors, unused, constant_values=np.nan),
-        }
+        errors = sd * np.hypot.reduce(independent(sample, fit, powers), initial=0)
+        unused = (0, smoother.degree + 1 - len(powers))
+        return np.pad(fit.amounts @ powers, unused), np.pad(errors, unused, constant_values=np.nan)
 
     # High powers of extreme units can pass the range of a float, and are then missing.
     with np.errstate(over="ignore", invalid="ignore"):
-        return {**about(0, ""), "pivot": pivot, **about(pivot, "pivot_")}
+        plain, centred = about(0), about(pivot)
+    return replace(
+        curve,
+        coefficients=plain[0],
+        coefficient_se=plain[1],
+        pivot=pivot,
+        pivot_coefficients=centred[0],
+        pivot_coefficient_se=centred[1],
+    )
 
 
 def _searched(sample: Sample, smoother: Local, at: Array) -> Array:

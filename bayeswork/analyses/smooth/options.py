@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError, check_choice, flag, is_number, whole_number
+from bayeswork.records import Option
 
 KERNELS = {
     "loess": ("tricube",),
@@ -30,11 +31,12 @@ class Plan:
     kernel: str | None
     degree: int
     size: str
-    sizes: list[Any]
+    sizes: list[float]
     solver: str
     keep_ends: bool
     robust: bool
     keep_wild: bool
+    independent: bool
 
     @property
     def least_k(self) -> int:
@@ -45,7 +47,11 @@ class Plan:
     def least_rows(self) -> int:
         return max(2, self.least_k) if self.sizes else max(3, self.least_k + 2)
 
-    def options(self) -> dict[str, Any]:
+    def can_spare(self, x: Array, rows: Array, *, distinct: int = 3) -> bool:
+        rest = np.delete(x, rows)
+        return len(rest) >= self.least_rows and len(np.unique(rest)) >= distinct
+
+    def options(self) -> dict[str, Option]:
         return {
             "method": self.method,
             "kernel": self.kernel if self.method == "kernel" else None,
@@ -56,6 +62,7 @@ class Plan:
             "keep_ends": self.keep_ends,
             "robust": self.robust,
             "keep_wild": self.keep_wild,
+            "independent": self.independent,
         }
 
 
@@ -68,6 +75,7 @@ def make_plan(
     keep_ends: bool,
     robust: bool,
     keep_wild: bool,
+    independent: bool,
     **widths: Any,
 ) -> Plan:
     check_choice("method", method, KERNELS)
@@ -87,8 +95,6 @@ def make_plan(
         raise InputError(
             f"--keep-ends changes how a size is chosen, so it cannot go with --{size}."
         )
-    if keep_wild and robust:
-        raise InputError("Give --keep-wild or --robust, not both.")
     return Plan(
         method=method,
         kernel=kernel,
@@ -99,6 +105,7 @@ def make_plan(
         keep_ends=flag("keep_ends", keep_ends),
         robust=flag("robust", robust),
         keep_wild=flag("keep_wild", keep_wild),
+        independent=flag("independent", independent),
     )
 
 

@@ -1,22 +1,24 @@
 """From the options to smoothers, with the size chosen where none was given."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from bayeswork.analyses.smooth.options import Plan, k_of_span
+from bayeswork.analyses.smooth.result import SizeChoice
 from bayeswork.arrays import Array
-from bayeswork.baselines.smoothing import Local, Sample, Smoother, Whole
+from bayeswork.baselines.smoothing import Local, OnePolynomial, Sample, Smoother
 from bayeswork.baselines.smoothing.choosing import Choice, bandwidth_ladder, choose, k_ladder
-from bayeswork.baselines.smoothing.robust import unpredictable_rows, wild_rows
+from bayeswork.baselines.smoothing.correlation import CorrelatedNoise
+from bayeswork.baselines.smoothing.robust import unpredictable_rows
+from bayeswork.baselines.smoothing.wild import wild_rows
 
 MOST_CHOSEN_DEGREE = 10
 
 
-def smoother_of(plan: Plan, rows: int, size: Any) -> Smoother:
+def smoother_of(plan: Plan, rows: int, size: float) -> Smoother:
     if plan.kernel is None:
-        return Whole(degree=int(size))
+        return OnePolynomial(degree=int(size))
     if plan.size == "bandwidth":
         return Local(kernel=plan.kernel, degree=plan.degree, bandwidth=float(size))
     k = k_of_span(size, rows) if plan.size == "span" else int(size)
@@ -24,28 +26,26 @@ def smoother_of(plan: Plan, rows: int, size: Any) -> Smoother:
     return Local(kernel=plan.kernel, degree=plan.degree, k=min(max(k, plan.least_k), rows))
 
 
-def choose_size(plan: Plan, sample: Sample) -> Choice:
-    if not plan.robust:
-        return _choose(plan, sample)
-    # Outliers would decide the error, so those of a first robust fit are set aside.
-    first = _choose(plan, _without(plan, sample, wild_rows(sample)))
-    outliers = unpredictable_rows(sample, smoother_of(plan, len(sample.x), first.best))
-    return _choose(plan, _without(plan, sample, outliers))
-
-
-def can_spare(plan: Plan, sample: Sample, rows: Array, *, distinct: int = 3) -> bool:
-    rest = np.delete(sample.x, rows)
-    return len(rest) >= plan.least_rows and len(np.unique(rest)) >= distinct
+def choose_size(plan: Plan, sample: Sample, noise: CorrelatedNoise | None) -> SizeChoice:
+    if plan.robust:
+        # Outliers would decide the error, so those of a first robust fit are set aside.
+        first = _choose(plan, _without(plan, sample, wild_rows(sample)), noise)
+        outliers = unpredictable_rows(sample, smoother_of(plan, len(sample.x), first.best))
+        sample = _without(plan, sample, outliers)
+    choice = _choose(plan, sample, noise)
+    return SizeChoice(size=plan.size, **vars(choice) | {"values": choice.values.tolist()})
 
 
 def _without(plan: Plan, sample: Sample, rows: Array) -> Sample:
     """All the rows stay if too few would be left to choose by."""
-    return sample.without(rows) if can_spare(plan, sample, rows) else sample
+    return sample.without(rows) if plan.can_spare(sample.x, rows) else sample
 
 
-def _choose(plan: Plan, sample: Sample) -> Choice:
+def _choose(plan: Plan, sample: Sample, noise: CorrelatedNoise | None) -> Choice:
     rows = len(sample.x)
-    among = partial(choose, sample, partial(smoother_of, plan, rows), keep_ends=plan.keep_ends)
+    among = partial(
+        choose, sample, partial(smoother_of, plan, rows), keep_ends=plan.keep_ends, noise=noise
+    )
     if plan.kernel is None:
         most = min(MOST_CHOSEN_DEGREE, max(len(sample.distinct) - 2, 1), rows - 2)
         return among(np.arange(most + 1), smoothest=np.min)

@@ -5,7 +5,16 @@ a window is empty. They do not check their arguments.
 """
 
 from bayeswork.baselines.smoothing.local import Local, kernel_mean, knn_mean, loess
+from bayeswork.baselines.smoothing.one_polynomial import OnePolynomial, Smoother
 from bayeswork.baselines.smoothing.sample import Estimate, Sample
-from bayeswork.baselines.smoothing.whole import Smoother, Whole
 
-__all__ = ["Estimate", "Local", "Sample", "Smoother", "Whole", "kernel_mean", "knn_mean", "loess"]
+__all__ = [
+    "Estimate",
+    "Local",
+    "OnePolynomial",
+    "Sample",
+    "Smoother",
+    "kernel_mean",
+    "knn_mean",
+    "loess",
+]

@@ -1,4 +1,4 @@
-"""The size of a smoother, by exact leave-one-out error."""
+"""The size of a smoother, by exact leave-one-out error, corrected if the noise is correlated."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.smoothing.correlation import CorrelatedNoise
+from bayeswork.baselines.smoothing.one_polynomial import Smoother
 from bayeswork.baselines.smoothing.sample import Sample
-from bayeswork.baselines.smoothing.whole import Smoother
+from bayeswork.parallel import progress
 
 EVERY_K = 500  # Up to this many rows, no k is skipped.
 MANY_ROWS = 30_000
@@ -21,6 +23,7 @@ class Choice:
     values: Array
     train_rms: Array
     loo_rms: Array
+    corrected_rms: Array | None
     best: float
     best_train: float
 
@@ -53,6 +56,7 @@ def choose(
     sizes: Array,
     *,
     keep_ends: bool = False,
+    noise: CorrelatedNoise | None = None,
     smoothest: Callable[[Array], float] = np.max,
 ) -> Choice:
     """Try `sizes`, then close in on the best. Of sizes with equal errors, the smoothest wins."""
@@ -60,16 +64,28 @@ def choose(
     shares = [sample.weights, sample.weights * inner if keep_ends else sample.weights]
     shares = [weights / weights.sum() for weights in shares]
     scores: dict[float, list[float]] = {}
-    while len(sizes):
-        for size in sizes.tolist():
-            errors = smoother(size).errors(sample)
-            scores[size] = [_rms(*pair) for pair in zip(errors, shares, strict=True)]
-        values = np.array(sorted(scores))
-        train, left_out = np.array([scores[size] for size in values]).T
-        best = smoothest(values[_least(left_out, sample)])
-        sizes = _beside(values, best, _steps(len(sample.x))[1])
-    best_train = smoothest(values[_least(train, sample)])
-    return Choice(values, train, left_out, np.array(best).item(), np.array(best_train).item())
+    with progress(desc="Choosing a size", total=len(sizes)) as bar:
+        while len(sizes):
+            bar.total = len(scores) + len(sizes)
+            for size in sizes.tolist():
+                errors = smoother(size).errors(sample)
+                train, left_out = (_rms(*pair) for pair in zip(errors, shares, strict=True))
+                missed = _optimism(sample, smoother(size), noise) if noise else 0
+                scores[size] = [train, left_out, np.hypot(left_out, np.sqrt(missed))]
+                bar.update()
+            values = np.array(sorted(scores))
+            trained, predicted, corrected = np.array([scores[size] for size in values]).T
+            best = smoothest(values[_least(corrected, sample)])
+            sizes = _beside(values, best, _steps(len(sample.x))[1])
+    best_train = smoothest(values[_least(trained, sample)])
+    bests = np.array([best, best_train]).tolist()
+    return Choice(values, trained, predicted, corrected if noise else None, *bests)
+
+
+def _optimism(sample: Sample, smoother: Smoother, noise: CorrelatedNoise) -> float:
+    """A row that is left out is still predicted too well, by neighbours that share its noise."""
+    leverage = sample.weights * smoother.at_rows(sample, variance=False).influence
+    return noise.optimism(float(leverage.mean())) / float(sample.weights.mean())
 
 
 def _rms(errors: Array, shares: Array) -> float:

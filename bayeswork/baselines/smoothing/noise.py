@@ -6,8 +6,8 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.local import Local
+from bayeswork.baselines.smoothing.one_polynomial import Smoother
 from bayeswork.baselines.smoothing.sample import Estimate, Sample
-from bayeswork.baselines.smoothing.whole import Smoother
 
 MOST_FOR_EXACT_DF = 200
 NO_FREEDOM = 1e-6

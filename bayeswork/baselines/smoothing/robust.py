@@ -3,38 +3,12 @@
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.far_values import WIDE, centre_and_sd, far_values
-from bayeswork.baselines.smoothing.sample import ENOUGH_FOR_A_SCALE, Sample
-from bayeswork.baselines.smoothing.whole import Smoother
+from bayeswork.baselines.smoothing.one_polynomial import Smoother
+from bayeswork.baselines.smoothing.sample import Sample
+from bayeswork.baselines.smoothing.wild import tie_step, wild_rows
 
 ITERATIONS = 3
 CUTOFF = 6  # In median absolute residuals.
-FENCE = 4  # In ranges of the middle 80% of y.
-NEIGHBOURS = np.arange(-3, 4)
-
-
-def wild_rows(sample: Sample) -> Array:
-    """Rows far outside the rest of y, and not on a peak that their neighbours share."""
-    some = np.sort(sample.y[:: 1 + len(sample.y) // (50 * ENOUGH_FOR_A_SCALE)])
-    trim = max(1, len(some) // 10)
-    low, high = some[trim], some[-1 - trim]
-    fence = FENCE * max(high - low, _step(some))
-    rows = np.flatnonzero((sample.y < low - fence) | (sample.y > high + fence))
-    if len(sample.y) < len(NEIGHBOURS) or not len(rows):
-        return rows[:0]
-    means = sample.merged(sample.y) / sample.merged(np.ones(len(sample.y)))
-    around = sample.distinct.searchsorted(sample.x[rows])[:, None] + NEIGHBOURS
-    around = np.pad(means, NEIGHBOURS[-1], mode="reflect")[around + NEIGHBOURS[-1]]
-    from_neighbours = np.abs(sample.y[rows] - np.median(around, axis=1))
-    return rows[from_neighbours > 0.9 * np.abs(sample.y[rows] - (low + high) / 2)]
-
-
-def sentinel_rows(sample: Sample, wild: Array, error_bars: Array | None) -> Array:
-    """Those of the `wild` rows that no curve should follow. `error_bars` are theirs."""
-    far = np.isin(wild, far_values(sample.y))
-    if error_bars is not None:
-        far &= np.abs(sample.y[wild] - centre_and_sd(sample.y)[0]) > WIDE * error_bars
-    return wild[far]
 
 
 def robust_weights(sample: Sample, smoother: Smoother) -> Array:
@@ -66,12 +40,5 @@ def pseudo_values(sample: Sample, fitted: Array, weights: Array) -> Array:
 def _relative(sample: Sample, residuals: Array) -> Array:
     size = np.abs(residuals) * np.sqrt(sample.weights)
     # Without a floor, the fit collapses onto the ties of rounded y, or chases rounding error.
-    floor = max(_step(np.sort(sample.y)) / 2, 1e-9 * sample.sources.unit)
+    floor = max(tie_step(np.sort(sample.y)) / 2, 1e-9 * sample.sources.unit)
     return size / (CUTOFF * max(float(np.nanmedian(size)), floor))
-
-
-def _step(ordered: Array) -> float:
-    """The least gap between values, if most of them are ties."""
-    gaps = np.diff(ordered)
-    gaps = gaps[gaps > 0]
-    return float(gaps.min()) if 0 < len(gaps) < len(ordered) / 2 else 0.0

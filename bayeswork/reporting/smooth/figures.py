@@ -7,26 +7,26 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from pandas import DataFrame
 
+from bayeswork.analyses.smooth.result import Curve, SmoothRecord, SmoothResult
 from bayeswork.arrays import Array
 from bayeswork.reporting import style
-from bayeswork.reporting.smooth.text import error_at, resists
-from bayeswork.result import Record, Result
+from bayeswork.reporting.smooth.text import resists
 
 MOST_VERTICES = 1000
 MOST_BARS = 300
 MOST_NUMBERED = 12
 
 
-def curves(result: Result) -> Figure:
+def curves(result: SmoothResult) -> Figure:
     record, line = result.record, _drawn(result.tables["curves"])
     figure, axes = style.new_figure()
-    outliers = sorted({row for curve in record["curves"] for row in curve["outliers"]})
+    outliers = sorted({row for curve in record.curves for row in curve.outliers})
     points, flagged = _split(result.tables["points"], outliers)
     _scatter(axes, points, "y", label="data")
     for curve, suffix, colour in _each(record):
         alone = line[f"y{suffix}"].notna()
         alone &= ~alone.shift(1, fill_value=False) & ~alone.shift(-1, fill_value=False)
-        axes.plot(line["x"], line[f"y{suffix}"], color=colour, lw=1.8, label=curve["label"])
+        axes.plot(line["x"], line[f"y{suffix}"], color=colour, lw=1.8, label=curve.label)
         axes.plot(line["x"][alone], line[f"y{suffix}"][alone], "_", color=colour)
         axes.fill_between(
             line["x"],
@@ -35,48 +35,46 @@ def curves(result: Result) -> Figure:
             color=colour,
             alpha=0.13 if suffix else 0.22,
             lw=0,
-            label=None if suffix else f"{record['level']:.0%} band",
+            label=None if suffix else f"{record.level:.0%} band",
         )
     heights = _mark(axes, flagged, "y", clip=resists(record))
     if len(flagged) <= MOST_NUMBERED:
         for row, x, y in zip(flagged["row"], flagged["x"], heights, strict=True):
             place = {"xytext": (5, -3), "textcoords": "offset points"}
             axes.annotate(str(row), (x, y), color=style.RED, fontsize="x-small", **place)
-    labels = record["input"]["labels"]
+    labels = record.input.labels
     axes.set(xlabel=style.literal(labels["x"]), ylabel=style.literal(labels["y"]))
     figure.legend(loc="outside upper center", ncols=5)
     return figure
 
 
-def selection(result: Result) -> Figure:
-    choice, table = result.record["selection"], result.tables["selection"]
-    size, sizes = choice["size"], table[choice["size"]]
+def selection(result: SmoothResult) -> Figure:
+    choice, table = result.record.selection, result.tables["selection"]
+    assert choice is not None
+    size, sizes = choice.size, table[choice.size]
     figure, axes = style.new_figure(height=3.6)
-    for error, best, name, colour in [
-        ("train_rms", "best_train", "training", style.ORANGE),
-        ("loo_rms", "best", "leave-one-out", style.BLUE),
+    correlated = choice.corrected_rms is not None
+    for errors, best, name, colour in [
+        (choice.train_rms, choice.best_train, "training", style.ORANGE),
+        (choice.loo_rms, None if correlated else choice.best, "leave-one-out", style.BLUE),
+        (choice.corrected_rms, choice.best, "corrected", style.INK),
     ]:
-        axes.plot(sizes, table[error], ".-", color=colour, ms=4, lw=1.2, label=name)
-        shown = f"{choice[best]:.3g}" if size == "bandwidth" else choice[best]
-        axes.plot(
-            choice[best],
-            error_at(choice, error, best),
-            "o",
-            ms=11,
-            mfc="none",
-            mew=1.8,
-            color=colour,
-            label=f"least at {size} = {shown}",
-        )
+        if errors is None:
+            continue
+        axes.plot(sizes, errors, ".-", color=colour, ms=4, lw=1.2, label=name)
+        if best is not None:
+            label = f"least at {size} = {best:{'.3g' if size == 'bandwidth' else ''}}"
+            least = errors[choice.values.index(best)]
+            axes.plot(best, least, "o", ms=11, mfc="none", mew=1.8, color=colour, label=label)
     if size != "degree" and sizes.max() > 20 * sizes.min():
         axes.set_xscale("log")
     elif size != "bandwidth":
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if table["loo_rms"].max() > 8 * table["loo_rms"].min() > 0:
         _log_errors(axes, table["loo_rms"].min(), table["loo_rms"].max())
-    label = style.literal(result.record["input"]["labels"]["y"])
+    label = style.literal(result.record.input.labels["y"])
     axes.set(xlabel=size, ylabel=f"rms error in {label}")
-    figure.legend(loc="outside upper center", ncols=4)
+    figure.legend(loc="outside upper center", ncols=3 if correlated else 4)
     return figure
 
 
@@ -91,26 +89,26 @@ def _log_errors(axes: Any, least: float, most: float) -> None:
         axes.yaxis.set_minor_formatter(NullFormatter())
 
 
-def residuals(result: Result) -> Figure:
+def residuals(result: SmoothResult) -> Figure:
     record = result.record
-    count, labels = len(record["curves"]), record["input"]["labels"]
+    count, labels = len(record.curves), record.input.labels
     figure, panels = style.new_figure(count, height=1.3 + 1.7 * count, sharex=True, squeeze=False)
     for axes, (curve, suffix, colour) in zip(panels[:, 0], _each(record), strict=True):
-        points, flagged = _split(result.tables["points"], curve["outliers"])
+        points, flagged = _split(result.tables["points"], curve.outliers)
         axes.axhline(0, color=colour, lw=1.2, zorder=3)
         _scatter(axes, points, f"residual{suffix}")
         _mark(axes, flagged, f"residual{suffix}", clip=resists(record))
-        axes.set(ylabel="residual", title=curve["label"] if suffix else "")
+        axes.set(ylabel="residual", title=curve.label if suffix else "")
     panels[-1, 0].set_xlabel(style.literal(labels["x"]))
     return figure
 
 
-def _each(record: Record) -> list[tuple[Record, str, str]]:
+def _each(record: SmoothRecord) -> list[tuple[Curve, str, str]]:
     """Each curve with the suffix of its columns and its colour."""
-    several = len(record["curves"]) > 1
+    several = len(record.curves) > 1
     return [
         (curve, f"_{index + 1}" * several, style.COLOURS[index])
-        for index, curve in enumerate(record["curves"])
+        for index, curve in enumerate(record.curves)
     ]
 
 

@@ -11,7 +11,7 @@ from bayeswork.baselines.smoothing.sample import Estimate, Sample
 
 
 @dataclass(frozen=True, kw_only=True)
-class Whole:
+class OnePolynomial:
     degree: int
 
     def fit(self, sample: Sample) -> Polynomial:
@@ -38,7 +38,7 @@ class Whole:
         return residuals, left_out
 
 
-type Smoother = Local | Whole
+type Smoother = Local | OnePolynomial
 
 
 def independent(sample: Sample, fit: Polynomial, terms: Array) -> Array:
