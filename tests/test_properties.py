@@ -155,7 +155,7 @@ def test_units(name, scale):
     table = {key: values * scale[key != "x"] for key, values in command.table.items()}
     changed = command.run(table, "x", "y")
     assert_same(name, changed, scale=scale)
-    assert changed.record.get("forgetting") == original(name).record.get("forgetting")
+    assert changed.to_dict().get("forgetting") == original(name).to_dict().get("forgetting")
 
 
 @every_command
@@ -167,7 +167,7 @@ def test_origins(name, shift):
     }
     changed = command.run(table, "x", "y")
     assert_same(name, changed, shift=shift)
-    assert changed.record.get("forgetting") == original(name).record.get("forgetting")
+    assert changed.to_dict().get("forgetting") == original(name).to_dict().get("forgetting")
     assert name != "fit" or "its height is" in repr(changed)
 
 
