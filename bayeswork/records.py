@@ -75,6 +75,8 @@ def typed[R](content: Mapping[str, Any], kind: type[R]) -> R:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, bytes):  # JSON that is kept as text, which takes a tenth of the memory.
+        return orjson.Fragment(value)
     return float(value) if isinstance(value, float) else value.tolist()
 
 

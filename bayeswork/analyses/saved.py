@@ -23,7 +23,8 @@ def _opened(folder: Path, *, streamed: bool) -> Result:
     record, tables, draws = storage.read_run(folder, streamed=streamed)
     command = record.get("command", "")
     check_choice("command in the saved run:", command, COMMANDS)
-    kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{command.title()}Result")
+    name = "Catalogue" if command == "fit" and "groups" in record else command.title()
+    kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{name}Result")
     try:
         return kind(typed(record, kind.record_type) if kind.record_type else record, tables, draws)
     except ValidationError as error:

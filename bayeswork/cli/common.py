@@ -26,6 +26,17 @@ if TYPE_CHECKING:
 class Commands(click.Group):
     """Turns the failures that are not our faults into one line and an exit status."""
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """Click would keep the last value of an option that is given twice, in silence."""
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            parser = command.make_parser(click.Context(command, ctx, resilient_parsing=True))
+            given = parser.parse_args(list(rest))[2]
+            for option in given:
+                if given.count(option) > 1 and not option.multiple:
+                    raise InputError(f"{option.opts[0]} is given twice. Give it once.")
+        return name, command, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         _tune_process()
         try:
@@ -89,7 +100,7 @@ output_options = _together(
 xy_options = _together(
     click.option("--x", metavar="COL", help="The x column, by name or by position from 1."),
     click.option("--y", metavar="COL", help="The y column."),
-    click.option("--yerr", metavar="COL", help="The error bars of y, or 'none'."),
+    click.option("--yerr", metavar="COL", help="The error bars of y: COL, LOW,HIGH or none."),
 )
 
 

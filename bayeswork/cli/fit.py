@@ -16,6 +16,13 @@ from bayeswork.cli.common import (
 @click.command("fit")
 @click.argument("table")
 @xy_options
+@click.option("--formula", metavar="FORMULA", help='Such as "log(y) ~ a + b * kind".')
+@click.option(
+    "--family",
+    metavar="NAME",
+    help="normal, lognormal, poisson, negative-binomial or binomial. [default: normal]",
+)
+@click.option("--trials", metavar="COL", help="For binomial: each row's number of trials.")
 @click.option(
     "--model",
     type=CommaList(),
@@ -23,7 +30,12 @@ from bayeswork.cli.common import (
     help="blind, per-point, global, cauchy, background or student. [default: the first five]",
 )
 @click.option("--scatter", is_flag=True, help="Fit a scatter beyond the error bars.")
-@click.option("--xerr", metavar="COL", help="The error bars of x.")
+@click.option(
+    "--xerr",
+    metavar="[X=]COL",
+    multiple=True,
+    help="The error bars of x. With a formula, once for each predictor that has them.",
+)
 @click.option("--rho", metavar="COL", help="The correlation of each point's x and y errors.")
 @click.option("--upper-limit", metavar="COL", help="True where y is an upper limit.")
 @click.option("--lower-limit", metavar="COL", help="True where y is a lower limit.")
@@ -37,5 +49,5 @@ from bayeswork.cli.common import (
 @reading_options
 @output_options
 def command(table: str, **options: Any) -> None:
-    """Fit a line or a curve, with each point's odds of being an outlier."""
+    """Fit a line, a formula or a curve, with each point's odds of being an outlier."""
     run(bayeswork.fit, table, **options)

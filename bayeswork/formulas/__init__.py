@@ -1,6 +1,7 @@
-"""Curves and priors that users type. They are parsed, and never run as code."""
+"""Formulas, curves and priors that users type. They are parsed, and never run as code."""
 
-from bayeswork.formulas.formula import Formula
+from bayeswork.formulas.curve import Curve
+from bayeswork.formulas.formula import Factor, Formula, Term, Terms
 from bayeswork.formulas.priors import Prior, parse_priors
 
-__all__ = ["Formula", "Prior", "parse_priors"]
+__all__ = ["Curve", "Factor", "Formula", "Prior", "Term", "Terms", "parse_priors"]

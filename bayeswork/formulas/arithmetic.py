@@ -45,7 +45,7 @@ _OPERATORS: dict[str, Any] = {
 NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{NAME})"
-    r"|(?P<sign>\*\*|[-+*/^(),=])|(?P<other>\S)"
+    r"|(?P<quoted>`[^`]+`)|(?P<sign>\*\*|[-+*/^(),=−–×·⋅])|(?P<other>\S)"
 )
 _TYPOGRAPHY = str.maketrans("−–×·⋅", "--***")
 _MODULE = re.compile(r"^(?:np|numpy|math|scipy\.special)\.")
@@ -53,6 +53,10 @@ _MODULE = re.compile(r"^(?:np|numpy|math|scipy\.special)\.")
 
 class ReadError(InputError):
     """Why a text is not arithmetic. The caller says which text it was."""
+
+
+def parse(text: str) -> Tree:
+    return to_tree(*read(text))
 
 
 def read(text: str) -> tuple[ast.expr, dict[str, str]]:
@@ -65,8 +69,9 @@ def read(text: str) -> tuple[ast.expr, dict[str, str]]:
     words: dict[str, str] = {}
     source = []
     operand = ""
-    for match in _TOKEN.finditer(text.translate(_TYPOGRAPHY)):
-        kind, token = match.lastgroup, match.group()
+    for match in _TOKEN.finditer(text):
+        kind = match.lastgroup
+        token = match.group() if kind == "quoted" else match.group().translate(_TYPOGRAPHY)
         if kind == "other" or (kind == "name" and not token.replace(".", "").isidentifier()):
             raise ReadError(f"{token!r} is not allowed. Use + - * / ^ and round brackets")
         if operand and kind != "sign":
@@ -135,6 +140,8 @@ def evaluate(tree: Tree, values: Mapping[str, Any], functions: Any) -> Any:
 
 
 def _leaf(word: str) -> Tree:
+    if word.startswith("`"):
+        return word[1:-1]
     if not re.match(NAME, word):
         return _finite(float(word))
     return _CONSTANTS.get(word) or _CONSTANTS.get(_MODULE.sub("", word), word)

@@ -1,72 +1,221 @@
-"""The curve of `fit --curve`."""
+"""The formulas of `fit --formula`, in the notation of R and lme4."""
 
 import re
 import textwrap
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
+from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.formulas import arithmetic
 from bayeswork.formulas.arithmetic import ReadError, Tree
 
-MAX_PARAMETERS = 20
+MAX_LENGTH = 20_000
+MAX_TERMS = 1000
 
-_LEFT_SIDE = re.compile(rf"^{arithmetic.NAME} ?(?:\( ?\w+ ?\) ?)?= ?")
+_QUOTED = re.compile(r"`[^`]+`")
+_CALL = re.compile(r"(I|C|factor|offset)\s*\((.*)\)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column, or arithmetic on columns. `categorical` says that it was written as `C(a)`."""
+
+    name: str = field(compare=False)
+    tree: Tree
+    categorical: bool = False
+
+    @classmethod
+    def column(cls, name: str) -> Self:
+        return cls(name, name)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(arithmetic.names_in(self.tree)))
+
+    def evaluate(self, values: Mapping[str, Array]) -> Array:
+        with np.errstate(all="ignore"):  # The caller names the rows where it is undefined.
+            return arithmetic.evaluate(self.tree, values, np)
+
+    def of_one_column(self, values: Array) -> Array:
+        return self.evaluate({self.columns[0]: values})
+
+
+type Term = tuple[Factor, ...]  # A product of factors. The empty one is the intercept.
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A right side. `pooled` pairs the terms of each `(a | g)` with its grouping."""
+
+    fixed: tuple[Term, ...]
+    offsets: tuple[Factor, ...] = ()
+    pooled: tuple[tuple["Terms", Term], ...] = ()
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        """All but the groupings."""
+        own = [factor for term in self.fixed for factor in term]
+        varying = [factor for terms, _ in self.pooled for factor in terms.factors]
+        return tuple(dict.fromkeys([*own, *self.offsets, *varying]))
 
 
 @dataclass(frozen=True)
 class Formula:
-    """A curve in one variable. `parameters` are its other names, in order of first use."""
-
     text: str
-    variable: str
-    parameters: tuple[str, ...]
-    tree: Tree
+    response: Factor
+    terms: Terms
 
     @classmethod
-    def parse(cls, text: str, *, x_name: str = "x") -> Self:
-        """Read text such as `a*exp(-x/tau) + c`, whose variable is `x` or `x_name`."""
+    def parse(cls, text: str) -> Self:
+        """Read text such as `log(y) ~ a * b + (1 | g)`."""
         if not isinstance(text, str):
-            raise InputError(f"The curve must be text such as 'a*exp(-b*x)', not {text!r}.")
-        text = _LEFT_SIDE.sub("", " ".join(text.split()))
+            raise InputError(f"The formula must be text such as 'y ~ a + b', not {text!r}.")
+        text = text.strip()
         try:
-            tree = arithmetic.to_tree(*arithmetic.read(text))
-            names = list(dict.fromkeys(arithmetic.names_in(tree)))
-            variable = _variable(names, x_name)
-            parameters = tuple(name for name in names if name != variable)
-            _check_parameters(parameters)
-        except ReadError as error:
+            if len(text) > MAX_LENGTH:
+                raise ReadError(f"it is longer than {MAX_LENGTH:,} characters")
+            sides = _split(text, "~")
+            if len(sides) != 2 or not sides[0][1]:
+                raise ReadError("it needs a column on the left of one ~, as in y ~ a + b")
+            return cls(text, _factor(sides[0][1]), _terms(sides[1][1]))
+        except (ReadError, RecursionError) as error:
             shown = textwrap.shorten(text, 120, placeholder="...")
-            raise InputError(f"Cannot use the curve {shown!r}: {error}.") from None
-        return cls(text, variable, parameters, tree)
-
-    def evaluate(self, x: Any, values: Mapping[str, Any], functions: Any = np) -> Any:
-        """The curve at x, broadcast against the values. `functions` may be `pytensor.tensor`."""
-        return arithmetic.evaluate(self.tree, {**values, self.variable: x}, functions)
+            cause = error if isinstance(error, ReadError) else "it is nested too deeply"
+            raise InputError(f"Cannot use the formula {shown!r}: {cause}.") from None
 
 
-def _variable(names: list[str], x_name: str) -> str:
-    used = [name for name in names if name in ("x", x_name)]
-    if not used:
-        raise ReadError("it does not depend on x. Call the variable x")
-    if len(used) > 1:
-        raise ReadError(
-            f"both x and {x_name} stand for the x column. "
-            f"Use only one, and if {x_name} is a parameter give it another name"
-        )
-    return used[0]
+def _terms(text: str) -> Terms:
+    fixed: list[Term] = [()]
+    offsets: list[Factor] = []
+    pooled: list[tuple[Terms, Term]] = []
+    for sign, part in _signed(text):
+        call, sides = _call(part), _split(_unbracketed(part) or "", "|")
+        if part in ("0", "1"):
+            fixed = [()] * ((sign == "+") == (part == "1")) + [term for term in fixed if term]
+        elif sign == "-":
+            fixed = _without(fixed, _product(part))
+        elif call and call[0] == "offset":
+            offsets.append(_factor(call[1]))
+        elif len(sides) > 2:
+            raise ReadError("write (1 | g) + (0 + a | g) for effects that are not correlated")
+        elif len(sides) == 2:
+            pooled += [(_terms(sides[0][1]), group) for group in _product(sides[1][1])]
+        else:
+            fixed += _without(_product(part), fixed)
+    return Terms(tuple(sorted(fixed, key=len)), tuple(offsets), tuple(pooled))
 
 
-def _check_parameters(parameters: tuple[str, ...]) -> None:
-    if not parameters:
-        raise ReadError("it has no parameter to fit. Any name but x is one, as in a*x^b")
-    if len(parameters) > MAX_PARAMETERS:
-        raise ReadError(f"it has more than {MAX_PARAMETERS} parameters")
-    for name in parameters:
-        if "." in name:
-            raise ReadError(f"{name!r} cannot name a parameter, as it has a dot")
-        if name in arithmetic.FUNCTIONS:
-            raise ReadError(f"{name} is a function, and needs brackets: {name}(...)")
+def _sum(text: str) -> list[Term]:
+    terms: list[Term] = []
+    for sign, part in _signed(text):
+        more = _product(part)
+        terms = _without(terms, more) if sign == "-" else terms + _without(more, terms)
+    return terms
+
+
+def _product(text: str) -> list[Term]:
+    """`a * b` is a + b + a:b, and `a / b` is a + a:b."""
+    (_, first), *others = _split(text, "*/")
+    terms = _interaction(first)
+    for sign, part in others:
+        right = _interaction(part)
+        outer = tuple(dict.fromkeys(factor for term in terms for factor in term))
+        more = [*right, *_crossed(terms, right)] if sign == "*" else _crossed([outer], right)
+        terms += _without(more, terms)
+    return terms
+
+
+def _interaction(text: str) -> list[Term]:
+    terms: list[Term] = [()]
+    for _, part in _split(text, ":"):
+        terms = _crossed(terms, _power(part))
+    return terms
+
+
+def _power(text: str) -> list[Term]:
+    """`(a + b + c)^2` is all the terms of up to two factors."""
+    (_, base), *powers = _split(text, "^")
+    inside = _unbracketed(base)
+    terms: list[Term] = [(_factor(base),)] if inside is None else _sum(inside)
+    crossed = terms
+    if powers and (len(terms) < 2 or len(powers) > 1 or not re.fullmatch("[1-9]", powers[0][1])):
+        raise ReadError(f"a power is arithmetic only inside I(). Write I({text})")
+    for _ in range(int(powers[0][1]) - 1 if powers else 0):
+        crossed = _crossed(crossed, terms)
+    return crossed
+
+
+def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
+    if len(left) * len(right) > MAX_TERMS:
+        raise ReadError(f"it has more than {MAX_TERMS:,} terms")
+    return _without([tuple(dict.fromkeys(a + b)) for a in left for b in right], [])
+
+
+def _without(terms: list[Term], others: list[Term]) -> list[Term]:
+    """Each term once, unless it is among the others. The order of factors does not count."""
+    seen, kept = set(map(frozenset, others)), []
+    for term in terms:
+        if frozenset(term) not in seen:
+            seen.add(frozenset(term))
+            kept.append(term)
+    return kept
+
+
+def _factor(text: str) -> Factor:
+    if not text:
+        raise ReadError("a term is missing beside a sign. For a power, write I(a^2)")
+    if "|" in _QUOTED.sub("", text):
+        raise ReadError("a pooled term stands alone in its own brackets, as in + (1 | g)")
+    kind, inside = _call(text) or ("", text)
+    tree = arithmetic.parse(inside)
+    if isinstance(tree, float):
+        raise ReadError(f"{text!r} uses no column. Put arithmetic inside I(), as in I(a/2)")
+    categorical = kind in ("C", "factor")
+    if categorical and not isinstance(tree, str):
+        raise ReadError(f"{kind}() takes the name of one column")
+    name = re.sub(r"`([^`]+)`|\s+", lambda match: match[1] or "", text)
+    return Factor(name, tree, categorical)
+
+
+def _call(text: str) -> tuple[str, str] | None:
+    """The name and the argument, if the text is one call of the formula's own functions."""
+    match = _CALL.fullmatch(text)
+    whole = match and _unbracketed(text[match.start(2) - 1 :]) is not None
+    return (match[1], match[2]) if match and whole else None
+
+
+def _unbracketed(text: str) -> str | None:
+    """What is inside, if one pair of brackets holds the whole text."""
+    if text.startswith("(") and not any(_outside_brackets(text)):
+        return text[1:-1].strip()
+    return None
+
+
+def _signed(text: str) -> list[tuple[str, str]]:
+    (_, first), *others = _split(text, "+-−")
+    parts = [("+", first)] * bool(first or not others) + others
+    return [("+" if sign == "+" else "-", part) for sign, part in parts]
+
+
+def _split(text: str, signs: str) -> list[tuple[str, str]]:
+    """The parts between these signs, each with the sign before it."""
+    cuts = [index for index in _outside_brackets(text) if text[index] in signs]
+    ends = zip([-1, *cuts], [*cuts, len(text)], strict=True)
+    return [(text[start : start + 1], text[start + 1 : end].strip()) for start, end in ends]
+
+
+def _outside_brackets(text: str) -> Iterator[int]:
+    """The places of the characters that no brackets or backticks enclose, opening ones too."""
+    depth = 0
+    for index, character in enumerate(_QUOTED.sub(lambda match: "_" * len(match[0]), text)):
+        if depth == 0 and character != "_":
+            yield index
+        depth += (character == "(") - (character == ")")
+        if depth < 0:
+            break
+    if depth:
+        raise ReadError("its brackets do not match")

@@ -48,6 +48,8 @@ _FAMILIES = {
     ),
 }
 _SPELLINGS = {name.lower(): name for name in _FAMILIES}
+# A formula's names hold brackets and signs, so the name ends where a family's call begins.
+_NAMED = re.compile(r"(.+?)\s*[=~]((?=[^=~]*$).*|\s*[\w.]+\s*\(.*)", re.DOTALL)
 _EXAMPLE = "'slope=Normal(2, 0.5)'"
 
 
@@ -66,6 +68,10 @@ class Prior:
         except ReadError as error:
             raise InputError(f"Cannot use the prior {text.strip()[:120]!r}: {error}.") from None
 
+    @classmethod
+    def of(cls, family: str, *values: float) -> Self:
+        return cls(family, tuple(map(float, values)))
+
     @property
     def arguments(self) -> dict[str, float]:
         """The values under PyMC's keywords. An open end of a TruncatedNormal is left out."""
@@ -80,6 +86,18 @@ class Prior:
     def __str__(self) -> str:
         return f"{self.family}({', '.join(repr(v).removesuffix('.0') for v in self.values)})"
 
+    def rounded(self) -> str:
+        """For people to read. A centre keeps the digits that matter beside the width."""
+        values = [f"{value:.4g}" for value in self.values]
+        if self.family in ("Cauchy", "Normal", "StudentT"):
+            values[-2] = f"{self.values[-2]:.10g}"
+        return f"{self.family}({', '.join(values)})"
+
+
+def keywords(family: str) -> tuple[str, ...]:
+    """PyMC's names for a family's values, in the order in which users give them."""
+    return _FAMILIES[family].keywords
+
 
 def parse_priors(specs: str | Iterable[str] | Mapping[str, str | Prior] | None) -> dict[str, Prior]:
     """Priors by parameter, from `name=Family(...)`, a list of those, or a mapping."""
@@ -91,10 +109,10 @@ def parse_priors(specs: str | Iterable[str] | Mapping[str, str | Prior] | None) 
         specs = [f"{name}={prior}" for name, prior in specs.items()]
     priors = {}
     for spec in specs:
-        match = isinstance(spec, str) and re.fullmatch(r"\s*(\w+)\s*[=~](.*)", spec, re.DOTALL)
-        if not match:
+        match = isinstance(spec, str) and _NAMED.fullmatch(spec.strip())
+        if not match or match[1].count("(") != match[1].count(")"):
             raise InputError(f"A prior is written like {_EXAMPLE}, not {spec!r}.")
-        name, text = match.groups()
+        name, text = match[1].replace("`", ""), match[2]
         if name in priors:
             raise InputError(f"{name} is given two priors.")
         priors[name] = Prior.parse(text)

@@ -31,8 +31,8 @@ def _dataset(arrays: Mapping[str, Array], dims: Dims) -> Dataset:
 
 
 def _stored(name: str) -> str:
-    """A variable that is named like an axis would vanish from the tree."""
-    return name + "_" if name in _AXES else name
+    """A variable that is named like an axis would vanish, and a slash would make a group."""
+    return name + "_" if name in _AXES else name.replace("/", "∕")
 
 
 def scalar_draws(tree: DataTree, group: str, names: Iterable[str]) -> Arrays:

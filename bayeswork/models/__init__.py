@@ -1,1 +1,1 @@
-"""PyMC declarations, and nothing else."""
+"""PyMC declarations. A regression is a predictor, a family, additions and an outlier term."""

@@ -1,7 +1,4 @@
-"""Scales on which awkward posteriors are nearly Gaussian. They leave every density as it is.
-
-PyMC requires that the tensors given to a transform also appear in its variable's distribution.
-"""
+"""Scales on which awkward posteriors are nearly Gaussian. They leave every density as it is."""
 
 from typing import Any
 
@@ -9,6 +6,11 @@ import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
 type Tensor = Any
+
+
+def mentioning(argument: Tensor, unit: Tensor) -> Tensor:
+    """PyMC requires that a transform's tensors also appear in its variable's distribution."""
+    return argument + 0 * unit
 
 
 class Arcsinh(Transform):

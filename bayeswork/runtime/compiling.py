@@ -81,6 +81,10 @@ def _initial_point(model: pm.Model) -> dict[str, Variable]:
         initval_strategies=model.rvs_to_initial_values,
         return_transformed=True,
     )
+    # PyMC works on copies of the data, which would keep the values that they were declared with.
+    data = {variable.name: variable for variable in model.data_vars}
+    copies = [v for v in ancestors(point) if isinstance(v, SharedVariable) and v.name in data]
+    point = graph_replace(point, {v: data[v.name] for v in copies if v is not data[v.name]})
     return {rv.name: value for rv, value in zip(model.free_RVs, point, strict=True)}
 
 

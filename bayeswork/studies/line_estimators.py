@@ -8,13 +8,11 @@ from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import HuberRegressor, RANSACRegressor
 
-from bayeswork.analyses.fit.headline import compare_models
-from bayeswork.analyses.fit.inputs import prepare
+from bayeswork.analyses.fit.comparison import compare
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
 from bayeswork.global_state import one_at_a_time
-from bayeswork.models.spec import DEFAULT_MODELS, Spec
 from bayeswork.studies.case import Function, Interval
 from bayeswork.tables import read_table, select
 
@@ -36,8 +34,8 @@ def _default_fit(x: tuple[float], y: tuple[float], noise_sd: float) -> dict[str,
     """One default `fit`, without emcee, answers for all our models and for the headline."""
     columns = {"x": np.array(x), "y": np.array(y), "yerr": np.full(len(x), noise_sd)}
     selection = select(read_table(columns), {role: role for role in columns}, min_rows=3)
-    plan = Plan(Spec("blind"), DEFAULT_MODELS, automatic=True, predict=(), check=False, seed=0)
-    comparison = compare_models(plan, prepare(selection, plan), brief=True)
+    plan = Plan(check=False)
+    comparison = compare(plan, plan.models(selection), brief=True)
     slopes = {m: fit.posterior.record.parameters["slope"] for m, fit in comparison.fits.items()}
     slopes["headline"] = slopes[comparison.best]
     return {m: Interval(s.median, s.q05, s.q95) for m, s in slopes.items()}
@@ -84,7 +82,9 @@ def _interval(slope: float, x: Array, residuals: Array) -> Interval:
     return Interval(slope, slope - reach, slope + reach)
 
 
-OURS = {name: our_model(name) for name in ("headline", *DEFAULT_MODELS)}
+OURS = {
+    name: our_model(name) for name in ("headline", *[term.name for term in Plan().outlier_terms])
+}
 BASELINES: dict[str, Function] = {
     "least_squares": least_squares,
     "huber": huber,

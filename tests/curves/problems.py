@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from bayeswork.baselines.curves import explore
-from bayeswork.formulas import Formula
+from bayeswork.formulas import Curve
 
 GAUSSIAN = "a*exp(-(x-m)^2/(2*s^2)) + c"
 
@@ -53,7 +53,7 @@ KINDS = list(kinds(np.random.default_rng(0), 10))
 
 @dataclass
 class Case:
-    formula: Formula
+    formula: Curve
     x: np.ndarray
     y: np.ndarray
     sigma: np.ndarray
@@ -88,7 +88,7 @@ class Case:
 
 
 def fit(text, x, y, yerr=None, **options):
-    formula = Formula.parse(text)
+    formula = Curve.parse(text)
     rng = np.random.default_rng(0)
     return explore(formula.evaluate, x, y, yerr, rng, names=formula.parameters, **options)
 
@@ -98,7 +98,7 @@ def make(kind, seed, *, outliers, n=None):
     rng = np.random.default_rng([seed, KINDS.index(kind)])
     n = n or int(rng.choice([40, 60, 100]))
     text, x, truth = kinds(rng, n)[kind]
-    formula = Formula.parse(text)
+    formula = Curve.parse(text)
     y = formula.evaluate(x, dict(zip(formula.parameters, truth, strict=True)))
     size, has_bars = np.ptp(y), rng.random() < 0.5
     sigma = np.full(n, size * rng.uniform(0.005, 0.04))

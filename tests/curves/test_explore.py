@@ -4,23 +4,22 @@ import numpy as np
 import pytest
 from curves.problems import GAUSSIAN, KINDS, fit, make
 
-from bayeswork import InputError
+from bayeswork import InputError, formulas
 from bayeswork.baselines.curves.derivatives import Curve, X
-from bayeswork.formulas import Formula
 from bayeswork.formulas.arithmetic import FUNCTIONS
 
 T = np.linspace(0.1, 10, 80)
 
 
 def noisy(text, values, x=T, sd=0.02):
-    formula = Formula.parse(text)
+    formula = formulas.Curve.parse(text)
     y = formula.evaluate(x, dict(zip(formula.parameters, values, strict=True)))
     return x, y + sd * np.random.default_rng(1).normal(size=len(x))
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_derivatives_match_differences(name):
-    formula = Formula.parse(f"-{name}(a*x)^2/(b - x) + x^b")
+    formula = formulas.Curve.parse(f"-{name}(a*x)^2/(b - x) + x^b")
     curve, x, point = Curve(formula.evaluate, formula.parameters), T / 11, np.array([[0.7, 1.6]])
     expected = [curve(x, point + h) - curve(x, point - h) for h in 1e-6 * np.eye(2)]
     expected.append(curve(x + 1e-6, point) - curve(x - 1e-6, point))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from bayeswork import InputError
-from bayeswork.formulas import Formula
+from bayeswork.formulas import Curve
 from bayeswork.formulas.arithmetic import FUNCTIONS
 
 X = np.array([0.2, 0.5, 0.9])
@@ -25,26 +25,26 @@ X = np.array([0.2, 0.5, 0.9])
     ],
 )
 def test_arithmetic(text, expected):
-    assert Formula.parse(text).evaluate(X, {"a": 3}) == pytest.approx(expected)
+    assert Curve.parse(text).evaluate(X, {"a": 3}) == pytest.approx(expected)
 
 
 def test_any_other_name_is_a_parameter_as_typed():
     names = ("lambda", "e", "E", "gamma", "beta", "µ", "τ_1", "None", "_0", "in")
-    assert Formula.parse("+".join(f"{name}*x" for name in names) + "+e").parameters == names
+    assert Curve.parse("+".join(f"{name}*x" for name in names) + "+e").parameters == names
 
 
 @pytest.mark.parametrize("name", ["t", "Sepal.Length", "température"])
 def test_the_column_name_is_the_variable(name):
-    formula = Formula.parse(f"b*{name} + a", x_name=name)
+    formula = Curve.parse(f"b*{name} + a", x_name=name)
     assert formula.parameters == ("b", "a")
     assert formula.evaluate(X, {"a": np.ones((4, 1)), "b": 2}).shape == (4, 3)
     with pytest.raises(InputError, match="both x and"):
-        Formula.parse(f"a*exp(-x/{name})", x_name=name)
+        Curve.parse(f"a*exp(-x/{name})", x_name=name)
 
 
 def test_it_is_a_plain_value():
-    formula = Formula.parse("a*exp(-b*x)")
-    assert len({formula, pickle.loads(pickle.dumps(formula)), Formula.parse(formula.text)}) == 1
+    formula = Curve.parse("a*exp(-b*x)")
+    assert len({formula, pickle.loads(pickle.dumps(formula)), Curve.parse(formula.text)}) == 1
     assert "0x" not in repr(formula)
 
 
@@ -52,7 +52,7 @@ def test_it_is_a_plain_value():
 def test_each_function_in_numpy_and_pytensor(name):
     import pytensor.tensor as pt
 
-    formula = Formula.parse(f"-{name}(x)^2/a*sqrt(2) + 0.1")
+    formula = Curve.parse(f"-{name}(x)^2/a*sqrt(2) + 0.1")
     function = abs if name == "abs" else getattr(math, name.replace("arc", "a"))
     expected = pytest.approx([-(function(x) ** 2) / 3 * 2**0.5 + 0.1 for x in X], rel=1e-13)
     assert formula.evaluate(X, {"a": 3.0}) == expected
@@ -96,7 +96,7 @@ def test_each_function_in_numpy_and_pytensor(name):
 )
 def test_refusals(text, message):
     with pytest.raises(InputError, match=message):
-        Formula.parse(text)
+        Curve.parse(text)
 
 
 def test_random_text_is_read_or_refused():
@@ -105,7 +105,7 @@ def test_random_text_is_read_or_refused():
     read = 0
     for _ in range(5000):
         try:
-            formula = Formula.parse("".join(rng.choice(pieces, rng.integers(1, 8))))
+            formula = Curve.parse("".join(rng.choice(pieces, rng.integers(1, 8))))
         except InputError:
             continue
         with np.errstate(all="ignore"):

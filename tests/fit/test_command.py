@@ -82,7 +82,9 @@ def test_the_pages_command_repeats_the_run_on_one_core(hogg, cli, tmp_path):
     [
         (None, [], "t.csv"),
         (GOOD, ["--y", "flux"], "flux"),
-        (GOOD.replace("6.2", "<0.5"), [], "<0.5"),
+        (GOOD.replace("6.2", "6 kg"), [], "6 kg"),
+        (GOOD, ["--x", "x", "--x", "y"], "--x is given twice"),
+        (GOOD, ["--formula", "y ~ log(x - 1)"], "Row 1"),
         (GOOD.replace("6.2,0.2", "6.2,0"), [], "yerr"),
         (GOOD[:29], [], "rows"),
         (GOOD, ["--out", "t.csv/run"], "is a file"),

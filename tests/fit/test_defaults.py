@@ -9,7 +9,7 @@ from bayeswork.baselines.rounding import rounding_step
 
 
 def covers(result, name, truth):
-    summary = result.models[result.best]["parameters"][name]
+    summary = result.to_dict()["models"][result.best]["parameters"][name]
     return abs(summary["median"] - truth) < 4 * summary["sd"]
 
 

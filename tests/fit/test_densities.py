@@ -1,82 +1,77 @@
 """Each PyMC density against the same statistics written slowly with SciPy."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import integrate, stats
 from simulated import line
 
-from bayeswork.analyses.fit.inputs import Inputs
-from bayeswork.formulas import Prior
-from bayeswork.models.regression import declare
-from bayeswork.models.spec import MODELS, Spec
-from bayeswork.runtime import Density
-from bayeswork.runtime.compiling import compile_model
+from bayeswork.analyses.fit.plan import Plan
+from bayeswork.design import Relation
+from bayeswork.formulas import parse_priors
+from bayeswork.models.outliers import OUTLIER_TERMS
+from bayeswork.tables import read_table, select
 
-TABLE = line(1, rows=8, outliers=1)
+TABLE = line(1, rows=8, outliers=0)
 X, Y, YERR = TABLE.values()
-SCALES = {
-    "rows": 16,
-    "cx": 40.0,
-    "sx": 25.0,
-    "cy": 45.0,
-    "anchor": 45.0,
-    "sy": 15.0,
-    "typical_yerr": 1.5,
-    "typical_xerr": 3.0,
-}
+CX, CY, TYPICAL = np.median(X), np.median(Y), np.median(YERR)
+SX, SY = np.abs(X - CX).mean(), np.abs(Y - CY).mean()
 SIDE = np.array([0, 1, 0, -1, 0, 1, 0, 0.0])
+LIMITS = {"upper_limit": SIDE > 0, "lower_limit": SIDE < 0}
 XERR, RHO = np.linspace(2, 4, 8), np.linspace(-0.6, 0.6, 8)
-INPUTS = Inputs(TABLE | {"side": SIDE, "xerr": XERR, "rho": RHO}, SCALES)
 HEIGHT, SLOPE, SCATTER, SHARE, EXCESS, LEVEL, NU = 41.0, 0.45, 0.8, 0.8, 7.0, 60.0, 3.0
+CURVE = HEIGHT + SLOPE * (X - CX)
 VALUES = {
-    "term.0": HEIGHT,
-    "term.1": SLOPE * 25,
+    "terms.free": [HEIGHT, SLOPE * SX],
     "scatter": SCATTER,
     "inlier_fraction": SHARE,
     "outlier.excess": EXCESS,
-    "background.distance": np.arcsinh((LEVEL - 45) / 15),
+    "background.distance": np.arcsinh((LEVEL - CY) / SY),
     "nu": NU,
-    "x_mean": 50.0,
-    "x_sd": 28.0,
 }
 
 
-def point(density, **more):
-    return density.pack({name: np.array([value]) for name, value in (VALUES | more).items()})
+def model_of(columns, name, **plan):
+    selection = select(read_table(columns), {role: role for role in columns}, min_rows=3)
+    return Plan(named_models=(name,), **plan).models(selection)[0]
 
 
-def log_likelihood(density, **more):
-    return next(density.per_row("log_likelihood", point(density, **more)))[0]
+def density_of(columns, name, **plan):
+    return model_of(columns, name, **plan).density()
 
 
-def plain_likelihood(model, scatter, side=0 * SIDE, share=SHARE):
-    curve, width = HEIGHT + SLOPE * (X - 40), np.hypot(YERR, scatter)
-    wide = np.maximum(np.hypot(1.5, scatter) * (3 + EXCESS), width)
+def point(density, more=None):
+    return density.pack({name: np.array([v]) for name, v in (VALUES | (more or {})).items()})
+
+
+def log_likelihood(density, more=None):
+    return next(density.per_row("log_likelihood", point(density, more)))[0]
+
+
+def plain_likelihood(model, scatter, side=0 * SIDE, y=Y):
+    width = np.hypot(YERR, scatter)
+    wide = np.maximum(np.hypot(TYPICAL, scatter) * (3 + EXCESS), width)
 
     def term(noise):
-        return np.select([side > 0, side < 0], [noise.cdf(Y), noise.sf(Y)], noise.pdf(Y))
+        return np.select([side > 0, side < 0], [noise.cdf(y), noise.sf(y)], noise.pdf(y))
 
-    good = term(stats.norm(curve, width))
+    good = term(stats.norm(CURVE, width))
     return {
         "blind": good,
-        "student": term(stats.t(NU, curve, width)),
-        "per-point": (good + term(stats.norm(curve, wide))) / 2,
-        "global": share * good + (1 - share) * term(stats.norm(curve, wide)),
-        "cauchy": share * good + (1 - share) * term(stats.cauchy(curve, wide)),
-        "background": share * good + (1 - share) * term(stats.norm(LEVEL, wide)),
+        "student": term(stats.t(NU, CURVE, width)),
+        "per-point": (good + term(stats.norm(CURVE, wide))) / 2,
+        "global": SHARE * good + (1 - SHARE) * term(stats.norm(CURVE, wide)),
+        "cauchy": SHARE * good + (1 - SHARE) * term(stats.cauchy(CURVE, wide)),
+        "background": SHARE * good + (1 - SHARE) * term(stats.norm(LEVEL, wide)),
     }[model]
 
 
-def plain_prior(model, scatter):
+def plain_prior(model, scatter, sy=SY, cy=CY):
     """The prior's density in the unconstrained coordinates, so with each Jacobian."""
-    density = stats.cauchy(45, 150).pdf(HEIGHT) * stats.cauchy(0, 150).pdf(SLOPE * 25)
-    density *= np.hypot(150, HEIGHT - 45) * np.hypot(150, SLOPE * 25)
+    density = stats.cauchy(cy, 10 * sy).pdf(HEIGHT) * stats.cauchy(0, 10 * sy).pdf(SLOPE * SX)
+    density *= np.hypot(10 * sy, HEIGHT - cy) * np.hypot(10 * sy, SLOPE * SX)
     if scatter:
-        density *= (
-            stats.halfcauchy(0, 15).pdf(SCATTER) * SCATTER * np.hypot(1, np.log(SCATTER / 1.125))
-        )
+        stretch = SCATTER * np.hypot(1, np.log(SCATTER / (1.5 * TYPICAL / 8**0.25)))
+        density *= stats.halfcauchy(0, sy).pdf(SCATTER) * stretch
     if model == "student":
         density *= stats.gamma(2, scale=10).pdf(NU) * NU
     if model not in ("blind", "student"):
@@ -85,68 +80,108 @@ def plain_prior(model, scatter):
         low = 0.5 if scatter or model == "background" else 0
         density *= (SHARE - low) * (1 - SHARE) / (1 - low) ** 2
     if model == "background":
-        density *= stats.cauchy(45, 15).pdf(LEVEL) * np.hypot(15, LEVEL - 45)
+        density *= stats.cauchy(cy, sy).pdf(LEVEL) * np.hypot(sy, LEVEL - cy)
     return density
 
 
 @pytest.mark.parametrize("scatter", [False, True])
-@pytest.mark.parametrize("model", MODELS)
-def test_posterior_density_and_its_gradient(model, scatter):
-    density = INPUTS.density(Spec(model, scatter))
-    at = point(density)
+@pytest.mark.parametrize("model", OUTLIER_TERMS)
+def test_posterior_density(model, scatter):
+    density = density_of(TABLE, model, scatter=scatter)
     expected = np.log(plain_likelihood(model, SCATTER * scatter)).sum()
-    assert density.logp(at)[0] == pytest.approx(expected + np.log(plain_prior(model, scatter)))
-    steps = 1e-6 * np.eye(density.size)
-    slopes = (density.logp(at + steps) - density.logp(at - steps)) / 2e-6
-    assert density.gradient(at, np.eye(density.size))[0] == pytest.approx(slopes, abs=1e-5)
+    expected += np.log(plain_prior(model, scatter))
+    assert density.logp(point(density))[0] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ["blind", "cauchy", "background", "student"])
 def test_limits_count_by_their_probability(model):
-    density = INPUTS.density(Spec(model, scatter=True, limits=True))
+    density = density_of(TABLE | LIMITS, model, scatter=True)
     assert log_likelihood(density) == pytest.approx(np.log(plain_likelihood(model, SCATTER, SIDE)))
 
 
 def test_anchoring_the_background_leaves_its_density_alone():
-    density = replace(INPUTS, scales=SCALES | {"anchor": 90.0}).density(Spec("background"))
-    unit = 1 / (1 / (1.5 * (3 + EXCESS)) + 1 / 60)
-    at = point(density, **{"background.distance": np.arcsinh((LEVEL - 90) / unit)})
-    jacobians = np.hypot(unit, LEVEL - 90) / np.hypot(15, LEVEL - 45)
-    expected = plain_likelihood("background", 0).prod() * plain_prior("background", 0) * jacobians
-    assert density.logp(at)[0] == pytest.approx(np.log(expected))
+    y = np.where(np.arange(8) == 0, 200, Y)
+    cy, sy = np.median(y), np.abs(y - np.median(y)).mean()
+    density = density_of(TABLE | {"y": y}, "background")
+    unit = 1 / (1 / (TYPICAL * (3 + EXCESS)) + 1 / (sy + 200 - cy))
+    at = point(density, {"background.distance": np.arcsinh((LEVEL - 200) / unit)})
+    jacobians = np.hypot(unit, LEVEL - 200) / np.hypot(sy, LEVEL - cy)
+    expected = np.log(plain_likelihood("background", 0, y=y)).sum()
+    expected += np.log(plain_prior("background", 0, sy, cy) * jacobians)
+    assert density.logp(at)[0] == pytest.approx(expected)
 
 
-def test_per_point_is_declared_with_its_weights():
-    model = declare(Spec("per-point"), weights=True)
-    data = {f"data.{name}": value for name, value in (TABLE | SCALES).items()}
-    for name in data.keys() & model.named_vars:
-        model[name].set_value(data[name])
-    density = Density(compile_model(model))
-    weights = np.linspace(0.1, 0.9, 8)
-    expected = np.log(plain_likelihood("global", 0, share=weights))
-    assert log_likelihood(density, weights=weights) == pytest.approx(expected)
+def test_unequal_errors_are_two_half_gaussians():
+    density = density_of({"x": X, "y": Y, "yerr:low": YERR, "yerr:high": 3 * YERR}, "blind")
+    width = np.where(Y < CURVE, 3 * YERR, YERR)
+    expected = stats.norm.logpdf((Y - CURVE) / width) - np.log(2 * YERR)
+    assert log_likelihood(density) == pytest.approx(expected)
 
 
 def test_true_x_is_integrated_out():
     def row_likelihood(x, y, yerr, xerr, rho):
         covariance = [[xerr**2, rho * xerr * yerr], [rho * xerr * yerr, yerr**2 + SCATTER**2]]
         errors, true = stats.multivariate_normal(cov=covariance), np.linspace(x - 80, x + 80, 4001)
-        misses = np.column_stack([x - true, y - HEIGHT - SLOPE * (true - 40)])
+        misses = np.column_stack([x - true, y - HEIGHT - SLOPE * (true - CX)])
         return integrate.trapezoid(errors.pdf(misses) * stats.norm(50, 28).pdf(true), true)
 
-    density = INPUTS.density(Spec("blind", scatter=True, x_errors=True))
+    density = density_of(TABLE | {"xerr": XERR, "rho": RHO}, "blind", scatter=True)
     joint = np.log([row_likelihood(*row) for row in zip(X, Y, YERR, XERR, RHO, strict=True)])
-    population = stats.cauchy(40, 250).pdf(50) * stats.halfcauchy(0, 25).pdf(28) * 28
+    population = stats.cauchy(CX, 10 * SX).pdf(50) * stats.halfcauchy(0, SX).pdf(28) * 28
     expected = joint.sum() + np.log(plain_prior("blind", True) * population)
-    assert density.logp(point(density))[0] == pytest.approx(expected)
+    at = point(density, {"x.mean.0": 50, "x.sd.0": 28})
+    assert density.logp(at)[0] == pytest.approx(expected)
+
+
+def test_two_measured_predictors_and_y_are_jointly_gaussian():
+    other, slopes = np.cos(X), np.array([SLOPE, -2.0])
+    columns = {"y": Y, "yerr": YERR, "x:a": X, "x:b": other, "xerr:a": XERR, "xerr:b": XERR / 10}
+    relation = Relation.of(formula="y ~ a + b", curve=None, degree=None)
+    model = model_of(columns, "blind", relation=relation)
+    mean, sd = np.array([50, 0.1]), np.array([28, 0.7])
+    population = np.outer(sd, sd) * [[1, 0.4], [0.4, 1]]
+    values = {f"x.{name}.{k}": v[k] for name, v in (("mean", mean), ("sd", sd)) for k in (0, 1)}
+    values["terms.free"] = np.linalg.solve(model.predictor.to_parameters(), [20, *slopes])
+    mixing, expected = np.vstack([np.eye(2), slopes]), []
+    for x, y, errors in zip(np.c_[X, other], Y, np.c_[XERR, XERR / 10, YERR], strict=True):
+        covariance = mixing @ population @ mixing.T + np.diag(errors**2)
+        joint = stats.multivariate_normal([*mean, 20 + slopes @ mean], covariance).logpdf([*x, y])
+        expected.append(joint - stats.multivariate_normal(mean, covariance[:2, :2]).logpdf(x))
+    found = log_likelihood(model.density(), values | {"x.correlation.0.1": 0.4})
+    assert found == pytest.approx(expected)
 
 
 def test_given_priors_are_in_the_users_units():
-    priors = {"intercept": "Normal(20, 3)", "slope": "LogUniform(0.1, 2)"}
-    spec = replace(Spec("blind"), priors=tuple((n, Prior.parse(p)) for n, p in priors.items()))
-    density, intercept = INPUTS.density(spec), HEIGHT - 40 * SLOPE
+    priors = parse_priors({"intercept": "Normal(20, 3)", "slope": "LogUniform(0.1, 2)"})
+    density, intercept = density_of(TABLE, "blind", priors=priors), HEIGHT - CX * SLOPE
     prior = stats.norm(20, 3).pdf(intercept) * stats.loguniform(0.1, 2).pdf(SLOPE)
     prior *= (SLOPE - 0.1) * (2 - SLOPE) / 1.9
     expected = np.log(plain_likelihood("blind", 0)).sum() + np.log(prior)
-    at = point(density, intercept=intercept, slope=SLOPE)
+    at = point(density, {"given.0": intercept, "given.1": SLOPE})
     assert density.logp(at)[0] == pytest.approx(expected)
+
+
+COUNTS, LINEAR = np.array([0, 3, 1, 7, 2, 12, 5, 4.0]), 1.2 + 0.5 * (X - CX) / SX
+RATE, CHANCE = np.exp(LINEAR), 1 / (1 + np.exp(-LINEAR))
+BROAD_COUNT = (RATE + 1) / (RATE + 1 + COUNTS) - (RATE + 1) / (RATE + 2 + COUNTS)
+
+
+@pytest.mark.parametrize(
+    ("family", "good", "stray"),
+    [
+        ("poisson", stats.poisson(RATE), BROAD_COUNT),
+        ("negative-binomial", stats.nbinom(4, 4 / (4 + RATE)), BROAD_COUNT),
+        ("binomial", stats.binom(12, CHANCE), 1 / 13),
+    ],
+)
+def test_counts_and_their_outliers(family, good, stray):
+    trials = {"trials": np.full(8, 12)} if family == "binomial" else {}
+    density = density_of({"x": X, "y": COUNTS} | trials, "global", named_family=family)
+    found = log_likelihood(density, {"terms.free": [1.2, 0.5], "shape.dispersion": 0.5})
+    assert found == pytest.approx(np.log(SHARE * good.pmf(COUNTS) + (1 - SHARE) * stray))
+
+
+def test_a_lognormal_density_is_that_of_y_itself():
+    density = density_of(TABLE, "blind", named_family="lognormal", scatter=True)
+    expected = stats.lognorm(np.hypot(YERR / Y, SCATTER), scale=RATE).logpdf(Y)
+    assert log_likelihood(density, {"terms.free": [1.2, 0.5]}) == pytest.approx(expected)

@@ -50,7 +50,7 @@ def test_bad_groups_are_reported_and_stop_nothing(result):
 def test_one_group_in_full_has_the_same_numbers(table, result):
     alone = bayeswork.fit(table, only="=1+1", **QUICK)
     assert (
-        alone.models["global"]["parameters"]
+        alone.to_dict()["models"]["global"]["parameters"]
         == result.to_dict()["groups"]["=1+1"]["models"]["global"]["parameters"]
     )
 
@@ -109,7 +109,7 @@ def test_a_killed_run_goes_on_from_its_finished_groups(cli, tmp_path):
     assert not (tmp_path / "run/result.json").exists()
 
     # A mark in a finished group shows that it is reused, and a torn last line that it is not.
-    marked = checkpoint.read_bytes().replace(b'"warnings":[]', b'"warnings":["kept"]', 1)
+    marked = checkpoint.read_bytes().replace(rb"warnings\":[]", rb"warnings\":[\"kept\"]", 1)
     checkpoint.write_bytes(marked[:-50])
     groups = json.loads(cli(*arguments).stdout)["groups"]
     assert groups["s0"].pop("warnings") == ["kept"]

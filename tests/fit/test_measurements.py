@@ -70,7 +70,7 @@ def test_a_peak_at_a_julian_date_needs_no_starting_values():
     found = result.parameters.loc[["a", "m", "s"], "median"] * [1e9, 1, 1] - [0, 2460000, 0]
     assert result.trusted and result.outliers == [1]
     assert np.abs((found - best) / np.sqrt(covariance.diagonal())).max() < 0.3
-    assert result.record["priors"]["s"].endswith("positive")
+    assert result.to_dict()["priors"]["s"].endswith("positive")
 
 
 def test_misra1a(reference):
@@ -99,7 +99,7 @@ def test_a_normal_prior_and_predictions_equal_their_closed_form():
     result = bayeswork.fit(table, model="blind", prior=prior, predict=[150], check=False)
     assert monte_carlo_errors(result.parameters.loc["slope"], mean[0]) < 4
 
-    at, (prediction,) = np.array([150, 1]), result.record["predictions"]
+    at, (prediction,) = np.array([150, 1]), result.to_dict()["predictions"]
     variance = at @ covariance @ at
     assert prediction["curve"]["mean"] == pytest.approx(at @ mean, abs=4 * np.sqrt(variance / 1000))
     assert prediction["curve"]["sd"] == pytest.approx(np.sqrt(variance), rel=0.09)

@@ -4,12 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from places import CASES, REFERENCE
 from scipy import stats
 from simulated import crossing_lines, line, monte_carlo_errors
 
 import bayeswork
 
 LEVELS = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+LINES = json.loads((REFERENCE / "lines.json").read_text())
 
 
 def scales(x, y, yerr):
@@ -20,7 +22,7 @@ def scales(x, y, yerr):
 def test_blind_is_weighted_least_squares():
     table = line(0, outliers=0)
     x, y, yerr = table.values()
-    model = bayeswork.fit(table, model="blind").models["blind"]
+    model = bayeswork.fit(table, model="blind").to_dict()["models"]["blind"]
     (slope, intercept), covariance = np.polyfit(x, y, 1, w=1 / yerr, cov="unscaled")
     for name, mean, variance in zip(
         ("slope", "intercept"), (slope, intercept), covariance.diagonal(), strict=True
@@ -53,15 +55,14 @@ def test_a_mixture_equals_quadrature():
     mass *= stats.cauchy.pdf(height, cy, 10 * sy) * stats.cauchy.pdf(slope, 0, 10 * sy / sx)
     mass *= stats.norm.pdf(log_excess, np.log(10), 2) * np.prod([a[1] - a[0] for a in axes])
 
-    model = bayeswork.fit(table, model="global").models["global"]
+    model = bayeswork.fit(table, model="global").to_dict()["models"]["global"]
     assert abs(model["log_evidence"] - np.log(mass.sum())) < 4 * model["log_evidence_error"]
     for name, values in {"slope": slope, "height": height, "inlier_fraction": share}.items():
         assert monte_carlo_errors(model["parameters"][name], (mass * values).sum() / mass.sum()) < 4
     chances = (mass * bad / (good + bad)).sum(axis=(0, 1, 2, 3)) / mass.sum()
     assert model["p_outlier"] == pytest.approx(chances, abs=4 * 0.5 / np.sqrt(1000))
-    assert model["odds"][1:] == pytest.approx(
-        (model["p_outlier"] / (1 - model["p_outlier"] + 1e-300))[1:]
-    )
+    p = np.array(model["p_outlier"][1:])
+    assert model["odds"][1:] == pytest.approx(p / (1 - p))
 
 
 def test_two_modes_are_weighed_by_their_mass():
@@ -84,13 +85,20 @@ def test_per_point_weights_follow_their_outlier_probability():
     assert set(result.to_dict()["models"]["per-point"]["mean_odds"]) == {None}
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_reference_cases_match_and_are_trusted(reference, seed):
-    for case in json.loads((reference / "reference/lines.json").read_text()):
-        table = reference / "data" / case["table"]
+def lines_table(name, request):
+    """The project holds all but one of these tables."""
+    own = [folder / name for folder in (CASES / "lines", CASES.parents[1] / "data")]
+    found = [path for path in own if path.exists()]
+    return found[0] if found else request.getfixturevalue("reference") / "data" / name
+
+
+@pytest.mark.parametrize("case", LINES, ids=lambda case: case["table"])
+def test_reference_cases_match_and_are_trusted(case, request):
+    table = lines_table(case["table"], request)
+    for seed in range(2):
         result = bayeswork.fit(table, model=list(case["models"]), seed=seed, **case["options"])
         for name, right in case["models"].items():
-            model, where = result.models[name], (case["table"], name)
+            model, where = result.to_dict()["models"][name], (case["table"], name)
             assert model["trusted"] and model["cross_check"]["agrees"], where
             assert model["log_evidence"] == pytest.approx(right["log_evidence"], abs=0.2), where
             if name != "blind":

@@ -1,9 +1,9 @@
-"""`fit --by`: one fit a group, on every core, kept in a checkpoint as each finishes."""
+"""`fit --by`: one fit for each group, on every core, kept in a checkpoint as each finishes."""
 
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import field
 from functools import partial
 from os import PathLike, devnull
 from pathlib import Path
@@ -13,61 +13,67 @@ import orjson
 import pandas as pd
 
 from bayeswork import __version__
-from bayeswork.analyses.fit import records
-from bayeswork.analyses.fit.headline import Comparison, compare_models
-from bayeswork.analyses.fit.inputs import prepare
+from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit.baseline import classical_fit
+from bayeswork.analyses.fit.comparison import compare
+from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
 from bayeswork.analyses.fit.plan import Plan
-from bayeswork.analyses.fit.result import FitResult
+from bayeswork.analyses.fit.records import CatalogueRecord, GroupRecord
+from bayeswork.analyses.fit.result import CatalogueResult
 from bayeswork.errors import InputError
 from bayeswork.parallel import run_tasks
-from bayeswork.result import Record, as_json, new_record
+from bayeswork.records import Numbers, Option, Record, as_json, fields_of, typed
 from bayeswork.tables import Selection
 
 MOST_DRAWN = 12
+FAILED, NOT_TRUSTED, HAS_NOTE = 4, 3, 2  # Otherwise a group's attention is its share of outliers.
 _COLUMNS = ("median", "sd", "q05", "q25", "q75", "q95")
+
+
+class Outcome(Record):
+    """One group, as the checkpoint holds it. `record` stays JSON text, which takes less memory."""
+
+    record: str
+    row: dict[str, bool | int | float | str | None]
+    names: list[str] = field(default_factory=list)
+    points: dict[str, Numbers] = field(default_factory=dict)
+    band: dict[str, Numbers] = field(default_factory=dict)
 
 
 def fit_groups(
     selection: Selection,
     groups: dict[str, Selection],
     plan: Plan,
-    options: Record,
+    options: dict[str, Option],
     scheduler: str | None,
     checkpoint: str | PathLike[str] | None,
-) -> FitResult:
-    # Each group's record stays as JSON text, a tenth of the size of its Python objects.
-    texts, rows, points, bands = {}, {}, {}, {}
-    for label, outcome in _outcomes(groups, plan, scheduler, Path(checkpoint or devnull)):
-        texts[label], rows[label] = orjson.Fragment(as_json(outcome["record"])), outcome["row"]
-        if "points" in outcome:
-            points[label], bands[label] = (_arrays(outcome[part]) for part in ("points", "band"))
-    table = pd.DataFrame([{"group": label, **rows[label]} for label in groups])
+) -> CatalogueResult:
+    outcomes = dict(_outcomes(groups, plan, scheduler, Path(checkpoint or devnull)))
+    outcomes = {label: outcomes[label] for label in groups}
+    table = pd.DataFrame([{"group": label, **done.row} for label, done in outcomes.items()])
+    if table["attention"].eq(FAILED).all() and table["note"].nunique() == 1 < len(table):
+        raise InputError(table["note"][0])  # The fault lies in the options, and not in a group.
     table = table[[*table.columns.drop(["attention", "note"]), "attention", "note"]]
-    # Failed groups have no curve to draw.
-    drawn = table[table["group"].isin(list(bands))].nlargest(MOST_DRAWN, "attention")
-    curves = [pd.DataFrame({"group": label, **bands[label]}) for label in drawn["group"]]
-    record = new_record(
-        "fit",
-        options,
-        selection.warnings,
+    drawn = table[[bool(done.band) for done in outcomes.values()]].nlargest(MOST_DRAWN, "attention")
+    curves = [pd.DataFrame({"group": label, **outcomes[label].band}) for label in drawn["group"]]
+    names = dict.fromkeys(name for done in outcomes.values() for name in done.names)
+    record = CatalogueRecord(
+        options=options,
+        warnings=selection.warnings,
         input=selection.record(),
-        curve=records.curve_record(plan),
+        curve=curve_record(plan, list(names)),
         trusted=bool(table["trusted"].all()),
-        groups={label: texts[label] for label in groups},
+        groups={label: done.record.encode() for label, done in outcomes.items()},
     )
-    tables = {"groups": table, "points": _point_table(selection, groups, points)}
-    return FitResult(
+    tables = {"groups": table, "points": _point_table(selection, groups, outcomes)}
+    return CatalogueResult(
         record, tables | ({"curves": pd.concat(curves, ignore_index=True)} if curves else {})
     )
 
 
-def _arrays(lists: Record) -> Record:
-    return {name: np.array(values, float) for name, values in lists.items()}
-
-
 def _outcomes(
     groups: dict[str, Selection], plan: Plan, scheduler: str | None, checkpoint: Path
-) -> Iterator[tuple[str, Record]]:
+) -> Iterator[tuple[str, Outcome]]:
     """The groups that the checkpoint holds, then the others. Both come through the same JSON."""
     waiting = {_key(label, group, plan): label for label, group in groups.items()}
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
@@ -76,74 +82,91 @@ def _outcomes(
             key, _, text = line.partition(b" ")
             if key in waiting:
                 with suppress(orjson.JSONDecodeError):  # A kill can cut the last line short.
-                    outcome = orjson.loads(text)
+                    outcome = typed(orjson.loads(text), Outcome)
                     yield waiting.pop(key), outcome
     items = [(label, groups[label]) for label in waiting.values()]
     texts = run_tasks(partial(_fit_group, plan), items, label="Groups", scheduler=scheduler)
     with checkpoint.open("ab", buffering=0) as journal:
         for (key, label), text in zip(waiting.items(), texts, strict=True):
             journal.write(b"\n" + key + b" " + text)
-            yield label, orjson.loads(text)
+            yield label, typed(orjson.loads(text), Outcome)
 
 
 def _key(label: str, group: Selection, plan: Plan) -> bytes:
     """A finished group is reused only for the same rows, options and version."""
     digest = hashlib.sha256(repr((__version__, plan, label, group.faults, group.names)).encode())
-    for column in (group.rows, *records.data_columns(group).values()):
-        digest.update(column.tobytes())
+    digest.update(as_json([group.rows, data_columns(group)]))
     return digest.hexdigest().encode()
 
 
 def _fit_group(plan: Plan, item: tuple[str, Selection]) -> bytes:
     label, group = item
     try:
-        inputs = prepare(group, plan)
-        comparison = compare_models(plan, inputs, key=label, brief=True)
+        return as_json(_outcome(plan, label, group))
     except Exception as error:  # Whatever it is, it is reported, and the other groups go on.
         message = str(error) if isinstance(error, InputError) else repr(error)
-        row = {"rows": len(group), "trusted": False, "attention": 4, "note": message}
-        return as_json({"record": {"error": message}, "row": row})
-    record = records.comparison_record(comparison, inputs, group.rows, np.asarray)
-    record["priors"] = records.stated_priors(plan, list(comparison.fits), inputs)
-    return as_json(
-        {
-            "record": record | {"rows": group.rows, "warnings": comparison.warnings},
-            "row": _row(comparison, len(group)),
-            "points": records.headline_columns(comparison),
-            "band": comparison.fits[comparison.best].band,
-        }
+        failure = Outcome(
+            record=as_json({"error": message}).decode(),
+            row={"rows": len(group), "trusted": False, "attention": FAILED, "note": message},
+        )
+        return as_json(failure)
+
+
+def _outcome(plan: Plan, label: str, group: Selection) -> Outcome:
+    models = plan.models(group)
+    comparison, classical = compare(plan, models, key=label, brief=True), classical_fit(models[0])
+    record = GroupRecord(
+        **fields_of(findings(plan, comparison, classical.record, np.asarray)),
+        rows=group.rows.tolist(),
+        warnings=[*classical.notes, *comparison.warnings],
+    )
+    fit, band = comparison.headline, {}
+    if plan.relation.kind != "formula":
+        curve = slices.bands(fit, slices.slices(fit, plan.predict, 40), 200)
+        band = {str(name): column.to_numpy() for name, column in curve.items()}
+    return Outcome(
+        record=as_json(record).decode(),
+        row=_row(record),
+        names=list(fit.model.predictor.names),
+        points=headline_columns(fit),
+        band=band,
     )
 
 
-def _row(comparison: Comparison, count: int) -> Record:
-    """`attention` is 4 for failed, 3 not trusted, 2 with a warning, else the share of outliers."""
-    fit = comparison.fits[comparison.best]
-    posterior = asdict(fit.posterior.record)
-    row = {"rows": count, "trusted": comparison.trusted, "best": comparison.best}
-    row |= {"outliers": int(fit.flagged.sum()), "log_evidence": posterior["log_evidence"]}
-    summaries = dict(posterior["parameters"])
-    for at in fit.predictions:
-        summaries |= {f"{part}({at['x']:.15g})": at[part] for part in ("curve", "new_point")}
-    for name, summary in summaries.items():
-        row |= {f"{name}_{key}": summary[key] for key in _COLUMNS}
-    doubts = [
-        f"In {label}, {doubt}."
-        for label in comparison.relevant
-        for doubt in comparison.fits[label].posterior.record.doubts
-    ]
-    attention = 3 if doubts else 2 if comparison.warnings else fit.flagged.mean()
-    return row | {"attention": attention, "note": " ".join([*doubts, *comparison.warnings])}
+def _row(record: GroupRecord) -> dict[str, bool | int | float | str | None]:
+    model = record.headline
+    estimates = {
+        f"{part}({at.x:.15g})": getattr(at, part)
+        for at in record.predictions
+        for part in ("curve", "new_point")
+    }
+    summaries = {
+        f"{name}_{key}": getattr(summary, key)
+        for name, summary in (model.parameters | estimates).items()
+        for key in _COLUMNS
+    }
+    doubts = [f"{doubt[0].upper()}{doubt[1:].removesuffix('.')}." for doubt in record.doubts]
+    share = len(model.outliers) / len(record.rows)
+    return {
+        "rows": len(record.rows),
+        "trusted": record.trusted,
+        "best": record.best,
+        "outliers": len(model.outliers),
+        "log_evidence": model.log_evidence,
+        **summaries,
+        "attention": NOT_TRUSTED if doubts else HAS_NOTE if record.warnings else share,
+        "note": " ".join([*doubts, *record.warnings]),
+    }
 
 
 def _point_table(
-    selection: Selection, groups: dict[str, Selection], points: Record
+    selection: Selection, groups: dict[str, Selection], outcomes: dict[str, Outcome]
 ) -> pd.DataFrame:
-    labels = np.full(selection.total, None)
-    labels[selection.rows - 1] = selection.values["group"]
-    columns = {name: selection.per_row(v) for name, v in records.data_columns(selection).items()}
-    for label, values in points.items():
-        for name, column in values.items():
+    points = selection.row_table({"group": selection.values["group"], **data_columns(selection)})
+    columns: dict[str, Numbers] = {}
+    for label, done in outcomes.items():
+        for name, column in done.points.items():
             if name not in columns:
                 columns[name] = np.full(selection.total, np.nan)
             columns[name][groups[label].rows - 1] = column
-    return pd.DataFrame({"row": np.arange(1, selection.total + 1), "group": labels, **columns})
+    return points.assign(**columns)

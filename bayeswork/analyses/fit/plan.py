@@ -1,104 +1,148 @@
-"""The options of `fit`, checked and turned into the models to run."""
+"""The options of `fit`, checked and turned into the models to run on a table."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from bayeswork.errors import InputError, check_choice, flag, whole_number
-from bayeswork.formulas import Formula, Prior
-from bayeswork.models.spec import DEFAULT_MODELS, MODELS, Spec
+import numpy as np
 
-MOST_DEGREE = 10
-_POSITIVE = ("scatter", "outlier_scale", "nu", "x_sd")
-_RESERVED = ("log_likelihood", "weights", "table_row")
+from bayeswork.design import Design, Relation
+from bayeswork.errors import InputError, check_choice
+from bayeswork.formulas import Prior
+from bayeswork.models.additions import Addition, MeasuredX, Scatter
+from bayeswork.models.families import FAMILIES, Family
+from bayeswork.models.model import Model
+from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
+from bayeswork.models.parts import POSITIVE
+from bayeswork.models.predictors import Predictor
+from bayeswork.models.predictors.curve import Nonlinear
+from bayeswork.models.predictors.linear import Linear
+from bayeswork.tables import Selection
+from bayeswork.wording import quoted
+
+_RESERVED = ("log_likelihood", "weights", "table_row", "scatter")
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What to fit to each table. `base` lacks only the name of the model."""
+    """What to fit to each table. What is None was left open, and a rival may replace it."""
 
-    base: Spec
-    models: tuple[str, ...]
-    automatic: bool
-    predict: tuple[float, ...]
-    check: bool
-    seed: int
+    relation: Relation = field(default_factory=Relation)
+    named_family: str | None = None
+    named_models: tuple[str, ...] | None = None
+    scatter: bool = False
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    predict: tuple[float, ...] = ()
+    check: bool = True
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("family", self.named_family or "normal", FAMILIES)
+        for name in [] if self.named_models is None else self.named_models or [""]:
+            check_choice("model", name, OUTLIER_TERMS)
+            if not self._suits(OUTLIER_TERMS[name]):
+                others = ", ".join(t.name for t in OUTLIER_TERMS.values() if self._suits(t))
+                raise InputError(
+                    f"The {name} model is for measurements. With --family {self.family.name}, "
+                    f"choose from: {others}."
+                )
 
     @property
-    def least_rows(self) -> int:
-        return max(3, len(self.base.curve_parameters) + 1)
+    def family(self) -> Family:
+        return FAMILIES[self.named_family or "normal"]
 
-    def spec(self, label: str) -> Spec:
-        """The model with a label such as `global` or `blind+scatter`."""
-        model, _, added = label.partition("+")
-        spec = replace(self.base, model=model, scatter=self.base.scatter or bool(added))
-        return replace(spec, priors=tuple(p for p in spec.priors if p[0] in spec.reported))
+    @property
+    def outlier_terms(self) -> list[OutlierTerm]:
+        if self.named_models is not None:
+            return [OUTLIER_TERMS[name] for name in dict.fromkeys(self.named_models)]
+        return [term for term in OUTLIER_TERMS.values() if term.by_default and self._suits(term)]
 
+    def models(self, selection: Selection) -> list[Model]:
+        """One for each outlier term. All that is wrong with the table or the options shows here."""
+        if len(selection) < 3 and not selection.faults:
+            raise InputError(f"Too few rows: {len(selection)}. This fit needs at least 3.")
+        design = Design.of(selection, self.relation)
+        self._check_rows(design, selection)
+        self.family.check(design)
+        predictor = self._predictor(design)
+        _check_enough(design, len(predictor.names))
+        additions: list[Addition] = [MeasuredX.of(design, predictor)] if design.x_errors else []
+        if self.family.has_width and (self.scatter or not design.has_error_bars):
+            additions.append(Scatter())
+        models = [
+            Model(design, predictor, self.family, term, tuple(additions), self.priors)
+            for term in self.outlier_terms
+        ]
+        _check_names(models)
+        _check_priors(models)
+        self._check_predictions(models[0])
+        return models
 
-def chosen_models(model: str | Sequence[str] | None) -> tuple[str, ...]:
-    if model is None:
-        return DEFAULT_MODELS
-    names = [name.strip() for name in model.split(",")] if isinstance(model, str) else list(model)
-    for name in names or [""]:
-        check_choice("model", name, MODELS)
-    return tuple(dict.fromkeys(names))
+    def _suits(self, term: OutlierTerm) -> bool:
+        return self.family.has_width or not term.needs_width
 
+    def _predictor(self, design: Design) -> Predictor:
+        kind = Nonlinear if self.relation.curve else Linear
+        return kind(design, self.family, self.priors)
 
-def base_spec(
-    roles: Mapping[str, str],
-    models: Iterable[str],
-    *,
-    scatter: bool,
-    degree: int | None,
-    curve: str | None,
-    priors: Mapping[str, Prior],
-) -> Spec:
-    spec = Spec(
-        "blind",
-        scatter=flag("scatter", scatter) or "yerr" not in roles,
-        x_errors="xerr" in roles,
-        limits="upper_limit" in roles or "lower_limit" in roles,
-        priors=tuple(sorted(priors.items())),
-    )
-    if curve is not None and degree is not None:
-        raise InputError("Give --curve or --degree, not both.")
-    if curve is not None:
-        spec = replace(spec, formula=Formula.parse(curve, x_name=roles["x"]))
-    if degree is not None:
-        degree = whole_number("The degree", degree, 0, MOST_DEGREE)
-        spec = replace(spec, coefficients=tuple(f"c{power}" for power in range(degree + 1)))
-    if "rho" in roles and not {"xerr", "yerr"} <= roles.keys():
-        raise InputError("--rho correlates the errors in x and y, so it needs --xerr and --yerr.")
-    if spec.x_errors and (spec.formula or len(spec.coefficients) != 2):
-        raise InputError(
-            "--xerr works with a straight line only: on a curve the true x cannot be integrated "
-            "out exactly, and the usual approximation biases the fit."
-        )
-    others = dict.fromkeys(n for m in models for n in replace(spec, model=m).other_parameters)
-    _check_names(spec.curve_parameters, others)
-    _check_priors(priors, spec.curve_parameters, others)
-    return spec
+    def _check_rows(self, design: Design, selection: Selection) -> None:
+        relation = self.relation
+        size = len(relation.curve.parameters) if relation.curve else relation.degree + 1
+        _check_enough(design, 0 if relation.kind == "formula" else size)
+        if relation.kind == "formula":
+            return
+        selection.require_spread("x")
+        if (distinct := len(np.unique(selection.values["x"]))) < size:
+            raise InputError(
+                f"{quoted(selection.names['x'])} has only {distinct} different values, "
+                f"too few for {size} parameters."
+            )
 
-
-def _check_names(curve_parameters: Iterable[str], others: Iterable[str]) -> None:
-    for name in curve_parameters:
-        if name in (*others, "scatter", *_RESERVED) or name.endswith("__"):
-            raise InputError(f"The models need the name {name!r}. Rename the curve's parameter.")
+    def _check_predictions(self, model: Model) -> None:
+        if not self.predict:
+            return
+        rows = model.design.along(np.array(self.predict))
+        values = model.predictor.at(rows, model.predictor.first_fit[None])[0]
+        for x in np.array(self.predict)[~np.isfinite(values)]:
+            raise InputError(f"The curve is undefined at x = {x:.15g}, so it cannot predict there.")
 
 
-def _check_priors(
-    priors: Mapping[str, Prior], curve_parameters: Sequence[str], others: Iterable[str]
-) -> None:
-    for name, prior in priors.items():
-        if name == "scatter" and name not in others:
+def model_names(model: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    if isinstance(model, str):
+        return tuple(name.strip() for name in model.split(","))
+    return None if model is None else tuple(model)
+
+
+def _check_enough(design: Design, size: int) -> None:
+    count, least = int(design.measured.sum()), max(3, size + 1)
+    if count < least:
+        rows = "rows" if design.measured.all() else "rows that are not limits"
+        raise InputError(f"Too few {rows}: {count}. This fit needs at least {least}.")
+
+
+def _check_names(models: Sequence[Model]) -> None:
+    taken = {parameter.name for model in models for parameter in model.parameters}
+    names, is_curve = models[0].predictor.names, bool(models[0].design.relation.curve)
+    for name in names:
+        if name in (*taken, *_RESERVED) or name.endswith("__") or names.count(name) > 1:
+            advice = "Rename the curve's parameter." if is_curve else f"Write I({name}) for it."
+            raise InputError(f"The models need the name {quoted(name)}. {advice}")
+
+
+def _check_priors(models: Sequence[Model]) -> None:
+    own = {parameter.name: parameter for model in models for parameter in model.parameters}
+    for name, prior in models[0].given.items():
+        if name == "scatter" and name not in own and models[0].family.has_width:
             raise InputError("A prior on scatter needs --scatter, as the table has error bars.")
-        check_choice("parameter in a prior:", name, [*curve_parameters, *others])
-        if name in curve_parameters:
+        check_choice("parameter in a prior:", name, [*models[0].predictor.names, *own])
+        if name not in own:
             continue
-        low, high = prior.support
-        if name in _POSITIVE and low < 0:
+        (low, high), (least, most) = prior.support, own[name].support
+        if (least, most) == POSITIVE and low < 0:
             raise InputError(
                 f"{name} is positive, but {prior} allows negative values. "
                 "Use HalfNormal, LogNormal, Gamma, or TruncatedNormal with lower=0."
             )
-        if name == "inlier_fraction" and (low < 0 or high > 1):
-            raise InputError(f"{name} lies in (0, 1), but {prior} does not. Use Beta or Uniform.")
+        if low < least or high > most:
+            raise InputError(
+                f"{name} lies in ({least:g}, {most:g}), but {prior} does not. Use Beta or Uniform."
+            )

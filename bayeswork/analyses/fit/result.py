@@ -2,39 +2,54 @@
 
 import pandas as pd
 
-from bayeswork.result import Record, Result
+from bayeswork.analyses.fit.records import CatalogueRecord, FitRecord, ModelRecord
+from bayeswork.records import fields_of
+from bayeswork.result import Result
 
 
-class FitResult(Result):
+class FitResult(Result[FitRecord]):
+    record_type = FitRecord
+
     @property
     def best(self) -> str:
         """The name of the headline model."""
-        return self.record["best"]
+        return self.record.best
 
     @property
-    def models(self) -> dict[str, Record]:
-        return self.record["models"]
+    def models(self) -> dict[str, ModelRecord]:
+        return self.record.models
 
     @property
     def outliers(self) -> list[int]:
         """The rows, from 1, that the headline model flags."""
-        return list(self.models[self.best].get("outliers", []))
+        return list(self.record.headline.outliers)
 
     @property
     def parameters(self) -> pd.DataFrame:
-        """The headline model's summaries, a row a parameter."""
-        return pd.DataFrame(self.models[self.best]["parameters"]).T
+        """The headline model's summaries, with one row for each parameter."""
+        summaries = self.record.headline.parameters
+        return pd.DataFrame({name: fields_of(s) for name, s in summaries.items()}).T
 
     @property
     def points(self) -> pd.DataFrame:
-        """A row an input row: the data, the headline fit and the odds."""
+        """The data, the headline fit and the odds, with one row for each input row."""
         return self.tables["points"]
+
+
+class CatalogueResult(Result[CatalogueRecord]):
+    """The result of `fit --by`."""
+
+    record_type = CatalogueRecord
 
     @property
     def groups(self) -> pd.DataFrame:
-        """With `by`, a row a group."""
+        """One row for each group."""
         return self.tables["groups"]
 
     @property
+    def points(self) -> pd.DataFrame:
+        return self.tables["points"]
+
+    @property
     def _topic(self) -> str:
-        return "catalogue" if "groups" in self.record else "fit"
+        return "catalogue"

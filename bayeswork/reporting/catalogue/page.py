@@ -1,5 +1,6 @@
 """The overview of a fit by groups, which leads to the groups that need a look."""
 
+from dataclasses import replace
 from functools import partial
 from math import ceil
 
@@ -7,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayeswork.analyses.fit.records import CatalogueRecord
+from bayeswork.analyses.fit.result import CatalogueResult
 from bayeswork.reporting.catalogue import text
-from bayeswork.reporting.fit.figures import draw_band, draw_points
+from bayeswork.reporting.fit.marks import choose_scales, draw_band, draw_points, drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
-from bayeswork.reporting.fit.text import leading
-from bayeswork.reporting.numbers import MISSING, with_error
+from bayeswork.reporting.fit.text import leading, response, subject
 from bayeswork.reporting.page import (
     Block,
     Code,
@@ -23,15 +25,16 @@ from bayeswork.reporting.page import (
     repeat_command,
 )
 from bayeswork.reporting.style import BLUE, INK, RED, literal, new_figure, thinned
-from bayeswork.result import Record, Result
+from bayeswork.wording import MISSING, with_error
 
 MOST_LISTED = 50
 MOST_NAMED = 30
 
 
-def page(result: Result) -> Page:
+def page(result: CatalogueResult) -> Page:
     record, groups = result.record, result.tables["groups"]
-    done, name = text.fitted(groups), leading(record)
+    done = text.fitted(groups)
+    name = leading(record) if len(done) else "estimate"
     sections = []
     if len(done):
         caption = (
@@ -49,18 +52,17 @@ def page(result: Result) -> Page:
             Section("Headline models", [Grid(["Model", "Groups", "What it assumes"], rows)])
         )
     method: list[Block] = [
-        *assumptions(record, [column.removesuffix("_median") for column in groups]),
+        *assumptions(record),
         "Each group is fitted on its own, with priors scaled to its own data. A group's full "
         "report states its priors, samplers and diagnostics; result.json has them for every group.",
         *repeat_command(record),
     ]
-    labels = record["input"]["labels"]
-    title = f"Fits of {labels['y']} against {labels['x']}, by {labels['group']}"
+    title = f"Fits of {subject(record)}, by {record.input.labels['group']}"
     sections.append(Section("Method", method))
-    return Page(title, text.answer(result), text.verdict(result), record["warnings"], sections)
+    return Page(title, text.answer(result), text.verdict(result), record.warnings, sections)
 
 
-def _attention(result: Result, name: str) -> list[Block]:
+def _attention(result: CatalogueResult, name: str) -> list[Block]:
     record, groups = result.record, result.tables["groups"]
     worst = groups[groups["attention"] > 0].nlargest(MOST_LISTED, "attention")
     rows = [
@@ -86,12 +88,10 @@ def _attention(result: Result, name: str) -> list[Block]:
         blocks.append(
             Plot("closer", caption, partial(_closer, record, result.tables["points"], curves))
         )
-        one = record | {"options": record["options"] | {"only": curves["group"].iloc[0]}}
-        blocks += [
-            "For the full report of any one group, with the same numbers:",
-            Code(command_line(one)),
-        ]
-    return blocks
+    first = groups["group"][groups["attention"].where(groups["attention"] < 4, -1).idxmax()]
+    one = replace(record, options=record.options | {"only": first})
+    advice = "For the full report of any one group, with the same numbers:"
+    return [*blocks, advice, Code(command_line(one))]
 
 
 def _overview(groups: pd.DataFrame, name: str) -> Figure:
@@ -124,17 +124,19 @@ def _overview(groups: pd.DataFrame, name: str) -> Figure:
     return figure
 
 
-def _closer(record: Record, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
+def _closer(record: CatalogueRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
     panels = list(curves.groupby("group", sort=False))
     columns = min(3, len(panels))
     rows = ceil(len(panels) / columns)
     figure, grid = new_figure(rows, columns, height=0.5 + 2 * rows, squeeze=False)
     for axes, (label, curve) in zip(grid.flat, panels, strict=False):
+        own = drawable(points[points["group"] == label])
+        choose_scales(axes, own)
         draw_band(axes, curve)
-        draw_points(axes, points[points["group"] == label].dropna(subset="pull"))
+        draw_points(axes, own)
         axes.set_title(literal(str(label)[:30]))
     for axes in grid.flat[len(panels) :]:
         axes.remove()
-    figure.supxlabel(literal(record["input"]["labels"]["x"]), fontsize="medium")
-    figure.supylabel(literal(record["input"]["labels"]["y"]), fontsize="medium")
+    figure.supxlabel(literal(record.input.labels["x"]), fontsize="medium")
+    figure.supylabel(literal(response(record)), fontsize="medium")
     return figure

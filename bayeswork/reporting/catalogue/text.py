@@ -2,18 +2,18 @@
 
 import pandas as pd
 
+from bayeswork.analyses.fit.result import CatalogueResult
 from bayeswork.reporting.fit.text import columns_used, leading
-from bayeswork.reporting.numbers import counted, listed, plain, rounded
 from bayeswork.reporting.page import Verdict
-from bayeswork.result import Result
+from bayeswork.wording import counted, listed, plain, rounded
 
 
-def summary(result: Result) -> list[str]:
+def summary(result: CatalogueResult) -> list[str]:
     return [
         columns_used(result.record),
         *answer(result),
         verdict(result).text,
-        "groups.csv has a row a group.",
+        "groups.csv has one row for each group.",
     ]
 
 
@@ -21,7 +21,7 @@ def fitted(groups: pd.DataFrame) -> pd.DataFrame:
     return groups.dropna(subset="best") if "best" in groups else groups[:0]
 
 
-def answer(result: Result) -> list[str]:
+def answer(result: CatalogueResult) -> list[str]:
     groups = result.tables["groups"]
     done = fitted(groups)
     opening = f"{len(done):,} of {counted(len(groups), 'group')} fitted."
@@ -38,12 +38,10 @@ def answer(result: Result) -> list[str]:
     ]
 
 
-def verdict(result: Result) -> Verdict:
+def verdict(result: CatalogueResult) -> Verdict:
     groups = result.tables["groups"]
     if result.trusted:
-        checked = (
-            "and emcee agrees" if result.record["options"]["check"] else "but emcee was not run"
-        )
+        checked = "and emcee agrees" if result.record.options["check"] else "but emcee was not run"
         return Verdict(True, f"Trusted: every group's chains converged, {checked}.")
     done = fitted(groups)
     kinds = {"Failed": groups.drop(done.index), "Not trusted": done[~done["trusted"]]}

@@ -4,102 +4,121 @@ from functools import partial
 
 import pandas as pd
 
-from bayeswork.inference.records import Estimate, PosteriorRecord
-from bayeswork.records import typed
-from bayeswork.reporting.fit import figures, text
+from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.analyses.fit.result import FitResult
+from bayeswork.reporting.fit import data_figures, model_figures, text
+from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
-from bayeswork.reporting.numbers import estimate, listed, plain, rounded
+from bayeswork.reporting.numbers import estimate
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
 from bayeswork.reporting.style import MOST_POINTS
-from bayeswork.result import Record, Result
+from bayeswork.wording import listed, plain, rounded
 
 MOST_SUSPECTS = 25
 
 
-def page(result: Result) -> Page:
-    record, points = result.record, result.tables["points"].dropna(subset="x")
-    curves = dict(iter(result.tables["curves"].groupby("model", sort=False)))
-    models, best, labels = record["models"], record["best"], record["input"]["labels"]
+def page(result: FitResult) -> Page:
+    record, points = result.record, drawable(result.points)
+    models, best = record.models, record.best
     ordered = [best, *(label for label in models if label != best)]
+    diagnostics: list[Block] = [
+        posterior_text.diagnostics_grid(models),
+        *_other_doubts(record),
+        rank_plot("ranks", result.draws[best], _plotted(record, best)),
+    ]
+    method: list[Block] = [
+        *assumptions(record),
+        Grid(["Parameter", "Prior"], [list(pair) for pair in record.priors.items()]),
+        *posterior_text.method_blocks(models),
+        "The evidence comes from bridge sampling, and is in the units of the table.",
+        *repeat_command(record),
+    ]
     sections = [
-        Section("", _main(record, points, curves)),
+        Section("", _main(result, points)),
+        Section("Parameters", _parameters(record)),
         Section("Predictions", _predictions(record)),
         Section("The points", _points(record, points)),
-        Section("The models side by side", _comparison(record, points, curves)),
+        Section("The models side by side", _comparison(result, points)),
         *(Section(f"The {label} model", _model(result, label, points)) for label in ordered),
-        Section(
-            "Diagnostics",
-            [
-                posterior_text.diagnostics_grid(typed(models, dict[str, PosteriorRecord])),
-                *_other_doubts(record),
-                rank_plot("ranks", result.draws[best], _plotted(record, best)),
-            ],
-        ),
-        Section(
-            "Method",
-            [
-                *assumptions(record, record["priors"]),
-                Grid(["Parameter", "Prior"], [list(pair) for pair in record["priors"].items()]),
-                *posterior_text.method_blocks(typed(models, dict[str, PosteriorRecord])),
-                "The evidence comes from bridge sampling, and is in the units of the table.",
-                *repeat_command(record),
-            ],
-        ),
+        Section("Diagnostics", diagnostics),
+        Section("Method", method),
     ]
-    group = f", group {record['options']['only']}" if record["options"]["only"] else ""
-    title = f"Fit of {labels['y']} against {labels['x']}{group}"
+    group = f", group {record.options['only']}" if record.options["only"] else ""
     filled = [section for section in sections if section.blocks]
-    return Page(title, text.answer(record), text.verdict(record), record["warnings"], filled)
+    title = f"Fit of {text.subject(record)}{group}"
+    return Page(title, text.answer(record), text.verdict(record), record.warnings, filled)
 
 
-def _main(record: Record, points: pd.DataFrame, curves: dict[str, pd.DataFrame]) -> list[Block]:
-    caption = f"The {record['best']} fit, with bands that hold 50% and 90% of its posterior."
+def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:
+    record, curves = result.record, result.tables["curves"]
+    caption = f"The {record.best} fit, with bands that hold 50% and 90% of its posterior."
+    draw = partial(data_figures.headline, record, points, curves)
+    if "partial_residuals" in result.tables:
+        moved = result.tables["partial_residuals"]
+        draw = partial(data_figures.by_predictor, record, points, curves, moved)
+        if moved["predictor"].nunique() > 1:
+            caption += " In each panel, the other predictors are held at their medians or commonest"
+            is_share = record.curve.family == "binomial"
+            caption += " levels." if is_share else " levels, and the points are moved to match."
     if points["outlier"].any():
         caption += (
             " Outliers carry their row numbers; any far off the scale are triangles on the frame."
         )
     if len(points) > MOST_POINTS:
-        caption += (
-            f" A random {MOST_POINTS:,} of the {len(points):,} points are drawn, and the wildest."
-        )
-    return [Plot("fit", caption, partial(figures.headline, record, points, curves))]
+        caption += f" Some of the {len(points):,} points are drawn at random, and the wildest."
+    return [Plot("fit", caption, draw)]
 
 
-def _predictions(record: Record) -> list[Block]:
+def _parameters(record: FitRecord) -> list[Block]:
+    if record.baseline is None:
+        return []
+    table = text.parameter_table(record, posterior_text.MOST_ROWS)
+    caption = (
+        f"The headline's medians, beside the classical fit ({record.baseline.method}) with its "
+        "standard errors. That one has no outlier term."
+    )
+    grid = Grid(["Parameter", *table.header[1:]], table.rows, caption)
+    if record.curve.kind != "formula" or len(record.curve.parameters) < 2:
+        return [grid]
+    caption = "The coefficients with their 50% and 90% intervals. Each has its own scale."
+    return [Plot("coefficients", caption, partial(model_figures.coefficients, record)), grid]
+
+
+def _predictions(record: FitRecord) -> list[Block]:
     rows = [
-        [x, estimate(typed(at["curve"], Estimate)), estimate(typed(at["new_point"], Estimate))]
-        for x, at in zip(record["options"]["predict"], record["predictions"], strict=True)
+        [x, estimate(at.curve), estimate(at.new_point)]
+        for x, at in zip(text.typed_places(record), record.predictions, strict=True)
     ]
     caption = "A new point is a good one, with the table's median error bar and any fitted scatter."
-    header = [record["input"]["columns"]["x"], "The curve", "A new point"]
-    return [Grid(header, rows, caption)] if rows else []
+    return [Grid(["At", "The curve", "A new point"], rows, caption)] if rows else []
 
 
-def _points(record: Record, points: pd.DataFrame) -> list[Block]:
+def _points(record: FitRecord, points: pd.DataFrame) -> list[Block]:
+    blocks: list[Block] = []
+    if record.curve.kind == "formula" and len(record.curve.parameters) > 2:
+        draw = partial(data_figures.observed_against_fitted, record, points)
+        blocks.append(Plot("observed", "Each point against its fitted value.", draw))
     caption = "Residuals from the headline fit, in each point's own width. The band is ±2."
-    blocks: list[Block] = [Plot("residuals", caption, partial(figures.residuals, record, points))]
-    mixtures = [label for label, model in record["models"].items() if "outliers" in model]
-    if not mixtures:
+    blocks.append(Plot("residuals", caption, partial(data_figures.residuals, record, points)))
+    if all(model.p_outlier is None for model in record.models.values()):
         return blocks
     caption = (
         "Each point's chance of being an outlier, and the odds p/(1 − p). Above 0.5 it is flagged."
     )
-    blocks.append(Plot("odds", caption, partial(figures.odds_by_point, record, points)))
-    if record["best"] in mixtures:
-        blocks += _suspects(record, points)
-    return blocks
+    blocks.append(Plot("odds", caption, partial(model_figures.odds_by_point, record, points)))
+    return blocks if record.headline.p_outlier is None else blocks + _suspects(record, points)
 
 
-def _suspects(record: Record, points: pd.DataFrame) -> list[Block]:
-    best, labels = record["best"], record["input"]["labels"]
+def _suspects(record: FitRecord, points: pd.DataFrame) -> list[Block]:
+    best = record.best
     textbook = points[f"mean_odds_{best}"] > 0.5
     suspects = points.assign(textbook=textbook)[(points["p_outlier"] > 0.2) | textbook]
     rows = [
         [
             str(point["row"]),
-            f"{point['x']:.12g}",
+            f"{point['x']:.12g}" if "x" in point else plain(point["fitted"], 4),
             f"{point['y']:.12g}",
             rounded(point["p_outlier"], 0.1),
             _odds(point[f"odds_{best}"]),
@@ -112,7 +131,8 @@ def _suspects(record: Record, points: pd.DataFrame) -> list[Block]:
         f"The most doubtful points under the {best} model; points.csv has them all. The textbook "
         "rule flags mean odds above 0.5, but a few extreme draws can decide that mean."
     )
-    header = ["Row", labels["x"], labels["y"], "Probability", "Odds", "Mean odds", "Flagged"]
+    place = record.input.labels.get("x", "Fitted")
+    header = ["Row", place, text.response(record), "Probability", "Odds", "Mean odds", "Flagged"]
     return [Grid(header, rows, caption)] if rows else []
 
 
@@ -120,52 +140,40 @@ def _odds(odds: float) -> str:
     return "> 1e+299" if odds > 1e299 else plain(odds, 2)
 
 
-def _comparison(
-    record: Record, points: pd.DataFrame, curves: dict[str, pd.DataFrame]
-) -> list[Block]:
+def _comparison(result: FitResult, points: pd.DataFrame) -> list[Block]:
+    record, name = result.record, text.leading(result.record)
     rows = [
         [
             label,
-            text.evidence(model["log_evidence"]),
-            estimate(typed(model["parameters"][text.leading(record)], Estimate)),
-            listed(model.get("outliers", []), 5) or "none",
-            *posterior_text.loo_cells(typed(model, PosteriorRecord)),
+            text.evidence(model.log_evidence),
+            estimate(model.parameters[name]),
+            listed(model.outliers, 5) or "none",
+            *posterior_text.loo_cells(model),
         ]
-        for label, model in record["models"].items()
+        for label, model in record.models.items()
     ]
-    header = ["Model", "Log evidence", text.leading(record), "Outliers", "LOO score", "Pareto k"]
     caption = (
         "The evidence picks the headline; a gap of 5 is decisive. The leave-one-out (LOO) score "
         "is a second view. It is unreliable for rows whose Pareto k is above 0.7, as an "
         "outlier's often is."
     )
-    grid = Grid(header, rows, caption)
+    grid = Grid(["Model", "Log evidence", name, "Outliers", "LOO score", "Pareto k"], rows, caption)
     if len(rows) == 1:
         return [grid]
-    return [
-        Plot(
-            "all-fits",
-            "Each model's median curve.",
-            partial(figures.all_fits, record, points, curves),
-        ),
-        Plot(
-            "evidence",
-            "How far each model's evidence falls short.",
-            partial(figures.evidence, record),
-        ),
-        grid,
-    ]
+    caption = "How far each model's evidence falls short."
+    blocks: list[Block] = [Plot("evidence", caption, partial(model_figures.evidence, record)), grid]
+    if "partial_residuals" not in result.tables:
+        draw = partial(data_figures.all_fits, record, points, result.tables["curves"])
+        blocks.insert(0, Plot("all-fits", "Each model's median curve.", draw))
+    return blocks
 
 
-def _model(result: Result, label: str, points: pd.DataFrame) -> list[Block]:
+def _model(result: FitResult, label: str, points: pd.DataFrame) -> list[Block]:
     record = result.record
-    pivot = f"height is the curve at x = {record['pivot']:.15g}."
+    pivot = "" if record.curve.formula else f"height is the curve at x = {record.pivot:.15g}."
     blocks: list[Block] = [
         describe_model(label),
-        posterior_text.parameter_grid(
-            typed(record["models"][label], PosteriorRecord),
-            "" if record["curve"]["formula"] else pivot,
-        ),
+        posterior_text.parameter_grid(record.models[label], pivot),
         corner_plot(f"corner-{label}", result.draws[label], _plotted(record, label)),
     ]
     if label == "per-point":
@@ -174,22 +182,22 @@ def _model(result: Result, label: str, points: pd.DataFrame) -> list[Block]:
             "every mean stays between ⅓ and ⅔ (shaded), and the model equals the global one with "
             "half of the points good. So it is not a candidate for the headline."
         )
-        blocks.append(Plot("weights", caption, partial(figures.weights, points)))
+        blocks.append(Plot("weights", caption, partial(model_figures.weights, points)))
     return blocks
 
 
-def _plotted(record: Record, label: str) -> list[str]:
+def _plotted(record: FitRecord, label: str) -> list[str]:
     """The intercept and the height say the same thing, so only the more telling one is drawn."""
-    names = list(record["models"][label]["parameters"])
-    if not record["curve"]["formula"]:
+    names = list(record.models[label].parameters)
+    if not record.curve.formula:
         names.remove(names[0] if text.far_from_origin(record) else "height")
     return names
 
 
-def _other_doubts(record: Record) -> list[Block]:
+def _other_doubts(record: FitRecord) -> list[Block]:
     return [
-        f"The {label} model is not trusted: {listed(model['doubts'])}. Its evidence is too low "
+        f"The {label} model is not trusted: {listed(model.doubts)}. Its evidence is too low "
         "for that to matter to the answer."
-        for label, model in record["models"].items()
-        if not model["trusted"] and label not in record["relevant"]
+        for label, model in record.models.items()
+        if not model.trusted and label not in record.relevant
     ]

@@ -1,118 +1,188 @@
 """A fit in words."""
 
-from typing import Any
+import re
+from math import isfinite
 
-from bayeswork.inference.records import Estimate, PosteriorRecord
-from bayeswork.records import typed
-from bayeswork.reporting.numbers import aligned, estimate, listed, plain
-from bayeswork.reporting.page import Verdict
+from bayeswork.analyses.fit.records import FitRecord, FitRun, sampling_doubts
+from bayeswork.analyses.fit.result import FitResult
+from bayeswork.reporting.numbers import aligned, estimate
+from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.reporting.posterior import text as posterior_text
-from bayeswork.result import Record, Result
+from bayeswork.wording import MISSING, listed, plain, with_error
 
+MOST_IN_SENTENCE = 6
+MOST_PRINTED = 60
 _ROLES = {
     "x": "x",
     "y": "y",
+    "group:": "y",
     "yerr": "y errors",
+    "yerr:low": "errors below",
+    "yerr:high": "errors above",
     "xerr": "x errors",
     "rho": "correlations",
     "upper_limit": "upper limits",
     "lower_limit": "lower limits",
+    "trials": "trials",
     "group": "groups",
 }
 
 
-def summary(result: Result) -> list[str]:
+def summary(result: FitResult) -> list[str]:
     record = result.record
+    predictions = [
+        f"At x = {x} the curve is {estimate(at.curve)}, and a new point {estimate(at.new_point)}."
+        for x, at in zip(typed_places(record), record.predictions, strict=True)
+    ]
+    tables = [parameter_table(record, MOST_PRINTED)] * (record.curve.kind != "line")
+    lines = [
+        line for t in [*tables, _model_table(record)] for line in ["", *aligned(t.header, t.rows)]
+    ]
+    return [columns_used(record), *answer(record), *predictions, verdict(record).text, *lines, ""]
+
+
+def typed_places(record: FitRecord) -> list[str]:
+    places = record.options["predict"]
+    return places if isinstance(places, list) else []
+
+
+def parameter_table(record: FitRecord, most: int) -> Grid:
+    """The headline's parameters beside the classical ones."""
+    own = record.headline.parameters
+    names = [name for name in own if name != "height"]
+    rows = [[name, estimate(own[name]), _classical(record, name)] for name in names[:most]]
+    if len(names) > most:
+        rows.append([f"and {len(names) - most:,} more", "in result.json", ""])
+    return Grid(["parameter", record.best, baseline(record)], rows)
+
+
+def _classical(record: FitRecord, name: str) -> str:
+    if record.baseline is None:
+        return MISSING
+    if found := record.baseline.estimates.get(name):
+        return with_error(found.value, found.se)
+    return plain(getattr(record.baseline, name)) if name in ("scatter", "shape") else ""
+
+
+def _model_table(record: FitRecord) -> Grid:
+    name = leading(record)
     rows = [
         [
-            f"{'*' if label == record['best'] else ' '} {label}",
-            evidence(model["log_evidence"]),
-            estimate(typed(model["parameters"][leading(record)], Estimate)),
-            listed(model.get("outliers", []), 6) or "none",
-            posterior_text.agreement(typed(model, PosteriorRecord)),
-            "yes" if model["trusted"] else "no",
+            f"{'*' if label == record.best else ' '} {label}",
+            evidence(model.log_evidence),
+            estimate(model.parameters[name]),
+            listed(model.outliers, 6) or "none",
+            posterior_text.agreement(model),
+            "yes" if model.trusted else "no",
         ]
-        for label, model in record["models"].items()
+        for label, model in record.models.items()
     ]
-    table = aligned(
-        ["  model", "log evidence", leading(record), "outliers", "emcee", "trusted"], rows
-    )
-    predictions = [
-        f"At x = {x} the curve is {estimate(typed(at['curve'], Estimate))}, "
-        f"and a new point {estimate(typed(at['new_point'], Estimate))}."
-        for x, at in zip(record["options"]["predict"], record["predictions"], strict=True)
-    ]
-    return [
-        columns_used(record),
-        *answer(record),
-        *predictions,
-        verdict(record).text,
-        "",
-        *table,
-        "",
-    ]
+    if record.baseline and record.curve.kind == "line":
+        rows.append([f"  {baseline(record)}", "", _classical(record, name), "", "", ""])
+    return Grid(["  model", "log evidence", name, "outliers", "cross-check", "trusted"], rows)
 
 
-def columns_used(record: Record) -> str:
-    given = record["input"]
-    roles = [
-        f"{_ROLES[role]} from column {name if name.isdecimal() else quoted(name)}"
-        for role, name in given["columns"].items()
-    ]
-    if "yerr" not in given["columns"]:
-        roles.append("and no error bars, so the scatter is fitted")
-    return f"{given['source']}, {given['rows']:,} rows: {', '.join(roles)}."
+def baseline(record: FitRecord) -> str:
+    """The classical method's name, without its conditions."""
+    method = record.baseline.method if record.baseline else "none"
+    return "classical fit" if method.startswith("none") else method.partition(",")[0]
 
 
-def quoted(name: str) -> str:
-    return f"'{name}'"
+def columns_used(record: FitRun) -> str:
+    given, roles = record.input, []
+    assert isinstance(given.columns, dict)
+    for role, name in given.columns.items():
+        kind = f"errors of {role[5:]}" if role.startswith("xerr:") else _ROLES.get(role)
+        if kind and not (kind == "y" and record.curve.kind == "formula"):
+            roles.append(f"{kind} from column {name if name.isdecimal() else f"'{name}'"}")
+    if record.curve.family != "normal":
+        roles.append(f"with the {record.curve.family} family")
+    elif not has_error_bars(record):
+        roles.append("no error bars, so the scatter is fitted")
+    return f"{given.source}, {given.rows:,} rows: {', '.join(roles)}."
 
 
-def leading(record: Record) -> str:
+def has_error_bars(record: FitRun) -> bool:
+    return any(role.startswith("yerr") for role in record.input.columns)
+
+
+def response(record: FitRun) -> str:
+    """What the vertical axis shows."""
+    labels, name = record.input.labels, record.curve.response
+    own = labels.get("y", labels.get("group:", ""))
+    name = own if name is None or own.startswith(name) else name
+    return f"{name} / {labels['trials']}" if "trials" in labels else name
+
+
+def subject(record: FitRun) -> str:
+    """What was fitted, for a title."""
+    if record.curve.kind == "formula":
+        return equation(record)
+    return f"{response(record)} against {record.input.labels['x']}"
+
+
+def label_of(record: FitRun, predictor: str) -> str:
+    labels = record.input.labels
+    return labels.get(f"x:{predictor}", labels.get(f"group:{predictor}", predictor))
+
+
+def is_logged(record: FitRun, predictor: str) -> bool:
+    """Whether a formula takes the log of this predictor."""
+    call = re.compile(rf"\b(log\d*|ln)\({re.escape(predictor)}[)/*]")
+    return any(map(call.search, record.curve.parameters))
+
+
+def leading(record: FitRun) -> str:
     """The parameter by which models and groups are set side by side."""
-    names = record["curve"]["parameters"]
-    return names[0] if record["curve"]["kind"] == "curve" else names[-1]
+    names, kind = record.curve.parameters, record.curve.kind
+    if kind == "formula":
+        return next((name for name in names if name != "intercept"), names[0])
+    return names[0] if kind == "curve" else names[-1]
 
 
-def equation(record: Record) -> str:
-    curve = record["curve"]
-    powers = ["", " x", *(f" x^{power}" for power in range(2, len(curve["parameters"])))]
-    terms = (name + power for name, power in zip(curve["parameters"], powers, strict=False))
-    return f"y = {curve['formula'] or ' + '.join(terms)}"
+def equation(record: FitRun) -> str:
+    curve = record.curve
+    if curve.kind == "formula":
+        return str(curve.formula)
+    powers = ["", " x", *(f" x^{power}" for power in range(2, len(curve.parameters)))]
+    terms = (name + power for name, power in zip(curve.parameters, powers, strict=False))
+    return f"y = {curve.formula or ' + '.join(terms)}"
 
 
-def answer(record: Record) -> list[str]:
-    model = record["models"][record["best"]]
-    values = {
-        name: estimate(typed(summary, Estimate)) for name, summary in model["parameters"].items()
-    }
-    if record["curve"]["kind"] == "line":
+def answer(record: FitRecord) -> list[str]:
+    values = {name: estimate(summary) for name, summary in record.headline.parameters.items()}
+    names = record.curve.parameters
+    if record.curve.kind == "line":
         fit = f"The slope is {values['slope']} and the intercept {values['intercept']}."
+    elif len(names) > MOST_IN_SENTENCE:
+        fit = f"The table gives the {len(names)} parameters of {equation(record)}."
     else:
-        names = record["curve"]["parameters"]
-        fit = f"For {equation(record)}, {listed([f'{n} is {values[n]}' for n in names], 20)}."
+        fit = f"For {equation(record)}, {listed([f'{n} is {values[n]}' for n in names])}."
     if far_from_origin(record):
-        fit += f" At x = {record['pivot']:.15g} its height is {values['height']}."
-    if "scatter" in values:
-        fit += f" The scatter is {values['scatter']}."
-    return [fit, _outliers(record, model)]
+        fit += f" At x = {record.pivot:.15g} its height is {values['height']}."
+    if record.curve.link != "identity":
+        fit += f" These give the {record.curve.link} of the curve."
+    fit += "".join(
+        f" The {name} is {values[name]}." for name in ("scatter", "shape") if name in values
+    )
+    return [fit, _outliers(record)]
 
 
-def far_from_origin(record: Record) -> bool:
+def far_from_origin(record: FitRecord) -> bool:
     """Whether the intercept is so remote that it says nothing of the height where the data are."""
-    parameters = record["models"][record["best"]]["parameters"]
-    if "height" not in parameters:
+    parameters = record.headline.parameters
+    if record.curve.kind not in ("line", "polynomial"):
         return False
-    constant, height = parameters[record["curve"]["parameters"][0]], parameters["height"]
-    return constant["q75"] - constant["q25"] > 5 * (height["q75"] - height["q25"])
+    constant, height = parameters[record.curve.parameters[0]], parameters["height"]
+    return constant.q75 - constant.q25 > 5 * (height.q75 - height.q25)
 
 
-def _outliers(record: Record, model: Record) -> str:
-    rows, which = model.get("outliers", []), f"the {record['best']} model"
-    if len(record["models"]) == 1 and "outliers" not in model:
+def _outliers(record: FitRecord) -> str:
+    rows, which = record.headline.outliers, f"the {record.best} model"
+    if len(record.models) == 1 and record.headline.p_outlier is None:
         return "This is the blind model, which does not look for outliers."
-    if len(record["models"]) > 1:
-        which += f", the headline of the {len(record['models'])} fitted"
+    if len(record.models) > 1:
+        which += f", the headline of the {len(record.models)} fitted"
     if not rows:
         return f"No point is an outlier under {which}."
     subject = (
@@ -121,17 +191,12 @@ def _outliers(record: Record, model: Record) -> str:
     return f"{subject} under {which}."
 
 
-def verdict(record: Record) -> Verdict:
-    models = record["models"]
-    if record["trusted"]:
-        return posterior_text.verdict(typed(models[record["best"]], PosteriorRecord))
-    doubts = [
-        f"in {label}, {listed(models[label]['doubts'])}"
-        for label in record["relevant"]
-        if not models[label]["trusted"]
-    ]
+def verdict(record: FitRecord) -> Verdict:
+    if record.trusted:
+        return posterior_text.verdict(record.headline)
+    doubts = record.doubts or sampling_doubts(record.models, record.relevant)
     return Verdict(False, f"Not trusted: {'; '.join(doubts)}.")
 
 
-def evidence(value: Any) -> str:
-    return f"{value:.1f}" if value is not None and abs(value) < 1e9 else plain(value)
+def evidence(value: float) -> str:
+    return f"{value:.1f}" if isfinite(value) and abs(value) < 1e9 else plain(value)

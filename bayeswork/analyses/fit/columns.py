@@ -1,0 +1,153 @@
+"""Which columns a fit uses, under the roles by which `tables.select` checks them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from bayeswork.design import Relation
+from bayeswork.design.design import OUTCOME
+from bayeswork.errors import InputError
+from bayeswork.models.families import Family
+from bayeswork.records import Option
+from bayeswork.tables import Table, choose_xy, choose_y, named_as_errors
+from bayeswork.tables.table import Column
+from bayeswork.wording import itemised, listed, quoted
+
+_PLAIN_ROLES = ("rho", "upper_limit", "lower_limit", "trials")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named."""
+
+    x: Column | None = None
+    y: Column | None = None
+    yerr: Column | Sequence[Column] | None = None
+    xerr: Column | Sequence[str] | Mapping[str, Column] | None = None
+    rho: Column | None = None
+    upper_limit: Column | None = None
+    lower_limit: Column | None = None
+    trials: Column | None = None
+    by: Column | None = None
+
+    def roles(self, table: Table, formula: Relation | None, family: Family) -> dict[str, str]:
+        """Without a `formula`, x and y are found in the table if they were not named."""
+        self._check(family)
+        named = {role: getattr(self, role) for role in _PLAIN_ROLES} | {"group": self.by}
+        roles = formula.roles(table) if formula else {}
+        ends = _ends(table, self.yerr)
+        named |= ends | self._x_errors(table, roles, is_formula=bool(formula))
+        extras = {role: table.column(name) for role, name in named.items() if name is not None}
+
+        yerr = self.yerr if isinstance(self.yerr, str | int) and not ends else None
+        guessed = yerr is None and not ends
+        yerr, taken = "none" if ends else yerr, [*roles.values(), *extras.values()]
+        if formula is None:
+            roles = choose_xy(table, self.x, self.y, yerr, taken=taken)
+        elif (self.x, self.y) != (None, None):
+            raise InputError("A formula names its own columns, so leave out --x and --y.")
+        elif "y" in roles:
+            roles |= choose_y(table, roles["y"], yerr, taken=taken)
+        elif not guessed and self.yerr != "none":
+            raise InputError("Error bars need a left side that uses only one column.")
+        if guessed and not family.has_width:
+            roles.pop("yerr", None)
+        if family.has_trials and "y" in roles and table.holds(roles["y"]) == "labels":
+            roles[OUTCOME] = roles.pop("y")
+        roles |= extras
+        kinds = [role.partition(":")[0] for role in roles]
+        if "rho" in roles and (kinds.count("xerr") != 1 or "yerr" not in kinds):
+            raise InputError(
+                "--rho correlates the errors in one x and in y, so it needs --xerr and --yerr."
+            )
+        return roles
+
+    def _check(self, family: Family) -> None:
+        if self.trials is not None and not family.has_trials:
+            raise InputError("--trials needs --family binomial.")
+        for role in () if family.has_width else ("yerr", "xerr", "upper_limit", "lower_limit"):
+            if getattr(self, role) not in (None, "none"):
+                raise InputError(
+                    f"--{role.replace('_', '-')} is for measurements. The {family.name} family "
+                    "sets its own noise, and takes y and x as exact."
+                )
+
+    def _x_errors(
+        self, table: Table, roles: Mapping[str, str], *, is_formula: bool
+    ) -> dict[str, Column]:
+        if self.xerr is None:
+            return {}
+        variables = [role[2:] for role in roles if role.startswith("x:")] if is_formula else ["x"]
+        found: dict[str, Column] = {}
+        for name, column in _pairs(table, self.xerr):
+            if not is_formula:
+                name = "x"
+            elif name is None and len(variables) == 1:
+                name = variables[0]
+            if name not in variables:
+                raise InputError(
+                    "Give --xerr as PREDICTOR=COLUMN, for a numeric predictor of the formula. "
+                    f"Those are: {itemised(variables)}."
+                )
+            if (role := f"xerr:{name}" if is_formula else "xerr") in found:
+                raise InputError(f"--xerr is given twice for {quoted(name)}.")
+            found[role] = column
+        return found
+
+
+def as_options(roles: Mapping[str, str], *, is_formula: bool) -> dict[str, Option]:
+    """The options that choose these columns again."""
+    ends = [roles[role] for role in ("yerr:low", "yerr:high") if role in roles]
+    tagged = {role[5:]: name for role, name in roles.items() if role.startswith("xerr:")}
+    return {
+        "x": roles.get("x"),
+        "y": None if is_formula else roles.get("y", roles.get(OUTCOME)),
+        "yerr": ends or roles.get("yerr", "none"),
+        "xerr": tagged or roles.get("xerr"),
+        **{role: roles.get(role) for role in _PLAIN_ROLES},
+        "by": roles.get("group"),
+    }
+
+
+def unused_errors(table: Table, roles: Mapping[str, str], family: Family) -> list[str]:
+    """Notes on columns that look like error bars, and play no part."""
+    notes = []
+    for role, column in roles.items():
+        kind, _, tag = role.partition(":")
+        spare = [name for name in named_as_errors(table, column) if name not in roles.values()]
+        if spare and kind == "x" and family.has_width and f"xerr{role[1:]}" not in roles:
+            option = f"{tag}={spare[0]}" if tag else spare[0]
+            notes.append(
+                f"{tag or 'x'} is taken as exact. If {quoted(spare[0])} holds its errors, give "
+                f"--xerr {option}."
+            )
+        if spare and kind == "y" and not family.has_width:
+            names = listed([quoted(name) for name in spare])
+            notes.append(f"The {family.name} family sets its own noise, so {names} is not used.")
+    return notes
+
+
+def _ends(table: Table, yerr: Column | Sequence[Column] | None) -> dict[str, Column]:
+    """The errors below and above, if two columns were named."""
+    if yerr is None or isinstance(yerr, int):
+        return {}
+    if isinstance(yerr, str) and (yerr in table.names or "," not in yerr):
+        return {}
+    ends = [name.strip() for name in yerr.split(",")] if isinstance(yerr, str) else list(yerr)
+    if len(ends) != 2:
+        raise InputError("--yerr takes one column, or two: the errors below and above.")
+    return {"yerr:low": ends[0], "yerr:high": ends[1]}
+
+
+def _pairs(
+    table: Table, xerr: Column | Sequence[str] | Mapping[str, Column]
+) -> list[tuple[str | None, Column]]:
+    if isinstance(xerr, Mapping):
+        return list(xerr.items())
+    pairs: list[tuple[str | None, Column]] = []
+    for item in [xerr] if isinstance(xerr, str | int) else xerr:
+        if isinstance(item, str) and "=" in item and item not in table.names:
+            name, _, column = item.partition("=")
+            pairs.append((name.strip(" `"), column.strip(" `")))
+        else:
+            pairs.append((None, item))
+    return pairs

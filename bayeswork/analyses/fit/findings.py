@@ -1,0 +1,117 @@
+"""A comparison of models as the keys of result.json and the columns of points.csv."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayeswork.analyses.fit.comparison import Comparison
+from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.plan import Plan
+from bayeswork.analyses.fit.records import (
+    Baseline,
+    CurveRecord,
+    Findings,
+    ModelRecord,
+    Prediction,
+    sampling_doubts,
+)
+from bayeswork.arrays import Array, Arrays
+from bayeswork.design import Design
+from bayeswork.inference.diagnostics import describe
+from bayeswork.records import fields_of
+from bayeswork.tables import Selection
+
+TEXTBOOK_ODDS = 0.5
+_LISTED = ("p_outlier", "odds", "mean_odds", "weight")
+
+
+def findings(
+    plan: Plan, comparison: Comparison, baseline: Baseline, per_row: Callable[[Array], Array]
+) -> Findings:
+    """`per_row` gives an array over the fitted rows an entry for each dropped row too."""
+    models, priors = {}, dict[str, str]()
+    for label, fit in comparison.fits.items():
+        rows, textbook = fit.model.design.rows, fit.odds.get("mean_odds", 0 * fit.pull)
+        lists: dict[str, Any] = {
+            name: per_row(fit.odds[name]) for name in _LISTED if name in fit.odds
+        }
+        models[label] = ModelRecord(
+            **fields_of(fit.posterior.record) | lists,
+            outliers=rows[fit.flagged].tolist(),
+            textbook_outliers=rows[textbook > TEXTBOOK_ODDS].tolist(),
+            predictions=_predictions(fit, plan.predict, comparison.sampling.rng(f"{label} new")),
+        )
+    for name, versions in _priors_by_model(comparison).items():
+        (usual, _), *others = versions.items()
+        priors[name] = "; ".join([usual, *(f"{prior} in {', '.join(m)}" for prior, m in others)])
+    doubts = sampling_doubts(models, comparison.relevant)
+    return Findings(
+        best=comparison.best,
+        trusted=not doubts,
+        doubts=doubts,
+        relevant=comparison.relevant,
+        pivot=comparison.headline.model.predictor.pivot,
+        predictions=models[comparison.best].predictions,
+        models=models,
+        priors=priors,
+        baseline=baseline,
+    )
+
+
+def curve_record(plan: Plan, names: Sequence[str]) -> CurveRecord:
+    relation = plan.relation
+    return CurveRecord(
+        kind=relation.kind,
+        formula=relation.text,
+        parameters=list(names),
+        family=plan.family.name,
+        link="identity" if relation.curve else plan.family.link.name,
+        response=relation.response.name if relation.kind == "formula" else None,
+    )
+
+
+def data_columns(selection: Selection) -> Arrays:
+    """The columns in use, by role."""
+    return {
+        role: values if role.startswith("group:") else values.astype(float)
+        for role, values in selection.values.items()
+        if role != "group"
+    }
+
+
+def headline_columns(fit: Fit) -> Arrays:
+    return _response_columns(fit.model.design) | {
+        "fitted": fit.fitted,
+        "pull": fit.pull,
+        "p_outlier": fit.p_outlier,
+        "outlier": fit.flagged.astype(float),
+    }
+
+
+def _response_columns(design: Design) -> Arrays:
+    """The left side of a formula and its errors, where they are not simply the table's columns."""
+    if design.is_plain:
+        return {}
+    ends = {"response_low": design.errors.low, "response_high": design.errors.high}
+    sides = {} if design.measured.all() else {"response_side": design.side}
+    return {"response": design.y} | (ends if design.has_error_bars else {}) | sides
+
+
+def _priors_by_model(comparison: Comparison) -> dict[str, dict[str, list[str]]]:
+    stated: dict[str, dict[str, list[str]]] = {}
+    for label, fit in comparison.fits.items():
+        for name, prior in fit.model.stated_priors().items():
+            stated.setdefault(name, {}).setdefault(prior, []).append(label)
+    return stated
+
+
+def _predictions(fit: Fit, places: Sequence[float], rng: np.random.Generator) -> list[Prediction]:
+    if not places:
+        return []
+    rows, points = fit.model.design.along(np.array(places)), fit.posterior.some_points(10**6)
+    curves, new = fit.model.expected(rows, points), fit.model.simulate(rows, points, rng)
+    return [
+        Prediction(x=x, curve=describe(curve), new_point=describe(point))
+        for x, curve, point in zip(places, curves.T, new.T, strict=True)
+    ]

@@ -1,0 +1,37 @@
+"""A regression as a problem for the samplers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.inference import Problem, gaussianity
+from bayeswork.models.model import Model
+
+_SKETCH_ROWS = 1000
+_WILDEST_ROWS = 10
+_GAUSSIAN_ENOUGH = 0.2
+
+
+def best_posed(model: Model) -> Model:
+    """The model on the scales where its posterior is most nearly Gaussian."""
+    variants = model.predictor.variants()
+    if not variants or (shape := gaussianity(problem(model))) > _GAUSSIAN_ENOUGH:
+        return model
+    others = [replace(model, predictor=variant) for variant in variants]
+    return next((other for other in others if gaussianity(problem(other)) > 2 * shape), model)
+
+
+def problem(model: Model) -> Problem:
+    """A large table is searched on some of its rows. The wildest can make modes of their own."""
+    design, density = model.design, model.density()
+    few, sketch, size = design, None, max(_SKETCH_ROWS, 10 * len(model.predictor.names))
+    if len(design) > 3 * size:
+        rows = np.random.default_rng(0).permutation(len(design))[:size]
+        few = design[np.union1d(rows, model.first_pulls.argsort()[-_WILDEST_ROWS:])]
+        sketch = model.density(few)
+
+    def starts(rng: np.random.Generator, count: int) -> Array:
+        return (sketch or density).pack(model.starts(few, rng, count))
+
+    return Problem(density, starts, sketch, relabel=model.reported)

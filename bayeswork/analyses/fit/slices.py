@@ -1,0 +1,142 @@
+"""The fit along each predictor, with the others held fixed: the tables behind the figures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.arrays import Array, Arrays
+from bayeswork.design import Design, Variables, spans_decades
+from bayeswork.design.matrix import levels_of
+from bayeswork.inference.diagnostics import LEVELS
+from bayeswork.models.model import Model
+
+MOST_PREDICTORS = 9
+MOST_CURVES = 6  # A factor with no more levels gets a curve for each.
+MOST_LEVELS = 30
+_MOST_POINTS = 2000
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`variables` are the places of one curve. For a factor, `x` numbers its `levels`."""
+
+    predictor: str
+    x: Array
+    levels: Array | str
+    variables: Variables
+
+
+def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
+    """Other numbers are held at their medians, and other factors at their commonest level."""
+    design = fit.model.design
+    variables, split = design.variables, _split_by(design)
+    found = []
+    for name in _predictors(design):
+        if name in variables.numbers:
+            x = _grid(variables.numbers[name], fit.flagged, beyond, length)
+            for level in levels_of(variables.labels[split]) if split else [""]:
+                varied = {name: x} | ({split: np.full(len(x), level, object)} if split else {})
+                found.append(
+                    Slice(name, x, level and f"{split} = {level}", _held(variables, len(x), varied))
+                )
+        else:
+            levels = np.array(levels_of(variables.labels[name])[:MOST_LEVELS], object)
+            places = _held(variables, len(levels), {name: levels})
+            found.append(Slice(name, np.arange(len(levels), dtype=float), levels, places))
+    ends = design.rows[[0, -1]].astype(float)
+    return found or [Slice("row", ends, "", _held(variables, 2, {}))]
+
+
+def bands(fit: Fit, cuts: Sequence[Slice], draws: int) -> pd.DataFrame:
+    """The quantiles of the curve. Only a formula's have the columns `predictor` and `level`."""
+    curves = fit.model.expected(_rows(fit.model, cuts), fit.posterior.some_points(draws))
+    quantiles = np.quantile(curves, list(LEVELS.values()), axis=0)
+    return _frame(fit.model, cuts, dict(zip(LEVELS, quantiles, strict=True)))
+
+
+def classical_curve(model: Model, cuts: Sequence[Slice], coordinates: Array) -> pd.DataFrame:
+    location = model.location(_rows(model, cuts), coordinates[None])[0]
+    return _frame(model, cuts, {"median": model.family.link.inverse(location)})
+
+
+def partial_residuals(fit: Fit) -> pd.DataFrame:
+    """Some rows' y against each predictor, moved to where the others are held."""
+    return pd.concat(_moved(fit), ignore_index=True)
+
+
+def _moved(fit: Fit) -> Iterator[pd.DataFrame]:
+    model, rng = fit.model, np.random.default_rng(0)
+    shown = rng.permutation(len(model.design))[:_MOST_POINTS]
+    shown = np.union1d(shown, np.argsort(-np.abs(fit.pull))[:15])
+    rows, split, points = (
+        model.design[shown],
+        _split_by(model.design),
+        fit.posterior.some_points(50),
+    )
+    own, y = rows.variables.numbers | rows.variables.labels, rows.y / rows.trials
+    here = np.median(model.expected(rows, points), axis=0)
+    for name in _predictors(model.design) or ["row"]:
+        kept = [name, split] if name in rows.variables.numbers else [name]
+        held = _held(model.design.variables, len(rows), {n: own[n] for n in kept if n in own})
+        there = np.median(model.expected(rows.at(held), points), axis=0)
+        factor = there / here if model.family.link.name == "log" and model.linked else 1 + 0 * y
+        x, level = own.get(name, rows.rows), f"{split} = " + own[split] if split else ""
+        if name in rows.variables.labels:
+            level = x
+            x = pd.Index(levels_of(model.design.variables.labels[name])).get_indexer(level)
+        # A share would leave its range if it were moved.
+        value = y if model.family.has_trials else there + factor * (y - here)
+        moved = {"x": x.astype(float), "y": value, "factor": factor}
+        frame = pd.DataFrame({"row": rows.rows, "predictor": name, "level": level, **moved})
+        yield frame[x < MOST_LEVELS] if name in rows.variables.labels else frame
+
+
+def _predictors(design: Design) -> list[str]:
+    """The factor that has a curve for each level needs no picture of its own."""
+    used = [n for term in design.relation.terms.fixed for factor in term for n in factor.columns]
+    return [name for name in dict.fromkeys(used) if name != _split_by(design)][:MOST_PREDICTORS]
+
+
+def _split_by(design: Design) -> str:
+    variables = design.variables
+    used = [n for term in design.relation.terms.fixed for factor in term for n in factor.columns]
+    factors = (name for name in used if name not in variables.numbers)
+    few = (name for name in factors if len(pd.unique(variables.labels[name])) <= MOST_CURVES)
+    return next(few, "") if variables.numbers.keys() & set(used) else ""
+
+
+def _held(variables: Variables, count: int, varied: Arrays) -> Variables:
+    typical = variables.typical
+    numbers = {n: varied.get(n, values.repeat(count)) for n, values in typical.numbers.items()}
+    labels = {n: varied.get(n, values.repeat(count)) for n, values in typical.labels.items()}
+    return replace(typical, rows=np.arange(1, count + 1), numbers=numbers, labels=labels)
+
+
+def _grid(x: Array, flagged: Array, beyond: Sequence[float], length: int) -> Array:
+    """Over the predictions and the data, but for far-flung outliers."""
+    if len(good := x[~flagged]) > 1:
+        x = x[np.abs(x - np.clip(x, good.min(), good.max())) <= 3 * np.ptp(good)]
+    x = np.append(x, beyond)
+    grid = np.linspace(x.min(), x.max(), length)
+    if spans_decades(x):
+        low = x[x > 0].min() / (10 if x.min() == 0 else 1)
+        grid = np.union1d(grid[::3], np.geomspace(low, x.max(), length))
+    return grid
+
+
+def _rows(model: Model, cuts: Sequence[Slice]) -> Design:
+    return model.design.at(Variables.joined([cut.variables for cut in cuts]))
+
+
+def _frame(model: Model, cuts: Sequence[Slice], values: Arrays) -> pd.DataFrame:
+    places = {
+        "predictor": np.concatenate([np.full(len(cut.x), cut.predictor, object) for cut in cuts]),
+        "level": np.concatenate([np.full(len(cut.x), cut.levels, object) for cut in cuts]),
+    }
+    x = np.concatenate([cut.x for cut in cuts])
+    return pd.DataFrame(
+        {**(places if model.design.relation.kind == "formula" else {}), "x": x, **values}
+    )

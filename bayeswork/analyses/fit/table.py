@@ -1,0 +1,56 @@
+"""The full result for one table: every model's record and draws, and the tables of the report."""
+
+import pandas as pd
+
+from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
+from bayeswork.analyses.fit.comparison import Comparison, compare
+from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
+from bayeswork.analyses.fit.plan import Plan
+from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.analyses.fit.result import FitResult
+from bayeswork.models.model import Model
+from bayeswork.records import Option, fields_of
+from bayeswork.tables import Selection
+
+
+def fit_table(
+    selection: Selection, plan: Plan, options: dict[str, Option], key: str = ""
+) -> FitResult:
+    models = plan.models(selection)
+    comparison, classical = compare(plan, models, key=key), classical_fit(models[0])
+    record = FitRecord(
+        options=options,
+        warnings=[
+            *selection.warnings,
+            *models[0].design.notes,
+            *classical.notes,
+            *comparison.warnings,
+        ],
+        input=selection.record(),
+        curve=curve_record(plan, models[0].predictor.names),
+        **fields_of(findings(plan, comparison, classical.record, selection.per_row)),
+    )
+    columns = data_columns(selection) | headline_columns(comparison.headline)
+    for label, fit in comparison.fits.items():
+        columns |= {f"{name}_{label}": values for name, values in fit.odds.items()}
+    tables = {
+        "points": selection.row_table(columns),
+        "curves": _curves(plan, comparison, models[0], classical),
+    }
+    if plan.relation.kind == "formula":
+        tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
+    draws = {label: fit.posterior.tree() for label, fit in comparison.fits.items()}
+    return FitResult(record, tables, draws)
+
+
+def _curves(
+    plan: Plan, comparison: Comparison, plain: Model, classical: ClassicalFit
+) -> pd.DataFrame:
+    """With several predictors, only the headline is drawn."""
+    cuts = slices.slices(comparison.headline, plan.predict, 400 if plan.relation.curve else 120)
+    labels = [comparison.best] if plan.relation.kind == "formula" else comparison.fits
+    curves = {label: slices.bands(comparison.fits[label], cuts, 1000) for label in labels}
+    if classical.coordinates is not None:
+        curves["baseline"] = slices.classical_curve(plain, cuts, classical.coordinates)
+    return pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)

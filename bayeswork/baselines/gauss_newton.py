@@ -1,0 +1,66 @@
+"""Iteratively reweighted least squares, which is maximum likelihood for every family we have."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeswork.arrays import Array
+
+_MOST_STEPS = 60
+_SETTLED = 1e-6  # In standard errors.
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`root` times its transpose is the covariance. `step` is the one that would have come next."""
+
+    coefficients: Array
+    root: Array
+    expected: Array
+    leverage: Array
+    step: Array
+
+
+def gauss_newton(
+    predict: Callable[[Array], Array],
+    jacobian: Callable[[Array], Array],
+    variance: Callable[[Array], Array],
+    y: Array,
+    start: Array,
+) -> Solution:
+    """`variance` gives each y's from its expected value. Raises `LinAlgError` where it is lost."""
+    coefficients, expected = start, predict(start)
+    for _ in range(_MOST_STEPS):
+        weights = variance(expected) ** -0.5
+        slopes, pulls = jacobian(coefficients) * weights[:, None], (y - expected) * weights
+        root = np.linalg.inv(triangular_factor(slopes))
+        slopes = slopes @ root
+        step, misfit = root @ (gain := pulls @ slopes), pulls @ pulls
+        if not np.isfinite(step).all():
+            raise np.linalg.LinAlgError
+        if gain @ gain <= _SETTLED**2 * min(1, misfit / len(y)):
+            break
+        for length in 0.5 ** np.arange(20):
+            trial = predict(coefficients + length * step)
+            if np.sum(((y - trial) * weights) ** 2) < misfit:
+                coefficients, expected = coefficients + length * step, trial
+                break
+        else:
+            break
+    return Solution(coefficients, root, expected, np.vecdot(slopes, slopes), step)
+
+
+def restricted_variance(residuals: Array, leverage: Array, known: Array, added: float) -> float:
+    """One scoring step towards the REML estimate of a variance that adds to the `known` ones."""
+    weights = 1 / (known + added)
+    free = weights * (1 - leverage)
+    return max(0.0, added + (np.sum((weights * residuals) ** 2) - free.sum()) / (weights @ free))
+
+
+def triangular_factor(values: Array) -> Array:
+    """R of the QR decomposition, a block of rows at a time to bound the memory."""
+    triangle = values[:0]
+    for block in np.array_split(values, 1 + len(values) // 20_000):
+        triangle = np.linalg.qr(np.vstack([triangle, block]), mode="r")
+    return triangle

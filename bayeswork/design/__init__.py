@@ -1,0 +1,9 @@
+"""From checked columns and a line, polynomial, formula or curve to the arrays of a regression."""
+
+from bayeswork.design.design import Design, Variables
+from bayeswork.design.errors import Errors
+from bayeswork.design.matrix import DesignMatrix
+from bayeswork.design.relation import Relation
+from bayeswork.design.scales import Scales, spans_decades
+
+__all__ = ["Design", "DesignMatrix", "Errors", "Relation", "Scales", "Variables", "spans_decades"]

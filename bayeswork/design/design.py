@@ -1,0 +1,232 @@
+"""One table as a regression sees it: the response, its errors and limits, and the predictors."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.arrays import Array, Arrays
+from bayeswork.baselines.rounding import rounding_step
+from bayeswork.design.errors import Errors
+from bayeswork.design.matrix import levels_of
+from bayeswork.design.relation import Relation
+from bayeswork.design.scales import Scales
+from bayeswork.errors import InputError
+from bayeswork.formulas import Factor
+from bayeswork.tables import Selection
+from bayeswork.wording import named_rows, quoted
+
+OUTCOME = "group:"  # The role of a y that holds two labels.
+
+
+@dataclass(frozen=True)
+class Variables:
+    """The predictors' columns by name. `rows` are the rows' numbers in their table, from 1.
+
+    Where a function of them is undefined, that is an error if they are `strict`, and else NaN.
+    """
+
+    rows: Array
+    numbers: Arrays = field(default_factory=dict)
+    labels: Arrays = field(default_factory=dict)
+    strict: bool = True
+
+    @classmethod
+    def of(cls, selection: Selection) -> Self:
+        values = selection.values
+        return cls(selection.rows, _named(values, "x", "x"), _named(values, "group"))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        first = parts[0]
+        numbers = {n: np.concatenate([part.numbers[n] for part in parts]) for n in first.numbers}
+        labels = {n: np.concatenate([part.labels[n] for part in parts]) for n in first.labels}
+        return cls(np.concatenate([part.rows for part in parts]), numbers, labels, first.strict)
+
+    @cached_property
+    def typical(self) -> Self:
+        """One row, with each number's median and each factor's commonest level."""
+        numbers = {n: np.quantile(x, [0.5], method="lower") for n, x in self.numbers.items()}
+        labels = {n: pd.Series(x).mode().to_numpy(object)[:1] for n, x in self.labels.items()}
+        return type(self)(self.rows[:1], numbers, labels, strict=False)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: Array) -> Self:
+        numbers, labels = _taken(self.numbers, rows), _taken(self.labels, rows)
+        return type(self)(self.rows[rows], numbers, labels, self.strict)
+
+    def is_categorical(self, factor: Factor) -> bool:
+        return factor.categorical or (
+            isinstance(factor.tree, str) and factor.tree not in self.numbers
+        )
+
+    def levels(self, factor: Factor) -> list[str]:
+        return levels_of(self.labels[factor.columns[0]])
+
+    def has_level(self, factor: Factor, level: str) -> Array:
+        return self.labels[factor.columns[0]] == level
+
+    def evaluate(self, factor: Factor) -> Array:
+        values = factor.evaluate(self.numbers)
+        if self.strict and len(bad := np.flatnonzero(~np.isfinite(values))):
+            cells = ", ".join(f"{n} is {self.numbers[n][bad[0]]:.15g}" for n in factor.columns)
+            more = f" The same goes for {named_rows(self.rows[bad[1:]].tolist())}." * (len(bad) > 1)
+            raise InputError(
+                f"Row {self.rows[bad[0]]}: {quoted(factor.name)} is undefined, as {cells}.{more}"
+            )
+        return values
+
+
+@dataclass(frozen=True)
+class Design:
+    """`y` is the left side of the relation, with the `errors` that its column's bars give it.
+
+    Without error bars, they are half the step to which that column was rounded, so that a flat
+    line through ties cannot win. `side` is 1 for an upper limit, -1 for a lower one, and else 0.
+    """
+
+    relation: Relation
+    variables: Variables
+    y: Array
+    errors: Errors
+    has_error_bars: bool
+    side: Array
+    trials: Array
+    x_errors: Arrays  # By variable, in the variable's own units.
+    rho: Array
+    y_name: str
+    is_plain: bool  # Whether y and its errors are the table's own columns.
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, selection: Selection, relation: Relation) -> Self:
+        if selection.faults:
+            raise InputError(next(iter(selection.faults.values())))
+        values, response, zeros = selection.values, relation.response, np.zeros(len(selection))
+        left, notes = _response_columns(selection, response)
+        y = Variables(selection.rows, left).evaluate(response)
+        side = np.subtract(
+            *(values.get(f"{end}_limit", zeros) for end in ("upper", "lower")), dtype=float
+        )
+        bars = _error_bars(values)
+        if len(left) == 1:
+            (raw,) = left.values()
+            errors, rough = _carried(bars, response, raw)
+            side *= np.where(response.of_one_column(raw + 1e-6 * np.abs(raw)) < y, -1, 1)
+        else:
+            errors, rough = _rounding(y, np.positive), zeros > 0
+        if rough.any():
+            notes.append(
+                f"The error bars of {named_rows(selection.rows[rough].tolist())} reach where "
+                f"{response.name} is undefined, so they were carried by its derivative."
+            )
+        x_errors = _named(values, "xerr", "x")
+        return cls(
+            relation,
+            Variables.of(selection),
+            y,
+            Errors(errors.mean, errors.mean) if "rho" in values else errors,
+            bars is not None,
+            side,
+            values.get("trials", zeros + 1),
+            x_errors,
+            values.get("rho", zeros),
+            response.name if relation.kind == "formula" else selection.names.get("y", "y"),
+            y is values.get("y"),
+            tuple(notes),
+        )
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Array) -> Self:
+        own = {"y": self.y, "side": self.side, "trials": self.trials, "rho": self.rho}
+        return replace(
+            self,
+            variables=self.variables[rows],
+            errors=self.errors[rows],
+            x_errors=_taken(self.x_errors, rows),
+            **_taken(own, rows),  # type: ignore[arg-type]
+        )
+
+    @property
+    def rows(self) -> Array:
+        return self.variables.rows
+
+    @cached_property
+    def measured(self) -> Array:
+        """The rows that are not limits."""
+        return self.side == 0
+
+    def at(self, variables: Variables) -> Self:
+        """New rows with exact predictors, and otherwise like a typical row of this table."""
+        zeros = np.zeros(len(variables))
+        error = zeros + np.median(self.errors.mean)
+        return replace(
+            self,
+            variables=variables,
+            y=zeros + np.quantile(self.y, 0.5, method="lower"),
+            errors=Errors(error, error),
+            side=zeros,
+            trials=zeros + np.quantile(self.trials, 0.5, method="higher"),
+            x_errors=dict.fromkeys(self.x_errors, zeros),
+            rho=zeros,
+        )
+
+    def along(self, x: Array) -> Self:
+        """New rows at these values of the only predictor."""
+        numbers = dict.fromkeys(self.variables.numbers, x)
+        return self.at(Variables(np.arange(1, len(x) + 1), numbers, strict=False))
+
+    def refuse_rows(self, bad: Array, problem: str) -> None:
+        """An error that names the first of the `bad` rows, with its y."""
+        for index in np.flatnonzero(bad)[:1]:
+            cell = f"{quoted(self.y_name)} is {self.y[index]:.15g}"
+            raise InputError(f"Row {self.rows[index]}: {cell}, {problem}")
+
+
+def _response_columns(selection: Selection, response: Factor) -> tuple[Arrays, list[str]]:
+    """The left side's columns. Of two labels, the second counts as 1."""
+    if OUTCOME not in selection.values:
+        return _named(selection.values, "y", response.columns[0]), []
+    labels, name = selection.values[OUTCOME], quoted(selection.names[OUTCOME])
+    if len(levels := levels_of(labels)) != 2:
+        raise InputError(f"A binomial y of text needs two labels, and {name} has {len(levels)}.")
+    note = f"In {name}, {quoted(levels[1])} counts as 1 and {quoted(levels[0])} as 0."
+    return {response.columns[0]: (labels == levels[1]).astype(float)}, [note]
+
+
+def _error_bars(values: Arrays) -> Errors | None:
+    low, high = (values.get(f"yerr:{end}", values.get("yerr")) for end in ("low", "high"))
+    return None if low is None or high is None else Errors(low, high)
+
+
+def _carried(bars: Errors | None, response: Factor, raw: Array) -> tuple[Errors, Array]:
+    none, function = np.zeros(len(raw), bool), response.of_one_column
+    if bars is None:
+        return _rounding(raw, function), none
+    errors, rough = (bars, none) if isinstance(response.tree, str) else bars.through(function, raw)
+    return errors.filled(), rough
+
+
+def _rounding(raw: Array, function: Callable[[Array], Array]) -> Errors:
+    half, y = np.full(len(raw), rounding_step(raw) / 2), function(raw)
+    carried = half if y is raw else Errors(half, half).through(function, raw)[0].mean
+    floor = np.fmax(carried, 1e-9 * Scales.of(y).spread)
+    return Errors(floor, floor)
+
+
+def _named(values: Arrays, kind: str, untagged: str = "") -> Arrays:
+    """The columns of one kind of role, by their tags. The role with no tag gets that name."""
+    roles = {role: role.partition(":") for role in values}
+    names = {role: tag or untagged for role, (own, _, tag) in roles.items() if own == kind}
+    return {name: values[role] for role, name in names.items() if name}
+
+
+def _taken(columns: Mapping[str, Array], rows: Array) -> Arrays:
+    return {name: column[rows] for name, column in columns.items()}

@@ -1,0 +1,39 @@
+"""What an addition is: a change to the predictor, to the noise, or to both."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from bayeswork.arrays import Array, Arrays
+from bayeswork.design import Design
+from bayeswork.models.families.normal import Moments
+from bayeswork.models.graph import Graph
+from bayeswork.models.parts import Part
+from bayeswork.models.symbolic import Tensor
+
+if TYPE_CHECKING:
+    from bayeswork.models.model import Model
+
+
+@dataclass(frozen=True)
+class Addition(Part):
+    stage: ClassVar[int] = 1  # Additions act in this order.
+    covers: ClassVar[tuple[str, ...]] = ()  # The additions that it makes needless.
+    adds_scatter: ClassVar[bool] = False
+
+    def shift(self, graph: Graph, location: Tensor) -> Tensor:
+        """The predictor, with what this adds to it."""
+        return location
+
+    def widen(self, graph: Graph, moments: Moments) -> Moments:
+        """For a family with a width, a good point's mean and variance."""
+        return moments
+
+    def shared_noise(
+        self, model: Model, rows: Design, draws: Arrays, rng: np.random.Generator
+    ) -> Array | float:
+        """Simulated noise that rows share, which is not in their own widths."""
+        return 0.0

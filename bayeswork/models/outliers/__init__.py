@@ -1,0 +1,15 @@
+"""Models of the bad points. To add one, write its file and list it here."""
+
+from bayeswork.models.outliers.background import Background
+from bayeswork.models.outliers.cauchy import Cauchy
+from bayeswork.models.outliers.mixture import Global
+from bayeswork.models.outliers.per_point import PerPoint
+from bayeswork.models.outliers.student import Student
+from bayeswork.models.outliers.term import Blind, OutlierTerm
+
+__all__ = ["BLIND", "OUTLIER_TERMS", "OutlierTerm"]
+
+BLIND = Blind()
+OUTLIER_TERMS: dict[str, OutlierTerm] = {
+    term.name: term for term in (BLIND, PerPoint(), Global(), Cauchy(), Background(), Student())
+}

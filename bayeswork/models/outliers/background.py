@@ -1,0 +1,94 @@
+"""Outliers that ignore the curve (Hogg, Bovy & Lang 2010).
+
+A lone outlier pins their level to within `outlier_scale` of itself, which makes a funnel. So the
+level is sampled as its distance from that anchor, in that unit. Otherwise the anchor is the median.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayeswork.arrays import Arrays
+from bayeswork.design import Design
+from bayeswork.formulas import Prior
+from bayeswork.models.families import Gaussian, Noise
+from bayeswork.models.families.normal import LEAST_INFLATION
+from bayeswork.models.graph import Graph
+from bayeswork.models.outliers.mixture import Global
+from bayeswork.models.parts import Misses, Parameter
+from bayeswork.models.symbolic import Tensor, pm, pt
+
+if TYPE_CHECKING:
+    from bayeswork.models.model import Model
+
+_WILD = 10  # In typical misses.
+_CLUMP = 5  # The excess width with which a tight clump, such as one sentinel value, starts.
+
+
+@dataclass(frozen=True)
+class Background(Global):
+    name = "background"
+    wording = (
+        "A share of the points, inlier_fraction, is good. The rest ignore the curve, and scatter "
+        "about background_level by outlier_scale (Hogg, Bovy & Lang 2010)."
+    )
+    needs_width = True
+
+    def inlier_prior(self, model: Model) -> Prior:
+        return Prior.of("Uniform", 0.5, 1)
+
+    def parameters(self, model: Model) -> list[Parameter]:
+        prior = Prior.of("Cauchy", model.scales.centre, model.scales.spread)
+        level = Parameter("background_level", prior, helper="background.distance")
+        return [*super().parameters(model), level]
+
+    def data(self, model: Model, rows: Design) -> Arrays:
+        anchor = _anchor(model)
+        # The difference is taken here, where it is exact even for a fill value such as 1e30.
+        beside = model.family.observed(rows).values - anchor
+        return {"background.anchor": np.array(anchor), "background.y": beside}
+
+    def stray(self, graph: Graph, noise: Noise) -> Tensor:
+        assert isinstance(noise, Gaussian)
+        scale, width = noise.outlier_width(graph)
+        return noise.log_term(pm.Normal.dist(0, width), _from_level(graph, scale))
+
+    def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
+        values, clump = super().starts(model, misses, earlier), misses.uniform(0, 1) < 0.4
+        excess = np.where(clump, _CLUMP, values["outlier.excess"])
+        growth = (LEAST_INFLATION + excess) / (LEAST_INFLATION + values["outlier.excess"])
+        scale, anchor = values["outlier_scale"] * growth, _anchor(model)
+        centre, spread = model.scales.centre, model.scales.spread
+        level = np.where(clump, misses.values[misses.row_at(0.8, 1.3)], centre)
+        unit = spread if anchor == centre else np.minimum(scale, spread + abs(anchor - centre))
+        return values | {
+            "outlier.excess": excess,
+            "outlier_scale": scale,
+            "background_level": level,
+            "background.distance": np.arcsinh((level - anchor) / unit),
+        }
+
+
+def _anchor(model: Model) -> float:
+    """The worst point, if that is surely an outlier."""
+    worst = model.first_pulls.argmax()
+    wild = model.first_pulls[worst] >= _WILD
+    return float(model.observed.values[worst]) if wild else model.scales.centre
+
+
+def _from_level(graph: Graph, scale: Tensor) -> Tensor:
+    if graph.has("background_level"):
+        return graph.column("y") - graph.parameter("background_level")
+    centre, spread = (graph.number(f"background.distance.{key}") for key in ("alpha", "beta"))
+    anchor = graph.number("background.anchor")
+    reach = spread + pt.abs(anchor - centre)  # Past this, the prior holds the level.
+    unit = pt.where(pt.eq(anchor, centre), spread, 1 / (1 / scale + 1 / reach))
+    distance = pm.Flat("background.distance")
+    offset = unit * pt.sinh(distance)
+    level = pm.Deterministic("background_level", anchor + offset)
+    jacobian = pt.log(unit * pt.cosh(distance))
+    pm.Potential("background.prior", pm.logp(pm.Cauchy.dist(centre, spread), level) + jacobian)
+    return graph.column("background.y") - offset

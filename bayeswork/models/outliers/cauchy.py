@@ -1,0 +1,22 @@
+"""Outliers with Cauchy tails, for which no distance is too far."""
+
+from dataclasses import dataclass
+
+from bayeswork.models.families import Gaussian, Noise
+from bayeswork.models.graph import Graph
+from bayeswork.models.outliers.mixture import Global
+from bayeswork.models.symbolic import Tensor, pm
+
+
+@dataclass(frozen=True)
+class Cauchy(Global):
+    name = "cauchy"
+    wording = (
+        "A share of the points, inlier_fraction, is good. The rest scatter about the same curve "
+        "in a Cauchy distribution as wide as outlier_scale."
+    )
+    needs_width = True
+
+    def stray(self, graph: Graph, noise: Noise) -> Tensor:
+        assert isinstance(noise, Gaussian)
+        return noise.log_term(pm.Cauchy.dist(0, noise.outlier_width(graph)[1]), noise.residual)

@@ -1,0 +1,52 @@
+"""What an outlier term is, and the one that allows no outliers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from bayeswork.arrays import Array, Arrays
+from bayeswork.models.families import Noise
+from bayeswork.models.graph import Graph
+from bayeswork.models.parts import Part
+from bayeswork.models.symbolic import Tensor
+
+
+@dataclass(frozen=True)
+class OutlierTerm(Part, ABC):
+    by_default: ClassVar[bool] = True
+    needs_width: ClassVar[bool] = True  # If so it suits measurements, and not counts.
+    gives_odds: ClassVar[bool] = True
+    may_lead: ClassVar[bool] = True  # Whether it can be the headline beside other models.
+
+    @abstractmethod
+    def declare(self, graph: Graph, noise: Noise) -> Tensor:
+        """Each row's log likelihood. A term that gives odds also declares `log_odds` by row."""
+
+    def good_noise(self, rng: np.random.Generator, draws: Arrays, shape: tuple[int, ...]) -> Array:
+        """The residuals of good points, in their own widths."""
+        return rng.standard_normal(shape)
+
+    def stated_priors(self) -> dict[str, str]:
+        """Of parameters that are integrated out."""
+        return {}
+
+    def row_summaries(self, odds: Arrays) -> Arrays:
+        """What is reported for each row, from its odds."""
+        return odds
+
+    def row_draws(self, log_odds: Array, rng: np.random.Generator) -> Arrays:
+        """Draws of what was integrated out for each row."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Blind(OutlierTerm):
+    name = "blind"
+    wording = "Every point is good."
+    needs_width = False
+    gives_odds = False
+
+    def declare(self, graph: Graph, noise: Noise) -> Tensor:
+        return noise.good

@@ -1,0 +1,167 @@
+"""The pictures that set the data beside the fit."""
+
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.reporting.fit import text
+from bayeswork.reporting.fit.marks import choose_scales, draw_band, draw_points
+from bayeswork.reporting.style import (
+    BLUE,
+    COLOURS,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    SKY,
+    literal,
+    new_figure,
+)
+
+LEGEND = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
+_DASHES = ("-", "--", "-.", ":")
+_LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY)
+
+
+def headline(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=4.8)
+    choose_scales(axes, points)
+    draw_band(axes, curves[curves["model"] == record.best], f"{record.best} fit")
+    _draw_predictions(axes, record)
+    draw_points(axes, points)
+    _draw_baseline(axes, record, curves)
+    axes.set(xlabel=literal(record.input.labels["x"]), ylabel=literal(text.response(record)))
+    figure.legend(**LEGEND)
+    return figure
+
+
+def all_fits(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
+    figure, axes = new_figure()
+    choose_scales(axes, points)
+    draw_points(axes, points, faint=True)
+    for index, label in enumerate(record.models):
+        curve = curves[curves["model"] == label]
+        style = {"color": model_colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
+        axes.plot(curve["x"], curve["median"], label=label, **style)
+    axes.set(xlabel=literal(record.input.labels["x"]), ylabel=literal(text.response(record)))
+    figure.legend(**LEGEND)
+    return figure
+
+
+def by_predictor(
+    record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame, moved: pd.DataFrame
+) -> Figure:
+    """A formula's fit against each predictor, with the others held fixed."""
+    names = list(dict.fromkeys(curves["predictor"]))
+    columns = len(names) if len(names) <= 3 else 2 if len(names) == 4 else 3
+    rows = ceil(len(names) / columns)
+    height = 4.8 if len(names) == 1 else 0.5 + 2.9 * rows
+    figure, grid = new_figure(rows, columns, height=height, squeeze=False)
+    for axes, name in zip(grid.flat, names, strict=False):
+        own = moved[moved["predictor"] == name].merge(points, on="row", suffixes=("", " as given"))
+        own = own.assign(low=own["low"] * own["factor"], high=own["high"] * own["factor"])
+        panel = _numbers if f"x:{name}" in points or name == "row" else _levels
+        panel(
+            axes,
+            record,
+            own.assign(xerr=own.get(f"xerr:{name}", 0.0)),
+            curves[curves["predictor"] == name],
+        )
+        axes.set_xlabel(literal(text.label_of(record, name)))
+    for axes in grid.flat[len(names) :]:
+        axes.remove()
+    for axes in grid[:, 0]:
+        axes.set_ylabel(literal(text.response(record)))
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(entries.values(), entries, **LEGEND)
+    return figure
+
+
+def _numbers(axes: Axes, record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> None:
+    choose_scales(axes, points)
+    if (
+        text.is_logged(record, curves["predictor"].iloc[0])
+        and points["x"].max() > 10 * points["x"].min() > 0
+    ):
+        axes.set_xscale("log")
+    bands = dict(iter(curves[curves["model"] == record.best].groupby("level", sort=False)))
+    colours = dict(zip(bands, _LEVEL_COLOURS, strict=False))
+    for level, band in bands.items():
+        draw_band(axes, band, literal(level or f"{record.best} fit"), colours[level])
+    _draw_predictions(axes, record)
+    draw_points(axes, points.assign(colour=points["level"].map(colours) if len(bands) > 1 else INK))
+    for _, own in curves.groupby("level", sort=False):
+        _draw_baseline(axes, record, own)
+
+
+def _levels(axes: Axes, record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> None:
+    choose_scales(axes, points, "y")
+    fit, classical = (curves[curves["model"] == name] for name in (record.best, "baseline"))
+    for low, high, width in (("q05", "q95", 1.5), ("q25", "q75", 4.5)):
+        axes.vlines(fit["x"] + 0.15, fit[low], fit[high], BLUE, linewidth=width)
+    axes.plot(fit["x"] + 0.15, fit["median"], "_", color=BLUE, ms=12, label=f"{record.best} fit")
+    axes.plot(
+        classical["x"] + 0.3, classical["median"], "x", color=GREY, label=text.baseline(record)
+    )
+    jitter = np.random.default_rng(0).uniform(-0.25, -0.02, len(points))
+    draw_points(axes, points.assign(x=points["x"] + jitter))
+    names = [literal(level[:14]) for level in fit["level"]]
+    axes.set_xticks(fit["x"], names, rotation=90 * (sum(map(len, names)) > 24))
+    axes.set_xlim(-0.6, len(fit) - 0.4)
+
+
+def observed_against_fitted(record: FitRecord, points: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=4)
+    points = points.assign(x=points["fitted"], xerr=0.0)
+    choose_scales(axes, points)
+    draw_points(axes, points)
+    line = np.interp(
+        np.linspace(0, len(points) - 1, 100), np.arange(len(points)), np.sort(points["x"])
+    )
+    axes.plot(line, line, color=BLUE, linewidth=1)
+    axes.set(xlabel="fitted", ylabel=literal(text.response(record)))
+    return figure
+
+
+def residuals(record: FitRecord, points: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=3)
+    along = "x" if "x" in points else "fitted" if points["fitted"].nunique() > 1 else "row"
+    pulls = points.assign(x=points[along], y=points["pull"], low=0.0, high=0.0, xerr=0.0)
+    choose_scales(axes, pulls, "x")
+    if pulls["y"].abs().max() > 12:  # Every point stays in view, however wild.
+        axes.set_yscale("symlog", linthresh=3, linscale=1.5)
+    axes.axhspan(-2, 2, color=BLUE, alpha=0.1, linewidth=0)
+    axes.axhline(0, color=BLUE, linewidth=1)
+    draw_points(axes, pulls, clipped=False)
+    axes.set(xlabel=literal(record.input.labels.get(along, along)), ylabel="residual / width")
+    return figure
+
+
+def model_colour(index: int) -> str:
+    colours = (GREY, ORANGE, GREEN, PINK, BLUE, SKY, *COLOURS[1:])
+    return colours[index % len(colours)]
+
+
+def _draw_baseline(axes: Axes, record: FitRecord, curves: pd.DataFrame) -> None:
+    curve = curves[curves["model"] == "baseline"]
+    if len(curve):
+        label = text.baseline(record)
+        axes.plot(curve["x"], curve["median"], color=GREY, linestyle="--", label=label)
+
+
+def _draw_predictions(axes: Axes, record: FitRecord) -> None:
+    if not record.predictions or "trials" in record.input.labels:
+        return
+    new = [prediction.new_point for prediction in record.predictions]
+    bars = [[p.median - p.q05 for p in new], [p.q95 - p.median for p in new]]
+    at, middle = [prediction.x for prediction in record.predictions], [p.median for p in new]
+    axes.errorbar(at, middle, bars, fmt="s", color=GREEN, capsize=3, label="new point, 90%")

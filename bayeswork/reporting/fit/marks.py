@@ -1,0 +1,145 @@
+"""Points and bands on one pair of axes, as all the figures of a fit draw them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bayeswork.design import spans_decades
+from bayeswork.reporting.style import BLUE, GREY, INK, RED, thinned
+
+MOST_LABELS = 15
+MOST_BARS = 500
+
+type Span = tuple[float, float]
+
+
+def drawable(points: pd.DataFrame) -> pd.DataFrame:
+    """The fitted rows, with the response as `y`, its errors as `low` and `high`, and its `side`."""
+    rows = points.dropna(subset="pull")
+    none = pd.Series(0.0, rows.index)
+
+    def first(*names: str) -> pd.Series:
+        return next((rows[name] for name in names if name in rows), none)
+
+    limits = first("upper_limit") - first("lower_limit")
+    trials = rows.get("trials", 1)
+    return rows.assign(
+        y=first("response", "y") / trials,
+        fitted=rows["fitted"] / trials,
+        low=first("response_low", "yerr:low", "yerr"),
+        high=first("response_high", "yerr:high", "yerr"),
+        side=rows.get("response_side", limits),
+        xerr=first("xerr"),
+    )
+
+
+def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
+    """Logarithmic where the good points span decades. Zero then stands apart, on the left."""
+    good = rows[rows["outlier"] == 0]
+    for name in names:
+        values, set_scale = good[name].to_numpy(), getattr(axes, f"set_{name}scale")
+        if not spans_decades(values):
+            continue
+        if values.min() > 0:
+            set_scale("log")
+        elif name == "x":
+            least = 10 ** np.floor(np.log10(values[values > 0].min()))
+            set_scale("symlog", linthresh=least, linscale=0.6)
+
+
+def draw_band(
+    axes: Axes, curve: pd.DataFrame, label: str | None = None, colour: str = BLUE
+) -> None:
+    for low, high, alpha in (("q05", "q95", 0.15), ("q25", "q75", 0.25)):
+        axes.fill_between(curve["x"], curve[low], curve[high], color=colour, alpha=alpha, lw=0)
+    axes.plot(curve["x"], curve["median"], color=colour, label=label)
+
+
+def draw_points(
+    axes: Axes, points: pd.DataFrame, *, faint: bool = False, clipped: bool = True
+) -> None:
+    """Error bars, arrows on limits, and wild outliers as triangles on the frame.
+
+    Good points are black, or have their own `colour`.
+    """
+    shown = some(points)
+    spans = {name: _view(axes, points, name) if clipped else (-np.inf, np.inf) for name in "xy"}
+    inside = shown["x"].between(*spans["x"]) & shown["y"].between(*spans["y"])
+    flagged, crowded = shown["outlier"] > 0, len(shown) > MOST_BARS
+    colours = shown.get("colour", pd.Series(INK, shown.index)).where(~flagged, RED)
+    for (is_flagged, colour), rows in shown[inside].groupby([flagged, colours]):
+        label = "outlier" if is_flagged else "data" if colour == INK else None
+        style = {"color": GREY if faint else colour, "label": None if faint else label}
+        _draw_rows(axes, rows, crowded=crowded, marker="D" if is_flagged else "o", **style)
+    if not faint and flagged.sum() <= MOST_LABELS:
+        for row in shown[flagged & inside].itertuples():
+            _tag(axes, str(row.row), (row.x, row.y))
+    axes.autoscale_view()
+    axes.set_autoscale_on(False)  # Nothing that is drawn later may stretch the view.
+    _mark_on_frame(axes, shown[~inside], spans, tagged=not faint)
+
+
+def some(points: pd.DataFrame) -> pd.DataFrame:
+    """A random few of a large table, and its wildest points."""
+    wildest = np.argsort(-points["pull"].abs().to_numpy())[:MOST_LABELS]
+    return points.iloc[np.union1d(thinned(len(points)), wildest)]
+
+
+def _mark_on_frame(
+    axes: Axes, rows: pd.DataFrame, spans: Mapping[str, Span], *, tagged: bool
+) -> None:
+    for name, end, marker in (("y", 1, "^"), ("y", 0, "v"), ("x", 1, ">"), ("x", 0, "<")):
+        beyond = rows[name] > spans[name][1] if end else rows[name] < spans[name][0]
+        these, rows = rows[beyond], rows[~beyond]
+        x, y = these["x"].clip(*axes.get_xlim()), these["y"].clip(*axes.get_ylim())
+        if len(these):
+            colours = np.where(these["outlier"] > 0, RED, INK)
+            axes.scatter(x, y, c=colours, marker=marker, clip_on=False)
+        for index in these.index if tagged and len(these) <= 3 else ():
+            text = f"{these['row'][index]}: {these[name][index]:.4g}"
+            _tag(axes, text, (x[index], y[index]), rise=-10 if marker == "^" else 5)
+
+
+def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -> None:
+    def bars(these: pd.DataFrame, *names: str) -> Any:
+        values = these[list(names)].to_numpy().T
+        return None if crowded or not values.any() else values
+
+    measured, limits = rows[rows["side"] == 0], rows[rows["side"] != 0]
+    axes.errorbar(
+        measured["x"],
+        measured["y"],
+        bars(measured, "low", "high"),
+        bars(measured, "xerr", "xerr"),
+        linestyle="",
+        markersize=1.5 if crowded else 4.5,
+        elinewidth=0.8,
+        **style,
+    )
+    if len(limits):
+        x, y, colour = limits["x"], limits["y"], style["color"]
+        scale, width = (12, 0.005) if crowded else (5, 0.012)
+        arrows: dict[str, Any] = {"units": "inches", "scale": scale, "width": width, "headwidth": 5}
+        axes.quiver(x, y, 0, -limits["side"], color=colour, **arrows)
+        label, xerr = "limit" if colour == INK else None, bars(limits, "xerr", "xerr")
+        axes.errorbar(x, y, xerr=xerr, fmt="_", color=colour, elinewidth=0.8, label=label)
+        axes.margins(y=0.08)
+
+
+def _view(axes: Axes, points: pd.DataFrame, name: str) -> Span:
+    """The range of x or y beyond which a point would make the good measurements illegible."""
+    good = points[(points["outlier"] == 0) & (points["side"] == 0)]
+    good = good if len(good) > 1 else points
+    low, high = good[name].min(), good[name].max()
+    if getattr(axes, f"get_{name}scale")() == "log":
+        return low / 1000, high * 1000
+    room = 3 * (high - low + good["xerr" if name == "x" else "high"].median())
+    return low - room, high + room
+
+
+def _tag(axes: Axes, text: str, at: tuple[float, float], rise: float = 5) -> None:
+    style: dict[str, Any] = {"color": RED, "fontsize": 9, "annotation_clip": False}
+    axes.annotate(text, at, (5, rise), textcoords="offset points", **style)

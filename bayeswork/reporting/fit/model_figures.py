@@ -1,0 +1,110 @@
+"""The pictures of what the models say: coefficients, odds and evidence."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.reporting.fit import text
+from bayeswork.reporting.fit.data_figures import LEGEND, model_colour
+from bayeswork.reporting.fit.marks import MOST_BARS, some
+from bayeswork.reporting.numbers import estimate
+from bayeswork.reporting.style import BLUE, GREY, INK, literal, new_figure, thinned
+
+MOST_COEFFICIENTS = 40
+_MARKERS = "osD^v<>P"
+
+
+def coefficients(record: FitRecord) -> Figure:
+    """Each has its own units, so each row has its own scale, and they share only zero."""
+    names = record.curve.parameters[:MOST_COEFFICIENTS]
+    figure, axes = new_figure(height=0.8 + 0.36 * len(names))
+    classical = record.baseline.estimates if record.baseline else {}
+    for place, name in enumerate(names):
+        own, other = record.headline.parameters[name], classical[name]
+        ends = other.value + 1.645 * other.se * np.array([-1, 1])
+        unit = np.nanmax(np.abs([own.q05, own.q95, *ends]))
+        axes.hlines(place - 0.12, own.q05 / unit, own.q95 / unit, BLUE, linewidth=1.5)
+        axes.hlines(place - 0.12, own.q25 / unit, own.q75 / unit, BLUE, linewidth=4)
+        axes.plot(own.median / unit, place - 0.12, "o", color=BLUE, markersize=6)
+        axes.hlines(place + 0.18, *ends / unit, GREY, linewidth=1.2)
+        axes.plot(other.value / unit, place + 0.18, "x", color=GREY, markersize=5)
+    axes.axvline(0, color=INK, linewidth=0.8)
+    axes.set_yticks(range(len(names)), [literal(name[:40]) for name in names])
+    axes.set(xticks=[0], xlim=(-1.08, 1.08), ylim=(len(names) - 0.4, -0.6))
+    values = [estimate(record.headline.parameters[name]) for name in names]
+    beside = axes.secondary_yaxis("right")
+    beside.set_yticks(range(len(names)), values, fontsize=9)
+    figure.legend(axes.lines[:2], [f"{record.best} fit", text.baseline(record)], **LEGEND)
+    return figure
+
+
+def odds_by_point(record: FitRecord, points: pd.DataFrame) -> Figure:
+    figure, (upper, lower) = new_figure(2, height=5, sharex=True)
+    shown = some(points)
+    for index, label in enumerate(record.models):
+        if f"odds_{label}" not in shown:
+            continue
+        size = 1.5 if len(shown) > MOST_BARS else 5
+        style = {
+            "color": model_colour(index),
+            "marker": _MARKERS[index % len(_MARKERS)],
+            "markersize": size,
+            "linestyle": "",
+        }
+        upper.plot(
+            shown["row"], shown[f"p_outlier_{label}"], label=label, fillstyle="none", **style
+        )
+        lower.plot(
+            shown["row"],
+            np.log10(shown[f"odds_{label}"].clip(1e-6, 1e6)),
+            fillstyle="none",
+            **style,
+        )
+    textbook = shown[shown["row"].isin(record.headline.textbook_outliers)]
+    if len(textbook):
+        upper.plot(
+            textbook["row"],
+            np.full(len(textbook), 1.1),
+            "x",
+            color=INK,
+            markersize=4,
+            label="mean odds > 0.5",
+        )
+    upper.axhline(0.5, color=GREY, linewidth=0.8)
+    upper.set(ylabel="outlier probability", ylim=(-0.05, 1.17))
+    lower.axhline(0, color=GREY, linewidth=0.8)
+    lower.set(xlabel="row", ylabel="log₁₀ odds (cut at ±6)")
+    lower.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(**LEGEND)
+    return figure
+
+
+def evidence(record: FitRecord) -> Figure:
+    values = {label: model.log_evidence for label, model in record.models.items()}
+    gaps = np.array(list(values.values()), float)
+    gaps = np.nan_to_num(np.nanmax(gaps, initial=-np.inf) - gaps, nan=np.inf)
+    figure, axes = new_figure(height=0.9 + 0.3 * len(values))
+    colours = [BLUE if label == record.best else GREY for label in values]
+    reach = float(np.clip(gaps.max(), 6, 20))
+    bars = axes.barh(list(values), np.minimum(gaps, reach), color=colours, height=0.6)
+    texts = [
+        f"{gap:.3g}" + (" (cut short)" if gap > reach else "") if gap else "best" for gap in gaps
+    ]
+    axes.bar_label(bars, texts, padding=3, fontsize=9)
+    axes.set(xlabel="log evidence below the best (shorter is better)", xlim=(0, 1.25 * reach))
+    axes.invert_yaxis()
+    return figure
+
+
+def weights(points: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(height=2.8)
+    shown = points.iloc[thinned(len(points), MOST_BARS)]
+    axes.axhspan(1 / 3, 2 / 3, color=GREY, alpha=0.15, linewidth=0)
+    quartiles = (shown[f"weight_{name}_per-point"] for name in ("q25", "q75"))
+    axes.vlines(shown["row"], *quartiles, color=BLUE, linewidth=0.8)
+    axes.plot(shown["row"], shown["weight_per-point"], "o", color=BLUE, markersize=4)
+    axes.set(xlabel="row", ylabel="weight of the good term", ylim=(0, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return figure
