@@ -1,6 +1,6 @@
 """Paths as they appear in results, which get sent to other people."""
 
-from os import PathLike
+from os import PathLike, fsencode
 from pathlib import Path
 
 
@@ -12,6 +12,7 @@ class ShownPath(str):
 
 def shown_path(path: str | PathLike[str]) -> ShownPath:
     """A relative path as it was typed; of an absolute one, which is private, only the name."""
-    shown = ShownPath(Path(path).name if Path(path).is_absolute() else path)
+    name = fsencode(Path(path).name if Path(path).is_absolute() else path)
+    shown = ShownPath(name.decode(errors="replace"))  # JSON cannot hold bytes that are not text.
     shown.file = Path(path).absolute()
     return shown

@@ -68,11 +68,15 @@ class Result[R: RunRecord]:
     def warnings(self) -> list[str]:
         return list(self._content["warnings"])
 
+    @property
+    def _files(self) -> list[str]:
+        files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
+        return sorted(files.union(self._content.get("files", ())))
+
     def to_json(self) -> bytes:
         """The content of result.json."""
-        files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
         contents = {
-            "files": sorted(files.union(self._content.get("files", ()))),
+            "files": self._files,
             "column_types": self._content.get("column_types")
             or {name: storage.column_types(table) for name, table in self.tables.items()},
         }
@@ -105,7 +109,7 @@ class Result[R: RunRecord]:
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
         """Replace the run in `folder`, whole or not at all, unless a file would be lost."""
         place = storage.Destination(Path(folder), self.origin)
-        place.check()
+        place.check([*self._files, *[storage.REPORT] * report])
         with place.replacing() as stage:
             self.write(stage, report=report)
         return Path(folder)

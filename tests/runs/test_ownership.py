@@ -182,3 +182,9 @@ def test_control_characters_do_not_reach_the_terminal(words):
     assert done.output and done.output.replace("\n", "").isprintable()
     if "--json" in words:
         assert name in json.loads(done.stdout)["columns"]
+
+
+def test_a_file_name_that_is_not_utf_8_is_saved_and_shown():
+    shutil.copy("data.csv", name := "caf\udce9.csv")
+    assert saved_in("track", name, "--out", "run") == "run"
+    assert bayeswork.load("run").to_dict()["input"]["source"] == "caf\ufffd.csv"
