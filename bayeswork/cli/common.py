@@ -118,8 +118,8 @@ reading_options = _together(
     _reading("--header/--no-header", help="Whether its first row names the columns."),
     _reading("--skip", type=int, help="Lines to skip at its top."),
     _reading("--day-first/--month-first", help="How it writes dates such as 01/02/2024."),
-    _reading("--sheet", help="The sheet of a workbook."),
-    _reading("--encoding", help="Its text encoding, if not UTF-8."),
+    _reading("--sheet", help="The sheet of a workbook, or one of a file's tables."),
+    _reading("--encoding", help="Its text encoding, if not UTF-8, UTF-16 or cp1252."),
 )
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
 

@@ -5,13 +5,14 @@
 three a block at a time.
 """
 
-from bayeswork.tables.choosing import choose_columns, choose_xy, choose_y, named_as_errors
-from bayeswork.tables.reading import Source, example, read_table, stream_blocks
-from bayeswork.tables.selecting import select
+from bayeswork.tables.checks import select
+from bayeswork.tables.roles import choose_columns, choose_xy, choose_y, named_as_errors
 from bayeswork.tables.selection import Selection
-from bayeswork.tables.table import Table
+from bayeswork.tables.sources import Source, example, read_table, stream_blocks
+from bayeswork.tables.table import Column, Table
 
 __all__ = [
+    "Column",
     "Selection",
     "Source",
     "Table",

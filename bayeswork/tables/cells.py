@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +19,18 @@ from bayeswork.arrays import Array
 type Cells = pa.ChunkedArray
 
 TEXT = pa.large_string()
+# What a spreadsheet shows for a formula that failed, in English and in some other languages.
+ERRORS = (
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"),
+    *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOMBRE!", "#NOM?", "#N/D", "#¡DIV/0!"),
+    *("#¡VALOR!", "#VALOR!", "#VALORE!", "#ERROR!"),
+)
+ERROR = "|".join(error.replace("?", r"\?") for error in ERRORS)
+# Stands in a workbook's cell for a formula whose value is not in the file.
+UNSAVED = "=formula"
 MISSING = (
-    *("", "-", "--", "---", "–", "—", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaT"),
-    *("nan", "NaN", "NAN", "Nan", "-nan", "null", "NULL", "None"),
+    *("", "-", "--", "---", "–", "—", "NA", "na", "N/A", "n/a", "<NA>", "NaT"),
+    *("nan", "NaN", "NAN", "Nan", "-nan", "null", "NULL", "None", *ERRORS),
 )
 TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0", "=")
 
@@ -39,29 +49,38 @@ _INFINITE = f"{_SIGN}(?i:inf|infinity)"
 _FORTRAN = r"([-+]?[0-9]?\.[0-9]+)([-+][0-9]{3})"
 NUMBER = "|".join([*_PLAIN.values(), *_GROUPED.values(), _INFINITE, _FORTRAN])
 
-CLOCK = r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[AaPp][Mm])?"
+_LIMIT_SIGN = "^[<>≤≥]=? *([-+−.,]?[0-9])"
+
+_SECONDS = ":[0-9]{2}(?:[.,][0-9]+)?"
+CLOCK = f"[0-9]{{1,2}}:[0-9]{{2}}(?:{_SECONDS})?(?: ?[AaPp][Mm])?"
+DURATION = f"[0-9]{{1,6}}:[0-5][0-9]{_SECONDS}"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = (
     r"[0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{4}-(?:0[1-9]|1[0-2])"
     r"|[0-9]{1,2}[-/.][0-9]{1,2}[-/.](?:[0-9]{4}|[0-9]{2})"
-    f"|[0-9]{{1,2}}[- ]{_MONTH}[- ](?:[0-9]{{4}}|[0-9]{{2}})"
+    f"|[0-9]{{1,2}}[-/ ]{_MONTH}[-/ ](?:[0-9]{{4}}|[0-9]{{2}})"
     f"|{_MONTH} (?:[0-9]{{1,2}},? )?[0-9]{{4}}"
 )
 DATE = f"(?:{DAY})(?:(?:T|,? +){CLOCK} ?(?:Z|UTC|[-+][0-9]{{2}}:?(?:[0-9]{{2}})?)?)?"
+
+# Dates in digits alone: 202311, 20231101, and up to 20231101143005.
+_MM, _DD, _HH = "(?:0[1-9]|1[0-2])", "(?:0[1-9]|[12][0-9]|3[01])", "(?:[01][0-9]|2[0-3])"
+COMPACT_MONTH = f"(?:1[7-9]|20)[0-9]{{2}}{_MM}"
+COMPACT_DATE = f"{COMPACT_MONTH}{_DD}|(?:19|20)[0-9]{{2}}{_MM}{_DD}{_HH}(?:[0-5][0-9]){{0,2}}"
 
 
 class Kind(Enum):
     BLANK = auto()
     NUMBER = auto()
     DATE = auto()
-    SPOILT = auto()  # Meant as a number, but not one: <0.5, 12 kg, 5%, (3), ***** or #DIV/0!.
+    SPOILT = auto()  # Meant as a number, but not one: <0.5, 12 kg, 5%, (3) or *****.
     TEXT = auto()
 
 
 _KINDS = re.compile(
-    f"(?P<NUMBER>{NUMBER})|(?P<DATE>{DATE}|{CLOCK})"
+    f"(?P<NUMBER>{NUMBER})|(?P<DATE>{DATE}|{CLOCK}|{DURATION})"
     rf"|(?P<SPOILT>[<>≤≥~≈$€£(]?=? ?(?:{NUMBER})(?:[-%)*?:]| ?[±°].*|\s.*)?"
-    r"|\*{4,}|#[A-Z/0]+[!?])"
+    rf"|\*{{4,}}|#{{4,}}|#[A-Z/0]+[!?]|{UNSAVED})"
 )
 
 
@@ -104,19 +123,24 @@ def keep(text: Cells, wanted: Array) -> Cells:
     return text if wanted.all() else pc.if_else(wanted, text, None)
 
 
+def without_limit_signs(text: Cells) -> Cells:
+    return pc.replace_substring_regex(text, _LIMIT_SIGN, r"\1")
+
+
 def find_decimal_mark(columns: Iterable[Cells]) -> str | None:
     """The mark that most of the first cells prove: 0,5 and 1.234,5 prove one, but 1,234 none."""
     chunks = [chunk for cells in columns if cells.type == TEXT for chunk in cells[:1000].chunks]
-    text = pa.chunked_array(chunks, TEXT)
+    text = without_limit_signs(pa.chunked_array(chunks, TEXT))
     text = text.filter(~matches(text, f"{_TWO_WAY}|[^.,]*"))
     points, commas = (matches(text, f"{_PLAIN[mark]}|{_GROUPED[mark]}").sum() for mark in ".,")
     return "," if commas > points else "." if points else None
 
 
 def read_numbers(cells: Cells, *, mark: str | None, grouped: bool) -> Parsed:
-    """Correctly rounded floats, NaN where missing. `grouped` allows thousands separators.
+    """Correctly rounded floats, NaN where missing.
 
-    With no `mark`, a cell such as 1.234 could be read two ways, and is left unread.
+    A cell such as 1,234 can be read two ways. It is 1234 if `grouped`, or if another cell surely
+    has a thousands separator. With no `mark` it is left unread.
     """
     if is_number_type(cells) or pa.types.is_boolean(cells.type):
         return Parsed(_floats(cells))
@@ -128,10 +152,13 @@ def read_numbers(cells: Cells, *, mark: str | None, grouped: bool) -> Parsed:
             return Parsed(_floats(text))
     if mark is None:
         text, mark = keep(text, ~matches(text, _TWO_WAY)), "."
-    if grouped:
-        bare = pc.replace_substring_regex(text, f"[^-+−0-9{mark}]", "")
-        text = pc.if_else(matches(text, _GROUPED[mark]), bare, text)
     readable = matches(text, f"{_PLAIN[mark]}|{_INFINITE}")
+    if not readable.all() and (thousands := matches(text, _GROUPED[mark])).any():
+        surely = matches(text.filter(thousands & ~matches(text, _TWO_WAY)), f"[^{_GAPS}]*").any()
+        if not (grouped or surely):
+            thousands = thousands & ~matches(text, _TWO_WAY)
+        bare = pc.replace_substring_regex(text, f"[^-+−0-9{mark}]", "")
+        text, readable = pc.if_else(thousands, bare, text), readable | thousands
     if (fortran := ~readable).any() and (fortran := matches(text, _FORTRAN)).any():
         text = pc.replace_substring_regex(text, f"^{_FORTRAN}$", r"\1e\2")
     readable = readable | fortran
@@ -152,20 +179,12 @@ def why_unread(cell: str) -> str:
             "can be read two ways, with a decimal mark or with a thousands separator. "
             "Name the decimal mark: --decimal . or --decimal ,"
         )
-    for mark in ".,":
-        if re.fullmatch(_GROUPED[mark], cell):
-            return (
-                f"has a thousands separator. To allow it, name the decimal mark: --decimal {mark}"
-            )
     if kind_of(cell) is Kind.NUMBER:
         return "does not have the table's decimal mark. Use one mark, and name it with --decimal."
     if kind_of(cell) is Kind.DATE:
         return "is a date or a time, where a number is needed."
     if cell.startswith(("<", ">", "≤", "≥")):
-        return (
-            "is not a number. For a fit with limits, give the bare number, and mark the row in "
-            "a column named with --upper-limit or --lower-limit."
-        )
+        return "is not a number. Only the y of fit can hold limits, written as <0.5 or >10."
     return "is not a number."
 
 
@@ -179,8 +198,12 @@ def read_flags(cells: Cells, *, true: Iterable[str] = (), false: Iterable[str] =
     return Parsed(yes, np.flatnonzero(~yes & ~no))
 
 
-def read_labels(cells: Cells) -> Array:
-    """Text as typed, and "" where blank. NA and None are labels like any other."""
+def read_labels(cells: Cells) -> Parsed:
+    """Text as typed, and "" for a blank or an error. NA and None are labels like any other."""
     text = cells.cast(TEXT) if cells.type == TEXT else present(cells)
     coded = text.fill_null("").combine_chunks().dictionary_encode()
-    return coded.dictionary.to_numpy(zero_copy_only=False)[coded.indices.to_numpy()]
+    # An accent is saved with its letter by some programs, and after it by others.
+    names = (normalize("NFC", name) for name in coded.dictionary.to_pylist())
+    labels = np.array(["" if name in ERRORS else name for name in names], object)
+    codes = coded.indices.to_numpy()
+    return Parsed(labels[codes], np.flatnonzero((labels == UNSAVED)[codes]))

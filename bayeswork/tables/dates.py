@@ -9,13 +9,29 @@ import pyarrow.compute as pc
 
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import CLOCK, DATE, Cells, Parsed, keep, matches, present
-from bayeswork.wording import at_cell
+from bayeswork.tables.cells import (
+    CLOCK,
+    COMPACT_DATE,
+    COMPACT_MONTH,
+    DATE,
+    DURATION,
+    TEXT,
+    Cells,
+    Parsed,
+    keep,
+    matches,
+    present,
+)
+from bayeswork.wording import at_cell, quoted
 
 _DAY = np.timedelta64(1, "D")
 # A time of day, or a duration, is held as a moment counted from this one.
 _ZERO = np.datetime64("1970-01-01", "us")
 _PARTS = r"^(?P<a>[0-9]{1,2})[-/.](?P<b>[0-9]{1,2})[-/.](?P<year>[0-9]{4}|[0-9]{2})"
+_SHORT_YEAR = (
+    r"^(?P<start>[0-9]{1,2}[-/. ](?:[0-9]{1,2}|[A-Za-z]+\.?)[-/. ])"
+    r"(?P<year>[0-9]{2})(?P<rest>$|[T, ].*)"
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,10 @@ class Calendar:
     def days(self, moments: Array) -> Array:
         return (moments - self.origin) / _DAY
 
+    @property
+    def year(self) -> int:
+        return int(pd.Timestamp(self.origin).year)
+
     def __str__(self) -> str:
         origin = pd.Timestamp(self.origin)
         if self.clock_only:
@@ -44,27 +64,76 @@ class Calendar:
         return f"days since {str(origin).removesuffix(' 00:00:00')}"
 
 
-def read_dates(cells: Cells, *, name: str, day_first: bool | None, first_row: int = 1) -> Dates:
+def holds_compact_dates(cells: Cells) -> bool:
+    """Whether a sample of whole numbers reads as 20231101, or as 202311 over several years."""
+    text = _as_digits(cells).drop_null()
+    months = matches(text, COMPACT_MONTH)
+    if months.all():
+        return len(text) > 2 and len(pc.utf8_slice_codeunits(text, 0, 4).unique()) > 1
+    return bool(matches(text, COMPACT_DATE).mean() >= 0.75)
+
+
+def read_dates(
+    cells: Cells, *, name: str, day_first: bool | None, first_row: int = 1, near: int | None = None
+) -> Dates:
+    """A year of two digits is put in the century that brings it nearest to the year `near`."""
     if pa.types.is_timestamp(cells.type):
         return Dates(cells.to_numpy(), day_first=day_first)
     if pa.types.is_duration(cells.type):
         return Dates(_ZERO + cells.to_numpy(), clock_only=True)
     typed = present(cells)
-    dated, timed = matches(typed, DATE), matches(typed, CLOCK)
+    text = _spelt_out(_as_digits(cells))
+    dated, timed = matches(text, DATE), matches(text, f"{CLOCK}|{DURATION}")
     clock_only = bool(timed.sum() > dated.sum())
     if clock_only:
-        text = pc.replace_substring_regex(keep(typed, timed), "^(.+)$", r"1970-01-01 \1")
-    else:
-        text = keep(typed, dated)
-        if (year_last := matches(text, f"{_PARTS}(?:[T, ].*)?")).any():
-            if day_first is None:
-                day_first = _day_comes_first(keep(text, year_last), name, first_row)
-            text = pc.if_else(year_last, _year_first(text, day_first), text)
-    moments = _moments(text.to_pandas())
-    if clock_only:
+        moments = _times(keep(text, timed))
         _refuse_midnight(moments, typed, name, first_row)
+    else:
+        text = keep(text, dated)
+        year_last = matches(text, f"{_PARTS}(?:[T, ].*)?")
+        if year_last.any() and day_first is None:
+            day_first = _day_comes_first(keep(text, year_last), name, first_row)
+        text = _with_centuries(text, name, near)
+        if year_last.any():
+            order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
+            text = pc.if_else(year_last, pc.replace_substring_regex(text, _PARTS, order), text)
+        moments = _moments(text.to_pandas())
     unread = np.flatnonzero(np.isnat(moments) & typed.is_valid().to_numpy())
     return Dates(moments, unread, day_first, clock_only)
+
+
+def _as_digits(cells: Cells) -> Cells:
+    """As text, with the whole numbers among floats written in full."""
+    if pa.types.is_floating(cells.type):
+        values = cells.to_numpy()
+        whole = (np.abs(values) < 1e15) & (values == np.round(values))
+        digits = pa.array(np.where(whole, values, 0).astype(np.int64)).cast(TEXT)
+        return pc.if_else(whole, digits, present(cells))
+    return present(cells)
+
+
+def _spelt_out(text: Cells) -> Cells:
+    """20231101 as 2023-11-01."""
+    compact = matches(text, f"{COMPACT_MONTH}|{COMPACT_DATE}")
+    if not compact.any():
+        return text
+    digits = pc.utf8_rpad(pc.replace_substring_regex(text, "^(.{6})$", r"\101"), 14, "0")
+    parts = "(....)(..)(..)(..)(..)(..)"
+    return pc.if_else(
+        compact, pc.replace_substring_regex(digits, parts, r"\1-\2-\3 \4:\5:\6"), text
+    )
+
+
+def _times(text: Cells) -> Array:
+    """Times of day, and durations such as 36:15:00."""
+    hours = pc.struct_field(pc.extract_regex(text, "^(?P<hours>[0-9]+):"), [0])
+    days = np.where(matches(text, DURATION), hours.cast(pa.float64()).to_numpy() // 24, 0)
+    if days.any():
+        hours = pa.array(hours.cast(pa.float64()).to_numpy() - 24 * days, from_pandas=True)
+        rest = pc.replace_substring_regex(text, "^[0-9]+", "")
+        text = pc.binary_join_element_wise(hours.cast(TEXT), rest, pa.scalar("", TEXT))
+    today = pc.replace_substring_regex(text, "^(.+)$", r"1970-01-01 \1")
+    return _moments(today.to_pandas()) + days.astype(int) * _DAY
 
 
 def _day_comes_first(text: Cells, name: str, first_row: int) -> bool:
@@ -83,12 +152,29 @@ def _day_comes_first(text: Cells, name: str, first_row: int) -> bool:
     raise InputError(at_cell(first_row + index, name, text[index], problem))
 
 
-def _year_first(text: Cells, day_first: bool) -> Cells:
-    # The centuries are those of POSIX: 69 is 1969, and 68 is 2068.
-    for years, century in (("69|[7-9][0-9]", "19"), ("[0-9]{2}", "20")):
-        short = f"^([0-9]+[-/.][0-9]+[-/.])({years})($|[T, ])"
-        text = pc.replace_substring_regex(text, short, rf"\1{century}\2\3")
-    return pc.replace_substring_regex(text, _PARTS, r"\3-\2-\1" if day_first else r"\3-\1-\2")
+def _with_centuries(text: Cells, name: str, near: int | None) -> Cells:
+    """Years of two digits get the centuries that keep them closest together."""
+    found = pc.struct_field(pc.extract_regex(text, _SHORT_YEAR), ["year"])
+    years = np.sort(found.drop_null().unique().cast(pa.int64()).to_numpy())
+    if not len(years):
+        return text
+    if near is None:
+        gaps = np.diff(years, append=years[0] + 100)
+        if gaps.max() < 50 and gaps.max() <= 2 * np.sort(gaps)[-2]:
+            raise InputError(
+                f"The dates in column {quoted(name)} do not show their centuries. "
+                "Write each year with four digits."
+            )
+        last = int(years[np.argmax(gaps)])
+        last += 2000 if last < 50 else 1900
+    else:
+        last = near + 50
+    full = pa.array([str(last - (last - year) % 100) for year in range(100)], TEXT)
+    start, rest = (pc.replace_substring_regex(text, _SHORT_YEAR, part) for part in (r"\1", r"\3"))
+    joined = pc.binary_join_element_wise(
+        start, full.take(found.cast(pa.int64())), rest, pa.scalar("", TEXT)
+    )
+    return pc.coalesce(joined, text)
 
 
 def _moments(text: pd.Series) -> Array:
@@ -108,7 +194,8 @@ def _refuse_midnight(moments: Array, typed: Cells, name: str, first_row: int) ->
     """Times that rise, but for a fall of most of a day, belong to more than one day."""
     known = np.flatnonzero(~np.isnat(moments))
     steps = np.diff(moments[known]) / _DAY
-    if (steps < 0).any() and (steps[steps < 0] < -0.5).all():
+    one_day = (moments[known] < _ZERO + _DAY).all()
+    if one_day and (steps < 0).any() and (steps[steps < 0] < -0.5).all():
         index = int(known[np.argmax(steps < 0) + 1])
         problem = "seems to be on the next day. Give each time its date."
         raise InputError(at_cell(first_row + index, name, typed[index], problem))

@@ -9,6 +9,7 @@ from bayeswork.errors import InputError, check_choice
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2_000
 MAX_CHARACTERS = 2_000_000_000
+MAX_SHEET_CELLS = 20_000_000
 
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
@@ -39,15 +40,11 @@ class ReadOptions:
         if self.skip is not None and (type(self.skip) is not int or self.skip < 0):
             raise InputError(f"The lines to skip must be 0 or more, not {self.skip!r}.")
         try:
-            io.TextIOWrapper(io.BytesIO(), self.codec)
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except (LookupError, TypeError):
             raise InputError(
                 f"Unknown encoding {self.encoding!r}. Common ones are utf-8, cp1252 and utf-16."
             ) from None
-
-    @property
-    def codec(self) -> str:
-        return self.encoding or "utf-8"
 
     @property
     def delimiter(self) -> str | None:
@@ -62,11 +59,12 @@ def _can_separate(separator: object) -> bool:
     return separator in [*SEPARATOR_NAMES, *" \t,;|:!$&*/@\\^~"]
 
 
-def check_size(*, rows: int = 0, columns: int = 0, characters: int = 0) -> None:
+def check_size(*, rows: int = 0, columns: int = 0, characters: int = 0, cells: int = 0) -> None:
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
         (characters, MAX_CHARACTERS, "characters"),
+        (cells, MAX_SHEET_CELLS, "cells on a sheet"),
     ):
         if count > limit:
             raise InputError(f"The table is past the limit of {limit:,} {what}.")

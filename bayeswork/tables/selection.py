@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
 from bayeswork.records import Input
-from bayeswork.tables.cells import TEXT, read_numbers
+from bayeswork.tables.cells import COMPACT_DATE, COMPACT_MONTH, TEXT, matches, read_numbers
 from bayeswork.tables.dates import Calendar, read_dates
 from bayeswork.wording import quoted
 
@@ -60,7 +60,7 @@ class Selection:
         )
 
     def per_row(self, values: ArrayLike) -> Array:
-        """One entry an input row. Dropped rows get NaN, or None among text."""
+        """One entry for each input row. Dropped rows get NaN, or None among text."""
         values = np.asarray(values)
         if self.kept is None:
             return values
@@ -70,7 +70,7 @@ class Selection:
         return spread
 
     def row_table(self, columns: Arrays) -> pd.DataFrame:
-        """`columns` with a row an input row, after its number. It may share their memory."""
+        """`columns` with one row for each input row, after its number. It may share memory."""
         numbers = np.arange(self.first_row, self.first_row + self.total)
         spread = {name: self.per_row(values) for name, values in columns.items()}
         return pd.DataFrame({"row": numbers, **spread}, copy=False)
@@ -102,9 +102,11 @@ class Selection:
         cells = pa.chunked_array([[str(text).strip()]], TEXT)
         value = read_numbers(cells, mark=".", grouped=False).values[0]
         calendar = self.calendars.get(role)
-        if calendar and np.isnan(value):
+        if calendar and (np.isnan(value) or matches(cells, f"{COMPACT_MONTH}|{COMPACT_DATE}")[0]):
             try:
-                dates = read_dates(cells, name=self.names[role], day_first=calendar.day_first)
+                # Most dates that are asked about come after the first one.
+                near = calendar.year + 25
+                dates = read_dates(cells, name="", day_first=calendar.day_first, near=near)
             except InputError:
                 raise InputError(
                     f"{quoted(text)} can be read two ways. Write it as year-month-day."

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -26,8 +27,9 @@ from bayeswork.tables.cells import (
     present,
     read_numbers,
 )
-from bayeswork.tables.dates import Dates, read_dates
+from bayeswork.tables.dates import Dates, holds_compact_dates, read_dates
 from bayeswork.tables.options import ReadOptions
+from bayeswork.tables.units import unit_in_name
 from bayeswork.wording import counted, itemised, quoted
 
 type Column = str | int
@@ -45,6 +47,8 @@ class Table:
     index_names: tuple[str, ...] = ()
     # None where the table leaves the decimal mark in doubt.
     decimal_mark: str | None = "."
+    # By name, from a row of units or from the file's metadata.
+    units: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     first_row: int = 1
 
@@ -71,7 +75,7 @@ class Table:
         positions = {str(position): name for position, name in enumerate(self.cells, 1)}
         if text in positions:
             return positions[text]
-        alike = [name for name in self.cells if name.strip().casefold() == text.strip().casefold()]
+        alike = [name for name in self.cells if _folded(name) == _folded(text)]
         if len(alike) == 1:
             return alike[0]
         raise InputError(f"Unknown column {quoted(text)}. {self.choices()}")
@@ -99,18 +103,23 @@ class Table:
     def kind(self, name: str) -> Kind:
         """What most of a column's cells hold: NUMBER, DATE or TEXT, or BLANK if it is empty."""
         cells = plain(self.cells[name])
-        if is_number_type(cells):
-            blank = (pc.all(part.is_null(nan_is_null=True)).as_py() for part in (cells[:9], cells))
-            return Kind.BLANK if all(blank) else Kind.NUMBER
         if pa.types.is_temporal(cells.type):
             return Kind.DATE
         # Cells from all over the column are enough, unless it is nearly empty.
-        sample = present(cells.take(np.arange(0, len(cells), len(cells) // 200 + 1))).drop_null()
+        sample = _filled(cells.take(np.arange(0, len(cells), len(cells) // 200 + 1)))
         if len(sample) < 20:
-            sample = present(cells).drop_null()[:200]
+            sample = _filled(cells)[:200]
+        if holds_compact_dates(sample):
+            return Kind.DATE
+        if is_number_type(cells):
+            return Kind.NUMBER if len(sample) else Kind.BLANK
         kinds = Counter(kind_of(cell) for cell in sample.to_pylist())
         kinds[Kind.NUMBER] += kinds.pop(Kind.SPOILT, 0)
         return max((Kind.BLANK, Kind.NUMBER, Kind.DATE, Kind.TEXT), key=kinds.__getitem__)
+
+    def unit(self, name: str) -> str:
+        """The unit that the table or the column's name states, or ""."""
+        return self.units.get(name) or unit_in_name(name)
 
     def numbers(self, name: str) -> Parsed:
         grouped = self.options.decimal is not None
@@ -125,6 +134,8 @@ class Table:
         if cells.type != TEXT:
             return cells.to_pandas()
         kind = self.kind(name)
+        if kind is Kind.DATE and matches(present(cells).drop_null(), "[0-9]+").all():
+            kind = Kind.NUMBER  # A user's model may want 20231101 as it is.
         if kind is Kind.DATE:
             # Dates in doubt stay text, and stop nobody who does not use them.
             with suppress(InputError):
@@ -141,6 +152,16 @@ class Table:
         if kind in (Kind.NUMBER, Kind.BLANK) and not len((numbers := self.numbers(name)).unread):
             return pd.Series(numbers.values)
         return keep(cells, ~matches(cells, "")).to_pandas()
+
+
+def _folded(name: str) -> str:
+    return normalize("NFKC", name.strip()).casefold()
+
+
+def _filled(cells: Cells) -> Cells:
+    if is_number_type(cells):
+        return cells.filter(pc.invert(cells.is_null(nan_is_null=True)))
+    return present(cells).drop_null()
 
 
 def name_columns(typed: Sequence[str]) -> list[str]:

@@ -27,7 +27,9 @@ def test_floats_read_back_exactly(read, form):
     assert table.frame["v"].tolist() == values
 
 
-@pytest.mark.parametrize("blank", ["", " ", "NA", "nan", "NaN", "--", "n/a", "#N/A", "null"])
+@pytest.mark.parametrize(
+    "blank", ["", " ", "NA", "nan", "NaN", "--", "n/a", "#N/A", "#DIV/0!", "null"]
+)
 def test_a_missing_value_drops_its_row(read, blank):
     selection = column(read(with_cells(1, blank, 3)))
     assert selection.values["y"].tolist() == [1, 3]
@@ -46,7 +48,6 @@ def test_a_blank_cell_of_a_single_column_is_a_row(read):
         "inf",
         "-Infinity",
         "1e999",
-        "#DIV/0!",
         "*****",
         "(3)",
         "3-",
@@ -69,17 +70,33 @@ def test_a_bad_cell_is_shown_with_its_row_and_column(read, cell):
         (["1,234", "987"], "\t", ",", [1.234, 987]),
         (["1.234", "987"], ";", ",", [1234, 987]),
         (["1.234", "987"], ";", ".", [1.234, 987]),
-        (["1,234.5", "-1,000,000"], ",", ".", [1234.5, -1e6]),
-        (["1.234,5", "0,5"], ";", ",", [1234.5, 0.5]),
-        (["1\u00a0234,5", "0,5"], ";", ",", [1234.5, 0.5]),
-        (["1'234.5", "0.5"], ";", ".", [1234.5, 0.5]),
+        (["1,234", "0.5"], ",", ".", [1234, 0.5]),
     ],
 )
-def test_thousands_need_the_decimal_mark_named(read, cells, separator, decimal, values):
+def test_two_way_thousands_need_the_decimal_mark_named(read, cells, separator, decimal, values):
     text = with_cells(*cells, separator=separator)
     with pytest.raises(InputError, match=r"Row 1, column 'v'.*thousands separator.*--decimal"):
         column(read(text))
     assert column(read(text, decimal=decimal)).values["y"].tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234.5", "-1,000,000", "2,345"], [1234.5, -1e6, 2345]),
+        (["1.234,5", "0,5", "2.345"], [1234.5, 0.5, 2345]),
+        (["1\u00a0234,5", "0,5"], [1234.5, 0.5]),
+        (["1'234.5", "0.5", "2 345"], [1234.5, 0.5, 2345]),
+    ],
+)
+def test_thousands_that_can_be_read_only_one_way_are_read(read, cells, values):
+    assert column(read(with_cells(*cells, separator=";"))).values["y"].tolist() == values
+
+
+@pytest.mark.parametrize("separator", [",", ", ", " ", "\t"])
+def test_a_spreadsheet_error_is_missing_wherever_it_stands(read, separator):
+    table = read("a,v,b\n#REF!,1,2\n1,#DIV/0!,2\n1,3,#NAME?\n".replace(",", separator))
+    assert column(table).rows.tolist() == [1, 3]
 
 
 def test_another_column_can_prove_the_decimal_mark(read):
@@ -95,6 +112,7 @@ def test_mixed_decimal_marks_are_refused(read):
     "form",
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%d-%b-%y"),
+        *("%Y%m%d", "%Y%m%d%H%M"),
         *("%B %d, %Y", "%Y-%m-%dT%H:%M:%SZ", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p"),
     ],
 )
@@ -115,6 +133,48 @@ def test_two_way_dates_need_their_order(read, year):
         column(read(text), "x")
     assert column(read(text, day_first=True), "x").values["x"].tolist() == [0, 29]
     assert column(read(text, day_first=False), "x").values["x"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("first", [1921, 1955, 1970, 1995])
+@pytest.mark.parametrize("form", ["%d-%b-%y", "%d/%m/%y"])
+def test_short_years_stay_together_whatever_the_date_today(read, first, form):
+    dates = pd.to_datetime([f"{first + step}-01-15" for step in range(0, 45, 2)])
+    selection = column(read(with_cells(*dates.strftime(form)), day_first=True), "x")
+    days = (dates - dates[0]).days.tolist()
+    assert selection.values["x"].tolist() == days
+    assert selection.labels["x"] == f"v (days since {first}-01-15)"
+    assert selection.parse("x", dates[-1].strftime(form)) == days[-1]
+
+
+def test_short_years_that_fill_a_century_and_a_day_of_32_are_refused(read):
+    with pytest.raises(InputError, match="four digits"):
+        column(read(with_cells(*(f"15-Jan-{year:02}" for year in range(0, 100, 10)))), "x")
+    with pytest.raises(InputError, match="Row 2, column 'v': '32-Jan-76' is not a date"):
+        column(read(with_cells("15-Jan-75", "32-Jan-76", "15-Jan-77")), "x")
+
+
+@pytest.mark.parametrize(
+    ("cells", "x"),
+    [
+        ([20231130, 20231201, 20240101], [0, 1, 32]),
+        ([20231130.0, np.nan, 20231201.0], [0, 1]),
+        ([202311, 202312, 202401], [0, 30, 61]),
+        ([20231130, 20231250, 20231370], [20231130, 20231250, 20231370]),
+        ([1801010100, 1801010101, 1801010102], [1801010100, 1801010101, 1801010102]),
+    ],
+)
+def test_whole_numbers_are_dates_only_if_they_read_as_dates(cells, x):
+    assert column(read_table({"v": cells}), "x").values["x"].tolist() == x
+
+
+def test_one_impossible_date_in_digits_is_a_bad_cell(read):
+    with pytest.raises(InputError, match="Row 4, column 'v': '20231132' is not a date"):
+        column(read(with_cells(20231128, 20231129, 20231130, 20231132)), "x")
+
+
+def test_durations_may_pass_a_day(read):
+    table = read(with_cells("12:00:00", "24:00:00", "108:00:00", ""))
+    assert column(table, "x").values["x"].tolist() == [0, 0.5, 4]
 
 
 @pytest.mark.parametrize("cell", ["2024-13-01", "2024-02-30", "today", "5"])

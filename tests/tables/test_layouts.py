@@ -1,6 +1,7 @@
 """One small table, saved in the ways that people and programs save it."""
 
 import random
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -88,6 +89,13 @@ NAMED = {
     "header parted by spaces only": f"x y yerr\n{ROWS}",
     "header parted by commas only": f"x, y, yerr\n{SPACED}",
     "remarks on some rows": "x,y,yerr,remark\n" + ROWS.replace("3,6,1", "3,6,1,cloudy"),
+    "every label starts with #": "name,x,y,yerr\n" + each("#{n},{}"),
+    "every spaced label starts with #": "name x y yerr\n" + each(" #A{n} {}", SPACED),
+    "some labels start with #": "name,x,y,yerr\n" + each("#{n},{}").replace("#3", "blank"),
+    "a row commented out": CSV.replace("3,6", "#9,9,9\n3,6"),
+    "a labelled row commented out": "name,x,y,yerr\n#s9,9,9,9\n" + each("s{n},{}"),
+    "sentence over a comment header": f"# y vs x\n# x y yerr\n# Second good run\n{SPACED}",
+    "header after a label": f"Data:   x  y  yerr\n{SPACED}",
     "typographic minus": CSV.replace("-", "−"),
 }
 NAMELESS = {
@@ -97,6 +105,8 @@ NAMELESS = {
     "decimal commas": ROWS.replace(",", ";").replace(".", ","),
     "comment": f"# Written by the logger on Monday\n{SPACED}",
     "title": f"Results of the second run\n{SPACED}",
+    "comment with as many words": f"# y vs x\n{SPACED}",
+    "title with as many words": f"y against x\n{SPACED}",
     "title with a number": f"Run 5\n{SPACED}",
     "padded title": f"Results,,\n{ROWS}",
     "fortran": " 1. 0.25D+01 .5\n 2. -0.425d1 5.0D-01\n 3. +6.0 0.1+001\n 4. 8.125E0 .25\n",
@@ -126,11 +136,13 @@ def test_every_form_gives_the_same_rows(read, write, text, names):
         ("units", "Skipped line 2 as a row of units."),
         ("footer", "Skipped lines 7 and 8 below the table."),
         ("totals", "Skipped line 6 below the table."),
+        ("a row commented out", "Skipped line 4, commented out with #."),
+        ("a labelled row commented out", "Skipped line 2, commented out with #."),
     ],
 )
 def test_what_is_skipped_is_named_by_number_and_never_quoted(read, form, note):
     (warning,) = select(read(NAMED[form]), {"x": "x"}, min_rows=1).warnings
-    assert warning == note
+    assert warning.partition(" If ")[0] == note
 
 
 @pytest.mark.parametrize(
@@ -191,6 +203,8 @@ def test_a_bad_row_is_not_taken_for_a_title_or_footer(read, text, row):
         ("x y e\n1 2 3\n4 5\n6 7 8\n", "Line 3, '4 5', has 2 fields, but the table has 3"),
         ("x,y\n1,2\n3,1,234.5\n6,7\n", "Line 3.* has 3 fields"),
         ("x,y\n1,1,234.5\n1,2,234.5\n6,7,234.5\n", "2 names, but the rows below have 3"),
+        ("x y\n1 20.5 0.3\n2 21.7 0.2\n3 22.1 0.4\n", "either the first column or the last"),
+        ("name,y\na,20.5,1\nb,21.7,0\n", "2 names, but the rows below have 3"),
         ("name x y\nNGC 1 2 3\nNGC 2 4 5\n", "3 names, but the rows below have 4"),
         ('x,n\n1,a\n2,"b\n3,c\n4,d\n', "Line 3 has a quotation mark"),
     ],
@@ -249,6 +263,23 @@ def test_damaged_text_is_read_or_refused_but_never_crashes(read, seed):
             assert table.frame.shape == (len(table), len(table.names))
             selection = select(table, choose_xy(table, None, None, None), min_rows=1)
             assert all(np.isfinite(values).all() for values in selection.values.values())
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["The setting was left at {n}", "Key{n},{n}", "gain {n} at offset 5", "no digits here"],
+)
+@pytest.mark.parametrize("count", [40, 500])
+@pytest.mark.parametrize("table", [CSV + ROWS, f"x y yerr\n{SPACED * 2}", ROWS * 2])
+def test_a_long_preamble_is_passed_over_or_the_advice_works(read, line, count, table):
+    text = each(line, "\n" * count) + table
+    try:
+        found = read(text)
+    except InputError as error:
+        found = read(text, skip=int(re.findall(r"--skip (\d+)", str(error))[-1]))
+    selection = select(found, choose_xy(found, None, None, None), min_rows=1)
+    assert selection.values["y"].tolist() == VALUES["y"] * 2
+    assert found.has_header == table.startswith("x")
 
 
 def test_a_group_called_total_is_data(read):

@@ -64,12 +64,7 @@ def test_a_workbook_gives_its_one_sheet_of_numbers(tmp_path):
             book, sheet_name="Notes", index=False
         )
         frame.to_excel(book, sheet_name="Data", index=False, startrow=2, startcol=1)
-    assert read_table(path, decimal=",").frame.to_dict("list") == {
-        "x": [1.234, 2.345],
-        "y": [1.5, 4],
-    }
-    with pytest.raises(InputError, match=r"Row 1.*--decimal"):
-        select(read_table(path), {"x": "x", "y": "y"}, min_rows=1)
+    assert read_table(path).frame.to_dict("list") == {"x": [1.234, 2.345], "y": [1.5, 4]}
     with pd.ExcelWriter(path, mode="a") as book:
         example("hogg").to_excel(book, sheet_name="More")
     with pytest.raises(InputError, match=r"'Data', 'More'. Name one with --sheet"):
@@ -77,12 +72,23 @@ def test_a_workbook_gives_its_one_sheet_of_numbers(tmp_path):
     assert len(read_table(path, sheet="More")) == len(read_table(path, sheet=3)) == 20
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
-def test_other_encodings_have_to_be_named(read, encoding):
-    data = "température\n1\n".encode(encoding)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["température", "µ", "ÄÖÜ", "€", "T (°C) ± x²", "a–b"])
+def test_text_from_windows_needs_no_option(read, encoding, name):
+    table = read(f"{name};n\nµ;1\né;2\n".encode(encoding))
+    assert table.frame.to_dict("list") == {name: ["µ", "é"], "n": [1, 2]}
+
+
+def test_the_first_accent_may_come_late(read):
+    table = read(("g,n\n" + "abcdefghijklmnopqrstuvwxyz,1\n" * 40_000 + "é,2\n").encode("cp1252"))
+    assert table.frame["g"].iloc[-1] == "é"
+
+
+def test_other_encodings_have_to_be_named(read):
+    data = "température\n1\n".encode("utf-16-le")
     with pytest.raises(InputError, match="--encoding"):
         read(data)
-    assert read(data, encoding=encoding).names == ["température"]
+    assert read(data, encoding="utf-16-le").names == ["température"]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +97,11 @@ def test_other_encodings_have_to_be_named(read, encoding):
         ("t.xlsx", b"x,y\n1,2\n", "damaged"),
         ("t.parquet", b"x,y\n1,2\n", "damaged"),
         ("t.csv.gz", gzip.compress(b"x,y\n1,2\n" * 50)[:-12], "damaged"),
-        ("t.xls", b"", "Save it as"),
+        ("t.xls", b"", "empty"),
+        ("t.ods", b"x,y\n1,2\n", "damaged"),
+        ("t.fits", b"x,y\n1,2\n", "damaged"),
+        ("t.vot", b"<VOTABLE><STREAM href='data.bin'/></VOTABLE>", "only points to its data"),
+        ("t.h5", b"", "Save it as"),
     ],
 )
 def test_an_unreadable_file_is_refused(write, name, content, cause):
@@ -184,4 +194,5 @@ def test_a_frame_may_have_any_names_and_any_index():
 def test_reading_imports_nothing_heavy_but_pandas():
     code = "import sys, bayeswork; bayeswork.example('hogg'); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"scipy", "matplotlib", "numba", "openpyxl", "pymc"} & set(modules)
+    heavy = {"scipy", "matplotlib", "numba", "pymc"}
+    assert not (heavy | {"openpyxl", "xlrd", "astropy", "charset_normalizer"}) & set(modules)

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from bayeswork import InputError
-from bayeswork.tables import files, read_table, select, stream_blocks
+from bayeswork.tables import read_table, select, stream_blocks
+from bayeswork.tables.formats import files
 
 
 @pytest.mark.parametrize("size", [7, 64, 1000])

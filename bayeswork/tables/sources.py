@@ -12,14 +12,15 @@ import pandas as pd
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError, check_choice
 from bayeswork.paths import shown_path
-from bayeswork.tables import files
-from bayeswork.tables.choosing import choose_columns
-from bayeswork.tables.memory import table_of
+from bayeswork.tables.checks import check_cells
+from bayeswork.tables.formats import astronomy, parquet, sheets
+from bayeswork.tables.formats.files import suffix_of, text_pieces
+from bayeswork.tables.formats.frames import table_of
+from bayeswork.tables.formats.text import gathered, table_blocks, whole_table
 from bayeswork.tables.options import ReadOptions, check_size
-from bayeswork.tables.selecting import check_cells
+from bayeswork.tables.roles import choose_columns
 from bayeswork.tables.selection import Selection
 from bayeswork.tables.table import Column, Table
-from bayeswork.tables.text import table_blocks, whole_table
 
 type Source = str | os.PathLike[str] | pd.DataFrame | Mapping[Any, Any] | Array | Table
 
@@ -31,6 +32,9 @@ EXAMPLES = {
     "geyser": "geyser",
     "ratdiet": "ratdiet",
 }
+_UNREAD = (".xlsb", ".h5", ".nc", ".npy", ".npz", ".json", ".zip")
+# The options that apply to the text in any table's cells.
+_OF_CELLS = ("decimal", "day_first")
 _NO_ROWS = "The table has no rows of data."
 
 
@@ -50,18 +54,18 @@ def read_table(
     sheet: str | int | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read a path, "-", "example:NAME", a DataFrame or a mapping of arrays.
+    """Read a path, "-", "example:NAME", a DataFrame, an astropy Table or a mapping of arrays.
 
     Every analysis takes the result as its table. The options are for files that can be read in
     more than one way; the refusal of such a file names the option that it needs.
 
     separator: "comma", "semicolon", "tab", "space" (any run of them), or a punctuation mark.
-    decimal: "." or ",". Naming it also allows thousands separators.
+    decimal: "." or ",". It settles whether 1,234 is more or less than two.
     header: whether the first row holds the names of the columns.
     skip: the number of lines to pass over at the top.
     day_first: whether 01/02/2024 is the first of February.
-    sheet: a workbook's sheet, by name or by position from 1.
-    encoding: that of a text file which is not UTF-8, such as "cp1252".
+    sheet: a workbook's sheet, or one of a file's tables, by name or by position from 1.
+    encoding: that of a text file which is not UTF-8, UTF-16 or cp1252.
     """
     options = ReadOptions(
         separator=separator,
@@ -72,7 +76,7 @@ def read_table(
         sheet=sheet,
         encoding=encoding,
     )
-    table = _whole(source, options)
+    (table,) = _tables(source, options, whole=True)
     check_size(rows=len(table))
     if not len(table):
         raise InputError(_NO_ROWS)
@@ -87,7 +91,7 @@ def stream_blocks(
     `options` are those of `read_table`. A table in memory is one block, which shares its arrays.
     A block may have no usable rows, and yet count dropped ones or bring a warning.
     """
-    blocks = iter(_blocks(source, ReadOptions(**options)))
+    blocks = iter(_tables(source, ReadOptions(**options), whole=False))
     notes: list[str] = []
     for first in blocks:
         if len(first):
@@ -101,38 +105,47 @@ def stream_blocks(
             yield check_cells(block, roles)
 
 
-def _whole(source: Source, options: ReadOptions) -> Table:
+def _tables(source: Source, options: ReadOptions, *, whole: bool) -> Iterable[Table]:
+    """One table, or if not `whole`, a table for each block of a format that has blocks."""
     if isinstance(source, Table):
         _refuse_options(options, "a Table, which has been read already")
-        return source
+        return [source]
     if not isinstance(source, str | os.PathLike):
-        _refuse_options(options, "a table in memory", "decimal", "day_first")
-        return table_of(source, "TABLE", options)
+        _refuse_options(options, "a table in memory", *_OF_CELLS)
+        return [table_of(source, "TABLE", options)]
     path, shown = _locate(source)
-    if path and path.suffix.lower() in files.WORKBOOKS:
-        _refuse_options(options, "a workbook", "decimal", "day_first", "header", "skip", "sheet")
-        return files.workbook_table(path, shown, options)
-    if path and path.suffix.lower() in files.PARQUET:
-        _refuse_options(options, "a Parquet file", "decimal", "day_first")
-        return files.parquet_table(path, shown, options)
-    return whole_table(_text(path, options), shown, options)
+    suffix = suffix_of(path)
+    if suffix in _UNREAD:
+        raise InputError(f"{suffix} files are not read. Save it as .csv, .xlsx or .parquet.")
+    if path and suffix in sheets.SUFFIXES:
+        _refuse_options(options, "a workbook", *_OF_CELLS, "header", "skip", "sheet")
+        return [sheets.sheet_table(path, shown, options)]
+    if path and suffix in astronomy.FITS_SUFFIXES:
+        _refuse_options(options, "a FITS file", *_OF_CELLS, "sheet")
+        return [astronomy.fits_table(path, shown, options)]
+    if path and suffix in parquet.SUFFIXES:
+        _refuse_options(options, "a Parquet file", *_OF_CELLS)
+        if whole:
+            return [parquet.parquet_table(path, shown, options)]
+        return parquet.parquet_blocks(path, shown, options)
+    return _text_tables(path, shown, options, whole=whole)
 
 
-def _blocks(source: Source, options: ReadOptions) -> Iterable[Table]:
-    if isinstance(source, str | os.PathLike):
-        path, shown = _locate(source)
-        if path and path.suffix.lower() in files.PARQUET:
-            _refuse_options(options, "a Parquet file", "decimal", "day_first")
-            return files.parquet_blocks(path, shown, options)
-        if not path or path.suffix.lower() not in files.WORKBOOKS:
-            return table_blocks(_text(path, options), shown, options)
-    return [_whole(source, options)]
-
-
-def _text(path: Path | None, options: ReadOptions) -> Iterator[str]:
+def _text_tables(
+    path: Path | None, shown: str, options: ReadOptions, *, whole: bool
+) -> Iterable[Table]:
+    pieces = text_pieces(path, options)
+    # A whole table must not depend on how a pipe delivers its first lines.
+    pieces = gathered(pieces) if whole else pieces
+    start = next(pieces, "")
+    pieces = chain([start], pieces)
+    # Whoever describes the layout wants the file read as plain text.
+    plain = options.given().keys() & {"separator", "header", "skip"}
+    if not plain and (form := astronomy.format_of(start, path)):
+        return [astronomy.astronomy_table("".join(pieces), form, path, shown, options)]
     if options.sheet is not None:
         raise InputError("The option sheet does not apply to a text file.")
-    return files.text_pieces(path, options)
+    return [whole_table(pieces, shown, options)] if whole else table_blocks(pieces, shown, options)
 
 
 def _refuse_options(options: ReadOptions, what: str, *allowed: str) -> None:

@@ -1,4 +1,4 @@
-"""Tables that are in memory: DataFrames, mappings of arrays, and NumPy arrays."""
+"""Tables that are in memory: DataFrames, astropy Tables, mappings of arrays, and NumPy arrays."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -20,6 +20,8 @@ def table_of(data: Any, source: str, options: ReadOptions) -> Table:
     """Contiguous numbers are shared with `data`, not copied."""
     if isinstance(data, pd.Series):
         data = data.to_frame()
+    elif hasattr(data, "colnames"):
+        data = _astropy_columns(data)
     elif hasattr(data, "to_pandas"):
         data = data.to_pandas()
     columns = _columns(data)
@@ -44,7 +46,26 @@ def table_of(data: Any, source: str, options: ReadOptions) -> Table:
         has_header=any(typed) and keys != list(range(len(keys))),
         index_names=(*index_columns(typed), *index),
         decimal_mark=options.decimal or find_decimal_mark(cells.values()) or ".",
+        units={name: _unit(values) for name, (_, values) in zip(cells, columns, strict=True)},
     )
+
+
+def _astropy_columns(table: Any) -> dict[str, Any]:
+    """A single row of arrays, as spectra are often saved, is turned into columns."""
+    columns = dict(table.columns)
+    arrays = {name: column for name, column in columns.items() if np.ndim(column) > 1}
+    if len(table) == 1 and len({column.shape for column in arrays.values()}) == 1:
+        return {name: column.ravel() for name, column in arrays.items()}
+    # An array in each row is no value, but must not keep the other columns from being used.
+    return columns | {
+        name: column.ravel() if column.size == len(table) else ["an array"] * len(table)
+        for name, column in arrays.items()
+    }
+
+
+def _unit(values: Any) -> str:
+    unit = getattr(values, "unit", None) if isinstance(values, np.ndarray) else None
+    return "" if unit is None else str(unit).strip()
 
 
 def _columns(data: Any) -> list[tuple[Any, Any]]:
@@ -91,6 +112,8 @@ def _name(key: object) -> str:
 
 
 def _cells(name: str, values: Any) -> Cells:
+    if type(values).__module__.startswith("astropy.time"):
+        values = values.to_value("datetime") if hasattr(values, "sec") else values.datetime64
     if isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
         cells = _from_objects(pd.array(values, copy=False))
     else:
@@ -115,6 +138,8 @@ def _from_numpy(array: Any) -> pa.Array:
     array = np.asarray(array)
     if array.dtype.kind == "f":
         array = array.astype(float, copy=False)
+    elif array.dtype.kind == "S":
+        return pa.array(np.char.decode(array, "utf-8", "replace"), mask=mask)
     elif array.dtype.kind in "mM":
         array = pd.array(array.astype(array.dtype.newbyteorder("="))).to_numpy()
     elif array.dtype.kind in "iub":

@@ -3,13 +3,31 @@
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+import pandas as pd
+
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind
 from bayeswork.tables.table import Column, Table
+from bayeswork.tables.units import split_name
 from bayeswork.wording import itemised, quoted
 
-_ERROR_WORDS = ("err", "error", "sigma", "unc", "uncertainty")
-_UNIT = re.compile(r"\s*[(\[]([^)\]]*)[)\]]\s*$")
+_ERROR_WORDS = (
+    *("err", "error", "sigma", "unc", "uncertainty"),
+    *("stderr", "stderror", "standarderror", "sterr"),
+)
+# These count only as words of their own, since `sex` is not the error of x.
+_SHORT_ERROR_WORDS = ("se", "sem", "sei")
+
+
+def role_kind(role: str) -> str:
+    """The kind of "x:dose", and of "x", is "x"."""
+    return role.partition(":")[0]
+
+
+def names_errors(name: str) -> bool:
+    """Whether a name says that its column holds error bars, of any other column."""
+    return bool(_error_rank(name, "y") or {*_words(name)} & {*_ERROR_WORDS, *_SHORT_ERROR_WORDS})
 
 
 def choose_xy(
@@ -87,9 +105,30 @@ def _by_position(
     free = [name for name in free if name not in table.index_names]
     if len(roles) == 2 and len(free) == 3 and all(table.kind(n) is not Kind.TEXT for n in free):
         usual = dict(zip(("x", "y", "yerr"), free, strict=True))
+        if not chosen and _may_start_with_row_numbers(table, *free):
+            raise InputError(
+                "The table has no header, and its first column may only count the rows. If it "
+                "does, give --x {1} --y {2}. If it is x, give --x {0} --y {1} --yerr {2}.".format(
+                    *free
+                )
+            )
         if chosen.items() <= usual.items():
             return usual
     return chosen
+
+
+def _may_start_with_row_numbers(table: Table, *names: str) -> bool:
+    """Whether the first column counts, and the third is unlike error bars of the second."""
+    first, second, third = (pd.Series(table.numbers(name).values[:1000]) for name in names)
+    if first[0] not in (0, 1) or (first.diff()[1:] != 1).any() or third.nunique() < 2:
+        return False
+    if table.kind(names[1]) is Kind.DATE or third.median() <= 0:
+        return True
+    # The median size of a second difference is 1.65 times the sd of normal noise.
+    scatter = second.diff().diff().abs().median() / 1.65
+    chance = np.clip(2.5 / np.sqrt(len(first)), 0.3, 0.95)
+    follows = second.nunique() > 1 and abs(second.rank().corr(third.rank())) > chance
+    return bool(follows or third.median() > 3 * scatter or (third < 0).mean() > 0.1)
 
 
 def _by_elimination(
@@ -133,8 +172,10 @@ def _error_column(table: Table, free: list[str], y: str) -> dict[str, str]:
     advice = "Name the error bars with --yerr, or give --yerr none."
     if len(best) > 1:
         raise InputError(f"Any of {itemised(best)} could be the errors of {quoted(y)}. {advice}")
-    unit, y_unit = _unit(best[0]), _unit(y)
-    if unit != y_unit and (unit == "%" or (unit and y_unit)):
+    # `select` converts units. Other words in brackets may be units that it does not know.
+    remarks = {table.unit(name) or split_name(name)[1] for name in (best[0], y)}
+    sigmas = re.search(r"(?i)sigma|σ|\bs\.?[de]", split_name(best[0])[1])
+    if len(remarks - {""}) > 1 and not (sigmas or (table.unit(y) and table.unit(best[0]))):
         raise InputError(f"{quoted(best[0])} is not in the units of {quoted(y)}. {advice}")
     return {"yerr": best[0]}
 
@@ -146,19 +187,16 @@ def _error_rank(name: str, y: str) -> int:
     """How surely `name` says that it holds the errors of `y`; 0 if it does not."""
     words = _words(name)
     for rank, stem in ((_OWN, _words(y)), (_OF_Y, ["y"])):
-        joined = "".join(stem)
-        forms = [form for word in _ERROR_WORDS for form in (word + joined, joined + word)]
+        joined, cuts = "".join(stem), [(stem[:i], stem[i:]) for i in range(len(stem) + 1)]
+        forms = ["".join([*a, word, *b]) for word in _ERROR_WORDS for a, b in cuts]
         forms += [f"d{joined}"] + ([f"e{joined}"] if len(joined) == 1 else [])
-        if stem and ("".join(words) in forms or words in (["e", *stem], [*stem, "e"])):
+        apart = [f for word in ("e", *_SHORT_ERROR_WORDS) for f in ([word, *stem], [*stem, word])]
+        if stem and ("".join(words) in forms or words in apart):
             return rank
-    return _BARE if "".join(words) in _ERROR_WORDS else 0
+    selenium = split_name(name)[0] == "Se"
+    return _BARE if "".join(words) in _ERROR_WORDS + _SHORT_ERROR_WORDS and not selenium else 0
 
 
 def _words(name: str) -> list[str]:
     """`Sigma_Y [m]` gives sigma and y."""
-    return [word for word in re.split(r"[\s_.-]+", _UNIT.sub("", name).casefold()) if word]
-
-
-def _unit(name: str) -> str:
-    match = _UNIT.search(name)
-    return "%" if "%" in name else match[1].strip() if match else ""
+    return [word for word in re.split(r"[\s_.#-]+", split_name(name)[0].casefold()) if word]

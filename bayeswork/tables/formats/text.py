@@ -1,5 +1,6 @@
 """Text, a piece at a time, as tables. Whole files and streams are both read this way."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,26 +12,65 @@ import pyarrow.compute as pc
 
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import TEXT, Cells, find_decimal_mark
-from bayeswork.tables.layout import HEAD_LINES, Layout, find_layout, is_summary, named_lines
+from bayeswork.tables.cells import TEXT, Cells, Kind, find_decimal_mark
+from bayeswork.tables.layout.comments import HashLines
+from bayeswork.tables.layout.extent import (
+    FOOTER_LINES,
+    HEAD_LINES,
+    Layout,
+    find_layout,
+    footer_notes,
+)
+from bayeswork.tables.layout.lines import Lines, OpenQuoteError, split_fields, split_lines
+from bayeswork.tables.layout.preambles import likely_skips
+from bayeswork.tables.layout.rows import rows_of
 from bayeswork.tables.options import MAX_ROWS, ReadOptions, check_size
-from bayeswork.tables.records import Lines, OpenQuoteError, split_fields, split_lines
-from bayeswork.tables.separators import rows_of
 from bayeswork.tables.table import Table, index_columns, name_columns
 from bayeswork.wording import counted
 
-_FOOTER_LINES = 50
 _PREAMBLE_LINES = 10_000
 
 
-def whole_table(pieces: Iterable[str], source: str, options: ReadOptions) -> Table:
-    """The size is checked before any cell is read, so that a refusal is quick."""
-    held, lines, characters = [], 0, 0
+def gathered(pieces: Iterable[str]) -> Iterator[str]:
+    """All the text, in large pieces. Its size is checked first, so that a refusal is quick."""
+    held, lines, characters = deque[str](), 0, 0
     for piece in pieces:
         held.append(piece)
         lines, characters = lines + piece.count("\n"), characters + len(piece)
         check_size(rows=lines if lines > MAX_ROWS + _PREAMBLE_LINES else 0, characters=characters)
-    blocks = list(table_blocks(_regrouped(held), source, options))
+    while held:
+        group, size = [], 0
+        while held and size < 2**20:
+            group.append(held.popleft())
+            size += len(group[-1])
+        yield "".join(group)
+
+
+def whole_table(pieces: Iterator[str], source: str, options: ReadOptions) -> Table:
+    start = next(pieces)
+    try:
+        table = _joined(list(table_blocks(chain([start], pieces), source, options)))
+    except InputError as error:
+        raise InputError(f"{error}{_skip_advice(start, options, str(error))}") from None
+    if all(table.kind(name) is not Kind.NUMBER for name in table.names) and (
+        advice := _skip_advice(start, options)
+    ):
+        raise InputError(f"No column holds numbers.{advice}")
+    return table
+
+
+def _skip_advice(start: str, options: ReadOptions, said: str = "") -> str:
+    """Advice for a file with a long preamble, if following it gives a table of numbers."""
+    for skip in likely_skips(start) if options.skip is None else ():
+        with suppress(InputError):
+            table = _joined(list(table_blocks([start], "", replace(options, skip=skip))))
+            if table.numeric_names():
+                advice = f" If the table starts at line {skip + 1}, give --skip {skip}."
+                return "" if f"--skip {skip}" in said else advice
+    return ""
+
+
+def _joined(blocks: list[Table]) -> Table:
     cells = {
         name: pa.chunked_array(
             [part for block in blocks for part in block.cells[name].chunks], TEXT
@@ -39,17 +79,6 @@ def whole_table(pieces: Iterable[str], source: str, options: ReadOptions) -> Tab
     }
     notes = tuple(note for block in blocks for note in block.notes)
     return replace(blocks[-1], cells=cells, notes=notes, first_row=1)
-
-
-def _regrouped(pieces: list[str]) -> Iterator[str]:
-    """In large pieces, so that the result does not depend on how a pipe delivered them."""
-    pieces.reverse()
-    while pieces:
-        group, size = [], 0
-        while pieces and size < 2**20:
-            group.append(pieces.pop())
-            size += len(group[-1])
-        yield "".join(group)
 
 
 def table_blocks(pieces: Iterable[str], source: str, options: ReadOptions) -> Iterator[Table]:
@@ -70,6 +99,7 @@ def table_blocks(pieces: Iterable[str], source: str, options: ReadOptions) -> It
             has_header=any(layout.typed),
             index_names=index_names,
             decimal_mark=mark or usual_mark,
+            units=layout.units,
             notes=notes + footer,
             first_row=first_row,
         )
@@ -85,7 +115,7 @@ def _begin(pieces: Iterator[str], options: ReadOptions) -> tuple[Layout, str]:
             text, first = text.split("\n", skip)[-1], first + skip
         with suppress(InputError):
             layout = find_layout(text, first, options)
-            if layout.rows_seen >= 3:
+            if len(layout.sample) >= 3:
                 break
         layout = None
         if len(split_lines(text, first)[0]) > HEAD_LINES or len(text) > 2**24:
@@ -96,9 +126,11 @@ def _begin(pieces: Iterator[str], options: ReadOptions) -> tuple[Layout, str]:
 
 def _records(pieces: Iterator[str], layout: Layout) -> Iterator[tuple[Lines, tuple[str, ...]]]:
     """What may be a footer, or the start of a quoted field, waits for the next piece."""
+    hash_lines = HashLines(layout)
 
     def split(text: str) -> Lines:
-        lines = split_lines(text, line)[0]
+        lines, comments = split_lines(text, line)
+        lines = lines.joined(hash_lines.data_among(comments))
         return split_fields(lines, layout.shape.separator, join_times=layout.join_times)
 
     held, line = "", layout.first_line
@@ -108,28 +140,13 @@ def _records(pieces: Iterator[str], layout: Layout) -> Iterator[tuple[Lines, tup
             records = split(held)
         except OpenQuoteError:
             continue
-        end = _footer_start(records, layout)
+        end = len(records) - len(layout.shape.footer(rows_of(records[-FOOTER_LINES:])))
         done = held.count("\n") if end == len(records) else int(records.numbers[end]) - line
         held, line = "" if end == len(records) else held.split("\n", done)[-1], line + done
         yield records[:end], ()
     rest = split(held)
-    if footer := [row for row in rows_of(rest) if any(row.cells)]:
-        yield rest[:0], (f"Skipped {named_lines(footer)} below the table.",)
-
-
-def _footer_start(records: Lines, layout: Layout) -> int:
-    start = len(records)
-    last = rows_of(records[-_FOOTER_LINES:])
-    for index in reversed(range(len(last))):
-        row = last[index]
-        if not any(row.cells):
-            continue
-        # A label that earlier rows have too is a group's name, though it be "total".
-        label = is_summary(row) and any(row.cells[0] == other.cells[0] for other in last[:index])
-        if label or not layout.shape.is_footer(row):
-            break
-        start = len(records) - len(last) + index
-    return start
+    if notes := hash_lines.notes() + footer_notes(rows_of(rest)):
+        yield rest[:0], notes
 
 
 def _columns(records: Lines, layout: Layout) -> list[Cells]:

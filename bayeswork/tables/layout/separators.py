@@ -2,48 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from functools import cached_property
 
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import Kind, kind_of
+from bayeswork.tables.cells import Kind
+from bayeswork.tables.layout.lines import SPACES, UNSPLIT, Lines, split_fields
+from bayeswork.tables.layout.rows import Row, rows_of
 from bayeswork.tables.options import ReadOptions, check_size
-from bayeswork.tables.records import SPACES, UNSPLIT, Lines, split_fields
-from bayeswork.wording import quoted
 
-VALUES = (Kind.NUMBER, Kind.DATE, Kind.SPOILT)
 _TWO_NUMBERS = re.compile(r"[-+0-9.eEdD]*[0-9]\s+[-+.]?[0-9][-+0-9.eEdD\s]*")
-
-
-@dataclass(frozen=True)
-class Row:
-    """One of the few rows that are looked at one by one."""
-
-    line: int
-    cells: list[str]
-
-    @cached_property
-    def kinds(self) -> list[Kind]:
-        return [kind_of(cell) for cell in self.cells]
-
-    @cached_property
-    def values(self) -> set[int]:
-        """The positions of the cells that are meant as numbers or dates."""
-        return {position for position, kind in enumerate(self.kinds) if kind in VALUES}
-
-    @cached_property
-    def words(self) -> set[int]:
-        return {position for position, kind in enumerate(self.kinds) if kind is Kind.TEXT}
-
-    def __str__(self) -> str:
-        return quoted(" ".join(filter(None, self.cells)))
-
-
-def rows_of(records: Lines) -> list[Row]:
-    return [
-        Row(int(line), [cell.strip() for cell in cells])
-        for line, cells in zip(records.numbers, records.items.to_pylist(), strict=True)
-    ]
 
 
 def split_head(head: Lines, separator: str, *, join_times: bool = False) -> list[Row]:

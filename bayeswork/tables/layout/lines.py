@@ -10,15 +10,13 @@ import pyarrow.compute as pc
 
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import CLOCK, DAY, TEXT
+from bayeswork.tables.cells import CLOCK, DAY, ERROR, TEXT
 
 SPACES = " "
 # The separator of a table with one column: a control character that text does not hold.
 UNSPLIT = "\x1f"
 
-# A spreadsheet's #N/A or #DIV/0! is a cell, not the start of a comment.
-_ERROR_CELL = r"^#(?:N/A|[A-Z/0]+[!?])"
-_RULE = r"^(?:[-=+|:_ \t,;]*(?:---|===|___)[-=+|:_ \t,;]*|```\w*|\x1a)$"
+RULE = r"^(?:[-=+|:_ \t,;]*(?:---|===|___)[-=+|:_ \t,;]*|```\w*|\x1a)$"
 
 
 class OpenQuoteError(InputError):
@@ -38,6 +36,20 @@ class Lines:
     def __getitem__(self, part: slice) -> "Lines":
         return Lines(self.items[part], self.numbers[part])
 
+    def joined(self, other: "Lines") -> "Lines":
+        """Both, in the order of the file."""
+        if not len(other):
+            return self
+        numbers = np.concatenate([self.numbers, other.numbers])
+        order = np.argsort(numbers)
+        return Lines(pa.concat_arrays([self.items, other.items]).take(order), numbers[order])
+
+    def matching(self, pattern: str) -> "Lines":
+        return self.without(~_found(self.items, pattern))
+
+    def by_number(self) -> dict[int, str]:
+        return dict(zip(self.numbers.tolist(), self.items.to_pylist(), strict=True))
+
     def without(self, unwanted: Array) -> "Lines":
         if not unwanted.any():
             return self
@@ -51,10 +63,11 @@ def split_lines(text: str, first: int) -> tuple[Lines, Lines]:
     # Few lines start with one of these, and only they need a closer look.
     suspects = np.flatnonzero(_found(items, r"^\s*(?:[#=+|:_`\x1a]|--|$)"))
     bare = pc.utf8_trim_whitespace(items.take(suspects))
-    comment = _found(bare, "^#") & ~_found(bare, _ERROR_CELL)
+    # A spreadsheet's #N/A or #DIV/0! is a cell, not the start of a comment.
+    comment = _found(bare, "^#") & ~_found(bare, rf"^(?:{ERROR})(?:\W|$)")
     unwanted = np.zeros(len(items), bool)
-    unwanted[suspects] = comment | _found(bare, f"^$|{_RULE}")
-    return lines.without(unwanted), Lines(bare, first + suspects).without(~comment)
+    unwanted[suspects] = comment | _found(bare, f"^$|{RULE}")
+    return lines.without(unwanted), Lines(items.take(suspects), first + suspects).without(~comment)
 
 
 def split_fields(
@@ -62,12 +75,14 @@ def split_fields(
 ) -> Lines:
     """`join_times` keeps a date and its time of day as one field in spite of the space."""
     items = lines.items
+    if separator == SPACES:
+        items = pc.ascii_trim_whitespace(items)
     if _holds(items, "#"):
+        space = r"\s" if separator == SPACES else " "
+        items = pc.replace_substring_regex(items, f"{space}(?:{ERROR})", " NA")
         items = pc.replace_substring_regex(items, _trailing_comment(separator), r"\1")
     if join_times:
         items = pc.replace_substring_regex(items, f"({DAY}) +({CLOCK})", r"\1T\2")
-    if separator == SPACES:
-        items = pc.ascii_trim_whitespace(items)
     if _holds(items, '"'):
         # Quotes that only wrap a word, as R's do, need no parser.
         word = f'"[^"{re.escape(separator)}{r"\s" if separator == SPACES else ""}]+"'

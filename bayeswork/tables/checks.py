@@ -4,15 +4,28 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import Kind, Parsed, plain, read_flags, read_labels, why_unread
+from bayeswork.tables.cells import (
+    UNSAVED,
+    Kind,
+    Parsed,
+    matches,
+    plain,
+    present,
+    read_flags,
+    read_labels,
+    why_unread,
+    without_limit_signs,
+)
 from bayeswork.tables.dates import Calendar, Dates
+from bayeswork.tables.error_bars import convert_errors, fill_limit_errors
+from bayeswork.tables.roles import role_kind
 from bayeswork.tables.selection import Selection
 from bayeswork.tables.table import Column, Table
-from bayeswork.wording import at_cell, counted, itemised, quoted
+from bayeswork.tables.units import split_name, unit_in_name
+from bayeswork.wording import at_cell, counted, itemised, named_rows, quoted
 
 _LIMIT_SIGNS = {"upper_limit": ("<", "<=", "≤", "upper"), "lower_limit": (">", ">=", "≥", "lower")}
 _FINITE = (np.isfinite, "is not a finite number.")
@@ -36,7 +49,12 @@ _SHARED = ({"upper_limit", "lower_limit"}, {"xerr", "yerr"})
 
 
 def select(
-    table: Table, roles: Mapping[str, Column], *, min_rows: int, lenient: bool = False
+    table: Table,
+    roles: Mapping[str, Column],
+    *,
+    min_rows: int,
+    lenient: bool = False,
+    limits: bool = False,
 ) -> Selection:
     """Clean arrays for `roles`, without the rows in which one of them is blank.
 
@@ -44,15 +62,18 @@ def select(
     check. "yerr" must be positive, "xerr" not negative and "rho" within (-1, 1). "upper_limit"
     and "lower_limit" are booleans, and "group" is text. Any other kind is a finite number, and
     "x" may be dates. A bad cell is an InputError, or if `lenient`, an entry in `Selection.faults`.
+
+    Errors are given in the units of their values: "xerr:dose" belongs to "x:dose". With `limits`,
+    cells of y such as <0.5 set "upper_limit" or "lower_limit", which `names` may then lack.
     """
     names = {role: table.column(name) for role, name in roles.items()}
     for name in names.values():
-        sharing = [role for role in names if names[role] == name and _kind(role) != "group"]
+        sharing = [role for role in names if names[role] == name and role_kind(role) != "group"]
         if "y" not in sharing:
-            sharing = [role for role in sharing if role == _kind(role)]
+            sharing = [role for role in sharing if role == role_kind(role)]
         if len(sharing) > 1 and set(sharing) not in _SHARED:
             raise InputError(f"Column {quoted(name)} cannot be both {sharing[0]} and {sharing[1]}.")
-    selection = check_cells(table, names, lenient=lenient)
+    selection = check_cells(table, names, lenient=lenient, limits=limits)
     if len(selection) < min_rows:
         blanks = f" {selection.warnings[-1]}" if len(selection.dropped) else ""
         raise InputError(
@@ -66,24 +87,38 @@ def select(
     return replace(selection, values=values)
 
 
-def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -> Selection:
+def check_cells(
+    table: Table, names: dict[str, str], *, lenient: bool = False, limits: bool = False
+) -> Selection:
     """As `select`, but the arrays may be read-only views of the table's."""
     parsed = {role: _parse(table, role, names) for role in names}
+    signs: Arrays = {}
+    if limits and len(parsed["y"].unread):
+        parsed["y"], signs = _read_limits(table, names["y"])
     values = {role: column.values for role, column in parsed.items()}
-    labels, warnings, calendars = dict(names), list(table.notes), {}
-    if not table.has_header:
-        labels = {role: role if role in ("x", "y") else f"column {n}" for role, n in names.items()}
+    values |= {role: flags | values.get(role, False) for role, flags in signs.items()}
+    warnings, calendars = list(table.notes), {}
+    warnings += [
+        f"Read the cells of {quoted(names['y'])} with {_LIMIT_SIGNS[role][0]} as "
+        f"{role.replace('_', ' ')}s, in "
+        f"{named_rows((table.first_row + np.flatnonzero(flags)).tolist())}."
+        for role, flags in signs.items()
+    ]
+    units = {role: unit for role, name in names.items() if (unit := table.unit(name))}
     dated = {role: column for role, column in parsed.items() if isinstance(column, Dates)}
     for role, dates in dated.items():
         values[role] = np.where(np.isnat(dates.values), np.nan, 0)
-    warnings += _fill_limit_errors(values, table.first_row)
+        units[role] = "d"
+    warnings += convert_errors(values, units, names)
+    warnings += fill_limit_errors(values, table.first_row)
+    labels = {role: _label(table, role, name, units.get(role)) for role, name in names.items()}
 
     blanks, outside = {}, {}
     for role, column in values.items():
-        if _kind(role) == "group":
+        if role_kind(role) == "group":
             blanks[role] = np.flatnonzero(column == "")
         elif role not in _LIMIT_SIGNS:
-            fine = _RANGES.get(_kind(role), _FINITE)[0](column)
+            fine = _RANGES.get(role_kind(role), _FINITE)[0](column)
             suspects = np.empty(0, int) if fine.all() else np.flatnonzero(~fine)
             absent = np.isnan(column[suspects])
             blanks[role] = np.setdiff1d(suspects[absent], parsed[role].unread, assume_unique=True)
@@ -92,7 +127,7 @@ def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -
     outside = {role: np.setdiff1d(found, dropped) for role, found in outside.items()}
 
     faults: dict[int, str] = {}
-    for index, message in _faults(table, names, parsed, outside):
+    for index, message in _faults(table, names, parsed, values, outside):
         if not lenient:
             raise InputError(message)
         faults.setdefault(table.first_row + index, message)
@@ -130,38 +165,56 @@ def check_cells(table: Table, names: dict[str, str], *, lenient: bool = False) -
         faults=faults,
         read_options=table.options.given(),
         calendars=calendars,
+        units=units,
         first_row=table.first_row,
         kept=kept,
     )
 
 
-def _kind(role: str) -> str:
-    return role.partition(":")[0]
+def _label(table: Table, role: str, name: str, unit: str | None) -> str:
+    label = name if table.has_header else role if role in ("x", "y") else f"column {name}"
+    if unit is None or unit == unit_in_name(name):
+        return label
+    return f"{split_name(label)[0] if unit_in_name(name) else label} [{unit}]"
+
+
+def _read_limits(table: Table, name: str) -> tuple[Parsed, Arrays]:
+    """The numbers without their signs, and the rows of each kind of limit that there is."""
+    text = present(plain(table.cells[name]))
+    bare = replace(table, cells={name: without_limit_signs(text)}).numbers(name)
+    signs = {
+        role: matches(text, f"[{words[0]}{words[2]}].*") & ~np.isnan(bare.values)
+        for role, words in _LIMIT_SIGNS.items()
+    }
+    return bare, {role: flags for role, flags in signs.items() if flags.any()}
 
 
 def _parse(table: Table, role: str, names: dict[str, str]) -> Parsed:
     name = names[role]
-    if _kind(role) == "group":
-        return Parsed(read_labels(plain(table.cells[name])))
+    if role_kind(role) == "group":
+        return read_labels(plain(table.cells[name]))
     if role in _LIMIT_SIGNS:
         # The other sign is false only if it is read as the other limit, and so is not lost.
         (other,) = set(_LIMIT_SIGNS) - {role}
         false = _LIMIT_SIGNS[other] if names.get(other) == name else ()
         return read_flags(plain(table.cells[name]), true=_LIMIT_SIGNS[role], false=false)
-    if _kind(role) == "x" and table.kind(name) is Kind.DATE:
+    if role_kind(role) == "x" and table.kind(name) is Kind.DATE:
         return table.dates(name)
     return table.numbers(name)
 
 
 def _faults(
-    table: Table, names: dict[str, str], parsed: dict[str, Parsed], outside: Arrays
+    table: Table, names: dict[str, str], parsed: dict[str, Parsed], values: Arrays, outside: Arrays
 ) -> Iterator[tuple[int, str]]:
     """The index and message of each bad cell, from the top."""
     found = [(role, column.unread, "") for role, column in parsed.items()]
-    found += [(role, bad, _RANGES.get(_kind(role), _FINITE)[1]) for role, bad in outside.items()]
-    if _LIMIT_SIGNS.keys() <= parsed.keys():
-        both = np.flatnonzero(parsed["upper_limit"].values & parsed["lower_limit"].values)
-        found.append(("lower_limit", both, "marks a lower limit in a row that is an upper limit."))
+    found += [
+        (role, bad, _RANGES.get(role_kind(role), _FINITE)[1]) for role, bad in outside.items()
+    ]
+    if _LIMIT_SIGNS.keys() <= values.keys():
+        both = np.flatnonzero(values["upper_limit"] & values["lower_limit"])
+        role = "lower_limit" if "lower_limit" in names else "y"
+        found.append((role, both, "marks a lower limit in a row that is an upper limit."))
     indices = np.concatenate([bad for _, bad, _ in found])
     causes = np.repeat(np.arange(len(found)), [len(bad) for _, bad, _ in found])
     for place in np.argsort(indices, kind="stable"):
@@ -172,6 +225,8 @@ def _faults(
 
 
 def _why_unread(cell: str, role: str, column: Parsed) -> str:
+    if cell == UNSAVED:
+        return "has no saved value. Open the workbook in a spreadsheet program, and save it again."
     if role in _LIMIT_SIGNS:
         return (
             f"is not a flag for --{role.replace('_', '-')}. "
@@ -180,30 +235,3 @@ def _why_unread(cell: str, role: str, column: Parsed) -> str:
     return (
         "is not a date or time like the others." if isinstance(column, Dates) else why_unread(cell)
     )
-
-
-def _fill_limit_errors(values: Arrays, first_row: int) -> list[str]:
-    """Limits often come with no error bar, and to drop them would bias a fit."""
-    flags = [values[role] for role in _LIMIT_SIGNS if role in values]
-    if not flags:
-        return []
-    measured = sum(column for role, column in values.items() if _kind(role) in ("x", "y"))
-    limits = np.any(flags, axis=0) & ~np.isnan(measured)
-    filled = np.zeros(len(limits), bool)
-    for role in [role for role in values if _kind(role) == "yerr"]:
-        errors = values[role]
-        usable = pd.Series(np.where(_RANGES["yerr"][0](errors), errors, np.nan))
-        lacking = limits & (np.isnan(errors) | (errors == 0))
-        if lacking.any() and usable.notna().any():
-            medians = usable.groupby(values.get("group", np.zeros(len(errors)))).transform("median")
-            values[role] = np.where(lacking, medians.fillna(usable.median()), errors)
-            filled |= lacking
-    if not filled.any():
-        return []
-    for role in [role for role in values if _kind(role) in ("xerr", "rho")]:
-        values[role] = np.where(filled & np.isnan(values[role]), 0, values[role])
-    rows = first_row + np.flatnonzero(filled)
-    return [
-        f"Gave the median error bar to {counted(len(rows), 'limit')} with none, "
-        f"in {'rows' if len(rows) > 1 else 'row'} {itemised(rows, most=10)}."
-    ]

@@ -1,20 +1,22 @@
 """The names of the columns, from the lines above the data."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+
+import numpy as np
 
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind, kind_of
-from bayeswork.tables.records import SPACES, UNSPLIT
-from bayeswork.tables.separators import Row
+from bayeswork.tables.layout.lines import SPACES, UNSPLIT
+from bayeswork.tables.layout.rows import Row
+from bayeswork.tables.roles import names_errors
+from bayeswork.tables.units import could_be_unit
 from bayeswork.wording import counted
 
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|.*[/^°%²³].*|-*|(?:[kMGcmµμunp]?(?:m|s|g|V|A|W|Hz|Pa|J|eV|Jy|pc|mol|L|l|K|Ω))"
-    r"|[dhCN]|(?i:sec|seconds?|min|minutes?|hours?|days?|yr|years?|deg[CF]?|rad|mas|arcsec|arcmin"
-    r"|mag|dex|counts?|adu|ppm|ppb|dB|m?bar|volts?|ohms?|au|a\.u\.|Å|angstrom|units?)"
-)
+# Words that make a sentence of `y vs x` or `flux of Vega`, though it has a word for each column.
+_SENTENCE = re.compile(r"(?i)(?:^|\S )the \S|\S (?:vs\.?|versus|against|of|and|for|with|by) \S")
+_LABEL_NAME = re.compile(r"(?i)(?:.*[_ .])?(?:name|id|label|sample|site|object|source|group)s?")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Header:
     names: list[str]
     rows: list[Row]
     row_names: bool = False
+    units: list[str] = field(default_factory=list)
+    # The number of the comment that gave the names, if it could as well be a title.
+    doubtful_line: int | None = None
 
 
 def find_header(above: list[Row], lines: dict[int, str], body: Body) -> Header | None:
@@ -44,8 +49,9 @@ def find_header(above: list[Row], lines: dict[int, str], body: Body) -> Header |
         header = _as_header(row, lines[row.line], body)
         upper = above[index - 1]
         over = _as_header(upper, lines[upper.line], body) if index else None
-        if over and _holds_units(header.names if header else row.cells, over.names):
-            return Header(over.names, [upper, row], over.row_names)
+        units = header.names if header else row.cells
+        if over and _holds_units(units, over.names):
+            return replace(over, rows=[upper, row], units=units)
         # In a single column, a bad first cell looks much like a name under a title.
         spoilt = re.search(r"(?<!\S)[-+－]?\d[\d.,．]*$", row.cells[0])
         if over and len(over.names) == 1 and (spoilt or _names_an_axis(over.names)):
@@ -53,6 +59,12 @@ def find_header(above: list[Row], lines: dict[int, str], body: Body) -> Header |
         if header:
             return header
     if above and _is_meant_as_header(last := above[-1], body):
+        if len(last.cells) == body.span.stop - 1 and _counts_up(body):
+            raise InputError(
+                f"Line {last.line} has {counted(len(last.cells), 'name')}, but the rows below "
+                f"have {body.span.stop} fields, so either the first column or the last has no "
+                f"name. Add one, or give --skip {last.line} and name the columns by position."
+            )
         raise InputError(
             f"Line {last.line} has {counted(len(last.cells), 'name')}, but the rows below have "
             f"{counted(body.span.stop, 'field')}. Name every column and quote any field that holds "
@@ -64,29 +76,41 @@ def find_header(above: list[Row], lines: dict[int, str], body: Body) -> Header |
 def _is_meant_as_header(row: Row, body: Body) -> bool:
     """For a row that does not fit the columns, and would otherwise be passed over as a title."""
     count, width = len(row.cells), body.span.stop
-    if row.values or not all(row.cells):
+    if row.values or not all(row.cells) or _is_sentence(" ".join(row.cells), body):
         return False
     short = 1 < count < width and (body.separator != SPACES or count == width - 1)
     return short or _names_an_axis(row.cells[:1])
 
 
-def commented_header(comments: list[str], body: Body) -> Header | None:
-    """Names written as `# x y yerr`."""
-    found = []
-    for comment in comments:
-        text = re.sub(r"^#+ *(?i:(?:columns|fields) *: *)?", "", comment)
+def commented_header(comments: dict[int, str], body: Body) -> Header | None:
+    """Names written as `# x y yerr`: the last that has both x and y, or else the last."""
+    found: list[Header] = []
+    for number, comment in comments.items():
+        text = re.sub(r"^#+ *(?i:(?:columns|fields) *: *)?", "", comment.strip())
         names = _names_in(text, body)
-        if names and not re.search(r": | = |:$", text) and re.search(r"[^-=_#*\s]", text):
-            found.append(names)
-    if len(found) > 1 and _holds_units(found[-1], found[-2]):
-        found.pop()
-    return Header(found[-1], []) if found else None
+        if not names or re.search(r": | = |:$", text) or not re.search(r"[^-=_#*\s]", text):
+            continue
+        if found and all(map(could_be_unit, names)) and _holds_units(names, found[-1].names):
+            found[-1] = replace(found[-1], units=names)
+        elif not _is_sentence(text, body):
+            like_title = re.fullmatch(r"[A-Z][a-z]+(?: [a-z]{2,})+", text)
+            found.append(Header(names, [], doubtful_line=number if like_title else None))
+    sure = [header for header in found if {"x", "y"} <= {name.lower() for name in header.names}]
+    return (sure or found)[-1] if found else None
+
+
+def _is_sentence(text: str, body: Body) -> bool:
+    """For a line that only single spaces would cut into names."""
+    parted = body.separator == UNSPLIT or re.search(r'[,;|"(\[\t]|\s\s', text.strip())
+    return not parted and body.span.stop > 1 and bool(_SENTENCE.search(text))
 
 
 def _as_header(row: Row, line: str, body: Body) -> Header | None:
     width, count = body.span.stop, len(row.cells)
     spaced = body.separator == SPACES
     fits = width <= count and not (spaced and count > max(len(data.cells) for data in body.rows))
+    if _is_sentence(line, body):
+        return None
     named = sum(bool(row.cells[i]) or i == 0 for i in body.numeric) if fits else 0
     if 2 * named > len(body.numeric) and not row.values & body.numeric:
         return Header([cell.rstrip(",") if spaced else cell for cell in row.cells], [row])
@@ -94,7 +118,7 @@ def _as_header(row: Row, line: str, body: Body) -> Header | None:
     names = _names_in(line.lstrip("%! "), body) if spaced or count == 1 else None
     if names and (spaced or _names_an_axis(names)):
         return Header(names, [row])
-    if count == width - 1 and all(row.cells) and not row.values and _has_row_names(body):
+    if count == width - 1 and all(row.cells) and not row.values and _has_row_names(row.cells, body):
         return Header(["", *row.cells], [row], row_names=True)
     return None
 
@@ -102,6 +126,8 @@ def _as_header(row: Row, line: str, body: Body) -> Header | None:
 def _names_in(text: str, body: Body) -> list[str] | None:
     """One name a column, whichever way they are parted. `time (s)` is one name."""
     ways = [re.findall(r'"[^"]*"|[^\s,;]+(?: ?[(\[][^)\]]*[)\]])?', text)]
+    if ways[0] and ways[0][0].endswith(":"):
+        ways = [ways[0][1:]] if re.search(r":\s\s", text) else []
     if body.separator != UNSPLIT:
         ways += [re.split(r"\s{2,}|\t", text.strip()), text.split(",")]
     if body.separator not in (SPACES, UNSPLIT):
@@ -113,17 +139,31 @@ def _names_in(text: str, body: Body) -> list[str] | None:
     return None
 
 
-def _has_row_names(body: Body) -> bool:
-    """Whether the first field could be R's row names, and not half of a split value."""
+def _has_row_names(names: list[str], body: Body) -> bool:
+    """Whether the field with no name is the first, as in R's files, and not the last."""
     first = [row.cells[0] for row in body.rows]
     if len(set(first)) < len(first):
         return False
-    if all(name.isdecimal() for name in first):
-        numbers = [int(name) for name in first]
-        if body.separator == ",":
-            return body.starts_quoted or numbers == list(range(1, len(numbers) + 1))
-        return body.starts_quoted or all(a < b for a, b in pairwise(numbers))
-    return body.starts_quoted or 0 not in body.numeric
+    if not _counts_up(body):
+        own_name = _LABEL_NAME.fullmatch(names[0]) and 1 in body.numeric
+        return (body.starts_quoted or 0 not in body.numeric) and not own_name
+    if body.starts_quoted or 1 not in body.numeric:
+        return True
+    # Whole numbers may be x. Not so if the next column is a grid, or the error bars come last.
+    try:
+        values = np.array([row.cells[1 : len(names) + 1] for row in body.rows], float)
+    except ValueError:
+        return False
+    steps, last = np.diff(values[:, 0]), values[:, -1]
+    grid = len(steps) > 1 and steps[0] != 0 and np.allclose(steps, steps[0], atol=0)
+    if len(names) > 1 and names_errors(names[-1]) and (last > 0).all():
+        return bool(grid or np.median(last) < np.median(np.abs(values[:, -2])))
+    return bool(grid)
+
+
+def _counts_up(body: Body) -> bool:
+    first = [row.cells[0] for row in body.rows]
+    return all(map(str.isdecimal, first)) and all(a < b for a, b in pairwise(map(int, first)))
 
 
 def _holds_units(lower: list[str], upper: list[str]) -> bool:
@@ -131,7 +171,7 @@ def _holds_units(lower: list[str], upper: list[str]) -> bool:
         return False
     if any(kind_of(cell) in (Kind.NUMBER, Kind.SPOILT) for cell in lower):
         return False
-    if all(_UNIT.fullmatch(cell) for cell in lower):
+    if all(map(could_be_unit, lower)):
         return True
     repeats = len(set(lower)) < len(lower) and len(set(upper)) == len(upper)
     return len(upper) > 1 and len(lower) == len(upper) and (repeats or _names_an_axis(upper))

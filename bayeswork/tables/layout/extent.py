@@ -1,21 +1,24 @@
 """Where the data starts and ends in a file, and what its columns are called."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow.compute as pc
 
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind
-from bayeswork.tables.headers import Body, Header, commented_header, find_header
+from bayeswork.tables.layout.headers import Body, Header, commented_header, find_header
+from bayeswork.tables.layout.lines import SPACES, UNSPLIT, split_lines
+from bayeswork.tables.layout.rows import Row, named_lines
+from bayeswork.tables.layout.separators import find_separator, has_names, split_head, usual_width
 from bayeswork.tables.options import ReadOptions, check_size
-from bayeswork.tables.records import SPACES, UNSPLIT, Lines, split_lines
-from bayeswork.tables.separators import Row, find_separator, has_names, split_head, usual_width
-from bayeswork.wording import listed
+from bayeswork.tables.table import name_columns
+from bayeswork.tables.units import unit_in_cell
 
-HEAD_LINES, HEAD_BYTES = 300, 100_000
+HEAD_LINES, HEAD_BYTES, FOOTER_LINES = 300, 100_000, 50
 
+_NUMBERS_ONLY = re.compile(r"[-+.]*[0-9][-+0-9.eE,;|\s]*")
 _SUMMARY = re.compile(r"(?i)(?:grand |sub)?(?:totals?|sum|mean|average|median|st\.? ?dev|std):?")
 
 
@@ -38,7 +41,7 @@ class Shape:
         """For the last rows. One that could be data with a bad cell is data, to be refused."""
         if is_summary(row) and self.width > 1:
             return True
-        if not self.is_prose(row):
+        if not self.is_prose(row) or _NUMBERS_ONLY.fullmatch(" ".join(row.cells)):
             return False
         if self.separator == UNSPLIT:
             return " " in row.cells[0]
@@ -46,6 +49,26 @@ class Shape:
             return True
         sentence = len(self.numeric) > 1 and len(set(row.cells)) == self.width
         return row.cells[0].endswith(":") or (self.separator == SPACES and sentence)
+
+    def footer(self, last: list[Row]) -> list[Row]:
+        """Those of a table's last rows that are not data."""
+        start = len(last)
+        for index, row in reversed(list(enumerate(last))):
+            if not any(row.cells):
+                continue
+            # A label that earlier rows have too is a group's name, though it be "total".
+            label = is_summary(row) and any(
+                row.cells[0] == other.cells[0] for other in last[:index]
+            )
+            if label or not self.is_footer(row):
+                break
+            start = index
+        return last[start:]
+
+
+def footer_notes(footer: list[Row]) -> tuple[str, ...]:
+    lines = [row.line for row in footer if any(row.cells)]
+    return (f"Skipped {named_lines(lines)} below the table.",) if lines else ()
 
 
 def is_summary(row: Row) -> bool:
@@ -64,13 +87,21 @@ class Layout:
     fewest_fields: int = 1
     row_names: bool = False
     join_times: bool = False
-    rows_seen: int = 0
+    units: dict[str, str] = field(default_factory=dict)
+    # The first data rows.
+    sample: list[Row] = field(default_factory=list)
     notes: tuple[str, ...] = ()
 
 
 def find_layout(text: str, first_line: int, options: ReadOptions) -> Layout:
     """From the start of a file, whose first line has the number `first_line`."""
     lines, comments = split_lines(text, first_line)
+    if not len(lines.matching("[0-9]")):
+        # Every row may have a label that starts with #.
+        lines = lines.joined(
+            comments.matching(r"^\s*#[^\s#]+(?:[\s,;|]+[-+]?[0-9.,]+)+|^#.*[,;\t][0-9]")
+        )
+        comments = comments.without(np.isin(comments.numbers, lines.numbers))
     if not len(lines):
         raise InputError("The table is empty.")
     head = lines[:HEAD_LINES]
@@ -80,10 +111,11 @@ def find_layout(text: str, first_line: int, options: ReadOptions) -> Layout:
     rows = split_head(head, separator)
     if not rows:
         raise InputError("The table is empty.")
-    if separator == SPACES and _has_split_times(rows):
+    if join_times := separator == SPACES and _has_split_times(rows):
         rows = split_head(head, separator, join_times=True)
-        return replace(_lay_out(rows, head, comments, separator, options), join_times=True)
-    return _lay_out(rows, head, comments, separator, options)
+    above = comments.without(comments.numbers > rows[-1].line)
+    layout = lay_out(rows, head.by_number(), above.by_number(), separator, options, top=first_line)
+    return replace(layout, join_times=join_times)
 
 
 def _has_split_times(rows: list[Row]) -> bool:
@@ -96,9 +128,16 @@ def _has_split_times(rows: list[Row]) -> bool:
     return split and not has_names(rows)
 
 
-def _lay_out(
-    rows: list[Row], head: Lines, comments: Lines, separator: str, options: ReadOptions
+def lay_out(
+    rows: list[Row],
+    lines: dict[int, str],
+    comments: dict[int, str],
+    separator: str,
+    options: ReadOptions,
+    *,
+    top: int,
 ) -> Layout:
+    """From the first rows, and their text and that of the comments by line, from line `top`."""
     shape = _find_shape(rows, separator)
     if not shape.numeric:
         named = options.header is not False
@@ -107,11 +146,10 @@ def _lay_out(
         return Layout(replace(shape, width=len(typed)), first_line, range(len(typed)), typed)
 
     start = 0 if options.header is False else _first_data_row(rows, shape)
-    lines = dict(zip(head.numbers.tolist(), head.items.to_pylist(), strict=True))
     body = _body(rows[start:], shape, lines)
     header = None
     if options.header is not False:
-        above = comments.without(comments.numbers > rows[start].line).items[-50:].to_pylist()
+        above = dict([item for item in comments.items() if item[0] < rows[start].line][-50:])
         header = (
             find_header(rows[:start], lines, body)
             or commented_header(above, body)
@@ -126,14 +164,17 @@ def _lay_out(
     fields = _fields(header, body)
     check_size(columns=len(fields))
     names = header.names if header else []
+    typed = [" ".join(names[i].splitlines()) if i < len(names) else "" for i in fields]
+    units = header.units[fields.start :] if header else []
     return Layout(
         shape,
-        first_line=_line_after(used[-1]) if used else rows[start].line,
+        first_line=_line_after((used or titles)[-1]) if used or titles else top,
         fields=fields,
-        typed=[" ".join(names[i].splitlines()) if i < len(names) else "" for i in fields],
+        typed=typed,
+        units=dict(zip(name_columns(typed), map(unit_in_cell, units), strict=False)),
         fewest_fields=1 + max(max(row.values & set(fields), default=0) for row in body.rows),
         row_names=bool(header and header.row_names),
-        rows_seen=len(below),
+        sample=below,
         notes=_notes(titles, used, header, body),
     )
 
@@ -211,21 +252,21 @@ def _fields(header: Header | None, body: Body) -> range:
     return range(first, max([body.span.stop - 1, *named]) + 1)
 
 
-def named_lines(rows: list[Row]) -> str:
-    """By number only: notes go into reports, and such lines may be private."""
-    return f"{'line' if len(rows) == 1 else 'lines'} {listed([row.line for row in rows])}"
-
-
 def _notes(
     titles: list[Row], used: list[Row], header: Header | None, body: Body
 ) -> tuple[str, ...]:
     notes = []
     if titles:
-        notes.append(f"Skipped {named_lines(titles)} above the table.")
+        notes.append(f"Skipped {named_lines([row.line for row in titles])} above the table.")
     if len(used) > 1:
         notes.append(f"Skipped line {used[1].line} as a row of units.")
     if header and header.row_names and not body.starts_quoted:
         notes.append(
             "The header is one name short, so each row's first field is taken as its name."
+        )
+    if header and header.doubtful_line:
+        notes.append(
+            f"The names of the columns are from the comment in line {header.doubtful_line}. "
+            "If that is a title, give --no-header."
         )
     return tuple(notes)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bayeswork import InputError
-from bayeswork.tables import read_table, select
+from bayeswork.tables import choose_xy, read_table, select
 
 
 def pick(columns, **options):
@@ -52,7 +52,7 @@ def test_the_role_decides_the_check(role, good, bad):
 
 def test_a_blank_excuses_a_zero_error_bar_but_not_text():
     assert pick({"y": [1, None], "yerr": [1, 0]}).rows.tolist() == [1]
-    with pytest.raises(InputError, match=r"Row 2.*--upper-limit"):
+    with pytest.raises(InputError, match=r"Row 2.*limits"):
         pick({"y": [1, "<0.5"], "yerr": [1, None]})
 
 
@@ -149,3 +149,61 @@ def test_a_table_says_what_a_column_holds():
     }
     table = read_table(columns)
     assert [table.holds(name) for name in columns] == ["numbers", "dates", *["labels"] * 3]
+
+
+def test_signs_in_y_are_limits_when_asked_for(read):
+    table = read("x;y;yerr;flag\n1;<0,5;;0\n2;2;1;1\n3;> 10;2;0\n4;4;3;0\n")
+    roles = choose_xy(table, None, None, None)
+    selection = select(table, roles | {"upper_limit": "flag"}, min_rows=1, limits=True)
+    assert selection.values["y"].tolist() == [0.5, 2, 10, 4]
+    assert selection.values["yerr"].tolist() == [2, 1, 2, 3]
+    assert selection.values["upper_limit"].tolist() == [True, True, False, False]
+    assert selection.values["lower_limit"].tolist() == [False, False, True, False]
+    assert selection.warnings[0] == "Read the cells of 'y' with < as upper limits, in row 1."
+    assert list(pick({"y": ["1", "2"]}, limits=True).values) == ["y"]
+    with pytest.raises(InputError, match=r"Row 2.*'<LOD' is not a number"):
+        pick({"y": ["<1", "<LOD", "3"]}, limits=True)
+    with pytest.raises(InputError, match=r"Row 1.*lower limit in a row that is an upper limit"):
+        pick({"y": [">1"], "upper_limit": [1]}, limits=True)
+
+
+@pytest.mark.parametrize(
+    ("unit", "error_unit", "factor"),
+    [
+        ("Jy", "mJy", 1e-3),
+        ("mM", "µM", 1e-3),
+        ("km/s", "m s-1", 1e-3),
+        ("°C", "mK", 1e-3),
+        ("days", "h", 1 / 24),
+        ("dex(solMass)", "dex", 1),
+        ("widgets", "widgets", 1),
+        ("g", "%", 0.08),
+    ],
+)
+@pytest.mark.parametrize(("role", "error"), [("y", "yerr:low"), ("x:a", "xerr:a")])
+def test_errors_take_the_units_of_their_values(unit, error_unit, factor, role, error):
+    table = read_table({f"v [{unit}]": [-8.0], f"e [{error_unit}]": [3.0]})
+    selection = select(table, {role: 1, error: 2}, min_rows=1)
+    assert selection.values[error] == pytest.approx([3 * factor])
+    assert selection.record().units == {role: unit, error: unit}
+    assert selection.labels[error] == f"e [{unit}]"
+    assert len(selection.warnings) == (factor != 1)
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [(["v [Jy]", "e [mag]"], r"in 'mag', but .* is in 'Jy'"), (["v", "error (%)"], "two ways")],
+)
+def test_errors_that_cannot_be_converted_are_refused(names, cause):
+    with pytest.raises(InputError, match=cause):
+        select(read_table({name: [1] for name in names}), {"y": 1, "yerr": 2}, min_rows=1)
+
+
+@pytest.mark.parametrize("name", ["[Fe/H]", "log(m)", "mass (dry)", "95% CI", "log L [erg/s]"])
+def test_not_every_bracket_holds_a_unit(name):
+    assert select(read_table({name: [1]}), {"y": 1}, min_rows=1).units == {}
+
+
+def test_an_accent_is_the_same_however_it_is_saved():
+    table = read_table({"re\u0301gion": ["Su\u0308d", "Süd"]})
+    assert select(table, {"group": "région"}, min_rows=1).values["group"].tolist() == ["Süd"] * 2

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from bayeswork import InputError
@@ -18,7 +19,11 @@ def test_a_column_is_found_by_name_then_position_then_any_case():
 
 
 @pytest.mark.parametrize(
-    "error", ["yerr", "y_err", "sigma_y", "e_y", "dy", "err", "Error", "sigma", "Sigma Y [m]"]
+    "error",
+    [
+        *("yerr", "y_err", "sigma_y", "e_y", "dy", "err", "Error", "sigma", "Sigma Y [m]"),
+        *("se", "SEM", "stderr", "Std. Error", "y_se"),
+    ],
 )
 def test_an_error_column_is_known_by_its_name(error):
     table = named("id", error, "y", "x", "xerr")
@@ -43,6 +48,9 @@ def test_an_error_column_is_known_by_its_name(error):
         (["flux", "date"], {}, ["date", "flux"]),
         (["x", "y", "sigma_y", "sigma_x"], {"x": "y", "y": "x"}, ["y", "x", "sigma_x"]),
         (["x", "y", "z", "sigma_y"], {"y": "z"}, ["x", "z"]),
+        (["x", "y", "Se"], {}, ["x", "y"]),
+        (["sex", "x", "y"], {"x": "y", "y": "x"}, ["y", "x"]),
+        (["t", "MAG_AUTO", "MAGERR_AUTO"], {}, ["t", "MAG_AUTO", "MAGERR_AUTO"]),
         (["g", "t", "v"], {"taken": ["g", None]}, ["t", "v"]),
         (["x", "y", "err"], {"taken": ["err"]}, ["x", "y"]),
     ],
@@ -60,7 +68,7 @@ def test_x_and_y_are_guessed_when_there_is_one_reading(names, asked, expected):
         (["flux", "flux_err"], "--x and --y"),
         (["t", "t_err", "flux"], "--x and --y"),
         (["x", "y", "dy", "yerr"], "Any of 'dy', 'yerr'"),
-        (["x", "y", "error (%)"], "not in the units"),
+        (["x", "y (stone)", "error (pebble)"], "not in the units"),
     ],
 )
 def test_any_other_table_is_refused(names, cause):
@@ -79,6 +87,18 @@ def test_with_no_header_columns_go_by_position(read):
         choose_xy(four, None, None, None)
     with pytest.raises(InputError, match="--y"):
         choose_y(read("1 2\n4 5\n"), None, None)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_row_counter_is_not_taken_for_x(seed):
+    rng = np.random.default_rng(seed)
+    count, noise = np.arange(1, 31), rng.normal(size=30)
+    for x in (rng.uniform(0, 10, 30), np.linspace(0, 10, 30)):
+        for y in (2 * x + 5 + noise, 0.01 * (20 - x + noise), x - 5 + noise):
+            with pytest.raises(InputError, match="--x 2 --y 3"):
+                choose_xy(read_table(np.column_stack([count, x, y])), None, None, None)
+    measured = np.column_stack([count, 2 * count + 0.3 * noise, rng.uniform(0.2, 0.4, 30)])
+    assert list(choose_xy(read_table(measured), None, None, None).values()) == ["1", "2", "3"]
 
 
 def test_the_only_measurement_is_y():

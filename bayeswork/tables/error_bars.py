@@ -1,0 +1,70 @@
+"""Error bars in the units of their values, and for the limits that have none."""
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.arrays import Arrays
+from bayeswork.errors import InputError
+from bayeswork.tables.roles import role_kind
+from bayeswork.tables.units import conversion
+from bayeswork.wording import counted, itemised, quoted
+
+
+def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str]) -> list[str]:
+    """Changes `values` and `units`, and returns the notes that say so."""
+    notes = []
+    for role in [role for role in units if role_kind(role) in ("xerr", "yerr")]:
+        owner = "y" if role_kind(role) == "yerr" else role.replace("xerr", "x", 1)
+        if owner not in values:
+            continue
+        old, new = units[role], units.get(owner)
+        errors, measured = quoted(names[role]), quoted(names[owner])
+        if new is None:
+            if old == "%":
+                raise InputError(
+                    f"{errors} is in %, and {measured} states no unit, so the errors can be read "
+                    f"two ways. Add its unit to the name of {measured}: [%] if it is a percentage "
+                    "too, or any other if the errors are a percentage of each value."
+                )
+            continue
+        if factor := conversion(old, new):
+            if factor != 1:
+                values[role] = values[role] * factor
+                notes.append(f"Converted the errors in {errors} from {old} to {new}.")
+        elif old == "%":
+            values[role] = values[role] * np.abs(values[owner]) / 100
+            notes.append(f"Took the errors in {errors} as percentages of {measured}.")
+        else:
+            raise InputError(
+                f"The errors in {errors} are in {quoted(old)}, but {measured} is in {quoted(new)}. "
+                "Give both in the same unit, written in the same way."
+            )
+        units[role] = new
+    return list(dict.fromkeys(notes))
+
+
+def fill_limit_errors(values: Arrays, first_row: int) -> list[str]:
+    """Limits often come with no error bar, and to drop them would bias a fit."""
+    flags = [values[role] for role in ("upper_limit", "lower_limit") if role in values]
+    if not flags:
+        return []
+    measured = sum(column for role, column in values.items() if role_kind(role) in ("x", "y"))
+    limits = np.any(flags, axis=0) & ~np.isnan(measured)
+    filled = np.zeros(len(limits), bool)
+    for role in [role for role in values if role_kind(role) == "yerr"]:
+        errors = values[role]
+        usable = pd.Series(np.where((errors > 0) & (errors < np.inf), errors, np.nan))
+        lacking = limits & (np.isnan(errors) | (errors == 0))
+        if lacking.any() and usable.notna().any():
+            medians = usable.groupby(values.get("group", np.zeros(len(errors)))).transform("median")
+            values[role] = np.where(lacking, medians.fillna(usable.median()), errors)
+            filled |= lacking
+    if not filled.any():
+        return []
+    for role in [role for role in values if role_kind(role) in ("xerr", "rho")]:
+        values[role] = np.where(filled & np.isnan(values[role]), 0, values[role])
+    rows = first_row + np.flatnonzero(filled)
+    return [
+        f"Gave the median error bar to {counted(len(rows), 'limit')} with none, "
+        f"in {'rows' if len(rows) > 1 else 'row'} {itemised(rows, most=10)}."
+    ]

@@ -1,0 +1,143 @@
+"""Astronomers' formats, which astropy reads. It is loaded only for them."""
+
+import io
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from bayeswork.errors import InputError
+from bayeswork.tables.formats.files import named_part, opened, reading_by_library
+from bayeswork.tables.formats.frames import table_of
+from bayeswork.tables.options import ReadOptions, check_size
+from bayeswork.tables.table import Table
+from bayeswork.tables.units import could_be_unit, unit_in_cell
+from bayeswork.wording import itemised
+
+FITS_SUFFIXES = (".fits", ".fit", ".fts")
+_RDB_TYPE = "(?:[0-9]+[nsdNSD]|[NS])"
+_RDB_TYPES = rf"\A((?:#.*\n|\n)*[^#\n].*\n)({_RDB_TYPE}(?:\t{_RDB_TYPE})+)\n"
+# Each is known by its first lines, since .dat and .txt may be any of them.
+_SIGNATURES = {
+    "votable": r"\A\s*<(?s:.*?)\bVOTABLE\b",
+    "ecsv": r"\A# %ECSV",
+    "cds": r"\n *Byte-by-byte Description",
+    "aastex": r"\\begin\{deluxetable",
+    "latex": r"\\begin\{tabular",
+    "ipac": r"\A(?:\\.*\n|\n)*(?:\|.*\| *\n){1,4} +[^ |\n]",
+    "sextractor": r"\A# +1 [A-Z][A-Z0-9_]+\b.*\n(?:# +[0-9]+ [A-Z].*\n)+[^#]",
+    "rdb": _RDB_TYPES,
+}
+_LATEX_TO_PLAIN = {
+    r"\\(?:nodata|[lc]?dots)\b": "",
+    r"\\(?:text\w*|math\w+|emph|rm|bf|it|ph[nsd])\b|\\[,;! ]|(?<!\\)[${}]": "",
+    r"\\leq?\b": "<",
+    r"\\geq?\b": ">",
+    r"\\pm\b": "±",
+    r"\\mu\b ?": "µ",
+    r" *\\times *10\^": "e",
+    r"\\([%_&#$])": r"\1",
+    "~": " ",
+}
+
+
+def format_of(start: str, path: Path | None) -> str | None:
+    """astropy's name for the format of text that starts so, or None for a plain table."""
+    start = start[:30_000]
+    found = next((name for name, sign in _SIGNATURES.items() if re.search(sign, start)), None)
+    return found or ("readme" if _readme_of(path) else None)
+
+
+def astronomy_table(
+    text: str, form: str, path: Path | None, source: str, options: ReadOptions
+) -> Table:
+    from astropy.io import ascii
+
+    with reading_by_library(path):
+        if form == "votable":
+            table = _votable(text, options)
+        elif form in ("latex", "aastex"):
+            table = _latex(text, form, options)
+        elif form == "readme":
+            table = ascii.read(str(path), format="cds", readme=_readme_of(path), guess=False)
+        elif form == "rdb":
+            # As text, because gauges give dates a type of their own, and put words among numbers.
+            as_text = re.sub(
+                _RDB_TYPES, lambda top: f"{top[1]}{re.sub(_RDB_TYPE, 'S', top[2])}\n", text
+            )
+            table = ascii.read(as_text.split("\n"), format=form, guess=False, fast_reader=False)
+        else:
+            table = ascii.read(text.rstrip().split("\n"), format=form, guess=False)
+    return table_of(table, source, options)
+
+
+def fits_table(path: Path, source: str, options: ReadOptions) -> Table:
+    import astropy.table
+    from astropy.io import fits
+
+    with reading_by_library(path), opened(path) as stream:
+        with fits.open(io.BytesIO(stream.read())) as units:
+            tables = [unit for unit in units if isinstance(unit, fits.BinTableHDU | fits.TableHDU)]
+            chosen = tables[_choose([unit.name for unit in tables], options)]
+            check_size(rows=chosen.header["NAXIS2"], columns=chosen.header["TFIELDS"])
+            table = astropy.table.Table.read(chosen, unit_parse_strict="silent")
+        return table_of(table, source, options)
+
+
+def _readme_of(path: Path | None) -> str | None:
+    """The ReadMe beside a catalogue from the CDS, if it describes this file."""
+    if path and path.suffix == ".dat":
+        readme = path.with_name("ReadMe")
+        with suppress(OSError):
+            lists = re.findall(r"Description of file: *(.*)", readme.read_text("latin-1"))
+            if any(fnmatchcase(path.name, name) for name in re.split("[, ]+", " ".join(lists))):
+                return str(readme)
+    return None
+
+
+def _choose(names: Sequence[str], options: ReadOptions) -> int:
+    names = [name or str(position) for position, name in enumerate(names, 1)]
+    if not names:
+        raise InputError("The file holds no table.")
+    if options.sheet is None and len(names) > 1:
+        raise InputError(f"The file has several tables: {itemised(names)}. Name one with --sheet.")
+    return named_part(names, options.sheet) if options.sheet is not None else 0
+
+
+def _votable(text: str, options: ReadOptions) -> Any:
+    from astropy.io import votable
+
+    if re.search(r"<(?:\w+:)?(?:STREAM|PARQUET)\b[^>]*\bhref\b", text):
+        raise InputError("This VOTable only points to its data. Save it with the data inside.")
+    # The text is decoded already, so the declaration of its encoding no longer holds.
+    xml = re.sub(r"\A\s*<\?xml.*?\?>", "", text).encode()
+    tables = list(votable.parse(io.BytesIO(b'<?xml version="1.0"?>' + xml)).iter_tables())
+    return tables[_choose([table.name for table in tables], options)].to_table(
+        use_names_over_ids=True
+    )
+
+
+def _latex(text: str, form: str, options: ReadOptions) -> Any:
+    from astropy.io import ascii
+
+    text = re.sub(r"(?<!\\)%.*", "", text)
+    parts = re.split(f"(?={_SIGNATURES[form]})", text)[1:]
+    lines = parts[_choose([""] * len(parts), options)].split("\n")
+    table = ascii.read(lines, format=form, guess=False, converters={"*": str}, fill_values=None)
+    for column in list(table.itercols()):
+        table[column.name] = [_plain(cell) for cell in column]
+    first = [str(cell) for cell in table[0]] if len(table) else []
+    if any(map(unit_in_cell, first)) and all(map(could_be_unit, first)):
+        for column, cell in zip(table.itercols(), first, strict=True):
+            column.unit = unit_in_cell(cell) or None
+        table.remove_row(0)
+    table.rename_columns(table.colnames, [_plain(name) for name in table.colnames])
+    return table
+
+
+def _plain(latex: str) -> str:
+    for pattern, plain in _LATEX_TO_PLAIN.items():
+        latex = re.sub(pattern, plain, latex)
+    return latex.strip()

@@ -1,0 +1,1 @@
+"""Where the header, the units and the data are, in a text file or a sheet."""

@@ -1,0 +1,76 @@
+"""The units that a table states, and the factor between two of them."""
+
+import re
+import warnings
+
+from bayeswork.global_state import one_at_a_time
+
+_SYMBOL = (
+    "[TGMkhdcmµμunpf]?(?:m|s|g|V|A|W|Hz|Pa|J|eV|Jy|pc|mol|M|L|l|K|Ω|N|Bq|Gy|Sv|Da|yr|as|mag|rad)"
+    "|[mµμunp][TFCHSG]|[dhCFGNSTÅ℃]"
+)
+_WORD = (
+    "(?:kilo|centi|milli|micro|nano)?"
+    "(?:met(?:re|er)|gram|second|sec|lit(?:re|er)|volt|amp|watt|ohm|kelvin|bar|arcsec|micron)s?"
+    "|(?:min|minute|hr|hour|day|week|month|year|degree|count|unit|pixel|pix|lb|angstrom)s?"
+    r"|deg_?[CF]?|arcmin|dex|adu|pp[mb]|dB|mbar|au|a\.u\.|in|inch|ft|oz|psi|atm|torr|mmHg|k?cal"
+    "|erg|rpm|percent|[MLR]_?sun|sol(?:Mass|Lum|Rad)"
+)
+_SIMPLE = f"(?:{_SYMBOL}|(?i:{_WORD}))(?:[-−]?[1-4])?"
+_UNIT = re.compile(f"[(\\[].*[)\\]]|.*[/^°%²³⁻].*|-*|{_SIMPLE}(?:[ .·*]{_SIMPLE})*")
+_BRACKETS = re.compile(r"\s*(?:\(([^()]*)\)|\[([^\]]*)\])\s*$")
+# Errors are differences, so a degree Celsius is a kelvin, and every logarithm is in dex.
+_SPELLINGS = {
+    r"(?:° ?|deg_?)C|℃": "K",
+    r"°$|degrees$": "deg",
+    r"^(?:log|log10|dex) ?\(.*\)$": "dex",
+    r"^mag ?\(.*\)$|^[A-Z]{2}mag$": "mag",
+    r"\b([mµμunp]?)M\b": r"\1mol/L",
+    r"\b(sec|second|minute|hour|day|week|year|count|volt)s\b": r"\1",
+    r"\bsec\b": "s",
+    r"\bpercent\b": "%",
+}
+
+
+def could_be_unit(text: str) -> bool:
+    """Whether a cell would be at home in a row of units, as an empty one is."""
+    return bool(_UNIT.fullmatch(text))
+
+
+def unit_in_cell(cell: str) -> str:
+    """`[m]` gives m. A dash, or a word that is not known as a unit, gives ""."""
+    if not could_be_unit(cell):
+        return ""
+    bare = cell[1:-1].strip() if _BRACKETS.fullmatch(cell) else cell
+    return bare if bare.strip("-") else ""
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """`flux (Jy)` gives flux and Jy. The second may be a remark, as in `mass (dry)`."""
+    match = _BRACKETS.search(name)
+    return (name[: match.start()], (match[1] or match[2] or "").strip()) if match else (name, "")
+
+
+def unit_in_name(name: str) -> str:
+    """That of `flux [Jy]`, `t (s)` or `% change`, but none for `log(m)` or `[Fe/H]`."""
+    stem, inside = split_name(name)
+    function = re.search(r"(?i)(?:\b|_)(?:log\w*|ln|lg|exp|sqrt|sin|cos)\b", stem)
+    if stem and inside and not function and (name.endswith("]") or could_be_unit(inside)):
+        return "" if re.search(r"[0-9] ?%", inside) else inside.strip("-") and inside
+    return "%" if re.search(r"(?<![0-9])(?<![0-9] )%", name) else ""
+
+
+def conversion(old: str, new: str) -> float | None:
+    """What turns a difference in `old` units into one in `new`; None if that is not known."""
+    for pattern, spelling in _SPELLINGS.items():
+        old, new = re.sub(pattern, spelling, old), re.sub(pattern, spelling, new)
+    if old == new:
+        return 1.0
+    from astropy.units import Unit
+
+    try:
+        with one_at_a_time():
+            warnings.simplefilter("ignore")
+            return float(Unit(old).to(Unit(new)))
+    except (ValueError, TypeError):
+        return None
