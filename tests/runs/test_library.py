@@ -136,10 +136,7 @@ def test_the_public_functions_pickle():
     "analysis",
     [
         lambda: bayeswork.fit("example:hogg", model="blind", check=False),
-        pytest.param(
-            lambda: bayeswork.fit(GROUPS, x="x", y="y", by="g", model="blind", check=False),
-            marks=pytest.mark.xfail(raises=TypeError, reason="its groups are JSON fragments"),
-        ),
+        lambda: bayeswork.fit(GROUPS, x="x", y="y", by="g", model="blind", check=False),
         lambda: bayeswork.mean("example:galaxies", check=False),
         lambda: bayeswork.cluster("example:galaxies", k=1, check=False),
         lambda: bayeswork.smooth("example:ratdiet"),
