@@ -1,5 +1,6 @@
 """Dates and times, and their count in days from the earliest."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from bayeswork.tables.cells import (
     COMPACT_MONTH,
     DATE,
     DURATION,
+    SHORT_COMPACT_DATE,
     TEXT,
     Cells,
     Parsed,
@@ -66,11 +68,21 @@ class Calendar:
 
 def holds_compact_dates(cells: Cells) -> bool:
     """Whether a sample of whole numbers reads as 20231101, or as 202311 over several years."""
+    if not any(re.fullmatch(r"[0-9]{6,14}(?:\.0)?", str(cell)) for cell in cells[:5].to_pylist()):
+        return False
     text = _as_digits(cells).drop_null()
     months = matches(text, COMPACT_MONTH)
     if months.all():
         return len(text) > 2 and len(pc.utf8_slice_codeunits(text, 0, 4).unique()) > 1
-    return bool(matches(text, COMPACT_DATE).mean() >= 0.75)
+    return bool(matches(text, COMPACT_DATE).mean() >= 0.75) or _lacks_centuries(text)
+
+
+def _lacks_centuries(text: Cells) -> bool:
+    """Whether a column reads as 231130, over more values and months than chance would give."""
+    text = text.drop_null()
+    if not matches(text, SHORT_COMPACT_DATE).all() or matches(text, COMPACT_MONTH).all():
+        return False
+    return len(text.unique()) > 5 and len(pc.utf8_slice_codeunits(text, 0, 4).unique()) > 1
 
 
 def read_dates(
@@ -82,7 +94,13 @@ def read_dates(
     if pa.types.is_duration(cells.type):
         return Dates(_ZERO + cells.to_numpy(), clock_only=True)
     typed = present(cells)
-    text = _spelt_out(_as_digits(cells))
+    digits = _as_digits(cells)
+    if _lacks_centuries(digits):
+        raise InputError(
+            f"Column {quoted(name)} can be read two ways: as numbers, or as dates such as 231130. "
+            "Write dates as 2023-11-30, and numbers with a decimal mark."
+        )
+    text = _spelt_out(digits)
     dated, timed = matches(text, DATE), matches(text, f"{CLOCK}|{DURATION}")
     clock_only = bool(timed.sum() > dated.sum())
     if clock_only:

@@ -6,20 +6,24 @@ import pandas as pd
 from bayeswork.arrays import Arrays
 from bayeswork.errors import InputError
 from bayeswork.tables.roles import role_kind
-from bayeswork.tables.units import conversion
+from bayeswork.tables.units import conversion, possible_unit
 from bayeswork.wording import counted, itemised, quoted
 
 
 def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str]) -> list[str]:
     """Changes `values` and `units`, and returns the notes that say so."""
     notes = []
-    for role in [role for role in units if role_kind(role) in ("xerr", "yerr")]:
+    for role in [role for role in names if role_kind(role) in ("xerr", "yerr")]:
         owner = "y" if role_kind(role) == "yerr" else role.replace("xerr", "x", 1)
         if owner not in values:
             continue
-        old, new = units[role], units.get(owner)
+        old, new = (units.get(part) or possible_unit(names[part]) for part in (role, owner))
         errors, measured = quoted(names[role]), quoted(names[owner])
-        if new is None:
+        stated = {role, owner} <= units.keys()
+        # One letter is too weak a hint: `err_m` is often the minus side.
+        known = new and (role in units or len(old) > 1)
+        factor = conversion(old, new) if known else None
+        if not (factor or stated):
             if old == "%":
                 raise InputError(
                     f"{errors} is in %, and {measured} states no unit, so the errors can be read "
@@ -27,7 +31,7 @@ def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str])
                     "too, or any other if the errors are a percentage of each value."
                 )
             continue
-        if factor := conversion(old, new):
+        if factor:
             if factor != 1:
                 values[role] = values[role] * factor
                 notes.append(f"Converted the errors in {errors} from {old} to {new}.")
@@ -39,7 +43,8 @@ def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str])
                 f"The errors in {errors} are in {quoted(old)}, but {measured} is in {quoted(new)}. "
                 "Give both in the same unit, written in the same way."
             )
-        units[role] = new
+        if role in units:
+            units[role] = new
     return list(dict.fromkeys(notes))
 
 

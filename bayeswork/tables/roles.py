@@ -120,7 +120,7 @@ def _by_position(
 def _may_start_with_row_numbers(table: Table, *names: str) -> bool:
     """Whether the first column counts, and the third is unlike error bars of the second."""
     first, second, third = (pd.Series(table.numbers(name).values[:1000]) for name in names)
-    if first[0] not in (0, 1) or (first.diff()[1:] != 1).any() or third.nunique() < 2:
+    if (first.diff()[1:] != 1).any() or third.nunique() < 2:
         return False
     if table.kind(names[1]) is Kind.DATE or third.median() <= 0:
         return True

@@ -32,17 +32,15 @@ _SPELLINGS = {
 }
 
 
-def could_be_unit(text: str) -> bool:
-    """Whether a cell would be at home in a row of units, as an empty one is."""
-    return bool(_UNIT.fullmatch(text))
-
-
-def unit_in_cell(cell: str) -> str:
-    """`[m]` gives m. A dash, or a word that is not known as a unit, gives ""."""
-    if not could_be_unit(cell):
-        return ""
-    bare = cell[1:-1].strip() if _BRACKETS.fullmatch(cell) else cell
-    return bare if bare.strip("-") else ""
+def units_in_row(cells: list[str]) -> list[str] | None:
+    """The units, if this is a row of them, with "" for a blank or a dash. `[m]` gives m."""
+    known = [cell for cell in cells if _UNIT.fullmatch(cell)]
+    # Single letters are as often names, so they do not vouch for a word that is not known.
+    mostly = 2 * len(known) > len(cells) and any(len(cell.strip("-")) > 1 for cell in known)
+    if len(known) < len(cells) and not mostly:
+        return None
+    bare = (cell[1:-1].strip() if _BRACKETS.fullmatch(cell) else cell for cell in cells)
+    return [unit if unit.strip("-") else "" for unit in bare]
 
 
 def split_name(name: str) -> tuple[str, str]:
@@ -55,9 +53,16 @@ def unit_in_name(name: str) -> str:
     """That of `flux [Jy]`, `t (s)` or `% change`, but none for `log(m)` or `[Fe/H]`."""
     stem, inside = split_name(name)
     function = re.search(r"(?i)(?:\b|_)(?:log\w*|ln|lg|exp|sqrt|sin|cos)\b", stem)
-    if stem and inside and not function and (name.endswith("]") or could_be_unit(inside)):
+    if stem and inside and not function and (name.endswith("]") or _UNIT.fullmatch(inside)):
         return "" if re.search(r"[0-9] ?%", inside) else inside.strip("-") and inside
     return "%" if re.search(r"(?<![0-9])(?<![0-9] )%", name) else ""
+
+
+def possible_unit(name: str) -> str:
+    """That of `flux_mJy` or `mass/g`. It is only a hint, since `flux_g` may name a colour."""
+    match = re.search(f"[_/ ]((?:(?:{_SYMBOL}|per)[_/ ])*(?:{_SYMBOL}))$", name)
+    # `mg_L` may be a ratio or a product.
+    return match[1] if match and not re.search("[_ ]", match[1]) else ""
 
 
 def conversion(old: str, new: str) -> float | None:

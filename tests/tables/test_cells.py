@@ -167,6 +167,11 @@ def test_whole_numbers_are_dates_only_if_they_read_as_dates(cells, x):
     assert column(read_table({"v": cells}), "x").values["x"].tolist() == x
 
 
+def test_six_digits_that_may_be_dates_are_refused(read):
+    with pytest.raises(InputError, match="as numbers, or as dates"):
+        column(read(with_cells(231128, 231129, 231130, 231201, 231202, 231203)), "x")
+
+
 def test_one_impossible_date_in_digits_is_a_bad_cell(read):
     with pytest.raises(InputError, match="Row 4, column 'v': '20231132' is not a date"):
         column(read(with_cells(20231128, 20231129, 20231130, 20231132)), "x")

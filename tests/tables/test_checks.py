@@ -191,6 +191,24 @@ def test_errors_take_the_units_of_their_values(unit, error_unit, factor, role, e
 
 
 @pytest.mark.parametrize(
+    ("header", "error"),
+    [
+        ("t,v_Jy,e_mJy", 0.003),
+        ("t,v/g,e/mg", 0.003),
+        ("t,v_g,e_mK", 3),
+        ("t,v_km,err_m", 3),
+        ("t,v_mg_L,e_ug_mL", 3),
+        ("t,v mg/L,e ug/mL", 3),
+        ("t,v,e\nsince dawn,m,mm", 0.003),
+        ("# t v e\n# s Jy mJy", 0.003),
+    ],
+)
+def test_units_are_found_however_they_are_written(read, header, error):
+    selection = select(read(f"{header}\n1,2,3\n"), {"y": 2, "yerr": 3}, min_rows=1)
+    assert selection.values["yerr"] == pytest.approx([error])
+
+
+@pytest.mark.parametrize(
     ("names", "cause"),
     [(["v [Jy]", "e [mag]"], r"in 'mag', but .* is in 'Jy'"), (["v", "error (%)"], "two ways")],
 )

@@ -212,7 +212,7 @@ def test_latex_cells_lose_their_markup(read):
     found = read(
         r"""\begin{tabular}{lrr}
         \toprule
-        Star & $t$ & Flux \\
+        Star & $t$ & Flux \\ \hline
          & (d) & (mJy) \\
         \midrule
         A & $-$1.5 & $<0.5$ \\ % a remark
@@ -224,3 +224,5 @@ def test_latex_cells_lose_their_markup(read):
     selection = select(found, {"x": "t", "y": "Flux"}, min_rows=1, limits=True)
     assert [v.tolist() for v in selection.values.values()] == [[-1.5, 3], [0.5, 2000], [1, 0]]
     assert selection.units == {"x": "d", "y": "mJy"}
+    with pytest.raises(InputError, match="Add a row of names"):
+        read("\\begin{tabular}{cc}\n1 & 3.3 \\\\\n2 & 5.1\n\\end{tabular}")

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from bayeswork.errors import InputError
+from bayeswork.tables.cells import Kind, kind_of
 from bayeswork.tables.formats.files import named_part, opened, reading_by_library
 from bayeswork.tables.formats.frames import table_of
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.table import Table
-from bayeswork.tables.units import could_be_unit, unit_in_cell
+from bayeswork.tables.units import units_in_row
 from bayeswork.wording import itemised
 
 FITS_SUFFIXES = (".fits", ".fit", ".fts")
@@ -122,18 +123,20 @@ def _votable(text: str, options: ReadOptions) -> Any:
 def _latex(text: str, form: str, options: ReadOptions) -> Any:
     from astropy.io import ascii
 
-    text = re.sub(r"(?<!\\)%.*", "", text)
+    text = re.sub(r"(?<!\\)%.*|\\(?:hline|(?:top|mid|bottom)rule)\b", "", text)
     parts = re.split(f"(?={_SIGNATURES[form]})", text)[1:]
     lines = parts[_choose([""] * len(parts), options)].split("\n")
     table = ascii.read(lines, format=form, guess=False, converters={"*": str}, fill_values=None)
     for column in list(table.itercols()):
         table[column.name] = [_plain(cell) for cell in column]
-    first = [str(cell) for cell in table[0]] if len(table) else []
-    if any(map(unit_in_cell, first)) and all(map(could_be_unit, first)):
-        for column, cell in zip(table.itercols(), first, strict=True):
-            column.unit = unit_in_cell(cell) or None
+    names = [_plain(name) for name in table.colnames]
+    if any(kind_of(name) is Kind.NUMBER for name in names[1:]):
+        raise InputError("The first row of the LaTeX table holds numbers. Add a row of names.")
+    if len(table) and any(units := units_in_row([str(cell) for cell in table[0]]) or []):
+        for column, unit in zip(table.itercols(), units, strict=True):
+            column.unit = unit or None
         table.remove_row(0)
-    table.rename_columns(table.colnames, [_plain(name) for name in table.colnames])
+    table.rename_columns(table.colnames, names)
     return table
 
 

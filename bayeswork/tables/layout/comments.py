@@ -20,10 +20,10 @@ class HashLines:
 
     def data_among(self, comments: Lines) -> Lines:
         """The lines that are data. Other lines that could be are kept for the note."""
-        # A remark may hold a quotation mark that is never closed.
-        comments = comments.matching("[0-9]").matching('^[^"]*(?:"[^"]*"[^"]*)*$')
         if not len(comments) or not self.layout.shape.numeric:
             return comments[:0]
+        # A remark may hold a quotation mark that is never closed.
+        comments = comments.matching("[0-9]").matching('^[^"]*(?:"[^"]*"[^"]*)*$')
         shape, join_times = self.layout.shape, self.layout.join_times
         widths = range(self.layout.fewest_fields, max(shape.width, self.layout.fields.stop) + 1)
         joined = set(comments.matching(r"^\s*#[^\s#]").numbers.tolist())

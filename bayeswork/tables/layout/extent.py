@@ -14,7 +14,7 @@ from bayeswork.tables.layout.rows import Row, named_lines
 from bayeswork.tables.layout.separators import find_separator, has_names, split_head, usual_width
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.table import name_columns
-from bayeswork.tables.units import unit_in_cell
+from bayeswork.tables.units import units_in_row
 
 HEAD_LINES, HEAD_BYTES, FOOTER_LINES = 300, 100_000, 50
 
@@ -165,13 +165,13 @@ def lay_out(
     check_size(columns=len(fields))
     names = header.names if header else []
     typed = [" ".join(names[i].splitlines()) if i < len(names) else "" for i in fields]
-    units = header.units[fields.start :] if header else []
+    units = (units_in_row(header.units) or [])[fields.start :] if header else []
     return Layout(
         shape,
         first_line=_line_after((used or titles)[-1]) if used or titles else top,
         fields=fields,
         typed=typed,
-        units=dict(zip(name_columns(typed), map(unit_in_cell, units), strict=False)),
+        units=dict(zip(name_columns(typed), units, strict=False)),
         fewest_fields=1 + max(max(row.values & set(fields), default=0) for row in body.rows),
         row_names=bool(header and header.row_names),
         sample=below,

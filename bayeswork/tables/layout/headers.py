@@ -11,7 +11,7 @@ from bayeswork.tables.cells import Kind, kind_of
 from bayeswork.tables.layout.lines import SPACES, UNSPLIT
 from bayeswork.tables.layout.rows import Row
 from bayeswork.tables.roles import names_errors
-from bayeswork.tables.units import could_be_unit
+from bayeswork.tables.units import units_in_row
 from bayeswork.wording import counted
 
 # Words that make a sentence of `y vs x` or `flux of Vega`, though it has a word for each column.
@@ -90,7 +90,7 @@ def commented_header(comments: dict[int, str], body: Body) -> Header | None:
         names = _names_in(text, body)
         if not names or re.search(r": | = |:$", text) or not re.search(r"[^-=_#*\s]", text):
             continue
-        if found and all(map(could_be_unit, names)) and _holds_units(names, found[-1].names):
+        if found and units_in_row(names) and _holds_units(names, found[-1].names):
             found[-1] = replace(found[-1], units=names)
         elif not _is_sentence(text, body):
             like_title = re.fullmatch(r"[A-Z][a-z]+(?: [a-z]{2,})+", text)
@@ -171,7 +171,7 @@ def _holds_units(lower: list[str], upper: list[str]) -> bool:
         return False
     if any(kind_of(cell) in (Kind.NUMBER, Kind.SPOILT) for cell in lower):
         return False
-    if all(map(could_be_unit, lower)):
+    if units_in_row(lower):
         return True
     repeats = len(set(lower)) < len(lower) and len(set(upper)) == len(upper)
     return len(upper) > 1 and len(lower) == len(upper) and (repeats or _names_an_axis(upper))
