@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayeswork.tables import choose_xy, read_table, select
+from bayeswork.tables import cells, choose_xy, read_table, select
 
 
 def ours(path: Path) -> None:
+    cells.kind_of.cache_clear()  # A user reads a file once.
     table = read_table(path)
     select(table, choose_xy(table, None, None, None), min_rows=1)
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
@@ -85,6 +86,7 @@ _KINDS = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)  # The first rows are split in several ways, to find the separator.
 def kind_of(cell: str) -> Kind:
     if cell in MISSING:
         return Kind.BLANK

@@ -96,7 +96,7 @@ class Layout:
 def find_layout(text: str, first_line: int, options: ReadOptions) -> Layout:
     """From the start of a file, whose first line has the number `first_line`."""
     lines, comments = split_lines(text, first_line)
-    if not len(lines.matching("[0-9]")):
+    if not len(lines[:HEAD_LINES].matching("[0-9]")):
         # Every row may have a label that starts with #.
         lines = lines.joined(
             comments.matching(r"^\s*#[^\s#]+(?:[\s,;|]+[-+]?[0-9.,]+)+|^#.*[,;\t][0-9]")
