@@ -61,7 +61,9 @@ def split_lines(text: str, first: int) -> tuple[Lines, Lines]:
     items = pc.split_pattern(pa.array([text.removesuffix("\n")], TEXT), "\n").flatten()
     lines = Lines(items, first + np.arange(len(items)))
     # Few lines start with one of these, and only they need a closer look.
-    suspects = np.flatnonzero(_found(items, r"^\s*(?:[#=+|:_`\x1a]|--|$)"))
+    firsts = _first_bytes(pc.ascii_ltrim_whitespace(items))
+    suspects = np.flatnonzero(np.isin(firsts, list(b"#=+|:_`\x1a-\0")))
+    suspects = suspects[_found(items.take(suspects), r"^\s*(?:[#=+|:_`\x1a]|--|$)")]
     bare = pc.utf8_trim_whitespace(items.take(suspects))
     # A spreadsheet's #N/A or #DIV/0! is a cell, not the start of a comment.
     comment = _found(bare, "^#") & ~_found(bare, rf"^(?:{ERROR})(?:\W|$)")
@@ -126,6 +128,14 @@ def _split_quoted(lines: Lines, separator: str, strict: bool) -> Lines:
 
 def _found(items: pa.Array, pattern: str) -> Array:
     return pc.match_substring_regex(items, pattern).to_numpy(zero_copy_only=False)
+
+
+def _first_bytes(items: pa.Array) -> Array:
+    """The first byte of each line, or 0 for an empty one."""
+    _, offsets, data = items.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(items) + 1, 8 * items.offset)
+    padded = np.append(np.frombuffer(data or b"", np.uint8), np.uint8(0))
+    return np.where(np.diff(starts) > 0, padded[starts[:-1]], 0)
 
 
 def _holds(items: pa.Array, character: str) -> bool:
