@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -119,7 +120,8 @@ def _by_position(
 
 def _may_start_with_row_numbers(table: Table, *names: str) -> bool:
     """Whether the first column counts, and the third is unlike error bars of the second."""
-    first, second, third = (pd.Series(table.numbers(name).values[:1000]) for name in names)
+    head = replace(table, cells={name: table.cells[name][:1000] for name in names})
+    first, second, third = (pd.Series(head.numbers(name).values) for name in names)
     if (first.diff()[1:] != 1).any() or third.nunique() < 2:
         return False
     if table.kind(names[1]) is Kind.DATE or third.median() <= 0:
