@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import orjson
 
 from bayeswork import __version__, storage
+from bayeswork.draws import groups_in
 from bayeswork.global_state import keeping_warning_filters
 from bayeswork.records import FORMAT, Input, RunRecord, as_json, fields_of
 from bayeswork.wording import printable
@@ -119,8 +120,8 @@ class Result[R: RunRecord]:
         """Write the files into an empty folder. Every file put there belongs to the run."""
         for name, table in self.tables.items():
             storage.write_csv(table, stage / f"{name}.csv")
-        for name, tree in self.draws.items():
-            (stage / f"{name}.nc").write_bytes(storage.netcdf(tree))
+        for name in self.draws:
+            (stage / f"{name}.nc").write_bytes(storage.netcdf(groups_in(self.draws, name)))
         if report:
             (stage / storage.REPORT).write_text(self.html(), encoding="utf-8")
         (stage / storage.RECORD).write_bytes(self.to_json())

@@ -2,28 +2,46 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from dataclasses import field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
+from bayeswork.draws import Dims, Trees
 from bayeswork.errors import InputError, check_seed
+from bayeswork.inference.diagnostics import scalar_names
+from bayeswork.inference.records import PosteriorRecord
 from bayeswork.paths import shown_path
-from bayeswork.result import Result, new_record
+from bayeswork.records import Input, RunRecord, fields_of
+from bayeswork.result import Result
 from bayeswork.tables import Source, read_table
 from bayeswork.user_code import blaming, run_file
 
 if TYPE_CHECKING:
     import pymc as pm
 
+    from bayeswork.arrays import Arrays
 
-class SampleResult(Result):
+
+class SampleRecord(RunRecord, PosteriorRecord):
+    """`labels` names an element such as `theta[0]` by the model's coordinates, if it has any."""
+
+    model: str
+    variables: dict[str, str]
+    labels: dict[str, str] = field(default_factory=dict)
+    input: Input | None = None
+
+
+class SampleResult(Result[SampleRecord]):
+    record_type = SampleRecord
+
     @property
     def parameters(self) -> pd.DataFrame:
-        """The summaries, a row a scalar."""
-        return pd.DataFrame(self.record["parameters"]).T
+        """The summaries, with one row for each scalar."""
+        return _summaries(self.record)
 
 
 def sample(
@@ -38,36 +56,59 @@ def sample(
     cells = None if table is None else read_table(table)
     source = "MODEL.py"
     if isinstance(model, str | PathLike):
-        source, model = (
-            shown_path(model),
-            _built(Path(model), None if cells is None else cells.frame),
-        )
+        source = shown_path(model)
+        model = _built(Path(model), None if cells is None else cells.frame)
     elif cells is not None:
         raise InputError("A table is for a model file's build(table); this model is already built.")
 
-    from bayeswork.inference.own_models import dimensions, distributions, infer_model
+    from bayeswork.inference.own_models import infer_model
+    from bayeswork.runtime.outline import dimensions, distributions
 
     posterior, warnings = infer_model(model, seed=int(seed), check=bool(check))
-    fields = {"model": source, "variables": distributions(model), **asdict(posterior.record)}
+    dims, read = dimensions(model), None
     if cells is not None:
-        fields["input"] = {
-            "source": cells.source,
-            "rows": len(cells),
-            "dropped": [],
-            "columns": cells.names,
-        }
-        fields["input"]["read"] = cells.options.given()
-    record = new_record("sample", {"check": bool(check), "seed": int(seed)}, warnings, **fields)
-    summaries = pd.DataFrame(record["parameters"]).T.rename_axis("parameter").reset_index()
-    return SampleResult(
-        record, {"parameters": summaries}, {"posterior": posterior.tree(dimensions(model))}
+        given = cells.options.given()
+        read = Input(
+            source=cells.source, rows=len(cells), dropped=[], columns=cells.names, read=given
+        )
+    record = SampleRecord(
+        command="sample",
+        options={"check": bool(check), "seed": int(seed)},
+        warnings=warnings,
+        model=source,
+        variables=distributions(model),
+        labels=_labels(posterior.draws, dims),
+        input=read,
+        **fields_of(posterior.record),
     )
+    summaries = _summaries(record).rename_axis("parameter").reset_index()
+    if record.labels:
+        summaries["label"] = [record.labels.get(name, name) for name in record.parameters]
+    draws = Trees({"posterior": posterior.groups(dims)})
+    return SampleResult(record, {"parameters": summaries}, draws)
 
 
-def _built(path: Path, frame: pd.DataFrame | None) -> pm.Model:
+def _summaries(record: SampleRecord) -> pd.DataFrame:
+    rows = list(map(fields_of, record.parameters.values()))
+    return pd.DataFrame(rows, index=list(record.parameters), dtype=float)
+
+
+def _labels(draws: Arrays, dims: Dims) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for name, values in draws.items():
+        axes = list(dims.get(name, {}).values())
+        if axes and tuple(map(len, axes)) == values.shape[2:]:
+            places = np.ndindex(values.shape[2:])
+            ticks = (",".join(map(str, map(np.take, axes, place))) for place in places)
+            named = (f"{name}[{tick}]" for tick in ticks)
+            labels |= zip(scalar_names({name: values}), named, strict=True)
+    return labels
+
+
+def _built(path: Path, table: pd.DataFrame | None) -> pm.Model:
     build = run_file(path).get("build")
     if not callable(build):
         raise InputError(f"{path} must define build(table), which returns a PyMC model.")
-    hint = " If the model needs a table, name one after the file." if frame is None else ""
+    hint = " If the model needs a table, name one after the file." if table is None else ""
     with blaming(path, hint):
-        return build(frame)
+        return build(table)

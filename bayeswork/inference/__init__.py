@@ -1,10 +1,12 @@
 """A density to checked draws. Nothing here knows a particular model.
 
-posterior = infer(Problem(density, starts), seed=0)
+`infer(Problem(density, starts), seed=0)` gives a `Posterior`. To choose among many models first,
+`laplace_evidence(problem, seed=0)` is far cheaper, and `infer` can go on from its search.
 """
 
-from bayeswork.inference.posterior import Posterior, infer
+from bayeswork.inference.pipeline import infer
+from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
-from bayeswork.inference.sampling import gaussianity
+from bayeswork.inference.screening import RoughEvidence, gaussianity, laplace_evidence
 
-__all__ = ["Posterior", "Problem", "gaussianity", "infer"]
+__all__ = ["Posterior", "Problem", "RoughEvidence", "gaussianity", "infer", "laplace_evidence"]

@@ -1,53 +1,51 @@
 """What a sampler gives, and the evidence that follows from it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from bayeswork.arrays import Array
+from bayeswork.inference.convergence import effective_size
+from bayeswork.inference.records import Sampler
 
-MOST_DIVERGENT_SHARE = 0.001
 
+class Evidence(NamedTuple):
+    """A log evidence, and its Monte Carlo error."""
 
-class Merit(NamedTuple):
-    """How good a run is. A better one compares greater."""
-
-    trusted: bool
-    ess: float
+    value: float = np.nan
+    error: float = np.nan
 
 
 @dataclass(frozen=True)
 class Chains:
-    """Arrays start with (chain, draw). Log weights are of the posterior over a fitted proposal."""
+    """Arrays start with (chain, draw). `flaw` says what the sampler knows to be wrong with them."""
 
     points: Array
-    logp: Array
+    logp: Array | None
     diverging: Array
-    log_weights: Array | None
-    proposed_log_weights: Array | None
-    settings: dict[str, Any]
-    sound: bool = True  # False where the sampler knows that it missed a part of the posterior.
+    sampler: Sampler
+    evidence: Evidence
+    flaw: str | None = None
 
-    @property
-    def diverged(self) -> bool:
-        return bool(self.diverging.mean() > MOST_DIVERGENT_SHARE)
 
-    def log_evidence(self, effective_draws: float) -> tuple[float, float]:
-        """By bridge sampling from the proposal (Meng & Wong 1996), with its error."""
-        if self.log_weights is None or self.proposed_log_weights is None:
-            return np.nan, np.nan
-        own, proposed = self.log_weights.ravel(), self.proposed_log_weights.ravel()
-        balance = np.log(effective_draws / len(proposed))
-        estimate = float(np.median(own))
-        for _ in range(100):
-            forward, back = expit(proposed + balance - estimate), expit(estimate - balance - own)
-            if not (forward.any() and back.any()):
-                return estimate, np.nan
-            change = np.log(forward.mean() / back.mean()) - balance
-            estimate += change
-            if abs(change) < 1e-5:
-                break
-        variance = np.var(forward / forward.mean()) / len(proposed)
-        return estimate, float(np.sqrt(variance + np.var(back / back.mean()) / effective_draws))
+def bridged(at_draws: Array, at_proposals: Array) -> Evidence:
+    """Bridge sampling (Meng & Wong 1996).
+
+    Both arguments are the log of the posterior's density over a proposal's: at the posterior's
+    draws, as (chain, draw), and at independent draws from the proposal.
+    """
+    effective = np.clip(np.nan_to_num(effective_size(at_draws), nan=1), 1, at_draws.size)
+    own, balance = at_draws.ravel(), np.log(effective / len(at_proposals))
+    estimate = float(np.median(own))
+    for _ in range(100):
+        forward = 1 / (1 + np.exp(estimate - balance - at_proposals))
+        back = 1 / (1 + np.exp(own + balance - estimate))
+        if not (forward.any() and back.any()):
+            return Evidence(estimate)
+        change = np.log(forward.mean() / back.mean()) - balance
+        estimate += float(change)
+        if abs(change) < 1e-5:
+            break
+    variance = np.var(forward / forward.mean()) / len(at_proposals)
+    return Evidence(estimate, float(np.sqrt(variance + np.var(back / back.mean()) / effective)))

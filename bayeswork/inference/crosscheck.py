@@ -1,133 +1,158 @@
-"""The second opinion: emcee on the same density, from a search of its own."""
+"""The second opinion: another run on the same density, from a search of its own."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any
+from statistics import NormalDist
 
-import emcee
 import numpy as np
-from arviz_stats.base import array_stats
-from scipy.special import ndtri
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference.diagnostics import LEVELS, describe, scalars, varies
-from bayeswork.inference.modes import search
+from bayeswork.inference.convergence import effective_size
+from bayeswork.inference.diagnostics import (
+    LEVELS,
+    block_size,
+    estimates,
+    scalar_blocks,
+    scalar_names,
+    varies,
+)
+from bayeswork.inference.modes import Modes, Search, search
+from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, tuned
 from bayeswork.inference.records import CrossCheck
+from bayeswork.inference.sampling import by_nuts
 
-MOST_DIMENSIONS = 64
+MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
 FALSE_ALARMS = 1e-4
 _ERROR_MARGIN = 1.15  # Monte Carlo errors are estimates themselves, which fattens the tails of z.
 _KEPT_STEPS = 100
-_PATIENT_STEPS = 1200
+_STEPS_WITHOUT_JUMPS = 1200
 
 
 @dataclass(frozen=True)
 class SecondOpinion:
     record: CrossCheck
-    draws: Arrays
-    ends: Array  # Where the walkers stopped.
+    ends: Array  # Where the walkers or chains stopped.
+    emcee: Arrays | None = None
 
     @property
     def doubt(self) -> str | None:
-        if self.record.agrees:
+        check = self.record
+        if check.agrees:
             return None
-        if self.record.conclusive:
-            z, name = self.record.worst_z, self.record.worst_parameter
-            return f"emcee disagrees on {name}, by {z:.1f} Monte Carlo errors"
-        return f"emcee reached only {self.record.ess:.0f} effective draws, too few for a check"
-
-
-class _Ensemble(emcee.EnsembleSampler):
-    def compute_log_prob(self, coords: Array) -> tuple[Array, None]:
-        """emcee's own looks for blobs one walker at a time, which costs as much as the density."""
-        return self.log_prob_fn(coords), None
+        if check.conclusive:
+            gap = f"{check.worst_z:.1f} Monte Carlo errors"
+            return f"{check.name} disagrees on {check.worst_parameter}, by {gap}"
+        return f"{check.name} reached only {check.ess:.0f} effective draws, too few for a check"
 
 
 def cross_check(
-    problem: Problem, main: Mapping[str, Array], rng: np.random.Generator, *, breadth: int = 1
+    problem: Problem,
+    main: Posterior,
+    rng: np.random.Generator,
+    *,
+    nuts: bool = True,
+    breadth: int = 1,
 ) -> SecondOpinion:
-    """Run emcee until it has enough effective draws, and compare it with the `main` draws."""
-    density, modes = problem.density, search(problem, rng, breadth).modes
-    assert modes is not None
+    """By emcee where it gets enough effective draws, and otherwise by NUTS."""
+    found = search(problem, rng, breadth)
+    if found.modes is None or problem.density.size > MOST_DIMENSIONS_FOR_EMCEE:
+        return _by_nuts(problem, main.draws, found, rng)
+    after_nuts = main.record.sampler.method == "nuts"
+    check = _by_emcee(problem, main.draws, found.modes, rng, after_nuts)
+    # Walkers that crawl may not have left their starts, so they prove nothing against NUTS.
+    too_slow = check.record.ess < LEAST_ESS if after_nuts else not check.record.conclusive
+    if too_slow and nuts:
+        # They may have seen a mode, though, and that must not be lost.
+        found = search(problem.including(check.ends), rng, breadth)
+        return _by_nuts(problem, main.draws, found, rng)
+    return check
+
+
+def _by_nuts(
+    problem: Problem, main: Arrays, found: Search, rng: np.random.Generator
+) -> SecondOpinion:
+    for second in by_nuts(problem, found, rng):
+        if second.usable and second.ess >= 1.3 * LEAST_ESS:
+            break
+    sampler, record = second.record.sampler, compare(main, second.draws)
+    if not second.usable:
+        record = replace(record, agrees=False, conclusive=False, ess=0.0)
+    record = replace(
+        record, sampler="nuts", walkers=sampler.chains, steps=sampler.draws, burn_in=sampler.burn_in
+    )
+    return SecondOpinion(record, second.some_points(16))
+
+
+def _by_emcee(
+    problem: Problem, main: Arrays, modes: Modes, rng: np.random.Generator, after_nuts: bool
+) -> SecondOpinion:
+    density = problem.density
     walkers = max(density.affordable(64, 24), 4 * density.size)
     # Starts are picked by weight, since a lone walker in a mode of no mass could never leave it.
     mixture = Mixture.around(modes, widen=1.5)
     pool = mixture.draw(density, rng, walkers * density.affordable(50, 6))
-    starts = pool.points[pool.pick(rng, walkers)]
-    moves = [(emcee.moves.DEMove(), 0.8), (emcee.moves.DEMove(gamma0=1.0), 0.2)]
-    check = _run(problem, main, starts, moves, rng, give_up=True)
-    if check.record.agrees:
+    check = _walked(problem, main, pool.points[pool.pick(rng, walkers)], None, rng)
+    if check.record.agrees or (after_nuts and check.record.ess < LEAST_ESS):
         return check
     # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
     # from a mixture of its own free the walkers, but not one in a part that the mixture misses.
     count = density.affordable(12_000, 800)
     mixture = tuned(mixture, density, rng, count, rounds=8, enough=0.65)[0]
-
-    def jump(points: Array, _: object) -> tuple[Array, Array]:
-        proposed = mixture.sample(rng, len(points))
-        return proposed, mixture.logpdf(points) - mixture.logpdf(proposed)
-
-    return _run(
-        problem, main, check.ends, [*moves, (emcee.moves.MHMove(jump), 0.5)], rng, give_up=False
-    )
+    return _walked(problem, main, check.ends, mixture, rng)
 
 
-def _run(
-    problem: Problem,
-    main: Mapping[str, Array],
-    starts: Array,
-    moves: list[Any],
-    rng: np.random.Generator,
-    *,
-    give_up: bool,
+def _walked(
+    problem: Problem, main: Arrays, starts: Array, jumps: Mixture | None, rng: np.random.Generator
 ) -> SecondOpinion:
-    """Sample and compare. `give_up` stops a run that crawls."""
-    density, walkers = problem.density, len(starts)
+    """Run emcee until it has enough effective draws. Without `jumps`, a crawl is given up."""
+    from bayeswork.inference.ensemble import Ensemble
+
+    density, ensemble = problem.density, Ensemble(problem.density, starts, jumps, rng)
     wanted, steps = density.affordable(400, LEAST_ESS), 240
-    most_steps = _PATIENT_STEPS if give_up else density.affordable(6000, 2000)
-    sampler = _Ensemble(walkers, density.size, density.logp, moves=moves, vectorize=True)
-    state = emcee.State(starts, random_state=np.random.MT19937(rng.integers(2**63)).state)
+    most_steps = density.affordable(6000, 2000) if jumps else _STEPS_WITHOUT_JUMPS
     while True:
-        state = sampler.run_mcmc(state, steps - sampler.iteration, skip_initial_state_check=True)
-        burn_in, thinning = steps // 4, steps // _KEPT_STEPS
-        draws = problem.draws(sampler.get_chain(discard=burn_in, thin=thinning).swapaxes(0, 1))
+        chains, burn_in = ensemble.run_to(steps), steps // 4
+        draws = problem.draws(chains[:, burn_in :: steps // _KEPT_STEPS])
         record = compare(main, draws)
-        needed = ceil(1.2 * steps * wanted / record.ess)
-        if record.ess >= wanted or steps >= most_steps or (give_up and needed > most_steps):
+        needed = ceil(1.2 * steps * wanted / max(record.ess, 1))
+        if record.ess >= wanted or steps >= most_steps or (not jumps and needed > most_steps):
             break
         steps = min(needed, 3 * steps, most_steps)
-    record = replace(record, walkers=walkers, steps=steps, burn_in=burn_in, jumps=len(moves) > 2)
-    return SecondOpinion(record, draws, state.coords)
+    record = replace(record, walkers=len(starts), steps=steps, burn_in=burn_in, jumps=bool(jumps))
+    return SecondOpinion(record, chains[:, -1], draws)
 
 
 def compare(main: Mapping[str, Array], other: Mapping[str, Array]) -> CrossCheck:
     """Compare the shares of two samplers' draws below five quantiles of every scalar."""
-    first, second = scalars(main), scalars(other)
-    names = [name for name in first if varies(first[name].astype(float))]
-    gaps, sizes = zip(*(_gap(first[name], second[name]) for name in names), strict=True)
-    limit = -_ERROR_MARGIN * ndtri(FALSE_ALARMS / (2 * len(LEVELS) * len(names)))
-    worst_z, ess = float(np.max(gaps)), float(np.min(sizes))
+    size = block_size(main)
+    blocks = zip(scalar_blocks(main, size), scalar_blocks(other, size), strict=True)
+    with np.errstate(all="ignore"):
+        gaps, sizes = np.concatenate([_gaps(*pair) for pair in blocks], axis=1)
+    chance = FALSE_ALARMS / (2 * len(LEVELS) * np.isfinite(gaps).sum())
+    limit = -_ERROR_MARGIN * NormalDist().inv_cdf(chance)
+    worst_z, ess = float(np.nanmax(gaps)), float(np.nanmin(sizes))
     return CrossCheck(
-        agrees=bool(worst_z <= limit and ess >= LEAST_ESS),
-        conclusive=bool(worst_z > limit or ess >= LEAST_ESS),
+        agrees=worst_z <= limit and ess >= LEAST_ESS,
+        conclusive=worst_z > limit or ess >= LEAST_ESS,
         worst_z=worst_z,
-        worst_parameter=names[np.argmax(gaps)],
-        limit=float(limit),
+        worst_parameter=scalar_names(main)[np.nanargmax(gaps)],
+        limit=limit,
         ess=ess,
-        parameters={name: describe(second[name].astype(float)) for name in first},
+        parameters=estimates(other),
     )
 
 
-def _gap(first: Array, second: Array) -> tuple[float, float]:
-    """The largest difference in Monte Carlo errors, and the second sampler's effective draws."""
-    cuts = np.quantile(first.astype(float), list(LEVELS.values()))[:, None, None]
-    below = [(draws <= cuts).astype(float) for draws in (first, second)]
-    shares = [marks.mean(axis=(1, 2)) for marks in below]
+def _gaps(first: Array, second: Array) -> Array:
+    """Each scalar's largest difference in Monte Carlo errors, and the second sampler's ESS."""
+    cuts = np.quantile(first, list(LEVELS.values()), axis=(1, 2), keepdims=True)
+    below = [draws <= cuts for draws in (first, second)]
+    shares = [marks.mean(axis=(2, 3)) for marks in below]
     # The slowest of median and tails speaks for all: a tail seldom visited hides its slowness.
-    sizes = [np.min(array_stats.ess(marks[::2], method="mean")) for marks in below]
+    sizes = [effective_size(marks[::2]).min(axis=0) for marks in below]
     variance = np.maximum(*(share * (1 - share) for share in shares)) * sum(1 / n for n in sizes)
-    return float(np.max(np.abs(shares[0] - shares[1]) / np.sqrt(variance + 1e-300))), sizes[1]
+    gaps = np.max(np.abs(shares[0] - shares[1]) / np.sqrt(variance + 1e-300), axis=0)
+    return np.where(varies(first), [gaps, sizes[1]], np.nan)

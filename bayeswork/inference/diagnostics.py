@@ -1,102 +1,117 @@
-"""Summaries of draws and the rules of trust. ArviZ does the arithmetic."""
+"""Summaries of draws, and the rules of trust."""
 
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
-from arviz_stats.base import array_stats
-from scipy.special import ndtri
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.global_state import one_at_a_time
-from bayeswork.inference.chains import MOST_DIVERGENT_SHARE
-from bayeswork.inference.records import Estimate, LeaveOneOut, Summary
-from bayeswork.records import fields_of
+from bayeswork.inference.convergence import bulk_size_and_r_hat, effective_size
+from bayeswork.inference.records import Estimate, Summary
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 1000
-MOST_PARETO_K = 0.7
+MOST_DIVERGENT_SHARE = 0.001
 LEVELS = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
+_TAILS = (0.11, 0.89)  # Where ArviZ takes its tail ESS by default.
+_BLOCK = 60_000  # Draws that are diagnosed at once.
+_DRAWS = (-2, -1)
 
 
-def scalars(draws: Mapping[str, Array]) -> Arrays:
-    """Each element of each variable as a (chain, draw) array, with names such as `theta[0]`."""
-    return {
-        name + (f"[{','.join(map(str, index))}]" if index else ""): values[:, :, *index]
+def scalar_names(draws: Mapping[str, Array]) -> list[str]:
+    """A name, such as `theta[0]`, for each element of each variable."""
+    return [
+        name + (f"[{','.join(map(str, index))}]" if index else "")
         for name, values in draws.items()
         for index in np.ndindex(values.shape[2:])
-    }
+    ]
 
 
-def varies(values: Array) -> bool:
+def scalar_blocks(draws: Mapping[str, Array], size: int) -> Iterator[Array]:
+    """The scalars in that order, `size` at a time, as (scalar, chain, draw)."""
+    scalars = [
+        values[:, :, *index] for values in draws.values() for index in np.ndindex(values.shape[2:])
+    ]
+    for start in range(0, len(scalars), size):
+        yield np.array(scalars[start : start + size], float)
+
+
+def block_size(draws: Mapping[str, Array]) -> int:
+    chains, length = next(iter(draws.values())).shape[:2]
+    return 1 + _BLOCK // (chains * length)
+
+
+def varies(values: Array) -> Array:
     """False for a constant, such as a correlation matrix's diagonal, rounding errors aside."""
-    return not np.ptp(values) <= 4 * np.finfo(float).eps * np.abs(values).max()
+    return ~(np.ptp(values, axis=_DRAWS) <= 4 * np.finfo(float).eps * np.abs(values).max(_DRAWS))
 
 
 def describe(values: Array) -> Estimate:
-    quantiles = dict(zip(LEVELS, np.quantile(values, list(LEVELS.values())).tolist(), strict=True))
-    return Estimate(**quantiles, mean=float(values.mean()), sd=float(values.std(ddof=1)))
+    """The draws of one scalar, in any shape."""
+    return Estimate(**_records(_estimates(values.reshape(1, 1, -1)))[0])
+
+
+def estimates(draws: Mapping[str, Array]) -> dict[str, Estimate]:
+    blocks = scalar_blocks(draws, block_size(draws))
+    found = (Estimate(**fields) for block in blocks for fields in _records(_estimates(block)))
+    return dict(zip(scalar_names(draws), found, strict=True))
+
+
+def summaries(draws: Mapping[str, Array]) -> dict[str, Summary]:
+    blocks = scalar_blocks(draws, block_size(draws))
+    found = (Summary(**fields) for block in blocks for fields in _records(_diagnosed(block)))
+    return dict(zip(scalar_names(draws), found, strict=True))
 
 
 def summarise(values: Array) -> Summary:
-    values = values.astype(float)
-    summary = fields_of(describe(values))
-    if not varies(values) or not np.isfinite(summary["sd"]):
-        return Summary(**summary)
-    unitless = (values - summary["mean"]) / summary["sd"]  # ArviZ takes tiny draws for constants.
-    # ArviZ's bulk and tail ESS and rank R-hat, from ranks and quantiles worked out only once.
-    tails = np.array([values <= summary["q05"], values <= summary["q95"]])
-    bulk, folded = _normal_scores(unitless), _normal_scores(np.abs(values - summary["median"]))
-    return Summary(
-        **summary,
-        **{
-            "ess": float(array_stats.ess(bulk, method="mean")),
-            "ess_tail": float(array_stats.ess(tails.astype(float), method="mean").min()),
-            "r_hat": max(
-                float(array_stats.rhat(scores, method="split")) for scores in (bulk, folded)
-            ),
-            "mcse": float(array_stats.mcse(unitless)) * summary["sd"],
-        },
-    )
+    """The (chain, draw) array of one scalar."""
+    return summaries({"": values})[""]
 
 
-def _normal_scores(values: Array) -> Array:
-    """Normal quantiles of the ranks, which ties share. SciPy's ranking takes four times as long."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks = np.cumsum(counts) - (counts - 1) / 2
-    return ndtri((ranks - 3 / 8) / (values.size + 1 / 4))[places]
+def _estimates(values: Array) -> Arrays:
+    quantiles = np.quantile(values, list(LEVELS.values()), axis=_DRAWS)
+    moments = {"mean": values.mean(axis=_DRAWS), "sd": values.std(axis=_DRAWS, ddof=1)}
+    return dict(zip(LEVELS, quantiles, strict=True)) | moments
+
+
+def _diagnosed(values: Array) -> Arrays:
+    with np.errstate(all="ignore"):
+        found = _estimates(values)
+        cuts = np.array([*np.quantile(values, _TAILS, axis=_DRAWS), found["q05"], found["q95"]])
+        tails = effective_size(values <= cuts[..., None, None])
+        bulk, r_hat = bulk_size_and_r_hat(values)
+        checks = {
+            "ess": bulk,
+            "ess_tail": tails[:2].min(axis=0),
+            "ess_interval": tails[2:].min(axis=0),
+            "r_hat": r_hat,
+            "mcse": found["sd"] / np.sqrt(effective_size(values / found["sd"][:, None, None])),
+        }
+        known = varies(values) & np.isfinite(found["sd"])
+    return found | {name: np.where(known, column, np.nan) for name, column in checks.items()}
+
+
+def _records(columns: Arrays) -> list[dict[str, float]]:
+    rows = np.array(list(columns.values())).T.tolist()
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 def least_ess(summaries: Mapping[str, Summary]) -> float:
-    sizes = [size for summary in summaries.values() for size in (summary.ess, summary.ess_tail)]
-    return min((size for size in sizes if np.isfinite(size)), default=0.0)
+    sizes = np.array([(s.ess, s.ess_tail, s.ess_interval) for s in summaries.values()])
+    return float(np.nanmin(sizes)) if np.isfinite(sizes).any() else 0.0
+
+
+def diverged(diverging: Array) -> bool:
+    return bool(diverging.mean() > MOST_DIVERGENT_SHARE)
 
 
 def doubts(summaries: Mapping[str, Summary], diverging: Array) -> list[str]:
     """The reasons not to trust these draws; none if they pass."""
     found = []
-    r_hat, name = max((np.nan_to_num(s.r_hat), name) for name, s in summaries.items())
+    r_hat, name = max((s.r_hat if s.r_hat > 0 else 0, name) for name, s in summaries.items())
     if r_hat > MOST_R_HAT:
         found.append(f"the chains disagree on {name} (R-hat {r_hat:.3f}, above {MOST_R_HAT})")
     if (ess := least_ess(summaries)) < LEAST_ESS:
         found.append(f"there are only {ess:.0f} effective draws, of the {LEAST_ESS} needed")
-    if diverging.mean() > MOST_DIVERGENT_SHARE:
-        found.append(f"{diverging.sum()} of {diverging.size} paths diverged")
+    if diverged(diverging):
+        found.append(f"{diverging.sum()} of {diverging.size} trajectories diverged")
     return found
-
-
-def leave_one_out(log_likelihood: Array) -> LeaveOneOut | None:
-    """PSIS-LOO from (chain, draw, row) values that are thinned to near independence."""
-    with one_at_a_time():
-        warnings.simplefilter("ignore")  # High Pareto k is in the result.
-        try:
-            elpd, pareto_k, penalty = array_stats.loo(log_likelihood, chain_axis=0, draw_axis=1)
-        except ValueError:  # A row's likelihood does not vary, so no tail can be fitted to it.
-            return None
-    return LeaveOneOut(
-        elpd=float(elpd.sum()),
-        se=float(np.sqrt(len(elpd)) * elpd.std()),
-        p=float(penalty.sum()),
-        worst_pareto_k=float(np.max(pareto_k)),
-        unreliable=int(np.sum(~(pareto_k <= MOST_PARETO_K))),
-    )

@@ -3,39 +3,30 @@
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.inference.chains import Chains
+from bayeswork.inference.chains import Chains, bridged
 from bayeswork.inference.proposal import Weighted
+from bayeswork.inference.records import Sampler
 
 CHAINS = 4
 BURN_IN = 25
 
 
-def proposals_needed(draws: int, thinning: int) -> int:
-    return CHAINS * (BURN_IN + draws) * thinning
-
-
-def walk(sample: Weighted, rng: np.random.Generator, thinning: int) -> Chains:
+def walk(sample: Weighted, rng: np.random.Generator, thinning: int = 1) -> Chains:
     """Share the proposals out among the chains, and accept or reject each in turn."""
-    log_weights = sample.log_weights.reshape(CHAINS, -1)
-    visits = np.array([_visits(row, rng) for row in log_weights])
-    accepted = float(np.mean(np.diff(visits) > 0))
-    visits += log_weights.shape[1] * np.arange(CHAINS)[:, None]
-    kept = visits[:, BURN_IN * thinning :: thinning]
-    settings = {
-        "method": "independence",
-        "burn_in": BURN_IN * thinning,
-        "thinning": thinning,
-        "acceptance": accepted,
-    }
-    diverging = np.zeros(kept.shape, bool)
-    return Chains(
-        sample.points[kept],
-        sample.logp[kept],
-        diverging,
-        sample.log_weights[kept],
-        sample.log_weights,
-        settings,
+    length = len(sample.points) // CHAINS
+    visits = np.array(
+        [_visits(row, rng) for row in sample.log_weights[: CHAINS * length].reshape(CHAINS, -1)]
     )
+    sampler = Sampler(
+        method="independence",
+        burn_in=BURN_IN * thinning,
+        thinning=thinning,
+        acceptance=float(np.mean(np.diff(visits) > 0)),
+    )
+    kept = (visits + length * np.arange(CHAINS)[:, None])[:, BURN_IN * thinning :: thinning]
+    evidence = bridged(sample.log_weights[kept], sample.log_weights)
+    diverging = np.zeros(kept.shape, bool)
+    return Chains(sample.points[kept], sample.logp[kept], diverging, sampler, evidence)
 
 
 def _visits(log_weights: Array, rng: np.random.Generator) -> Array:

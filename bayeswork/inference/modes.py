@@ -1,6 +1,6 @@
 """Find a posterior's separate modes, by Newton's method from many starts at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -13,25 +13,30 @@ from bayeswork.runtime import Density
 MOST_DIMENSIONS = 600  # Beyond this, Hessians cost more than they save.
 MOST_MODES = 24
 NEGLIGIBLE = 15.0  # In log mass, below the heaviest mode.
-_MOST_STEPS = 60
 _PROBE = 0.1  # The length of the finite differences, in standard deviations.
+_MOST_WIDENING = 4.0  # Of a climber's scales, in one step.
 _STEP_LENGTHS = np.array([4, 2, 1, 0.4, 0.1, 0.01, 0.001])
 
 
 @dataclass(frozen=True)
 class Modes:
-    """Peaks with their Laplace fits: `frames[i] @ frames[i].T` is a covariance."""
+    """Peaks with their Laplace fits: `roots[i] @ roots[i].T` is a covariance.
+
+    A climber that has not `converged` stopped on a kink, or on its way up an endless spike.
+    """
 
     points: Array
-    frames: Array
+    roots: Array
     logp: Array
+    converged: Array
 
     @property
     def log_mass(self) -> Array:
-        return self.logp + np.linalg.slogdet(self.frames)[1]
+        unit = self.points.shape[1] * np.log(2 * np.pi) / 2
+        return self.logp + np.linalg.slogdet(self.roots)[1] + unit
 
     def __getitem__(self, index: Array | slice | list[int]) -> Self:
-        return type(self)(self.points[index], self.frames[index], self.logp[index])
+        return type(self)(*(getattr(self, part.name)[index] for part in fields(self)))
 
     def __len__(self) -> int:
         return len(self.points)
@@ -44,6 +49,14 @@ class Search:
     modes: Modes | None  # Heaviest first.
 
     @property
+    def notable(self) -> int:
+        """How many true peaks have at least a hundredth of the heaviest one's mass."""
+        if self.modes is None:
+            return 0
+        masses = self.modes.log_mass[self.modes.converged]
+        return max(1, int(np.sum(masses > masses[:1] - np.log(100))))
+
+    @property
     def resolvable(self) -> bool:
         """False where the log density is so vast that rounding errors drown its shape."""
         return self.modes is None or bool(np.spacing(abs(self.modes.logp[0])) < 0.1)
@@ -52,11 +65,9 @@ class Search:
 def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Search:
     """Score many starts, climb from the best and from some others, and keep the distinct peaks."""
     density = problem.sketch or problem.density
-    climbers = (
-        breadth
-        * problem.breadth
-        * int(np.clip(200_000 // (density.cost * (density.size + 1)), 8, 48))
-    )
+    affordable = int(np.clip(200_000 // (density.cost * (density.size + 1)), 8, 48))
+    # In many dimensions each step's Hessian is costly, however few rows there are.
+    climbers = breadth * min(problem.breadth * affordable, max(3, 1500 // density.size))
     starts = problem.starts(rng, 12 * climbers)
     scores = density.logp(starts)
     starts = starts[np.argsort(-scores)[: np.isfinite(scores).sum()]]
@@ -66,11 +77,11 @@ def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Sear
         return Search(starts, 0, None)
 
     chosen = starts[_promising(starts, climbers, rng)]
-    frames = np.tile(np.diag(0.1 * typical_spread(starts)), (len(chosen), 1, 1))
-    modes = _distinct(density, _climb(density, chosen, frames))
+    roots = np.tile(np.diag(0.1 * typical_spread(starts)), (len(chosen), 1, 1))
+    modes = _distinct(density, _climb(density, chosen, roots))
     if problem.sketch:  # Its ranking of the modes is rough, so several go on to the full data.
         modes = modes[: 4 * breadth]
-        modes = _distinct(problem.density, _climb(problem.density, modes.points, modes.frames))
+        modes = _distinct(problem.density, _climb(problem.density, modes.points, modes.roots))
     return Search(starts, len(chosen), modes[modes.log_mass >= modes.log_mass[0] - NEGLIGIBLE])
 
 
@@ -93,48 +104,57 @@ def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
 def typical_spread(points: Array) -> Array:
     """A first guess at each coordinate's scale, whatever its units."""
     distances = np.abs(points - np.median(points, axis=0))
-    guesses = [np.median(distances, axis=0), distances.mean(axis=0), 1e-3 * np.abs(points[0])]
-    return np.select([guess > 0 for guess in guesses], guesses, 1.0)
+    sizes = np.abs(points[0])
+    guesses = [np.median(distances, axis=0), distances.mean(axis=0), 1e-3 * sizes]
+    # Starts that agree, such as lines through rows on one line, still differ by rounding errors.
+    least = 1e-12 * np.maximum(sizes, distances.mean(axis=0))
+    return np.select([guess > least for guess in guesses], guesses, 1.0)
 
 
-def _climb(density: Density, points: Array, frames: Array) -> Modes:
-    """Each climber works in its own frame, in which its last Hessian is the identity.
+def _climb(density: Density, points: Array, roots: Array) -> Modes:
+    """Each climber works in whitened coordinates, in which its last Hessian is the identity.
 
     So no step size has units, and parameters of very different sizes do no harm.
     """
-    points, frames, heights = points.copy(), frames.copy(), density.logp(points)
-    stalls = np.zeros(len(points))
-    for _ in range(_MOST_STEPS):
+    points, roots, heights = points.copy(), roots.copy(), density.logp(points)
+    stalls, converged = np.zeros(len(points)), np.zeros(len(points), bool)
+    for _ in range(int(np.clip(3000 // density.size, 20, 60))):
         active = np.flatnonzero(stalls < 4)
         if not len(active):
             break
         here = points[active]
-        frame, step, settled = _newton_step(density, here, frames[active])
-        trials = here[:, None] + _STEP_LENGTHS[:, None] * np.matvec(frame, step)[:, None]
+        root, step, rescaling = _newton_step(density, here, roots[active])
+        settled = (np.abs(np.log(rescaling)) < 0.2).all(axis=1)
+        trials = here[:, None] + _STEP_LENGTHS[:, None] * np.matvec(root, step)[:, None]
         reached = density.logp(trials)
         pick = np.arange(len(active)), reached.argmax(axis=1)
         gain = np.where(reached[pick] > heights[active], reached[pick] - heights[active], 0)
         points[active] = np.where(gain[:, None] > 0, trials[pick], here)
         heights[active] = np.maximum(reached[pick], heights[active])
-        # A long step that gains nothing shows that the frame is too coarse to see the peak.
+        # A long step that gains nothing shows that the scales are too coarse to see the peak.
         misled = (gain == 0) & (np.vecdot(step, step) > 4)
-        frames[active] = frame * np.where(misled, 0.1, 1)[:, None, None]
-        stalls[active] = np.where(gain > 0.01, 0, stalls[active] + np.where(settled, 4, 0.5))
-    return Modes(points, frames, heights)
+        roots[active] = root * np.where(misled, 0.1, 1)[:, None, None]
+        # A climber whose scales are still far too fine has not yet seen the slope.
+        widening = (rescaling == _MOST_WIDENING).any(axis=1) & ~misled
+        stalls[active] = np.where(
+            (gain > 0.01) | widening, 0, stalls[active] + np.where(settled, 4, 0.5)
+        )
+        converged[active] = settled & (gain <= 0.01)
+    return Modes(points, roots, heights, converged)
 
 
-def _newton_step(density: Density, points: Array, frames: Array) -> tuple[Array, Array, Array]:
-    """New frames, the step in them, and whether they have stopped changing."""
-    probes = np.concatenate([points[:, None], points[:, None] + _PROBE * frames.mT], axis=1)
-    slopes = density.gradient(probes, frames)
+def _newton_step(density: Density, points: Array, roots: Array) -> tuple[Array, Array, Array]:
+    """New covariance roots, the whitened step, and the factor by which each axis changed."""
+    probes = np.concatenate([points[:, None], points[:, None] + _PROBE * roots.mT], axis=1)
+    slopes = density.gradient(probes, roots)
     broken = ~(np.abs(slopes) < 1e150).all(axis=(1, 2))
     slopes[broken] = 0
     change = (slopes[:, :1] - slopes[:, 1:]) / _PROBE
     curvatures, axes = np.linalg.eigh((change + change.mT) / 2)
-    scales = np.clip(np.abs(curvatures), 1 / 16, 1e8) ** -0.5
+    scales = np.clip(np.abs(curvatures), _MOST_WIDENING**-2, 1e8) ** -0.5
     scales[broken] = 0.1
     turn = axes * scales[:, None]
-    return frames @ turn, np.vecmat(slopes[:, 0], turn), (np.abs(np.log(scales)) < 0.2).all(axis=1)
+    return roots @ turn, np.vecmat(slopes[:, 0], turn), scales
 
 
 def _distinct(density: Density, peaks: Modes) -> Modes:
@@ -143,7 +163,7 @@ def _distinct(density: Density, peaks: Modes) -> Modes:
     peaks = peaks[np.isfinite(peaks.log_mass)]
     if not len(peaks):
         raise InputError("The posterior has no peak: its priors may be improper.")
-    offsets = (peaks.points[None] - peaks.points[:, None]) @ np.linalg.inv(peaks.frames).mT
+    offsets = (peaks.points[None] - peaks.points[:, None]) @ np.linalg.inv(peaks.roots).mT
     near = np.hypot.reduce(offsets, axis=2, initial=0) < 1
     kept: list[int] = []
     for index in range(len(peaks)):

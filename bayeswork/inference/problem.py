@@ -2,11 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.runtime import Density
+
+type Seed = int | list[int]
+
+
+class Streams(NamedTuple):
+    """Separate random numbers for each stage, so that one can be skipped or reused."""
+
+    search: np.random.Generator
+    main: np.random.Generator
+    second: np.random.Generator
+
+
+def streams(seed: Seed) -> Streams:
+    return Streams(*np.random.default_rng(seed).spawn(3))
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,7 @@ class Problem:
     `relabel` untangles interchangeable labels in arrays of shape (chain, draw, ...), and may add
     or drop variables; both samplers' draws pass through it before they are diagnosed.
     `breadth` multiplies the number of starts.
+    `informed` says that the starts were guessed from the data, so that NUTS may begin at them.
     """
 
     density: Density
@@ -25,6 +41,7 @@ class Problem:
     sketch: Density | None = None
     relabel: Callable[[Arrays], Arrays] = dict
     breadth: int = 1
+    informed: bool = True
 
     def including(self, points: Array) -> "Problem":
         """The same problem, with these points among its starts."""

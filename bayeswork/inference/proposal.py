@@ -1,6 +1,7 @@
 """A mixture of Student-t distributions, fitted to a posterior by importance sampling."""
 
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lgamma, log, pi
 from typing import Self
@@ -36,9 +37,14 @@ class Weighted:
     def efficiency(self) -> float:
         return self.effective / len(self.points)
 
+    @property
+    def log_mean_weight(self) -> float:
+        """An estimate of the log evidence."""
+        return float(np.logaddexp.reduce(self.log_weights) - np.log(len(self.points)))
+
     def joined_by(self, more: "Weighted") -> "Weighted":
-        pairs = zip(astuple(self), astuple(more), strict=True)
-        return Weighted(*map(np.concatenate, pairs))
+        parts = ((sample.points, sample.logp, sample.log_weights) for sample in (self, more))
+        return Weighted(*map(np.concatenate, zip(*parts, strict=True)))
 
     def pick(self, rng: np.random.Generator, count: int) -> Array:
         """Indices of `count` different draws, by weight."""
@@ -47,14 +53,31 @@ class Weighted:
 
 @dataclass(frozen=True)
 class Mixture:
+    """`roots[i] @ roots[i].T` is a component's scale matrix."""
+
     shares: Array
     centres: Array
-    frames: Array
+    roots: Array
 
     @classmethod
     def around(cls, modes: Modes, widen: float = 1.0) -> Self:
         # Laplace's masses are rough, so the lighter modes get more than their share of tries.
-        return cls(normalised(modes.log_mass / 3), modes.points, widen * modes.frames)
+        return cls(normalised(modes.log_mass / 3), modes.points, widen * modes.roots)
+
+    @classmethod
+    def of_draws(cls, points: Array, root: Array | None) -> Self:
+        """One component. Correlations beyond those of `root` count as far as they exceed noise."""
+        count, size = points.shape
+        root = np.eye(size) if root is None else root
+        centre = points.mean(axis=0)
+        offsets = np.linalg.solve(root, (points - centre).T)
+        scales = offsets.std(axis=1, keepdims=True)
+        excess = (offsets / scales) @ (offsets / scales).T / count - np.eye(size)
+        signal = max(0, 1 - size**2 / count / (np.sum(excess**2) + 1e-300))
+        root = root @ (scales * np.linalg.cholesky(np.eye(size) + signal * excess))
+        if not np.isfinite(root).all():
+            raise np.linalg.LinAlgError("The draws do not vary.")
+        return cls(np.ones(1), centre[None], root[None])
 
     @property
     def freedom(self) -> int:
@@ -66,8 +89,8 @@ class Mixture:
         noise *= np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, 1)))
         sources = rng.choice(len(self.shares), count, p=self.shares)
         points = np.empty_like(noise)
-        for index, (centre, frame) in enumerate(zip(self.centres, self.frames, strict=True)):
-            points[sources == index] = centre + noise[sources == index] @ frame.T
+        for index, (centre, root) in enumerate(zip(self.centres, self.roots, strict=True)):
+            points[sources == index] = centre + noise[sources == index] @ root.T
         return points
 
     def draw(self, density: Density, rng: np.random.Generator, count: int) -> Weighted:
@@ -76,47 +99,55 @@ class Mixture:
         return Weighted(points, logp, logp - self.logpdf(points))
 
     def logpdf(self, points: Array) -> Array:
-        blocks = np.array_split(points, 1 + points.size * len(self.shares) // 200_000)
-        return np.concatenate([log_total(self._terms(self._offsets(b))) for b in blocks])
+        return np.concatenate([log_total(terms) for terms in self._terms_by_block(points)])
+
+    def nearest(self, points: Array) -> Array:
+        """For each point, the component that covers it best."""
+        return np.concatenate([terms.argmax(axis=0) for terms in self._terms_by_block(points)])
 
     def refitted(self, points: Array, weights: Array, effective: float) -> Self:
         """One step of expectation and maximisation. A component with few draws moves little."""
         size = self.centres.shape[1]
         offsets = self._offsets(points)
         terms = self._terms(offsets)
-        claims = np.exp(terms - log_total(terms)) * weights
-        shares = claims.sum(axis=1)
-        pulls = effective * claims * (self.freedom + size) / (self.freedom + _squares(offsets))
+        responsibilities = np.exp(terms - log_total(terms)) * weights
+        shares = responsibilities.sum(axis=1)
+        closeness = (self.freedom + size) / (self.freedom + _squares(offsets))
+        influences = effective * responsibilities * closeness
         inertia = size + 2
-        shifts = np.matvec(offsets, pulls) / (pulls.sum(axis=1, keepdims=True) + 1)
+        shifts = np.matvec(offsets, influences) / (influences.sum(axis=1, keepdims=True) + 1)
         offsets -= shifts[..., None]
-        scatter = (offsets * pulls[:, None]) @ offsets.mT + inertia * np.eye(size)
+        scatter = (offsets * influences[:, None]) @ offsets.mT + inertia * np.eye(size)
         scatter /= (effective * shares + inertia)[:, None, None]
-        centres = self.centres + np.matvec(self.frames, shifts)
+        centres = self.centres + np.matvec(self.roots, shifts)
         shares = np.maximum(shares, 1e-4)
-        return type(self)(shares / shares.sum(), centres, self.frames @ np.linalg.cholesky(scatter))
+        return type(self)(shares / shares.sum(), centres, self.roots @ np.linalg.cholesky(scatter))
 
     def joined_by(self, points: Array) -> Self:
         """Add a component at each point, shaped like the one that covers it best."""
-        parents = self._terms(self._offsets(points)).argmax(axis=0)
+        parents = self.nearest(points)
         kept = np.argsort(-self.shares, kind="stable")[: MOST_COMPONENTS - len(points)]
         shares = np.concatenate([self.shares[kept], np.full(len(points), 0.05)])
         centres = np.concatenate([self.centres[kept], points])
-        return type(self)(shares / shares.sum(), centres, self.frames[[*kept, *parents]])
+        return type(self)(shares / shares.sum(), centres, self.roots[[*kept, *parents]])
 
     @cached_property
     def _inverses(self) -> Array:
-        return np.linalg.inv(self.frames)
+        return np.linalg.inv(self.roots)
 
     @cached_property
     def _log_heights(self) -> Array:
         size, freedom = self.centres.shape[1], self.freedom
         unit = lgamma((freedom + size) / 2) - lgamma(freedom / 2) - size / 2 * log(freedom * pi)
-        return unit + np.log(self.shares) - np.linalg.slogdet(self.frames)[1]
+        return unit + np.log(self.shares) - np.linalg.slogdet(self.roots)[1]
 
     def _offsets(self, points: Array) -> Array:
-        """Shape (component, coordinate, point), each component in its own frame."""
+        """Shape (component, coordinate, point), in units of each component's own spread."""
         return self._inverses @ (np.ascontiguousarray(points.T) - self.centres[..., None])
+
+    def _terms_by_block(self, points: Array) -> Iterator[Array]:
+        blocks = np.array_split(points, 1 + points.size * len(self.shares) // 200_000)
+        return (self._terms(self._offsets(block)) for block in blocks)
 
     def _terms(self, offsets: Array) -> Array:
         power = (self.freedom + self.centres.shape[1]) / 2
@@ -140,7 +171,9 @@ def tuned(
             best = mixture, sample
         if sample.efficiency >= enough or not sample.effective or done == rounds:
             break
-        mixture = improved(mixture, sample, rng)
+        mixture, before = improved(mixture, sample, rng), mixture
+        if mixture is before:
+            break
     assert best is not None
     return *best, done * count
 

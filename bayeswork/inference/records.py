@@ -22,12 +22,13 @@ class Summary(Estimate):
 
     ess: Number = nan
     ess_tail: Number = nan
+    ess_interval: Number = nan  # At the ends of the 90% interval.
     r_hat: Number = nan
     mcse: Number = nan
 
 
 class CrossCheck(Record):
-    """How a second sampler's draws compare with the first one's."""
+    """How a second sampler's draws compare with the first one's. For NUTS, walkers are chains."""
 
     sampler: str = "emcee"
     agrees: bool
@@ -42,9 +43,13 @@ class CrossCheck(Record):
     burn_in: int = 0
     jumps: bool = False
 
+    @property
+    def name(self) -> str:
+        return "emcee" if self.sampler == "emcee" else "an independent run of NUTS"
+
 
 class Sampler(Record):
-    """How the main draws were made."""
+    """How the main draws were made. `components` are the proposal's, or the runs of NUTS."""
 
     method: str
     starts: int = 0
@@ -66,6 +71,7 @@ class LeaveOneOut(Record):
     p: Number
     worst_pareto_k: Number
     unreliable: int
+    pareto_k_limit: Number = 0.7
 
 
 class PosteriorRecord(Record):

@@ -1,146 +1,116 @@
 """The main sampler: ever longer runs, by the cheapest method that suits the posterior."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
 
 import numpy as np
 
-from bayeswork.inference import independence
-from bayeswork.inference.chains import Chains, Merit
-from bayeswork.inference.hamiltonian import Hamiltonian
-from bayeswork.inference.modes import MOST_DIMENSIONS, Modes, Search, search, typical_spread
+from bayeswork.inference import independence, regions
+from bayeswork.inference.chains import Chains
+from bayeswork.inference.diagnostics import LEAST_ESS, diverged
+from bayeswork.inference.modes import Search
+from bayeswork.inference.posterior import Posterior, diagnosed
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, Weighted, improved, tuned
 from bayeswork.runtime import Density
 
+_AIMED_ESS = 1400
 _LEAST_EFFICIENCY = 0.02
+# Very uneven weights mean that the proposal misses a part of the posterior, which chains drawn
+# from it cannot show.
 _SOUND_EFFICIENCY = 0.12
 _FEW_DIMENSIONS = 8
 _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
-_ACCEPTANCES = (0.8, 0.95)
-_FIRST_DRAWS, _MOST_DRAWS = 500, 4000
-_AIMED_ESS = 1400
+# The target acceptance, and whether to start from the mode search or as PyMC would.
+_NUTS_TUNINGS = ((0.8, True), (0.95, False), (0.99, True))
+_MOST_NUTS_DRAWS = 8000
+_MOST_LEAPFROGS = 2_000_000
+_UNEVEN = "no proposal was found that covers the whole posterior"
+_UNRESOLVABLE = "the model misses the data by so much that floats cannot resolve its posterior"
 
-type Judge = Callable[[Chains], Merit]
 
-
-def sample(
-    density: Density, found: Search, rng: np.random.Generator, judge: Judge, *, patient: bool
-) -> None:
-    """Hand runs to `judge` until it trusts one, or the budget ends. It gets at least one."""
-    mixture = weighted = None
+def attempts(
+    problem: Problem, found: Search, rng: np.random.Generator, *, nuts: bool
+) -> Iterator[Posterior]:
+    """At least one posterior, and a more costly one each time that the caller asks again."""
     if found.modes is not None:
         mixture = Mixture.around(found.modes)
         if found.resolvable:
-            mixture, weighted, trusted = _by_independence(density, mixture, rng, judge)
-            if trusted:
-                return
-        if not (found.resolvable and patient):
-            judge(replace(_walk(mixture, _proposals(density, mixture, rng, 1), rng), sound=False))
+            yield from _by_independence(problem, found, mixture, rng)
+        if not (found.resolvable and nuts):
+            sample = mixture.draw(problem.density, rng, _proposals(problem.density, 0.0))
+            flaw = _UNEVEN if found.resolvable else _UNRESOLVABLE
+            yield _judged(problem, found, replace(independence.walk(sample, rng), flaw=flaw))
             return
-    _by_paths(_hamiltonian(density, found, mixture, weighted, rng), judge)
+    yield from by_nuts(problem, found, rng)
 
 
-def gaussianity(problem: Problem) -> float:
-    """From 0 to 1, how well Laplace fits describe the posterior on the scale that it is sampled."""
-    rng, small = np.random.default_rng(0), problem.sketch or problem.density
-    with np.errstate(all="ignore"):
-        modes = search(replace(problem, density=small, sketch=None), rng).modes
-        return Mixture.around(modes).draw(small, rng, 1000).efficiency if modes else 0.0
+def by_nuts(problem: Problem, found: Search, rng: np.random.Generator) -> Iterator[Posterior]:
+    """Lengthen a run while that can earn trust; otherwise tune again, for finer steps."""
+    density, leapfrogs = problem.density, 0
+    for acceptance, guided in _NUTS_TUNINGS:
+        explored = regions.explore(problem, found, rng, acceptance, guided=guided)
+        while True:
+            chains = explored.chains(rng)
+            yield (posterior := _judged(problem, found, chains))
+            growth = max(_AIMED_ESS / max(posterior.ess, 1), 1.6)
+            if (
+                explored.length * growth > _MOST_NUTS_DRAWS
+                or leapfrogs + explored.leapfrogs * growth > _MOST_LEAPFROGS
+                or diverged(chains.diverging)
+            ):
+                break
+            explored = explored.lengthened(density, rng, ceil(explored.length * (growth - 1)))
+        leapfrogs += explored.leapfrogs
+        if leapfrogs > _MOST_LEAPFROGS / 2:
+            return
 
 
 def _by_independence(
-    density: Density, mixture: Mixture, rng: np.random.Generator, judge: Judge
-) -> tuple[Mixture, Weighted, bool]:
-    count, few = density.affordable(3000, 600), density.size <= _FEW_DIMENSIONS
-    mixture, weighted, spent = tuned(mixture, density, rng, count, rounds=8)
+    problem: Problem, found: Search, mixture: Mixture, rng: np.random.Generator
+) -> Iterator[Posterior]:
+    density = problem.density
+    count = density.affordable(3000, 600)
+    mixture, sample, spent = tuned(mixture, density, rng, count, rounds=8)
 
-    def judged(weighted: Weighted, thinning: int) -> Merit:
-        # Very uneven weights mean that the proposal misses a part of the posterior, which chains
-        # drawn from it cannot show.
-        if weighted.efficiency < _SOUND_EFFICIENCY:
-            return Merit(False, 0)
-        return judge(_walk(mixture, weighted, rng, thinning, spent))
+    def judged(sample: Weighted, thinning: int) -> Posterior:
+        chains = independence.walk(sample, rng, thinning)
+        sampler = replace(chains.sampler, tuning_draws=spent, components=len(mixture.shares))
+        return _judged(problem, found, replace(chains, sampler=sampler))
 
     for length in _INDEPENDENCE_RUNS:
-        if weighted.efficiency < _LEAST_EFFICIENCY and not few:
-            break
-        thinning = length * ceil(density.affordable(100, 55) / 100 / max(weighted.efficiency, 0.2))
-        weighted = _proposals(density, mixture, rng, thinning)
-        merit = judged(weighted, thinning)
-        if not merit.trusted and merit.ess > _AIMED_ESS / 3:  # A near miss needs only more draws.
-            weighted = weighted.joined_by(_proposals(density, mixture, rng, thinning))
-            merit = judged(weighted, thinning)
-        if merit.trusted:
-            return mixture, weighted, True
-        spent += len(weighted.points)
-        mixture = improved(mixture, weighted, rng)
-        mixture, weighted, more = tuned(mixture, density, rng, 2 * count, rounds=3)
-        spent += more
-    return mixture, weighted, False
+        if sample.efficiency < _LEAST_EFFICIENCY and density.size > _FEW_DIMENSIONS:
+            return
+        thinning = length * ceil(density.affordable(100, 55) / 100 / max(sample.efficiency, 0.2))
+        needed = thinning * _proposals(density, sample.efficiency)
+        if spent == count:  # The Laplace fit served as it was, so its trial draws count too.
+            sample = sample.joined_by(mixture.draw(density, rng, needed - count))
+        else:
+            sample = mixture.draw(density, rng, needed)
+        if sample.efficiency >= _SOUND_EFFICIENCY:
+            yield (posterior := judged(sample, thinning))
+            if posterior.ess > LEAST_ESS / 2:  # A near miss needs only more draws.
+                more = int(needed * np.clip(_AIMED_ESS / posterior.ess - 1, 0.4, 1.5))
+                sample = sample.joined_by(mixture.draw(density, rng, more))
+                if sample.efficiency >= _SOUND_EFFICIENCY:
+                    yield judged(sample, thinning)
+        spent += len(sample.points)
+        better = improved(mixture, sample, rng)
+        if better is mixture and sample.efficiency < _SOUND_EFFICIENCY:
+            return
+        mixture, sample, tuning = tuned(better, density, rng, 2 * count, rounds=3)
+        spent += tuning
 
 
-def _proposals(
-    density: Density, mixture: Mixture, rng: np.random.Generator, thinning: int
-) -> Weighted:
-    count = independence.proposals_needed(density.affordable(2000, 600), thinning)
-    return mixture.draw(density, rng, count)
+def _proposals(density: Density, efficiency: float) -> int:
+    """Where the density is costly, hardly more than the effective draws that trust needs."""
+    least = 450 if efficiency > 0.8 and density.size <= _FEW_DIMENSIONS else 600
+    return independence.CHAINS * (independence.BURN_IN + density.affordable(2000, least))
 
 
-def _walk(
-    mixture: Mixture,
-    weighted: Weighted,
-    rng: np.random.Generator,
-    thinning: int = 1,
-    spent: int = 0,
-) -> Chains:
-    return _with_tuning(independence.walk(weighted, rng, thinning), spent, mixture)
-
-
-def _by_paths(sampler: Hamiltonian, judge: Judge) -> None:
-    """Lengthen a run while that can earn trust; otherwise tune again, for finer steps."""
-    for acceptance in _ACCEPTANCES:
-        sampler.tune(acceptance)
-        draws = _FIRST_DRAWS
-        while True:
-            chains = sampler.run_to(draws)
-            merit = judge(_with_tuning(chains, sampler.tuning, sampler.mixture))
-            if merit.trusted:
-                return
-            needed = draws * _AIMED_ESS / max(merit.ess, 1)
-            if draws == _MOST_DRAWS or needed > 2 * _MOST_DRAWS or chains.diverged:
-                break
-            draws = min(ceil(max(needed, 1.6 * draws)), _MOST_DRAWS)
-
-
-def _with_tuning(chains: Chains, draws: int, mixture: Mixture | None) -> Chains:
-    tuning = {"tuning_draws": draws, "components": len(mixture.shares) if mixture else 0}
-    return replace(chains, settings=chains.settings | tuning)
-
-
-def _hamiltonian(
-    density: Density,
-    found: Search,
-    mixture: Mixture | None,
-    weighted: Weighted | None,
-    rng: np.random.Generator,
-) -> Hamiltonian:
-    count = density.affordable(16, 6)
-    if found.modes is not None and weighted is not None and _resembles(found.modes, weighted):
-        points = weighted.points[weighted.pick(rng, count)]
-        # A chain in each mode that may matter: if they never mix, R-hat will say so.
-        rivals = found.modes[found.modes.log_mass > found.modes.log_mass[0] - 6][: count // 2]
-        points[: len(rivals)] = rivals.points
-        return Hamiltonian(density, rng, points, found.modes.frames[0], mixture)
-    scales = 0.1 * typical_spread(found.starts)
-    frame = np.diag(scales) if density.size <= MOST_DIMENSIONS else scales
-    better = found.starts[: max(count, len(found.starts) // 8)]
-    points = np.resize(rng.permutation(better), (count, density.size))
-    return Hamiltonian(density, rng, points, frame, None)
-
-
-def _resembles(modes: Modes, weighted: Weighted) -> bool:
-    """False for a peak that is a spike, as in hierarchical models, and says little of the mass."""
-    size = weighted.points.shape[1]
-    return bool(modes.logp[0] - np.quantile(weighted.logp, 0.75, method="lower") < 10 + 1.5 * size)
+def _judged(problem: Problem, found: Search, chains: Chains) -> Posterior:
+    sampler = replace(
+        chains.sampler, starts=len(found.starts), climbed=found.climbed, modes=found.notable
+    )
+    return diagnosed(replace(chains, sampler=sampler), problem.draws(chains.points))

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import platformdirs
 
-from bayeswork.global_state import one_at_a_time
 from bayeswork.runtime.density import CompiledModel
 from bayeswork.storage import write_whole
 
@@ -35,9 +34,9 @@ def compiled(module: str, *arguments: object) -> CompiledModel:
         if _is_private(path.parent) and hashlib.sha256(content).digest() == digest:
             return pickle.loads(content)
 
-    from bayeswork.runtime.compiling import compile_model, double_precision
+    from bayeswork.runtime.compiling import compile_model, symbolic
 
-    with one_at_a_time(), double_precision():
+    with symbolic(floatX="float64"):  # The user's own floatX must not reach the cache.
         model = compile_model(import_module(f"bayeswork.models.{module}").declare(*arguments))
     content = pickle.dumps(model)
     with suppress(OSError):

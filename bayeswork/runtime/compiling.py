@@ -1,119 +1,123 @@
-"""A PyMC model to the programs that inference needs."""
+"""A PyMC model to NumPy programs, each of which is checked against PyMC's own evaluation."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from functools import partial
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
-from pymc.initial_point import make_initial_point_expression
-from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
-from pytensor.compile import SharedVariable
-from pytensor.gradient import NullTypeGradError
-from pytensor.graph import FunctionGraph, Variable, graph_replace, vectorize_graph
-from pytensor.graph.rewriting.basic import in2out
-from pytensor.graph.traversal import ancestors
-from pytensor.scalar.loop import ScalarLoop
+from pytensor.graph import vectorize_graph
 
+from bayeswork.arrays import Array, Arrays
 from bayeswork.global_state import one_at_a_time
-from bayeswork.runtime.density import ROW, CompiledModel
+from bayeswork.runtime.density import CompiledModel, Density
+from bayeswork.runtime.graphs import reference_model
 from bayeswork.runtime.program import Program
+from bayeswork.runtime.reference import PymcProgram
 from bayeswork.runtime.translate import translate
 
+_SPREADS = (0.03, 0.1, 0.3, 0.5, 1, 1, 2, 2)  # Of the trial points, around the prior's centre.
 
-def double_precision() -> AbstractContextManager[None]:
-    """While this is open, models are declared in float64, whatever the user's `floatX` says."""
-    return pytensor.config.change_flags(floatX="float64")
+
+@contextmanager
+def symbolic(**flags: Any) -> Iterator[None]:
+    """For work on graphs. With no compiler, constants are folded in Python and not through C."""
+    with one_at_a_time(), pytensor.config.change_flags(cxx="", **flags):
+        warnings.simplefilter("ignore")
+        yield
 
 
 def compile_model(model: pm.Model) -> CompiledModel:
-    """Vectorise the model over draws. Its `pm.Data` become arguments, so it serves every table."""
-    # With no compiler, constants are folded in Python and not through C.
-    with one_at_a_time(), pytensor.config.change_flags(cxx=""):
-        shared = [variable for variable in model.data_vars if isinstance(variable, SharedVariable)]
-        data = {variable: variable.type(variable.name) for variable in shared}
-        program = partial(_program, data=data, check_bounds=model.check_bounds)
-        values, logp = model.value_vars, model.logp()
-        derived = [*model.deterministics, *model.potentials]
-        named = [*model.free_RVs, *derived]
-        on_values = dict(zip(named, model.replace_rvs_by_values(named), strict=True))
-        by_row = [v for v in derived if ROW in model.named_vars_to_dims.get(v.name, ())]
-        reported = [v for v in named if v not in by_row and v not in model.potentials]
-        per_row = {v.name: on_values[v] for v in by_row} | _observed_log_likelihood(model)
-        gradient = _gradient(logp, values)
-        return CompiledModel(
-            free=[variable.name for variable in model.free_RVs],
-            data={variable.name: variable.get_value() for variable in shared},
-            initial=program([], _initial_point(model)),
-            pack=program(*_to_unconstrained(model)),
-            logp=program(values, {"logp": logp}),
-            gradient=program(values, gradient) if gradient else None,
-            parameters=program(values, {v.name: on_values[v] for v in reported}),
-            per_row={name: program(values, {name: graph}) for name, graph in per_row.items()},
-        )
+    """The model in NumPy as far as that gives PyMC's numbers, and in PyMC beyond."""
+    with symbolic():
+        reference = reference_model(model)
+    # Where the gradient is slow in NumPy, NUTS too does better with finite differences.
+    return translated(reference if reference.gradient else replace(reference, leapfrog=None))
 
 
-def _program(
-    inputs: Sequence[Variable],
-    outputs: Mapping[str, Variable],
-    *,
-    data: Mapping[Variable, Variable],
-    check_bounds: bool,
-) -> Program:
-    single = graph_replace(list(outputs.values()), data, strict=False)
-    # Vectorised, one check would speak for the whole batch, so they must become switches first.
-    checks = local_check_parameter_to_ninf_switch if check_bounds else local_remove_check_parameter
-    graph = FunctionGraph(outputs=single, clone=True, copy_inputs=False)
-    in2out(checks).rewrite(graph)
-    single = graph.outputs
-    batch = [pt.tensor(dtype=v.type.dtype, shape=(None, *v.type.shape)) for v in inputs]
-    batched = vectorize_graph(single, dict(zip(inputs, batch, strict=True)))
-    # An output that no parameter changes comes back without the axis of draws.
-    batched = [b if b.ndim > s.ndim else b[None] for b, s in zip(batched, single, strict=True)]
-    return translate(batch, dict(zip(outputs, batched, strict=True)))
-
-
-def _initial_point(model: pm.Model) -> dict[str, Variable]:
-    point = make_initial_point_expression(
-        free_rvs=model.free_RVs,
-        rvs_to_transforms=model.rvs_to_transforms,
-        initval_strategies=model.rvs_to_initial_values,
-        return_transformed=True,
+def translated(reference: CompiledModel) -> CompiledModel:
+    model = reference.with_programs(
+        {name: _translated(name, program) for name, program in reference.programs.items()}
     )
-    # PyMC works on copies of the data, which would keep the values that they were declared with.
-    data = {variable.name: variable for variable in model.data_vars}
-    copies = [v for v in ancestors(point) if isinstance(v, SharedVariable) and v.name in data]
-    point = graph_replace(point, {v: data[v.name] for v in copies if v is not data[v.name]})
-    return {rv.name: value for rv, value in zip(model.free_RVs, point, strict=True)}
+    model = _checked(model, reference, {"initial": []})
+    centre = Density(model).initial
+    noise = np.random.default_rng(0).standard_normal((len(_SPREADS), len(centre)))
+    return verified(model, reference, centre + noise * np.array(_SPREADS)[:, None])
 
 
-def _to_unconstrained(model: pm.Model) -> tuple[list[Variable], dict[str, Variable]]:
-    natural = {rv: rv.type() for rv in model.free_RVs}
-    forward = [
-        rv
-        if (transform := model.rvs_to_transforms[rv]) is None
-        else transform.forward(rv, *rv.owner.inputs)
-        for rv in natural
-    ]
-    forward = graph_replace([value.copy() for value in forward], natural, strict=False)
-    return list(natural.values()), {rv.name: v for rv, v in zip(natural, forward, strict=True)}
+def verified(model: CompiledModel, reference: CompiledModel, points: Array) -> CompiledModel:
+    """Give PyMC the programs that differ from its own at these points. If none does, `model`."""
+    values = Density(model).split(points)
+    on_values = model.programs.keys() - {"initial", "pack", "gradient", "leapfrog"}
+    model = _checked(model, reference, dict.fromkeys(on_values, values))
+    density = Density(model)
+    natural = density.parameters(points)
+    # A gradient means nothing where the density is zero.
+    feasible = density.split(points[np.isfinite(density.logp(points))])
+    inputs = dict.fromkeys(("gradient", "leapfrog") if len(feasible[0]) else (), feasible)
+    return _checked(model, reference, inputs | {"pack": [natural[name] for name in model.free]})
 
 
-def _observed_log_likelihood(model: pm.Model) -> dict[str, Variable]:
-    if not model.observed_RVs:
-        return {}
-    terms = model.logp(model.observed_RVs, sum=False)
-    return {"log_likelihood": pt.concatenate([term.ravel() for term in terms])}
-
-
-def _gradient(logp: Variable, values: Sequence[Variable]) -> dict[str, Variable] | None:
-    """The exact gradient, or None where finite differences are the only or the faster way."""
+def _translated(name: str, program: Any) -> Program:
+    graph = program.graph
+    single = [graph.outputs[output] for output in program.outputs]
     try:
-        slopes = pt.grad(pm.pytensorf.rewrite_pregrad(logp), values, disconnected_inputs="ignore")
-    except (NotImplementedError, NullTypeGradError):
-        return None
-    ops = (variable.owner.op for variable in ancestors(slopes) if variable.owner)
-    if any(isinstance(getattr(op, "scalar_op", None), ScalarLoop) for op in ops):
-        return None
-    return {value.name: slope for value, slope in zip(values, slopes, strict=True)}
+        with symbolic():
+            if not program.batched:
+                return translate(graph.inputs, dict(zip(program.outputs, single, strict=True)))
+            batch = [pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in graph.inputs]
+            many = vectorize_graph(single, dict(zip(graph.inputs, batch, strict=True)))
+            # An output that no parameter changes comes back without the axis of draws.
+            many = [m if m.ndim > s.ndim else m[None] for m, s in zip(many, single, strict=True)]
+            return translate(batch, dict(zip(program.outputs, many, strict=True)))
+    except Exception:  # Any operation may fail to vectorise, each in its own way.
+        return _fallback(name, program)
+
+
+def _fallback(name: str, program: Any) -> Program:
+    return replace(program, native=name not in ("initial", "pack"))
+
+
+def _checked(
+    model: CompiledModel, reference: CompiledModel, inputs: dict[str, list[Array]]
+) -> CompiledModel:
+    right = reference.programs
+    wrong = {
+        name: _fallback(name, right[name])
+        for name, program in model.programs.items()
+        if name in inputs
+        and not isinstance(program, PymcProgram)
+        and not _agrees(program, right[name], model.data, inputs[name])
+    }
+    return model.with_programs(wrong) if wrong else model
+
+
+def _agrees(program: Program, reference: Any, data: Arrays, inputs: Sequence[Array]) -> bool:
+    try:
+        if reference.batched:
+            found = program.bind(data)(inputs)
+        else:
+            rows = list(map(program.bind(data), zip(*inputs, strict=True)))
+            found = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        expected = replace(reference, batched=True).bind(data)(inputs)
+    except Exception:  # If the model itself is at fault, PyMC will say so again.
+        return False
+    coarse = any(variable.dtype == "float32" for variable in reference.graph.inputs)
+    return all(_close(found[name], expected[name], 1e-3 if coarse else 1e-7) for name in found)
+
+
+def _close(found: Array, expected: Array, tolerance: float) -> bool:
+    if found.shape[1:] != expected.shape[1:] or len(found) not in (1, len(expected)):
+        return False
+    found, expected = (
+        np.where(np.isfinite(values), values, np.nan).reshape(len(values), -1)
+        for values in (found, expected)
+    )
+    # A sum that nearly cancels keeps the rounding errors of its terms.
+    sizes = np.nan_to_num(np.abs(expected))
+    slack = tolerance * (np.median(sizes, axis=0) + 1e-3 * sizes.max(1, keepdims=True, initial=0))
+    return bool(np.isclose(found, expected, tolerance, slack + 1e-14, equal_nan=True).all())

@@ -1,7 +1,7 @@
 """A compiled model with one table's data: a log density over flat, unconstrained points."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,23 +9,40 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.parallel import on_threads
-from bayeswork.runtime.program import BLOCK_ELEMENTS, BoundProgram, Program
+from bayeswork.runtime.program import BLOCK_ELEMENTS, Function, Program
 
 ROW = "table_row"  # Deterministics and potentials on this dimension are worked out on request.
 _MOST_THREADS = 4
+_PROGRAMS = ("initial", "pack", "logp", "gradient", "leapfrog", "parameters")
+_PER_ROW = "per row: "
 DIFFERENCE = 1e-3  # In posterior standard deviations.
 
 
 @dataclass(frozen=True)
 class CompiledModel:
+    """Each program takes a batch of draws, but for `leapfrog`: one draw's logp and gradient."""
+
     free: list[str]
     data: Arrays
     initial: Program
     pack: Program
     logp: Program
     gradient: Program | None
+    leapfrog: Program | None
     parameters: Program
     per_row: dict[str, Program]
+
+    @property
+    def programs(self) -> dict[str, Program]:
+        own = {name: program for name in _PROGRAMS if (program := getattr(self, name))}
+        return own | {_PER_ROW + name: program for name, program in self.per_row.items()}
+
+    def with_programs(self, programs: Mapping[str, Any]) -> "CompiledModel":
+        """The same model, with some of its `programs` replaced."""
+        per_row = {name: programs.get(_PER_ROW + name, old) for name, old in self.per_row.items()}
+        return replace(
+            self, per_row=per_row, **{n: programs[n] for n in _PROGRAMS if n in programs}
+        )
 
 
 class Density:
@@ -33,24 +50,25 @@ class Density:
 
     def __init__(self, model: CompiledModel, data: Mapping[str, Any] | None = None) -> None:
         self.model = model
-        self._data = model.data | {
+        self.data = model.data | {
             name: np.asarray(value, model.data[name].dtype)
             for name, value in (data or {}).items()
             if name in model.data
         }
         initial = list(self._bind(model.initial)().values())
-        self._shapes = [value.shape[1:] for value in initial]
-        self._ends = np.cumsum([0, *(value.size for value in initial)]).tolist()
+        ends = np.cumsum([0, *(value.size for value in initial)]).tolist()
+        shapes = [value.shape[1:] for value in initial]
+        self._layout = list(zip(map(slice, ends, ends[1:]), shapes, strict=True))
         self.initial = _joined(initial)[0]
         self.size = len(self.initial)
 
     def with_data(self, data: Mapping[str, Any]) -> "Density":
-        return Density(self.model, self._data | dict(data))
+        return Density(self.model, self.data | dict(data))
 
     @cached_property
     def cost(self) -> int:
         """About how many numbers one evaluation handles. Budgets follow it, never the clock."""
-        return max(self.size, self._logp.width(self._split(self.initial[None])))
+        return max(self.size, self._logp.width(self.split(self.initial[None])))
 
     def affordable(self, generous: int, least: int) -> int:
         """A count of draws: generous while they cost next to nothing, the least on big tables."""
@@ -61,24 +79,34 @@ class Density:
         values = self._gathered(self._logp, points)
         return np.where(np.isfinite(values), values, -np.inf).reshape(points.shape[:-1])
 
-    def gradient(self, points: Array, frame: Array) -> Array:
-        """The slope of `logp` along each column of `frame`, which are about one sd long.
+    def gradient(self, points: Array, root: Array) -> Array:
+        """The slope of `logp` along each column of `root`, which are about one sd long.
 
-        A one-dimensional frame stands for a diagonal one.
+        A one-dimensional root stands for a diagonal one.
         """
         if self._gradient is None:
-            axes = np.diag(frame) if frame.ndim == 1 else frame.mT[..., None, :, :]
-            steps = DIFFERENCE * axes
-            ahead, behind = (self.logp(points[..., None, :] + s) for s in (steps, -steps))
-            return (ahead - behind) / (2 * DIFFERENCE)
+            axes = np.diag(root) if root.ndim == 1 else root.mT[..., None, :, :]
+            steps = DIFFERENCE * np.moveaxis(axes, -2, 0)
+            changes = [self.logp(points + step) - self.logp(points - step) for step in steps]
+            return np.stack(changes, axis=-1) / (2 * DIFFERENCE)
         slopes = self._gathered(self._gradient, points).reshape(points.shape)
-        return slopes * frame if frame.ndim == 1 else slopes @ frame
+        return slopes * root if root.ndim == 1 else slopes @ root
+
+    def logp_and_gradient(self, point: Array) -> tuple[float, Array]:
+        """Both at one point, with the least overhead, since NUTS takes its steps one by one."""
+        if self._leapfrog is None:
+            steps = 1e-6 * np.maximum(np.abs(point), 1e-2)
+            values = self.logp(point + np.vstack([0 * steps, np.diag(steps), -np.diag(steps)]))
+            with np.errstate(invalid="ignore"):
+                return float(values[0]), np.subtract(*values[1:].reshape(2, -1)) / (2 * steps)
+        found = self._leapfrog([point[part].reshape(shape) for part, shape in self._layout])
+        return float(found["logp"]), np.array(found["gradient"], float)
 
     def parameters(self, points: Array) -> Arrays:
         """The model's variables and deterministics, by name, in their own units."""
         blocks = list(self._blocks(self._bind(self.model.parameters), points))
         values = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-        return {n: v.reshape(*points.shape[:-1], *v.shape[1:]) for n, v in values.items()}
+        return {n: v.reshape(points.shape[:-1] + v.shape[1:]) for n, v in values.items()}
 
     def per_row(self, name: str, points: Array) -> Iterator[Array]:
         """One value a row for each point, a block of points at a time to bound the memory."""
@@ -100,21 +128,31 @@ class Density:
         return np.where(np.isfinite(points), points, self.initial)
 
     @cached_property
-    def _logp(self) -> BoundProgram:
+    def _logp(self) -> Function:
         return self._bind(self.model.logp)
 
     @cached_property
-    def _gradient(self) -> BoundProgram | None:
+    def _gradient(self) -> Function | None:
         return self._bind(self.model.gradient) if self.model.gradient else None
 
-    def _bind(self, program: Program) -> BoundProgram:
-        return BoundProgram(program, self._data)
+    @cached_property
+    def _leapfrog(self) -> Function | None:
+        return self._bind(self.model.leapfrog) if self.model.leapfrog else None
 
-    def _split(self, points: Array) -> list[Array]:
-        bounds = zip(self._ends, self._ends[1:], self._shapes, strict=False)
-        return [points[:, start:end].reshape(len(points), *shape) for start, end, shape in bounds]
+    @cached_property
+    def _block_length(self) -> int:
+        """Few enough points to stay in the cache, or enough to share the reading of a matrix."""
+        reads = max((values.size for values in self.data.values()), default=0) // self.cost
+        return max(1, BLOCK_ELEMENTS // self.cost, min(reads // 2, 16, 2_000_000 // self.cost))
 
-    def _gathered(self, program: BoundProgram, points: Array) -> Array:
+    def _bind(self, program: Program) -> Function:
+        return program.bind(self.data)
+
+    def split(self, points: Array) -> list[Array]:
+        """Each free variable's unconstrained values, from (draw, coordinate) points."""
+        return [points[:, part].reshape(len(points), *shape) for part, shape in self._layout]
+
+    def _gathered(self, program: Function, points: Array) -> Array:
         """All outputs side by side, a row a point. Large arrays free the GIL, so threads help."""
 
         def outputs(part: Array) -> Array:
@@ -122,18 +160,19 @@ class Density:
             return np.concatenate([_joined(list(block.values())) for block in blocks])
 
         flat = points.reshape(-1, self.size)
-        if self.cost <= BLOCK_ELEMENTS // 2 or len(flat) < 2:
+        if self.cost <= BLOCK_ELEMENTS // 2 or len(flat) < 2 * self._block_length:
             return outputs(flat)
-        parts = np.array_split(flat, min(len(flat), 2 + len(flat) * self.cost // 300_000))
+        count = min(len(flat) // self._block_length, 2 + len(flat) * self.cost // 300_000)
+        parts = np.array_split(flat, count)
         return np.concatenate(on_threads(outputs, parts, _MOST_THREADS))
 
-    def _blocks(self, program: BoundProgram, points: Array) -> Iterator[Arrays]:
-        flat, length = points.reshape(-1, self.size), max(1, BLOCK_ELEMENTS // self.cost)
+    def _blocks(self, program: Function, points: Array) -> Iterator[Arrays]:
+        flat, length = points.reshape(-1, self.size), self._block_length
         for start in range(0, len(flat), length):
             block = flat[start : start + length]
             yield {
                 name: value if len(value) == len(block) else value.repeat(len(block), axis=0)
-                for name, value in program(self._split(block)).items()
+                for name, value in program(self.split(block)).items()
             }
 
 

@@ -4,6 +4,7 @@ PyTensor's own backends take seconds to compile a model and to load one, and run
 time. A graph that is vectorised over draws runs as fast in NumPy, and needs no compiler.
 """
 
+import operator
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,38 +21,73 @@ from pytensor.compile.ops import ViewOp
 from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewriter, vectorize_graph
 from pytensor.graph.rewriting.basic import EquilibriumGraphRewriter, MergeOptimizer
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
-from pytensor.tensor.basic import Alloc, MakeVector, ScalarFromTensor, TensorFromScalar
+from pytensor.raise_op import Assert, CheckAndRaise
+from pytensor.scan.op import Scan
+from pytensor.tensor.basic import (
+    Alloc,
+    AllocEmpty,
+    ARange,
+    ExtractDiag,
+    Join,
+    MakeVector,
+    ScalarFromTensor,
+    Split,
+    TensorFromScalar,
+)
 from pytensor.tensor.blas import BatchedDot
 from pytensor.tensor.blockwise import Blockwise
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
+from pytensor.tensor.extra_ops import CumOp
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.math import Dot, Sum
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 from pytensor.tensor.special import LogAddExp
-from pytensor.tensor.subtensor import Subtensor
+from pytensor.tensor.subtensor import (
+    AdvancedIncSubtensor,
+    AdvancedSubtensor,
+    IncSubtensor,
+    Subtensor,
+)
 
-from bayeswork.runtime import program
-from bayeswork.runtime.program import Program, Step
+from bayeswork.runtime import operations
+from bayeswork.runtime.program import NumpyProgram, Step
 
 _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Cast: np.asarray,  # Its input has already been given the output's type.
-    ps.Clip: np.clip,
+    ps.Clip: operations.clip,
+    ps.Log1mexp: operations.log1mexp,
     ps.Identity: np.asarray,
-    ps.Second: program.second,
-    ps.Softplus: program.softplus,
+    ps.Second: operations.second,
+    ps.Softplus: operations.softplus,
+}
+# On NumPy's scalars these are ten times as quick as the functions.
+_OPERATORS: dict[Any, Callable[..., Any]] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.negative: operator.neg,
+    np.greater: operator.gt,
+    np.less: operator.lt,
 }
 _FUNCTIONS: dict[type, Callable[..., Any]] = {
-    Alloc: program.allocate,
+    Alloc: operations.allocate,
+    Assert: operations.asserted,
+    CheckAndRaise: operations.asserted,
     Reshape: np.reshape,
     ScalarFromTensor: np.asarray,
-    Shape: program.shape,
+    Shape: operations.shape,
     TensorFromScalar: np.asarray,
 }
 # np.matmul takes batches as they are.
 _RESHAPING = ("local_batched_matmul_to_core_matmul_with_reshape",)
+REWRITES = RewriteDatabaseQuery(
+    include=["canonicalize", "stabilize", "specialize", "merge"],
+    exclude=["cxx_only", "BlasOpt", "fusion", "inplace", *_RESHAPING],
+)
 
 
-def translate(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> Program:
+def translate(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> NumpyProgram:
     graph = FunctionGraph(outputs=list(outputs.values()), clone=True, copy_inputs=False)
     _simplify(graph)
     builder = _Builder()
@@ -60,15 +96,13 @@ def translate(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> Pr
         builder.add_node(node)
     output_slots = dict(zip(outputs, map(builder.slot, graph.outputs), strict=True))
     steps = _freeing(builder.steps, keep=set(output_slots.values()))
-    return Program(builder.values, builder.data, input_slots, builder.setup, steps, output_slots)
+    return NumpyProgram(
+        builder.values, builder.data, input_slots, builder.setup, steps, output_slots
+    )
 
 
 def _simplify(graph: FunctionGraph) -> None:
-    query = RewriteDatabaseQuery(
-        include=["canonicalize", "stabilize", "specialize", "merge"],
-        exclude=["cxx_only", "BlasOpt", "fusion", "inplace", *_RESHAPING],
-    )
-    optdb.query(query).rewrite(graph)
+    optdb.query(REWRITES).rewrite(graph)
     EquilibriumGraphRewriter([_inline], max_use_ratio=10).rewrite(graph)
     MergeOptimizer().rewrite(graph)
 
@@ -77,14 +111,19 @@ def _core(node: Apply) -> Any:
     return node.op.core_op if isinstance(node.op, Blockwise) else node.op
 
 
-def _is(node: Apply, operation: type) -> bool:
-    return isinstance(getattr(node.op, "scalar_op", None), operation) and isinstance(
-        node.op, Elemwise
-    )
+def _batch_axes(node: Apply) -> int:
+    return node.op.batch_ndim(node) if isinstance(node.op, Blockwise) else 0
+
+
+def _unwrapped(value: Any) -> Any:
+    return value[()] if isinstance(value, np.ndarray) and not value.ndim else value
 
 
 def _adds_two_logs(node: Apply) -> bool:
-    return isinstance(_core(node), LogAddExp) and len(node.inputs) == 2
+    """Batched, operands of unlike rank would have their axes of draws in different places."""
+    if not isinstance(_core(node), LogAddExp) or len(node.inputs) != 2:
+        return False
+    return len({variable.type.ndim for variable in _core(node).fgraph.inputs}) == 1
 
 
 @node_rewriter([Blockwise, OpFromGraph])
@@ -125,7 +164,7 @@ class _Builder:
     def slot(self, variable: Variable) -> int:
         if variable not in self.slots:
             if isinstance(variable, Constant):
-                self.slots[variable] = self.new_slot(variable.data)
+                self.slots[variable] = self.new_slot(_unwrapped(variable.data))
             elif isinstance(variable, SharedVariable):
                 self.slots[variable] = self.new_slot(variable.get_value())
             else:
@@ -145,6 +184,8 @@ class _Builder:
         return step.writes
 
     def add_node(self, node: Apply) -> None:
+        if isinstance(_core(node), Scan):
+            raise NotImplementedError("A loop is far quicker when PyTensor compiles it.")
         reads = [self.slot(variable) for variable in node.inputs]
         if isinstance(_core(node), ViewOp) or isinstance(node.op, SpecifyShape):
             self.slots[node.out] = reads[0]
@@ -155,24 +196,17 @@ class _Builder:
         elif function := _array_function(node):
             self.slots[node.out] = self.call(function, *reads)
         else:
-            results = self.call(_Perform(node), *reads)
+            results = self.call(_split(node) or _Perform(node), *reads)
             for index, output in enumerate(node.outputs):
                 self.slots[output] = self.call(itemgetter(index), results)
 
     def shortcut(self, node: Apply) -> int | None:
-        """Two pairs of operations that need far fewer logs together than apart."""
+        """A pair of operations that needs far fewer logs together than apart."""
         source = node.inputs[0].owner if node.inputs else None
         if source is None or node.outputs[0].type.dtype != "float64":
             return None
-        operands = [self.slot(variable) for variable in source.inputs]
         if isinstance(node.op, Sum) and node.op.axis == (node.out.ndim,) and _adds_two_logs(source):
-            return self.call(program.sum_log_add_exp, *operands)
-        if (
-            _is(node, ps.Log)
-            and _is(source, ps.Maximum)
-            and all(v.dtype == "float64" for v in source.inputs)
-        ):
-            return self.call(np.fmax, *(self.call(np.log, slot) for slot in operands))
+            return self.call(operations.sum_log_add_exp, *map(self.slot, source.inputs))
         return None
 
     def elementwise(self, function: Callable[..., Any], node: Apply) -> int:
@@ -184,15 +218,20 @@ class _Builder:
         for index, variable in enumerate(operands):
             # NumPy would add booleans as `or`, and take the log of a small integer in float16.
             is_condition = function is np.where and index == 0
-            if variable.type.dtype != dtype and not is_condition and _computes_in_own_type(node):
-                reads[index] = self.call(partial(np.asarray, dtype=dtype), reads[index])
+            if not is_condition and _needs_cast(variable, node):
+                reads[index] = self.call(partial(operations.cast, dtype), reads[index])
+        function = _OPERATORS.get(function, function)
         while chained and len(reads) > 2:
             reads[:2] = [self.call(function, *reads[:2])]
         return self.call(function, *reads)
 
 
-def _computes_in_own_type(node: Apply) -> bool:
-    return node.out.type.dtype != "bool" or isinstance(node.op.scalar_op, ps.Cast)
+def _needs_cast(operand: Variable, node: Apply) -> bool:
+    """Not where the result is of a narrower kind, as for a comparison or a complex modulus."""
+    own, result = operand.type.dtype, node.out.type.dtype
+    return own != result and (
+        isinstance(node.op.scalar_op, ps.Cast) or np.can_cast(own, result, "same_kind")
+    )
 
 
 def _scalar_function(op: Any) -> Callable[..., Any] | None:
@@ -204,11 +243,11 @@ def _scalar_function(op: Any) -> Callable[..., Any] | None:
 def _array_function(node: Apply) -> Callable[..., Any] | None:
     op = node.op
     if _adds_two_logs(node):
-        return program.log_add_exp
+        return operations.log_add_exp
     if isinstance(core := _core(node), Dot | BatchedDot):
-        return np.matmul
+        return operations.matmul
     if isinstance(core, SolveTriangular) and not core.unit_diagonal:
-        return partial(program.solve_triangular, core.lower, core.b_ndim)
+        return partial(operations.solve_triangular, core.lower, core.b_ndim)
     if isinstance(op, DimShuffle) and not op.drop and list(op.shuffle) == sorted(op.shuffle):
         return itemgetter(
             tuple(None if i in op.augment else slice(None) for i in range(node.out.ndim))
@@ -216,16 +255,47 @@ def _array_function(node: Apply) -> Callable[..., Any] | None:
     if isinstance(op, DimShuffle) and not op.drop and not op.augment:
         return methodcaller("transpose", op.shuffle)
     if isinstance(op, DimShuffle):
-        return partial(program.shuffled, (*op.shuffle, *op.drop), len(op.shuffle), op.augment)
-    if isinstance(op, Subtensor):
-        return partial(program.indexed, op.idx_list)
+        return partial(operations.shuffled, (*op.shuffle, *op.drop), len(op.shuffle), op.augment)
+    if isinstance(op, Subtensor | AdvancedSubtensor | IncSubtensor | AdvancedIncSubtensor):
+        return _indexing(node)
+    if isinstance(op, CumOp):
+        return partial(np.cumsum if op.mode == "add" else np.cumprod, axis=op.axis)
+    if isinstance(core, Join):
+        return partial(operations.join, _batch_axes(node), core.axis)
+    if isinstance(op, ExtractDiag):
+        return partial(np.diagonal, offset=op.offset, axis1=op.axis1, axis2=op.axis2)
+    if isinstance(op, AllocEmpty):
+        return partial(operations.zeros, op.dtype)
+    if isinstance(op, ARange):
+        return partial(np.arange, dtype=op.dtype)
     if isinstance(op, CAReduce) and isinstance(ufunc := _scalar_function(op.scalar_op), np.ufunc):
-        return partial(program.reduced, ufunc, op.axis, node.out.type.dtype)
+        return partial(operations.reduced, ufunc, op.axis, node.out.type.dtype)
     if isinstance(op, MakeVector):
-        return partial(program.vector, op.dtype)
+        return partial(operations.vector, op.dtype)
     if isinstance(op, Shape_i):
-        return partial(program.length, op.i)
+        return partial(operations.length, op.i)
     return _FUNCTIONS.get(type(op))
+
+
+def _split(node: Apply) -> Callable[..., Any] | None:
+    """The gradient of a join, as long as every draw is split at the same places."""
+    if isinstance(core := _core(node), Split) and all(node.inputs[1].broadcastable[:-1]):
+        return partial(operations.split, _batch_axes(node) + core.axis)
+    return None
+
+
+def _indexing(node: Apply) -> Callable[..., Any] | None:
+    op, pattern = node.op, node.op.idx_list
+    if isinstance(op, Subtensor | AdvancedSubtensor):
+        gathers = all(entry == slice(None) for entry in pattern[:-1]) and pattern[-1:] == (0,)
+        if gathers and node.inputs[1].type.dtype != "bool":
+            return partial(operations.take, len(pattern) - 1)
+        return partial(operations.indexed, pattern)
+    if op.set_instead_of_inc:
+        return partial(operations.assigned, pattern)
+    if isinstance(op, IncSubtensor) or op.ignore_duplicates:
+        return partial(operations.incremented, pattern)
+    return partial(operations.accumulated, pattern) if node.out.dtype == "float64" else None
 
 
 class _Perform:

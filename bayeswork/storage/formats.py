@@ -15,6 +15,8 @@ import pyarrow.csv
 if TYPE_CHECKING:
     from xarray import DataTree
 
+    from bayeswork.draws import Groups
+
 _TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "double"}
 # Spreadsheets run a cell that starts with one of these; a leading apostrophe keeps it text.
 _FORMULA = re.compile(r"^(?=[=+\-@\t\r'])")
@@ -55,7 +57,7 @@ def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
     return frame
 
 
-def netcdf(tree: DataTree) -> bytes:
+def netcdf(groups: Groups) -> bytes:
     """netCDF-4, which is HDF5 with named dimensions; xarray's writer takes twenty times as long.
 
     It is built in memory, since HDF5 cannot recover from a full disk.
@@ -63,19 +65,16 @@ def netcdf(tree: DataTree) -> bytes:
     import h5py
 
     with h5py.File(content := io.BytesIO(), "w", track_order=True) as file:
-        for title, node in tree.children.items():
+        for title, (variables, labels) in groups.items():
             group = file.create_group(title, track_order=True)
-            for axis in node.sizes:
-                group.create_dataset(axis, data=node.dataset[axis].to_numpy().tolist()).make_scale(
-                    axis
-                )
-            for name, variable in node.data_vars.items():
-                is_flag = variable.dtype == bool
-                values = variable.to_numpy().astype("int8" if is_flag else variable.dtype)
-                stored = group.create_dataset(name, data=values)
+            for axis, ticks in labels.items():
+                group.create_dataset(axis, data=ticks.tolist()).make_scale(axis)
+            for name, (dims, values) in variables.items():
+                is_flag = values.dtype == bool
+                stored = group.create_dataset(name, data=values.view("int8") if is_flag else values)
                 if is_flag:
                     stored.attrs["dtype"] = "bool"
-                for dimension, axis in zip(stored.dims, variable.dims, strict=True):
+                for dimension, axis in zip(stored.dims, dims, strict=True):
                     dimension.attach_scale(group[axis])
     return content.getvalue()
 

@@ -44,10 +44,10 @@ def test_posteriordb(reference, declare):
     with pm.Model() as model:
         declare(case["data"])
     result = bayeswork.sample(model)
-    assert result.trusted and result.record["cross_check"]["agrees"]
+    assert result.trusted and result.record.cross_check.agrees
     for name, right in case["posterior"].items():
         stem, _, index = name.rstrip("]").partition("[")
-        ours = result.record["parameters"][f"{stem}[{int(index) - 1}]" if index else stem]
+        ours = result.to_dict()["parameters"][f"{stem}[{int(index) - 1}]" if index else stem]
         assert abs(ours["mean"] - right["mean"]) < 4 * np.hypot(ours["mcse"], right["mcse_mean"])
 
 
@@ -59,24 +59,24 @@ def test_a_second_narrow_mode_gets_its_share(size, centre, width):
         pm.Potential("both", pt.logaddexp(np.log(0.3) + narrow, np.log(0.7) + wide))
     result = bayeswork.sample(model, check=False)
     assert result.trusted and "found 2 modes" in repr(result)
-    assert monte_carlo_errors(result.record["parameters"]["x[0]"], 0.3 * centre + 0.7 * 5) < 4
+    assert monte_carlo_errors(result.to_dict()["parameters"]["x[0]"], 0.3 * centre + 0.7 * 5) < 4
 
 
 def test_a_funnel_is_right_or_not_trusted():
     with pm.Model() as model:
         pm.Normal("x", 0, pt.exp(pm.Normal("v", 0, 3) / 2), shape=9)
     result = bayeswork.sample(model, check=False)
-    lowest = stats.norm(0, 3).cdf(result.record["parameters"]["v"]["q05"])
+    lowest = stats.norm(0, 3).cdf(result.to_dict()["parameters"]["v"]["q05"])
     assert not result.trusted or lowest == pytest.approx(0.05, abs=0.03)
 
 
-def test_too_many_dimensions_for_emcee_are_stated():
+def test_many_dimensions_are_checked_by_a_second_run():
     observed = np.linspace(-2, 2, 700)
     with pm.Model() as model:
         pm.Normal("y", pm.Normal("draw", shape=700), 1, observed=observed)
     result = bayeswork.sample(model)
-    assert result.trusted and result.record["cross_check"] is None
-    assert "cannot sample 700 dimensions" in repr(result)
+    assert result.trusted and result.record.cross_check.agrees
+    assert "an independent run of NUTS agrees" in repr(result)
     scores = (result.parameters["mean"] - observed / 2) / result.parameters["mcse"]
     assert scores.abs().max() < 5.5 and result.parameters["sd"].mean() == pytest.approx(
         0.5**0.5, rel=0.01
@@ -96,8 +96,8 @@ def test_discrete_variables_are_stated():
     with pm.Model() as model:
         pm.Normal("y", pm.Bernoulli("on", 0.5), 1, observed=1.0)
     result = bayeswork.sample(model)
-    assert result.record["cross_check"] is None and "no emcee cross-check" in repr(result)
-    assert monte_carlo_errors(result.record["parameters"]["on"], 1 / (1 + np.exp(-0.5))) < 4
+    assert result.record.cross_check is None and "no emcee cross-check" in repr(result)
+    assert monte_carlo_errors(result.to_dict()["parameters"]["on"], 1 / (1 + np.exp(-0.5))) < 4
 
 
 def test_the_command_and_its_page(cli, tmp_path, check_page):

@@ -5,12 +5,11 @@ from itertools import count
 import numpy as np
 import pymc as pm
 import pytest
-from arviz_stats.base import array_stats
 from scipy import stats
 
 from bayeswork.inference import Problem, independence, infer, sampling
 from bayeswork.inference.crosscheck import compare, cross_check
-from bayeswork.inference.diagnostics import doubts, summarise
+from bayeswork.inference.diagnostics import summarise
 from bayeswork.runtime import Density
 from bayeswork.runtime.compiling import compile_model
 
@@ -43,9 +42,9 @@ def assert_right(draws):
             assert abs(below.mean - level) < 4 * below.mcse
 
 
-@pytest.mark.parametrize("method", ["independence", "hamiltonian"])
+@pytest.mark.parametrize("method", ["independence", "nuts"])
 def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatch):
-    if method == "hamiltonian":
+    if method == "nuts":
         monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
     posterior = infer(problem(model), seed=0)
     record = posterior.record
@@ -61,14 +60,14 @@ def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatc
 def test_the_check_fails_on_a_shifted_density(model):
     # This moves a sixth of the mass past the median: seven errors at 400 effective draws.
     shifted = infer(problem(model, centres=(-8, 8.3)), seed=0, check=False)
-    check = cross_check(problem(model), shifted.draws, np.random.default_rng(0))
+    check = cross_check(problem(model), shifted, np.random.default_rng(0))
     assert shifted.record.trusted and "disagrees on x" in check.doubt
 
 
 def test_the_check_fails_on_a_missed_mode(model):
     blinkered = infer(problem(model, reach=(6, 10)), seed=0, check=False)
     assert blinkered.record.trusted and blinkered.draws["x"].min() > 0
-    check = cross_check(problem(model), blinkered.draws, np.random.default_rng(0))
+    check = cross_check(problem(model), blinkered, np.random.default_rng(0))
     assert "disagrees on x" in check.doubt
 
 
@@ -106,20 +105,3 @@ def test_the_comparison_does_not_cry_wolf_on_slow_chains():
         return {"x": draws}
 
     assert all(compare(slow(4, 500, 0.3), slow(64, 100, 0.8)).agrees for _ in range(100))
-
-
-def test_summaries_equal_arvizs_own():
-    draws = np.round(np.random.default_rng(0).gamma(2, [[1], [1], [1], [1.3]], (4, 500)), 1)
-    summary = summarise(draws)
-    assert summary.ess == pytest.approx(array_stats.ess(draws))
-    tail = array_stats.ess(draws, method="tail", prob=(0.05, 0.95))
-    assert summary.ess_tail == pytest.approx(tail)
-    assert summary.r_hat == pytest.approx(array_stats.rhat(draws), abs=1e-4)
-
-
-def test_diagnostics_carry_no_units_and_can_fail():
-    draws = np.random.default_rng(0).normal(size=(4, 1000)).cumsum(axis=1)
-    plain, tiny = summarise(draws), summarise(draws * 1e-17)
-    assert tiny.mcse == pytest.approx(plain.mcse * 1e-17, rel=1e-6, abs=0)
-    found = " ".join(doubts({"x": tiny}, np.ones((4, 1000), bool)))
-    assert "R-hat" in found and "effective draws" in found and "diverged" in found

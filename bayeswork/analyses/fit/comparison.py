@@ -33,7 +33,7 @@ def compare(
     plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
 ) -> Comparison:
     sampling = Sampling(plan.seed, plan.check, key, brief)
-    fits = sampling.fit(models, patient=len(models) == 1)
+    fits = sampling.fit(models, nuts=len(models) == 1)
     least_rows = max(3, len(models[0].predictor.names) + 1) + 2
     too_few = len(models[0].design) < least_rows and "blind" in fits
     may_widen = plan.family.has_width and Scatter() not in models[0].additions
@@ -47,9 +47,7 @@ def compare(
         fits |= sampling.fit([fits[label].model.adding(Scatter()) for label in labels])
     if len(fits) > 1:  # The slow sampler is kept for the models that matter to the answer.
         matter = [fits[label] for label in _relevant(fits, too_few)]
-        fits |= sampling.fit(
-            [f.model for f in matter if not f.posterior.record.trusted], patient=True
-        )
+        fits |= sampling.fit([f.model for f in matter if not f.posterior.record.trusted], nuts=True)
     best = "blind" if too_few else _best(fits)
     if too_few:
         note = (

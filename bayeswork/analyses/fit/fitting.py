@@ -60,17 +60,17 @@ class Sampling:
     def entropy(self, purpose: str) -> list[int]:
         return [self.seed, crc32(purpose.encode()), crc32(self.key.encode())]
 
-    def fit(self, models: Sequence[Model], *, patient: bool = False) -> dict[str, Fit]:
+    def fit(self, models: Sequence[Model], *, nuts: bool = False) -> dict[str, Fit]:
         """On every core. The later models are the slower ones, so they start first."""
-        task, order = partial(self._fit, models, patient), range(len(models))[::-1]
+        task, order = partial(self._fit, models, nuts), range(len(models))[::-1]
         fits = list(run_tasks(task, order, label="Fitting"))[::-1]
         return {fit.model.label: fit for fit in fits}
 
-    def _fit(self, models: Sequence[Model], patient: bool, index: int) -> Fit:
+    def _fit(self, models: Sequence[Model], nuts: bool, index: int) -> Fit:
         model = best_posed(models[index])
         task, rows = problem(model), len(model.design)
         seed = self.entropy(model.label)
-        posterior = infer(task, seed=seed, check=self.check, loo=not self.brief, patient=patient)
+        posterior = infer(task, seed=seed, check=self.check, loo=not self.brief, nuts=nuts)
         some = posterior.some_points(int(np.clip(2_000_000 / rows, 20, 200)))
         location, pull = (
             np.median(per_row(task.density, name, some), axis=0) for name in ("location", "pull")

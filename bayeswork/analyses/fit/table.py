@@ -9,6 +9,7 @@ from bayeswork.analyses.fit.findings import curve_record, data_columns, findings
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
+from bayeswork.draws import Trees
 from bayeswork.models.model import Model
 from bayeswork.records import Option, fields_of
 from bayeswork.tables import Selection
@@ -40,7 +41,7 @@ def fit_table(
     }
     if plan.relation.kind == "formula":
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
-    draws = {label: fit.posterior.tree() for label, fit in comparison.fits.items()}
+    draws = Trees({label: fit.posterior.groups() for label, fit in comparison.fits.items()})
     return FitResult(record, tables, draws)
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from bayeswork.draws import labelled, scalar_draws, tree_of
 from bayeswork.inference.records import PosteriorRecord
-from bayeswork.inference.trees import as_tree, scalar_draws
 from bayeswork.records import typed
 from bayeswork.reporting.cluster import figures, tables, text
 from bayeswork.reporting.cluster.marks import DRAWN, ELLIPSE_SDS, Scene
@@ -153,7 +153,7 @@ def _posterior_plots(result: Result) -> tuple[Plot, Plot]:
         for group in ("posterior", "emcee")
         if group in tree.children
     }
-    named, shown = as_tree(groups, {}), list(labels.values())
+    named, shown = tree_of(labelled(groups, {})), list(labels.values())
     return corner_plot("corner", named, shown[:MOST_IN_CORNER]), rank_plot("ranks", named, shown)
 
 

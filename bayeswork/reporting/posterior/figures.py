@@ -1,6 +1,6 @@
 """Corner and rank plots of any posterior."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil
 
 import numpy as np
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from xarray import DataTree
 
 from bayeswork.arrays import Arrays
-from bayeswork.inference.trees import scalar_draws
+from bayeswork.draws import scalar_draws
 from bayeswork.reporting.page import Plot
 from bayeswork.reporting.posterior.corner import draw_corner
 from bayeswork.reporting.style import GREY, WIDTH, literal, new_figure
@@ -17,8 +17,12 @@ MOST_IN_CORNER = 7
 MOST_RANKED = 12
 _RANK_BINS = 15
 
+type Labels = Mapping[str, str] | None  # What to call a parameter, if not by its name.
 
-def corner_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
+
+def corner_plot(
+    name: str, tree: DataTree, parameters: Sequence[str], labels: Labels = None
+) -> Plot:
     """Both samplers' draws of the first few `parameters` that are not constant."""
     varying = _varying(tree, parameters)
     draws = dict(list(varying.items())[:MOST_IN_CORNER])
@@ -28,18 +32,21 @@ def corner_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
     caption += "; contours hold 50% and 90% of the draws." if len(draws) > 1 else "."
     if len(varying) > len(draws):
         caption += f" These are the first {len(draws)} of {len(varying)} parameters."
-    return Plot(
-        name, caption, lambda: draw_corner(*filter(None, [draws, second])) if draws else _blank()
-    )
+    samplers = [_labelled(part, labels) for part in (draws, second) if part]
+    return Plot(name, caption, lambda: draw_corner(*samplers) if draws else _blank())
 
 
-def rank_plot(name: str, tree: DataTree, parameters: Sequence[str]) -> Plot:
+def rank_plot(name: str, tree: DataTree, parameters: Sequence[str], labels: Labels = None) -> Plot:
     draws = dict(list(_varying(tree, parameters).items())[:MOST_RANKED])
     caption = (
         "Rank plots: where each chain's draws fall among all the draws. "
         "Chains that mix give flat lines that cross each other."
     )
-    return Plot(name, caption, lambda: _ranks(draws) if draws else _blank())
+    return Plot(name, caption, lambda: _ranks(_labelled(draws, labels)) if draws else _blank())
+
+
+def _labelled(draws: Arrays, labels: Labels) -> Arrays:
+    return {(labels or {}).get(name, name): values for name, values in draws.items()}
 
 
 def _varying(tree: DataTree, parameters: Sequence[str]) -> Arrays:

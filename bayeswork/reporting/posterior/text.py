@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from math import inf, isfinite
 
+from bayeswork.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from bayeswork.inference.records import PosteriorRecord
 from bayeswork.reporting.numbers import MISSING, counted, interval, listed, plain, rounded, spread
 from bayeswork.reporting.page import Block, Grid, Verdict
@@ -13,11 +14,11 @@ MOST_ROWS = 200
 def verdict(posterior: PosteriorRecord) -> Verdict:
     if not posterior.trusted:
         return Verdict(False, f"Not trusted: {'; '.join(posterior.doubts)}.")
-    if posterior.cross_check:
-        return Verdict(True, "Trusted: the chains converged, and a second sampler, emcee, agrees.")
-    return Verdict(
-        True, f"Trusted on its diagnostics alone. emcee did not check it: {posterior.unchecked}."
-    )
+    if check := posterior.cross_check:
+        second = "a second sampler, emcee," if check.sampler == "emcee" else check.name
+        return Verdict(True, f"Trusted: the chains converged, and {second} agrees.")
+    unchecked = f"No second sampler checked it: {posterior.unchecked}."
+    return Verdict(True, f"Trusted on its diagnostics alone. {unchecked}")
 
 
 def agreement(posterior: PosteriorRecord) -> str:
@@ -26,15 +27,20 @@ def agreement(posterior: PosteriorRecord) -> str:
     return "agrees" if check.agrees else "disagrees" if check.conclusive else "too few draws"
 
 
-def parameter_grid(posterior: PosteriorRecord, caption: str = "") -> Grid:
-    """Medians with quartiles, beside emcee's where it ran."""
-    second = posterior.cross_check.parameters if posterior.cross_check else {}
-    header = ["Parameter", "Median", "Quartiles", "90% interval", *["emcee median"][: len(second)]]
+def parameter_grid(
+    posterior: PosteriorRecord, caption: str = "", labels: Mapping[str, str] | None = None
+) -> Grid:
+    """Medians with quartiles, beside the second sampler's where it ran."""
+    header = ["Parameter", "Median", "Quartiles", "90% interval"]
+    second = {}
+    if check := posterior.cross_check:
+        second = check.parameters
+        header.append("emcee median" if check.sampler == "emcee" else "Second run's median")
     rows = []
     for name, summary in list(posterior.parameters.items())[:MOST_ROWS]:
         unit = spread(summary)
         row = [
-            name,
+            (labels or {}).get(name, name),
             rounded(summary.median, unit),
             interval(summary),
             interval(summary, "q05", "q95"),
@@ -46,11 +52,10 @@ def parameter_grid(posterior: PosteriorRecord, caption: str = "") -> Grid:
 
 
 def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:
-    header = ["Model", "R-hat", "Bulk ESS", "Tail ESS", "MC error", "Divergent", "emcee", "Trusted"]
+    header = ["Model", "R-hat", "Bulk ESS", "Tail ESS", "MC error", "Divergent", "Check", "Trusted"]
     rows = []
     for name, posterior in posteriors.items():
         summaries = [s for s in posterior.parameters.values() if isfinite(s.ess)]
-        check = posterior.cross_check
         rows.append(
             [
                 name,
@@ -59,24 +64,32 @@ def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:
                 f"{min((s.ess_tail for s in summaries), default=0):,.0f}",
                 f"{max((s.mcse / s.sd for s in summaries), default=inf):.1%}",
                 str(posterior.sampler.divergences),
-                agreement(posterior) + (f" (z {plain(check.worst_z, 2)})" if check else ""),
+                _check_cell(posterior),
                 "yes" if posterior.trusted else "no",
             ]
         )
     caption = (
-        "The worst value over each model's parameters. Trust needs R-hat of at most 1.01, 1,000 "
-        "effective draws (ESS) in bulk and tail, and emcee's agreement. The Monte Carlo (MC) error "
-        "of the mean is a share of the posterior sd; z is the largest gap between the two "
-        "samplers' quantiles, in MC errors."
+        f"The worst value over each model's parameters. Trust needs R-hat of at most {MOST_R_HAT}, "
+        f"{LEAST_ESS:,} effective draws (ESS) in bulk and tail, and the second sampler's "
+        "agreement. The Monte Carlo (MC) error of the mean is a share of the posterior sd; z is "
+        "the largest gap between the two samplers' quantiles, in MC errors."
     )
     return Grid(header, rows, caption)
+
+
+def _check_cell(posterior: PosteriorRecord) -> str:
+    if not (check := posterior.cross_check):
+        return agreement(posterior)
+    sampler = "emcee" if check.sampler == "emcee" else "NUTS"
+    return f"{sampler}: {agreement(posterior)} (z {plain(check.worst_z, 2)})"
 
 
 def loo_cells(posterior: PosteriorRecord) -> list[str]:
     """The leave-one-out score, and the worst Pareto k with the count of unreliable rows."""
     if not (loo := posterior.loo):
         return [MISSING, MISSING]
-    unreliable = f" ({counted(loo.unreliable, 'row')} > 0.7)" if loo.unreliable else ""
+    limit = plain(loo.pareto_k_limit, 2)
+    unreliable = f" ({counted(loo.unreliable, 'row')} > {limit})" if loo.unreliable else ""
     return [
         f"{plain(loo.elpd, 4)} ± {plain(loo.se, 2)}",
         plain(loo.worst_pareto_k, 2) + unreliable,
@@ -86,8 +99,10 @@ def loo_cells(posterior: PosteriorRecord) -> list[str]:
 _METHODS = {
     "independence": "Independence Metropolis draws every move from a mixture of Student-t "
     "distributions, fitted to the modes by importance sampling, so modes are weighed by mass.",
-    "hamiltonian": "Hamiltonian Monte Carlo, with a tuned step and metric, is used where no "
-    "mixture of Student-t distributions fits the posterior well enough to propose every move.",
+    "nuts": "The No-U-Turn Sampler (NUTS) of nutpie is used where no mixture of Student-t "
+    "distributions fits the posterior well enough to propose every move. Separate modes get "
+    "separate runs, which are weighed by their evidence.",
+    "hamiltonian": "Hamiltonian Monte Carlo drew from the posterior.",  # In runs of release 0.1.
     "pymc": "The model has discrete variables, so PyMC's own compound sampler drew from it.",
 }
 
@@ -99,7 +114,13 @@ def method_blocks(posteriors: Mapping[str, PosteriorRecord]) -> list[Block]:
     used = [text for method, text in _METHODS.items() if method in methods]
     if any(sampler.climbed for sampler in samplers):
         used.insert(0, "Modes are sought by scoring many spread-out starts and climbing from some.")
-    if any(posterior.cross_check for posterior in posteriors.values()):
+    checkers = {p.cross_check.sampler for p in posteriors.values() if p.cross_check}
+    if "nuts" in checkers:
+        used.append(
+            "Where there are too many dimensions for emcee, or it mixes too slowly, the check is "
+            "an independent run of NUTS, from a search of its own."
+        )
+    if "emcee" in checkers:
         used.append(
             "emcee samples the same density by differential evolution, a fifth of its moves at "
             "full length. Its walkers start from a search of its own, never from the main draws."
@@ -110,7 +131,7 @@ def method_blocks(posteriors: Mapping[str, PosteriorRecord]) -> list[Block]:
             "jumps from a mixture fitted to its own search as well."
         )
     header = ["Model", "Starts (climbed)", "Modes", "Tuning draws", "Burn-in"]
-    header += ["Chains × draws", "Thinning", "emcee walkers × steps", "emcee burn-in"]
+    header += ["Chains × draws", "Thinning", "Check: walkers × steps", "Check: burn-in"]
     rows = []
     for (name, posterior), sampler in zip(posteriors.items(), samplers, strict=True):
         check = posterior.cross_check
@@ -128,6 +149,6 @@ def method_blocks(posteriors: Mapping[str, PosteriorRecord]) -> list[Block]:
             ]
         )
     return [
-        " ".join(["The model is declared in PyMC, and ArviZ gives the diagnostics.", *used]),
+        " ".join(["The model is declared in PyMC. The diagnostics are those of ArviZ.", *used]),
         Grid(header, rows),
     ]

@@ -1,49 +1,42 @@
 """A user's own model in words."""
 
-from bayeswork.inference.records import Estimate, PosteriorRecord
-from bayeswork.records import typed
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from bayeswork.reporting.numbers import aligned, counted, estimate, listed
 from bayeswork.reporting.posterior.text import parameter_grid, verdict
-from bayeswork.result import Record, Result
+
+if TYPE_CHECKING:
+    from bayeswork.analyses.sample import SampleRecord, SampleResult
 
 MOST_PRINTED = 30
 
 
-def summary(result: Result) -> list[str]:
+def summary(result: SampleResult) -> list[str]:
     record = result.record
-    grid = parameter_grid(typed(record, PosteriorRecord))
+    grid = parameter_grid(record, labels=record.labels)
     table = aligned(grid.header, grid.rows[:MOST_PRINTED])
-    if (more := len(record["parameters"]) - MOST_PRINTED) > 0:
+    if (more := len(record.parameters) - MOST_PRINTED) > 0:
         table.append(f"  and {more:,} more")
-    return [
-        f"{record['model']}: {searched(record)}",
-        verdict(typed(record, PosteriorRecord)).text,
-        "",
-        *table,
-        "",
-    ]
+    return [f"{record.model}: {searched(record)}", verdict(record).text, "", *table, ""]
 
 
-def answer(record: Record) -> list[str]:
+def answer(record: SampleRecord) -> list[str]:
     values = [
-        f"{name} is {estimate(typed(record['parameters'][name], Estimate))}"
-        for name in by_interest(record)[:4]
+        f"{record.labels.get(name, name)} is {estimate(summary)}"
+        for name, summary in list(record.parameters.items())[:4]
     ]
-    total = len(record["parameters"])
+    total = len(record.parameters)
     opening = f"Of {total:,} parameters" if total > len(values) else "In the posterior"
     return [f"{opening}, {listed(values)}.", searched(record).capitalize()]
 
 
-def by_interest(record: Record) -> list[str]:
-    """Scalars first: they are usually what a model is about."""
-    return sorted(record["parameters"], key=lambda name: name.endswith("]"))
-
-
-def searched(record: Record) -> str:
-    sampler = record["sampler"]
-    if not sampler["climbed"]:
-        return f"there was no search for modes beyond starting {sampler['chains']} chains apart."
+def searched(record: SampleRecord) -> str:
+    sampler = record.sampler
+    if not sampler.climbed:
+        return f"there was no search for modes beyond starting {sampler.chains} chains apart."
     return (
-        f"a search from {sampler['starts']:,} starts, spread over the prior and beyond, climbed "
-        f"from {sampler['climbed']} and found {counted(sampler['modes'], 'mode')} of note."
+        f"a search from {sampler.starts:,} starts, spread over the prior and beyond, climbed "
+        f"from {sampler.climbed} and found {counted(sampler.modes, 'mode')} of note."
     )

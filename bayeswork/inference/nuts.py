@@ -1,0 +1,148 @@
+"""nutpie's No-U-Turn Sampler on a density. Nothing is compiled for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib import import_module
+from math import ceil
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.errors import InputError
+from bayeswork.parallel import run_tasks
+from bayeswork.runtime import Density
+
+CHAINS = 4
+DRAWS = 1000
+TUNING = 400
+_RETUNING = 200  # For chains that go on from where they stopped.
+_MOST_VALUES = 10_000_000  # In a chain. Longer ones are thinned.
+
+
+class Trace(NamedTuple):
+    """Arrays that start with (chain, draw)."""
+
+    points: Array
+    logp: Array
+    diverging: Array
+    acceptance: Array
+
+
+@dataclass(frozen=True)
+class Run:
+    """`root`, if any, is a square root of the posterior's covariance, as far as that is known."""
+
+    root: Array | None
+    target: float
+    trace: Trace
+    leapfrogs: int
+    tuning: int = TUNING
+
+    @classmethod
+    def start(
+        cls,
+        density: Density,
+        starts: Array,
+        root: Array | None,
+        target: float,
+        rng: np.random.Generator,
+    ) -> Self:
+        return cls(root, target, *_chains(density, starts, root, target, rng, TUNING, DRAWS))
+
+    def lengthened(self, density: Density, rng: np.random.Generator, draws: int) -> Self:
+        ends = self.trace.points[:, -1]
+        more, leapfrogs = _chains(density, ends, self.root, self.target, rng, _RETUNING, draws)
+        trace = Trace(*(np.concatenate(pair, 1) for pair in zip(self.trace, more, strict=True)))
+        return replace(
+            self, trace=trace, leapfrogs=self.leapfrogs + leapfrogs, tuning=self.tuning + _RETUNING
+        )
+
+    @property
+    def thinning(self) -> int:
+        return ceil(self.trace.points[0].size / _MOST_VALUES)
+
+
+def _chains(
+    density: Density,
+    starts: Array,
+    root: Array | None,
+    target: float,
+    rng: np.random.Generator,
+    tuning: int,
+    draws: int,
+) -> tuple[Trace, int]:
+    """A chain from each start, and the leapfrog steps that they took."""
+    # Once here, and not in each worker.
+    import_module("nutpie")
+    density.logp_and_gradient(starts[0])
+
+    def chain(task: tuple[Array, int]) -> tuple[Trace, int]:
+        start, seed = task
+        if root is None:
+            return _chain(density.logp_and_gradient, start, seed, target, tuning, draws)
+
+        def whitened(offset: Array) -> tuple[float, Array]:
+            logp, gradient = density.logp_and_gradient(start + root @ offset)
+            return logp, gradient @ root
+
+        trace, steps = _chain(whitened, np.zeros(len(start)), seed, target, tuning, draws)
+        return trace._replace(points=start + trace.points @ root.T), steps
+
+    tasks = list(zip(starts, rng.integers(2**31, size=len(starts)).tolist(), strict=True))
+    traces, steps = zip(*run_tasks(chain, tasks, label="Sampling"), strict=True)
+    return Trace(*map(np.array, zip(*traces, strict=True))), sum(steps)
+
+
+def _chain(
+    function: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    seed: int,
+    target: float,
+    tuning: int,
+    draws: int,
+) -> tuple[Trace, int]:
+    import nutpie
+    import pyarrow
+    from nutpie.compiled_pyfunc import from_pyfunc
+
+    def near_start(seed: int) -> Array:
+        """nutpie refuses a start with a slope of exactly zero, and asks for another."""
+        return start + 1e-9 * np.random.default_rng(seed).standard_normal(len(start))
+
+    model = from_pyfunc(
+        len(start),
+        lambda: function,
+        lambda *_: lambda point: {"point": point.copy()},
+        [np.dtype(float)],
+        [start.shape],
+        ["point"],
+        make_initial_point_fn=near_start,
+    )
+    # A blocking call would swallow Ctrl-C, and return a part of the chain.
+    sampler = nutpie.sample(
+        model,
+        draws=draws,
+        tune=tuning,
+        chains=1,
+        seed=seed,
+        target_accept=target,
+        progress_bar=False,
+        return_raw_trace=True,
+        blocking=False,
+    )
+    try:
+        values, stats = (pyarrow.record_batch(b[0]) for b in sampler.wait().get_arrow_trace())
+    except RuntimeError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"The NUTS sampler could not follow this model: {cause}.") from error
+    except KeyboardInterrupt:
+        sampler.cancel()
+        raise
+    points = values.column("point").flatten().to_numpy().reshape(-1, len(start))
+    logp, diverging, acceptance, steps = (
+        stats.column(name).to_numpy(zero_copy_only=False)
+        for name in ("logp", "diverging", "mean_tree_accept", "n_steps")
+    )
+    trace = Trace(*(column[tuning:].copy() for column in (points, logp, diverging, acceptance)))
+    return trace, int(steps.sum())

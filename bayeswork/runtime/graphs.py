@@ -1,0 +1,147 @@
+"""The graphs that inference needs of a PyMC model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.initial_point import make_initial_point_expression
+from pymc.logprob.transforms import CircularTransform
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
+from pytensor.compile import SharedVariable
+from pytensor.gradient import NullTypeGradError
+from pytensor.graph import FunctionGraph, Variable, graph_replace
+from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph.traversal import ancestors
+from pytensor.scalar.loop import ScalarLoop
+
+from bayeswork.runtime.density import ROW, CompiledModel
+from bayeswork.runtime.reference import Graph, PymcProgram
+
+CENTRE = "centre of "  # The data that say where an angle's one turn is centred.
+
+
+def reference_model(model: pm.Model) -> CompiledModel:
+    """The model as PyMC evaluates it. Its `pm.Data` become arguments, so it serves every table."""
+    shared = [variable for variable in model.data_vars if isinstance(variable, SharedVariable)]
+    stand_ins = {variable: variable.type(variable.name) for variable in shared}
+    angles = _Angles(model)
+    data = {variable.name: variable.get_value() for variable in shared} | angles.data()
+    # Vectorised, one check would speak for the whole batch, so they must become switches first.
+    checks = (
+        local_check_parameter_to_ninf_switch if model.check_bounds else local_remove_check_parameter
+    )
+
+    def program(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> PymcProgram:
+        replaced = graph_replace(list(outputs.values()), stand_ins, strict=False)
+        graph = FunctionGraph(outputs=replaced, clone=True, copy_inputs=False)
+        in2out(checks).rewrite(graph)
+        arguments = [*stand_ins.values(), *angles.centres.values()]
+        named = dict(zip(outputs, graph.outputs, strict=True))
+        return PymcProgram(Graph(inputs, arguments, named), {n: i for i, n in enumerate(named)})
+
+    values, logp = angles.values, angles.unrolled([model.logp()])[0] + angles.log_jacobian()
+    derived = [*model.deterministics, *model.potentials]
+    named = [*model.free_RVs, *derived]
+    on_values = dict(zip(named, angles.unrolled(model.replace_rvs_by_values(named)), strict=True))
+    by_row = [v for v in derived if ROW in model.named_vars_to_dims.get(v.name, ())]
+    reported = [v for v in named if v not in by_row and v not in model.potentials]
+    per_row = {v.name: on_values[v] for v in by_row}
+    if model.observed_RVs:
+        terms = angles.unrolled(model.logp(model.observed_RVs, sum=False))
+        per_row["log_likelihood"] = pt.concatenate([term.ravel() for term in terms])
+
+    gradient = _gradient(logp, values)
+    both = None if gradient is None else program(values, {"logp": logp, "gradient": gradient})
+    # NumPy has no quick form of some special functions' derivatives; finite differences are faster.
+    quick = None if gradient is None or _iterates(gradient) else both
+    natural = {rv: rv.type() for rv in model.free_RVs}
+    return CompiledModel(
+        free=[variable.name for variable in model.free_RVs],
+        data=data,
+        initial=program([], angles.rolled(_initial_point(model))),
+        pack=program(list(natural.values()), angles.rolled(_unconstrained(model, natural))),
+        logp=replace(quick, outputs={"logp": 0}) if quick else program(values, {"logp": logp}),
+        gradient=quick and replace(quick, outputs={"gradient": 1}),
+        leapfrog=both and replace(both, batched=False),
+        parameters=program(values, {v.name: on_values[v] for v in reported}),
+        per_row={name: program(values, {name: graph}) for name, graph in per_row.items()},
+    )
+
+
+class _Angles:
+    """PyMC lets an angle run on for ever, which repeats every mode and has no evidence.
+
+    Here one turn around a centre is stretched over the whole line.
+    """
+
+    def __init__(self, model: pm.Model) -> None:
+        self._model = model
+        self._old = {
+            rv.name: model.rvs_to_values[rv]
+            for rv in model.free_RVs
+            if isinstance(model.rvs_to_transforms[rv], CircularTransform)
+        }
+        self._new = {value: value.type(value.name) for value in self._old.values()}
+        self.centres = {name: value.type(CENTRE + name) for name, value in self._old.items()}
+        self.values = [self._new.get(value, value) for value in model.value_vars]
+
+    def data(self) -> dict[str, np.ndarray]:
+        shapes = self._model.eval_rv_shapes() if self.centres else {}
+        return {v.name: np.zeros(shapes[name], v.dtype) for name, v in self.centres.items()}
+
+    def unrolled(self, graphs: Sequence[Variable]) -> list[Variable]:
+        turns = {
+            old: (self.centres[name] + np.pi * pt.tanh(self._new[old] / 2)).astype(old.dtype)
+            for name, old in self._old.items()
+        }
+        return graph_replace(list(graphs), turns, strict=False)
+
+    def log_jacobian(self) -> Variable:
+        terms = (np.log(2 * np.pi) - pt.softplus(v) - pt.softplus(-v) for v in self._new.values())
+        return sum(term.sum() for term in terms)
+
+    def rolled(self, point: dict[str, Variable]) -> dict[str, Variable]:
+        halves = {name: pt.tan((point[name] - at) / 2) for name, at in self.centres.items()}
+        # The far end of the turn is at infinity, and an angle may be told to start there.
+        shares = {name: pt.arctan(half) * (2 - 1e-6) / np.pi for name, half in halves.items()}
+        return point | {name: 2 * pt.arctanh(share) for name, share in shares.items()}
+
+
+def _initial_point(model: pm.Model) -> dict[str, Variable]:
+    point = make_initial_point_expression(
+        free_rvs=model.free_RVs,
+        rvs_to_transforms=model.rvs_to_transforms,
+        initval_strategies=model.rvs_to_initial_values,
+        return_transformed=True,
+    )
+    # PyMC works on copies of the data, which would keep the values that they were declared with.
+    data = {variable.name: variable for variable in model.data_vars}
+    copies = [v for v in ancestors(point) if isinstance(v, SharedVariable) and v.name in data]
+    point = graph_replace(point, {v: data[v.name] for v in copies if v is not data[v.name]})
+    return {rv.name: value for rv, value in zip(model.free_RVs, point, strict=True)}
+
+
+def _unconstrained(model: pm.Model, natural: Mapping[Variable, Variable]) -> dict[str, Variable]:
+    forward = [
+        rv
+        if (transform := model.rvs_to_transforms[rv]) is None
+        else transform.forward(rv, *rv.owner.inputs)
+        for rv in natural
+    ]
+    forward = graph_replace([value.copy() for value in forward], dict(natural), strict=False)
+    return {rv.name: value for rv, value in zip(natural, forward, strict=True)}
+
+
+def _gradient(logp: Variable, values: Sequence[Variable]) -> Variable | None:
+    try:
+        slopes = pt.grad(pm.pytensorf.rewrite_pregrad(logp), values, disconnected_inputs="ignore")
+    except (NotImplementedError, NullTypeGradError):
+        return None
+    return pt.concatenate([slope.ravel() for slope in slopes])
+
+
+def _iterates(graph: Variable) -> bool:
+    ops = (variable.owner.op for variable in ancestors([graph]) if variable.owner)
+    return any(isinstance(getattr(op, "scalar_op", None), ScalarLoop) for op in ops)

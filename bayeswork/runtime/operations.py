@@ -1,0 +1,164 @@
+"""PyTensor's operations that no single NumPy function does."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from bayeswork.arrays import Array
+
+type Pattern = Sequence[int | slice]  # An index, in which each number is the place of an argument.
+
+
+def softplus(x: Array) -> Array:
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+def log_add_exp(a: Array, b: Array) -> Array:
+    """`np.logaddexp` at twice the speed; it is most of the cost of a mixture."""
+    larger, factors = _larger_and_factors(a, b)
+    return larger + np.log(factors)
+
+
+def sum_log_add_exp(a: Array, b: Array) -> Array:
+    """Its sum over the last axis, with one log for a thousand factors, which cannot overflow."""
+    larger, factors = _larger_and_factors(a, b)
+    products = np.multiply.reduceat(factors, np.arange(0, factors.shape[-1], 1000), axis=-1)
+    return larger.sum(axis=-1) + np.log(products).sum(axis=-1)
+
+
+def _larger_and_factors(a: Array, b: Array) -> tuple[Array, Array]:
+    larger = np.maximum(a, b)
+    return larger, 1 + np.exp(np.fmax(np.minimum(a, b) - larger, -40.0))
+
+
+def reduced(ufunc: np.ufunc, axis: tuple[int, ...] | None, dtype: str, x: Array) -> Array:
+    """NumPy is ten times slower than need be along a short last axis, such as a mixture's."""
+    if axis == (x.ndim - 1,) and 1 < x.shape[-1] <= 8 and x.size > 500 and x.dtype == dtype:
+        return reduce(ufunc, np.moveaxis(x, -1, 0))
+    return ufunc.reduce(x, axis, dtype)
+
+
+def solve_triangular(lower: bool, b_ndim: int, a: Array, b: Array) -> Array:
+    """By substitution, for a whole batch at once. Every multivariate normal needs it."""
+    b = b[..., None] if b_ndim == 1 else b
+    solved = np.zeros(np.broadcast_shapes((*a.shape[:-1], 1), b.shape))
+    rows = range(a.shape[-1])
+    for row in rows if lower else reversed(rows):
+        known = slice(row) if lower else slice(row + 1, None)
+        rest = np.einsum("...k,...kc->...c", a[..., row, known], solved[..., known, :])
+        solved[..., row, :] = (b[..., row, :] - rest) / a[..., row, row, None]
+    return solved[..., 0] if b_ndim == 1 else solved
+
+
+def second(first: Array, value: Array) -> Array:
+    return np.broadcast_arrays(first, value)[1]
+
+
+def allocate(value: Array, *shape: int) -> Array:
+    return np.broadcast_to(value, shape)
+
+
+def vector(dtype: str, *items: Any) -> Array:
+    return np.array(items, dtype)
+
+
+def shape(x: Array) -> Array:
+    return np.array(np.shape(x), np.int64)
+
+
+def length(axis: int, x: Array) -> np.int64:
+    return np.int64(np.shape(x)[axis])
+
+
+def shuffled(order: tuple[int, ...], kept: int, added: Sequence[int], x: Array) -> Array:
+    x = np.transpose(x, order)
+    lengths = list(x.shape[:kept])
+    for axis in added:
+        lengths.insert(axis, 1)
+    return x.reshape(lengths)
+
+
+def cast(dtype: str, x: Array) -> Array:
+    return np.asarray(x, dtype)[()]
+
+
+def clip(x: Array, low: Array, high: Array) -> Array:
+    """Where the bounds cross, `np.clip` always gives `high`."""
+    return np.where(x < low, low, np.where(x > high, high, x))
+
+
+def log1mexp(x: Array) -> Array:
+    return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
+
+
+def matmul(a: Array, b: Array) -> Array:
+    """A batch of vectors times one matrix is a single product, which reads the matrix once."""
+    if a.ndim == b.ndim == 3:
+        if len(a) == 1 and b.shape[2] == 1:
+            return (b[..., 0] @ a[0].T)[..., None]
+        if len(b) == 1 and a.shape[1] == 1:
+            return (a[:, 0] @ b[0])[:, None]
+    return a @ b
+
+
+def join(batch: int, axis: int, *parts: Array) -> Array:
+    """The first `batch` axes run over draws, and some parts may have only one draw."""
+    if batch:
+        draws = np.broadcast_shapes(*(part.shape[:batch] for part in parts))
+        parts = tuple(np.broadcast_to(part, draws + part.shape[batch:]) for part in parts)
+    return np.concatenate(parts, batch + axis)
+
+
+def split(axis: int, x: Array, lengths: Array) -> list[Array]:
+    return np.split(x, np.cumsum(lengths)[:-1], axis)
+
+
+def zeros(dtype: str, *shape: int) -> Array:
+    return np.zeros(shape, dtype)
+
+
+def asserted(value: Array, *conditions: Array) -> Array:
+    if not all(conditions):
+        raise ValueError("An assertion in the model does not hold.")
+    return value
+
+
+def take(axis: int, x: Array, places: Array) -> Array:
+    return np.take(x, places, axis)
+
+
+def indexed(pattern: Pattern, x: Array, *values: Any) -> Array:
+    return x[_index(pattern, values)]
+
+
+def assigned(pattern: Pattern, x: Array, y: Array, *values: Any) -> Array:
+    result = x.copy()
+    result[_index(pattern, values)] = y
+    return result
+
+
+def incremented(pattern: Pattern, x: Array, y: Array, *values: Any) -> Array:
+    """For an index that names each element once."""
+    result = x.copy()
+    result[_index(pattern, values)] += y
+    return result
+
+
+def accumulated(pattern: Pattern, x: Array, y: Array, *values: Any) -> Array:
+    """`np.add.at`, at the speed of `np.bincount`. It is the gradient of `effects[group]`."""
+    places = np.arange(x.size).reshape(x.shape)[_index(pattern, values)]
+    y = y if y.shape == places.shape else np.broadcast_to(y, places.shape)
+    return x + np.bincount(places.ravel(), y.ravel(), x.size).reshape(x.shape)
+
+
+def _index(pattern: Pattern, values: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(
+        [
+            slice(*[None if end is None else values[end] for end in (at.start, at.stop, at.step)])
+            if isinstance(at, slice)
+            else values[at]
+            for at in pattern
+        ]
+    )
