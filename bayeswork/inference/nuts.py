@@ -9,7 +9,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.errors import InputError
 from bayeswork.parallel import run_tasks
 from bayeswork.runtime import Density
 
@@ -18,6 +17,10 @@ DRAWS = 1000
 TUNING = 400
 _RETUNING = 200  # For chains that go on from where they stopped.
 _MOST_VALUES = 10_000_000  # In a chain. Longer ones are thinned.
+
+
+class SamplerError(Exception):
+    """nutpie gave up, as it does where the density is flat along a parameter."""
 
 
 class Trace(NamedTuple):
@@ -135,7 +138,7 @@ def _chain(
         values, stats = (pyarrow.record_batch(b[0]) for b in sampler.wait().get_arrow_trace())
     except RuntimeError as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"The NUTS sampler could not follow this model: {cause}.") from error
+        raise SamplerError(f"NUTS could not follow this model ({cause})") from error
     except KeyboardInterrupt:
         sampler.cancel()
         raise

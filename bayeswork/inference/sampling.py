@@ -6,10 +6,12 @@ from math import ceil
 
 import numpy as np
 
+from bayeswork.errors import InputError
 from bayeswork.inference import independence, regions
 from bayeswork.inference.chains import Chains
 from bayeswork.inference.diagnostics import LEAST_ESS, diverged
 from bayeswork.inference.modes import Search
+from bayeswork.inference.nuts import SamplerError
 from bayeswork.inference.posterior import Posterior, diagnosed
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, Weighted, improved, tuned
@@ -34,37 +36,48 @@ def attempts(
     problem: Problem, found: Search, rng: np.random.Generator, *, nuts: bool
 ) -> Iterator[Posterior]:
     """At least one posterior, and a more costly one each time that the caller asks again."""
+    if not found.resolvable:
+        yield _flawed(problem, found, rng, _UNRESOLVABLE)
+        return
     if found.modes is not None:
-        mixture = Mixture.around(found.modes)
-        if found.resolvable:
-            yield from _by_independence(problem, found, mixture, rng)
-        if not (found.resolvable and nuts):
-            sample = mixture.draw(problem.density, rng, _proposals(problem.density, 0.0))
-            flaw = _UNEVEN if found.resolvable else _UNRESOLVABLE
-            yield _judged(problem, found, replace(independence.walk(sample, rng), flaw=flaw))
-            return
-    yield from by_nuts(problem, found, rng)
+        yield from _by_independence(problem, found, Mixture.around(found.modes), rng)
+    if nuts or found.modes is None:
+        yield from by_nuts(problem, found, rng)
+    else:
+        yield _flawed(problem, found, rng, _UNEVEN)
 
 
 def by_nuts(problem: Problem, found: Search, rng: np.random.Generator) -> Iterator[Posterior]:
     """Lengthen a run while that can earn trust; otherwise tune again, for finer steps."""
     density, leapfrogs = problem.density, 0
     for acceptance, guided in _NUTS_TUNINGS:
-        explored = regions.explore(problem, found, rng, acceptance, guided=guided)
-        while True:
-            chains = explored.chains(rng)
-            yield (posterior := _judged(problem, found, chains))
-            growth = max(_AIMED_ESS / max(posterior.ess, 1), 1.6)
-            if (
-                explored.length * growth > _MOST_NUTS_DRAWS
-                or leapfrogs + explored.leapfrogs * growth > _MOST_LEAPFROGS
-                or diverged(chains.diverging)
-            ):
-                break
-            explored = explored.lengthened(density, rng, ceil(explored.length * (growth - 1)))
+        try:
+            explored = regions.explore(problem, found, rng, acceptance, guided=guided)
+            while True:
+                chains = explored.chains(rng)
+                yield (posterior := _judged(problem, found, chains))
+                growth = max(_AIMED_ESS / max(posterior.ess, 1), 1.6)
+                if (
+                    explored.length * growth > _MOST_NUTS_DRAWS
+                    or leapfrogs + explored.leapfrogs * growth > _MOST_LEAPFROGS
+                    or diverged(chains.diverging)
+                ):
+                    break
+                explored = explored.lengthened(density, rng, ceil(explored.length * (growth - 1)))
+        except SamplerError as error:
+            yield _flawed(problem, found, rng, str(error))
+            continue
         leapfrogs += explored.leapfrogs
         if leapfrogs > _MOST_LEAPFROGS / 2:
             return
+
+
+def _flawed(problem: Problem, found: Search, rng: np.random.Generator, flaw: str) -> Posterior:
+    """Where no sampler serves: draws around the modes, which only show where the posterior is."""
+    if found.modes is None:
+        raise InputError(f"There are no draws, because {flaw}.")
+    sample = Mixture.around(found.modes).draw(problem.density, rng, _proposals(problem.density, 0))
+    return _judged(problem, found, replace(independence.walk(sample, rng), flaw=flaw))
 
 
 def _by_independence(

@@ -308,6 +308,9 @@ class _Perform:
         self.node = Apply(node.op, inputs, [variable.type() for variable in node.outputs])
         self.thunk: Any = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Perform, (self.node,)  # A thunk cannot be pickled.
+
     def __call__(self, *values: Any) -> list[Any]:
         with self.lock:
             return self._run(values)
