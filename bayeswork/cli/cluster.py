@@ -25,6 +25,7 @@ from bayeswork.cli.common import CommaList, output_options, reading_options, run
     type=float,
     help="The density kernel's width, as a share of the table's spread. [default: Scott's rule]",
 )
+@click.option("--keep-wild", is_flag=True, help="Cluster values such as -999 like any other.")
 @reading_options
 @output_options
 def command(table: str, **options: Any) -> None:

@@ -5,8 +5,8 @@ import pytest
 from cluster.simulated import as_table, separate
 from sklearn.mixture import GaussianMixture
 
+from bayeswork.analyses.cluster.fits import best_fits
 from bayeswork.analyses.cluster.inputs import prepare
-from bayeswork.analyses.cluster.whole import best_fits
 from bayeswork.baselines.clusters.fitting import maximum_likelihood
 from bayeswork.baselines.clusters.gaussians import Mixture, matching
 from bayeswork.tables import read_table
@@ -14,11 +14,11 @@ from bayeswork.tables import read_table
 
 def inputs_of(source):
     table = read_table(source)
-    return prepare(table, table.numeric_names(), None)
+    return prepare(table, table.numeric_names(), None, keep_wild=True)
 
 
 def chosen_k(points):
-    return best_fits(inputs_of(as_table(points)), "auto")[1]["best"]
+    return best_fits(inputs_of(as_table(points)), None)[1].best
 
 
 @pytest.mark.parametrize("k", [1, 3, 5])
@@ -73,7 +73,7 @@ def test_a_wild_row_gets_a_component_and_spoils_no_other(wild):
     points = rng.normal(size=(300, 2)) + np.repeat([[0], [8]], 150, axis=0)
     points[0] = wild
     inputs = inputs_of(as_table(points))
-    best = inputs.in_units(best_fits(inputs, "auto")[0][0])
+    best = inputs.in_units(best_fits(inputs, None)[0][0])
     assert len(best.weights) == 3
     np.testing.assert_allclose(best.covariances[best.weights > 0.1], [np.eye(2)] * 2, atol=0.35)
 
@@ -81,7 +81,9 @@ def test_a_wild_row_gets_a_component_and_spoils_no_other(wild):
 @pytest.mark.parametrize(("k", "size"), [(1, 2), (2, 1), (3, 3)])
 def test_maximum_likelihood_equals_scikit_learn(k, size):
     inputs = inputs_of(as_table(separate(k, size, 400, gap=4)[0]))
-    fit, score, guarded = maximum_likelihood(best_fits(inputs, k)[0], inputs.points, inputs.blur)
+    fit, score, guarded = maximum_likelihood(
+        best_fits(inputs, k)[0], inputs.points, inputs.rounding
+    )
     peer = GaussianMixture(k, reg_covar=0, tol=1e-12, n_init=3, max_iter=2000, random_state=0)
     peer.fit(inputs.points)
     assert not guarded and score == pytest.approx(400 * peer.score(inputs.points), abs=1e-5)
@@ -92,7 +94,7 @@ def test_maximum_likelihood_equals_scikit_learn(k, size):
 @pytest.mark.parametrize("k", [4, 6, 8])
 def test_maximum_likelihood_does_not_collapse_on_the_geyser(k):
     inputs = inputs_of("example:geyser")
-    fit = maximum_likelihood(best_fits(inputs, k)[0], inputs.points, inputs.blur)[0]
+    fit = maximum_likelihood(best_fits(inputs, k)[0], inputs.points, inputs.rounding)[0]
     fit = inputs.in_units(fit)
     near_the_heap = np.abs(fit.means[:, 1] - 4) < 0.1
     assert (fit.covariances[near_the_heap, 1, 1] > 0.1**2).all()

@@ -44,12 +44,12 @@ def test_geyser_matches_the_reference(geyser):
 
 
 def test_geyser_posterior_is_trusted_and_near_maximum_likelihood(geyser):
-    assert geyser.trusted and geyser.record["cross_check"]["agrees"]
-    assert round(geyser.record["split"]["value"], 2) == 2.99
-    for index, part in enumerate(geyser.record["ml"]["components"]):
+    assert geyser.trusted and geyser.to_dict()["cross_check"]["agrees"]
+    assert round(geyser.to_dict()["split"]["value"], 2) == 2.99
+    for index, part in enumerate(geyser.to_dict()["ml"]["components"]):
         for name, values in [("mean", part["mean"]), ("sd", np.diag(part["covariance"]) ** 0.5)]:
             for column, value in enumerate(values):
-                summary = geyser.record["parameters"][f"{name}[{index},{column}]"]
+                summary = geyser.to_dict()["parameters"][f"{name}[{index},{column}]"]
                 assert summary["q05"] < value < summary["q95"]
     np.testing.assert_allclose(geyser.membership.sum(axis=1), 1)
     assert np.mean(geyser.labels == 1 + (geyser.points["x1"] > 2.99)) > 0.98
@@ -66,7 +66,7 @@ def assert_same_posterior(result, geyser, scale=1, offset=0, columns=(0, 1)):
         sds = (np.sqrt(np.diag(part["covariance"])) / scale)[list(columns)]
         for name, values in [("mean", means), ("sd", sds)]:
             for column, value in enumerate(values):
-                summary = geyser.record["parameters"][f"{name}[{index},{column}]"]
+                summary = geyser.to_dict()["parameters"][f"{name}[{index},{column}]"]
                 assert value == pytest.approx(summary["mean"], abs=0.2 * summary["sd"])
 
 
@@ -77,10 +77,10 @@ def test_units_and_offsets_change_nothing(geyser, frame, scale, offset):
     result = bayeswork.cluster(frame * scale + offset, k=2, check=False)
     assert result.trusted and (result.labels != geyser.labels).sum() <= 1
     assert_same_posterior(result, geyser, scale, offset)
-    peaks = (stacked(result.record["kde"]["maxima"], "location") - offset) / scale
-    np.testing.assert_allclose(peaks, stacked(geyser.record["kde"]["maxima"], "location"), 1e-5)
+    peaks = (stacked(result.to_dict()["kde"]["maxima"], "location") - offset) / scale
+    np.testing.assert_allclose(peaks, stacked(geyser.to_dict()["kde"]["maxima"], "location"), 1e-5)
     shift = len(frame) * np.log(np.broadcast_to(scale, 2)).sum()
-    assert result.record["ml"]["log_likelihood"] + shift == pytest.approx(-1263.2035, abs=1e-3)
+    assert result.to_dict()["ml"]["log_likelihood"] + shift == pytest.approx(-1263.2035, abs=1e-3)
 
 
 def test_column_order_changes_nothing(geyser, frame):
@@ -108,7 +108,7 @@ def test_components_that_share_a_first_coordinate_keep_their_labels():
         np.testing.assert_allclose(
             means[result.labels[[0, -1]].astype(int) - 1, 1], [0, 8], atol=0.1
         )
-        assert result.record["parameters"]["mean[1,1]"]["mean"] == pytest.approx(means[1, 1])
+        assert result.to_dict()["parameters"]["mean[1,1]"]["mean"] == pytest.approx(means[1, 1])
 
 
 def test_no_component_collapses_onto_a_heap():
@@ -130,7 +130,7 @@ def test_a_narrow_cluster_beside_a_wide_one_keeps_its_width():
 def test_galaxies(tmp_path, check_page):
     result = bayeswork.cluster("example:galaxies")
     assert result.trusted and [part["count"] for part in result.components] == [7, 72, 3]
-    assert len(result.record["selection"]["candidates"]) == 8
+    assert len(result.to_dict()["selection"]["candidates"]) == 8
     page = check_page(result.save(tmp_path) / "report.html", figures=7)
     assert "3 Gaussian components fit best" in page
 
@@ -139,7 +139,7 @@ def test_many_columns_with_odd_names(tmp_path, check_page):
     names = ["flux [erg/s]", "$ per kg", "draw", "température", "<b>x</b>", "=1+1", "label"]
     points, labels = separate(2, len(names), 600)
     result = bayeswork.cluster(dict(zip(names, points.T, strict=True)), k=2)
-    assert result.trusted and "72 dimensions" in result.record["unchecked"]
+    assert result.trusted and "72 dimensions" in result.to_dict()["unchecked"]
     assert len(set(zip(labels, result.labels, strict=True))) == 2
     page = check_page(result.save(tmp_path) / "report.html", figures=6)
     assert all(name in page for name in names)
@@ -158,8 +158,8 @@ def test_the_stated_command_repeats_the_run(cli):
     first = bayeswork.cluster(
         "example:geyser", columns=[2, 1], k=2, split="waiting=68.5", bandwidth=0.5, check=False
     )
-    assert first.record["split"]["clusters"][0]["count"] == (first.points["x2"] < 68.5).sum()
-    assert first.record["kde"]["factor"] == 0.5
+    assert first.to_dict()["split"]["clusters"][0]["count"] == (first.points["x2"] < 68.5).sum()
+    assert first.to_dict()["kde"]["factor"] == 0.5
     command = shlex.split(first.page().sections[-1].blocks[-1].text)
     again = cli(*command[1:], "--no-report", "--json")
     assert again.returncode == 0 and json.loads(again.stdout) == first.to_dict()

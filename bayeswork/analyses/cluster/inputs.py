@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeswork.analyses.sentinels import drop_sentinels
 from bayeswork.arrays import Array
 from bayeswork.baselines.clusters.gaussians import Mixture
 from bayeswork.baselines.clusters.ties import Ties, find_ties
@@ -24,8 +25,8 @@ _RESOLUTION = 1e-5
 class Inputs:
     """`values` are the selection's rows, sorted by `order` so that their own cannot matter.
 
-    `points` are the same less `centre` and over `scale`. `blur` is in these units too: the variance
-    of the interval that each value stands for. `ties` is in the user's.
+    `points` are the same less `centre` and over `scale`. `rounding` is in these units too: the
+    variance of the interval that each value stands for. `ties` is in the user's.
     """
 
     selection: Selection
@@ -34,7 +35,7 @@ class Inputs:
     centre: Array
     scale: Array
     points: Array
-    blur: Array
+    rounding: Array
     ties: Ties
     most_components: int
 
@@ -51,7 +52,7 @@ class Inputs:
         return self.selection.per_row(values[self.order.argsort()])
 
 
-def prepare(table: Table, names: list[str], k: int | None) -> Inputs:
+def prepare(table: Table, names: list[str], k: int | None, *, keep_wild: bool = False) -> Inputs:
     if len(names) > MOST_COLUMNS:
         raise InputError(
             f"Clustering takes at most {MOST_COLUMNS} columns, not {len(names)}. "
@@ -60,7 +61,9 @@ def prepare(table: Table, names: list[str], k: int | None) -> Inputs:
     if len(table) > MOST_ROWS:
         raise InputError(f"Clustering takes at most {MOST_ROWS:,} rows, not {len(table):,}.")
     roles = {str(place): name for place, name in enumerate(names, 1)}
-    selection = select(table, roles, min_rows=max(LEAST_ROWS, len(names) + 2))
+    least = max(LEAST_ROWS, len(names) + 2)
+    selection = select(table, roles, min_rows=least)
+    selection = drop_sentinels(selection, roles, keep_wild=keep_wild, min_rows=least)
     for role in roles:
         selection.require_spread(role)
     values = np.column_stack(list(selection.values.values()))
@@ -74,8 +77,8 @@ def prepare(table: Table, names: list[str], k: int | None) -> Inputs:
     points = offsets / scale
     _require_independent(points, names)
     ties = find_ties(values)
-    blur = np.maximum(ties.widths / scale, _RESOLUTION * np.abs(points)) ** 2 / 12
-    return Inputs(selection, order, values, centre, scale, points, blur, ties, most)
+    rounding = np.maximum(ties.widths / scale, _RESOLUTION * np.abs(points)) ** 2 / 12
+    return Inputs(selection, order, values, centre, scale, points, rounding, ties, most)
 
 
 def _most_components(ordered: Array, k: int | None) -> int:

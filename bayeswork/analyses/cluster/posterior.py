@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeswork.analyses.cluster.problem import Setting
+from bayeswork.analyses.cluster.problem import BayesianMixture
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.clusters.gaussians import Mixture
 from bayeswork.inference import Posterior, infer
@@ -19,16 +19,19 @@ _MOST_DRIFT = 0.05  # In log density, over the posterior.
 _ELEMENT = re.compile(r"(?<=\w\[)\d+")
 
 
-def sample(setting: Setting, *, check: bool, seed: int) -> tuple[Posterior, Array]:
-    """The posterior and each row's membership, with components by increasing first coordinate."""
-    terms = len(setting.inputs.points) * setting.fits.weights.shape[1]
-    problem = setting.problem(settle=terms > _SETTLE_FROM)
+def sample(model: BayesianMixture, *, check: bool, seed: int) -> tuple[Posterior, Array, Array]:
+    """The posterior and each row's membership, with components by increasing first coordinate.
+
+    The last item gives the place in the model's fits of each component.
+    """
+    terms = len(model.inputs.points) * model.fits.weights.shape[1]
+    problem = model.problem(settle=terms > _SETTLE_FROM)
     posterior = infer(problem, seed=seed, check=check, loo=False)
-    if terms > _SETTLE_FROM and _drift(problem.density, setting.density(), posterior) > _MOST_DRIFT:
-        posterior = infer(setting.problem(settle=False), seed=seed, check=check, loo=False)
-    membership = setting.membership(posterior.some_points(int(np.clip(2e7 / terms, 40, 2000))))
+    if terms > _SETTLE_FROM and _drift(problem.density, model.density(), posterior) > _MOST_DRIFT:
+        posterior = infer(model.problem(settle=False), seed=seed, check=check, loo=False)
+    membership = model.membership(posterior.some_points(int(np.clip(2e7 / terms, 40, 2000))))
     order = posterior.draws["mean"][..., 0].mean(axis=(0, 1)).argsort()
-    return _renumbered(posterior, order), membership[:, order]
+    return _renumbered(posterior, order), membership[:, order], order
 
 
 def _drift(used: Density, whole: Density, posterior: Posterior) -> float:

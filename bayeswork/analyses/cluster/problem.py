@@ -6,6 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from bayeswork.analyses.cluster.inputs import Inputs
+from bayeswork.analyses.cluster.result import Priors
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.clusters.gaussians import (
     Mixture,
@@ -19,7 +20,7 @@ from bayeswork.runtime import Density, compiled
 
 CONCENTRATION = 2.0
 PRIOR_ROWS = 2.0  # What the typical covariance counts for, in each component's own.
-# A row loses (GUARD * blur * precision)^4 in log likelihood: nothing to speak of in a component
+# A row loses (GUARD * rounding * precision)^4 in log likelihood: next to nothing in a component
 # that is wider than the row's rounding, and more than ties can repay in one that is narrower.
 GUARD = 1.7
 _SKETCH_ROWS = 1500
@@ -27,7 +28,7 @@ _MANY_DIMENSIONS = 64  # Beyond this a climb is dear, and one from each fit is e
 
 
 @dataclass(frozen=True)
-class Setting:
+class BayesianMixture:
     """`fits` are rival mixtures of the inputs' points. The best is first, and sets the labels."""
 
     inputs: Inputs
@@ -45,6 +46,15 @@ class Setting:
         """The sd of the means' prior, in the table's own sds: enough to reach every row."""
         offsets = np.linalg.solve(self._spread, (self.inputs.points - self._middle).T)
         return max(2.0, float(np.hypot.reduce(offsets, initial=0).max()) / 2)
+
+    @property
+    def priors(self) -> Priors:
+        return Priors(
+            concentration=CONCENTRATION,
+            breadth=self.breadth,
+            prior_rows=PRIOR_ROWS,
+            typical_covariance=self.typical * np.outer(self.inputs.scale, self.inputs.scale),
+        )
 
     def problem(self, *, settle: bool) -> Problem:
         """`settle` sums the rows whose component is beyond doubt once, not for every draw."""
@@ -99,7 +109,7 @@ class Setting:
 
     @cached_property
     def _features(self) -> Array:
-        guards = (GUARD * self.inputs.blur.T) ** 4
+        guards = (GUARD * self.inputs.rounding.T) ** 4
         return np.vstack([quadratic_features(self.inputs.points @ self._whiten.T), guards])
 
     def _places(self, means: Array) -> Array:
@@ -111,12 +121,12 @@ class Setting:
         Leaving out their other terms moves the log posterior by the change in their total doubt.
         """
         features = quadratic_features(self.inputs.points)
-        claims = np.ones(())
+        shares = np.ones(())
         for index in range(len(self._counts)):
-            claims = np.minimum(claims, self.fits[index].claims(features)[0])
-        doubts = 1 - claims.max(axis=0)
+            shares = np.minimum(shares, self.fits[index].responsibilities(features)[0])
+        doubts = 1 - shares.max(axis=0)
         order = doubts.argsort()
-        owners = claims.argmax(axis=0)
+        owners = shares.argmax(axis=0)
         owners[order[doubts[order].cumsum() > 1e-3 * np.sqrt(self._counts.min())]] = -1
         owners[order[-1]] = -1
         return owners

@@ -1,4 +1,4 @@
-"""The table's shape with no model: its density, the peaks of that and the hard split."""
+"""The table's shape: its density, the peaks of that, its clouds and the hard split."""
 
 from itertools import combinations
 
@@ -7,12 +7,13 @@ import pandas as pd
 
 from bayeswork.analyses.cluster.inputs import Inputs
 from bayeswork.analyses.cluster.options import Cut
+from bayeswork.analyses.cluster.result import Component, DensitySummary, Peak, Split, View
 from bayeswork.arrays import Array
 from bayeswork.baselines.clusters.density import KernelDensity
-from bayeswork.baselines.clusters.gaussians import Mixture
+from bayeswork.baselines.clusters.gaussians import Mixture, quadratic_features
+from bayeswork.baselines.clusters.merging import find_clusters
 from bayeswork.baselines.clusters.split import boundary, sides
 from bayeswork.errors import InputError
-from bayeswork.result import Record
 from bayeswork.wording import counted, quoted
 
 _CURVE_POINTS = 300
@@ -26,22 +27,38 @@ def _density(inputs: Inputs, factor: float | None, column: int | None = None) ->
     return KernelDensity.of(inputs.points[:, columns], steps[columns], factor)
 
 
-def density_record(inputs: Inputs, factor: float | None) -> Record:
+def clusters_of(inputs: Inputs, fit: Mixture) -> Array:
+    """A number for each component of the fit, which those of one cluster share."""
+    return find_clusters(fit, inputs.points, inputs.rounding)
+
+
+def density_summary(
+    inputs: Inputs, factor: float | None, fit: Mixture, clusters: Array
+) -> DensitySummary:
+    """A maximum is a peak if it is prominent, or is the highest in its cluster."""
     density = _density(inputs, factor)
     peaks = density.peaks()
-    locations = inputs.centre + inputs.scale * peaks.locations
-    found = zip(locations, peaks.densities / inputs.scale.prod(), peaks.rows.tolist(), strict=True)
-    return {
-        "factor": density.factor,
-        "widened": density.widened,
-        "bandwidth_covariance": density.kernel * np.outer(inputs.scale, inputs.scale),
-        "maxima": [{"location": at, "density": height, "rows": n} for at, height, n in found],
-    }
+    real = density.prominent(peaks)
+    if len(real):
+        owners = clusters[fit.log_terms(quadratic_features(peaks.locations)).argmax(axis=0)]
+        real[np.unique(owners, return_index=True)[1]] = True
+    locations = inputs.centre + inputs.scale * peaks.locations[real]
+    heights, rows = peaks.densities[real] / inputs.scale.prod(), peaks.rows[real].tolist()
+    return DensitySummary(
+        factor=density.factor,
+        widened=density.widened,
+        bandwidth_covariance=density.kernel * np.outer(inputs.scale, inputs.scale),
+        maxima=[
+            Peak(location=location, density=height, rows=count)
+            for location, height, count in zip(locations, heights, rows, strict=True)
+        ],
+        ripples=int(np.sum(~real)),
+    )
 
 
-def split_record(inputs: Inputs, cut: Cut | None, factor: float | None) -> Record | None:
+def hard_split(inputs: Inputs, cut: Cut | None, factor: float | None) -> Split | None:
     found = cut if cut and cut.value is not None else _found_cut(inputs, cut, factor)
-    if found is None:
+    if found is None or found.value is None:
         return None
     name, column = inputs.names[found.column], inputs.values[:, found.column]
     above = column > found.value
@@ -52,15 +69,15 @@ def split_record(inputs: Inputs, cut: Cut | None, factor: float | None) -> Recor
             f"{column.max():.15g}."
         )
     clusters = [
-        {
-            "count": count,
-            "weight": count / len(above),
-            "mean": inputs.centre + inputs.scale * mean,
-            "covariance": covariance * np.outer(inputs.scale, inputs.scale),
-        }
+        Component(
+            count=count,
+            weight=count / len(above),
+            mean=inputs.centre + inputs.scale * mean,
+            covariance=covariance * np.outer(inputs.scale, inputs.scale),
+        )
         for count, mean, covariance in sides(inputs.points, above)
     ]
-    return {"column": name, "value": found.value, "given": found is cut, "clusters": clusters}
+    return Split(column=name, value=found.value, given=found is cut, clusters=clusters)
 
 
 def _found_cut(inputs: Inputs, cut: Cut | None, factor: float | None) -> Cut | None:
@@ -79,7 +96,7 @@ def _found_cut(inputs: Inputs, cut: Cut | None, factor: float | None) -> Cut | N
     return None
 
 
-def view_record(inputs: Inputs, mixture: Mixture, split: Record | None) -> Record:
+def view_of(inputs: Inputs, mixture: Mixture, split: Split | None) -> View:
     """What the pictures show: each column's range, and the columns from most to least telling."""
     ends = np.array([_ends(column) for column in inputs.points.T])
     variances = np.linalg.diagonal(mixture.covariances)
@@ -87,17 +104,17 @@ def view_record(inputs: Inputs, mixture: Mixture, split: Record | None) -> Recor
     one, other = np.array(pairs).T
     gaps = (mixture.means[one] - mixture.means[other]) ** 2 / (variances[one] + variances[other])
     # Each next column is the one that does most for the pairs of components not yet told apart.
-    columns = [inputs.names.index(split["column"])] if split else []
+    columns = [inputs.names.index(split.column)] if split else []
     while rest := [c for c in range(len(inputs.names)) if c not in columns]:
         overlaps = np.exp(-(gaps[:, columns].sum(axis=1, keepdims=True) + gaps[:, rest]) / 8)
         columns.append(rest[overlaps.sum(axis=0).argmin()])
     beyond = (inputs.points < ends[:, 0]) | (inputs.points > ends[:, 1])
-    return {
-        "columns": columns,
-        "ranges": inputs.centre[:, None] + inputs.scale[:, None] * ends,
-        "steps": inputs.ties.steps,
-        "beyond": int(beyond.any(axis=1).sum()),
-    }
+    return View(
+        columns=columns,
+        ranges=inputs.centre[:, None] + inputs.scale[:, None] * ends,
+        steps=inputs.ties.steps,
+        beyond=int(beyond.any(axis=1).sum()),
+    )
 
 
 def _ends(column: Array) -> Array:
@@ -107,11 +124,11 @@ def _ends(column: Array) -> Array:
     return ends + np.ptp(ends) * np.array([-0.1, 0.1])
 
 
-def density_tables(inputs: Inputs, factor: float | None, view: Record) -> dict[str, pd.DataFrame]:
+def density_tables(inputs: Inputs, factor: float | None, view: View) -> dict[str, pd.DataFrame]:
     """Each column's own density, and the joint one summed over all but the two most telling."""
 
     def on_grid(estimate: KernelDensity, columns: list[int], count: int) -> tuple[Array, Array]:
-        axes = [np.linspace(low, high, count) for low, high in view["ranges"][columns]]
+        axes = [np.linspace(low, high, count) for low, high in view.ranges[columns]]
         places = np.column_stack([grid.ravel() for grid in np.meshgrid(*axes)])
         heights = estimate.sketch((places - inputs.centre[columns]) / inputs.scale[columns])
         return places, heights / inputs.scale[columns].prod()
@@ -122,7 +139,7 @@ def density_tables(inputs: Inputs, factor: float | None, view: Record) -> dict[s
         places, heights = on_grid(own, [column], _CURVE_POINTS)
         curves.append(pd.DataFrame({"column": column + 1, "x": places[:, 0], "density": heights}))
     tables = {"density": pd.concat(curves, ignore_index=True)}
-    if len(pair := sorted(view["columns"][:2])) == 2:
+    if len(pair := sorted(view.columns[:2])) == 2:
         places, heights = on_grid(_density(inputs, factor).marginal(pair), pair, _CONTOUR_POINTS)
         tables["contours"] = pd.DataFrame(
             {"x": places[:, 0], "y": places[:, 1], "density": heights}

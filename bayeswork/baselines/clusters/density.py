@@ -15,6 +15,7 @@ _LEAST_WIDTH = 0.75  # In steps of a column's grid. A narrower kernel shows a pe
 _EXACT_ROWS = 1500
 _PAIRS_A_STEP = 10_000_000
 _MOST_POLISHED = 50
+_PROMINENT = 3.5  # In standard errors. The ripples of a large flat cloud reach about 3.
 
 # Lengths from here on are in kernel widths.
 _CELL = 0.25
@@ -77,6 +78,23 @@ class KernelDensity:
             *_climb(places[kept], self._white, ones, precision=1e-7), rows[kept]
         )
         return Peaks(places @ self._root.T, self._height * heights, np.rint(rows).astype(int))
+
+    def prominent(self, peaks: Peaks) -> Array:
+        """Whether each peak rises clear of chance above the best pass to a higher one."""
+        count = len(peaks.rows)
+        one, other = np.triu_indices(count, 1)
+        passes, steps = np.zeros((count, count)), np.linspace(0, 1, 17)[1:-1, None, None]
+        if count > 1:
+            lines = (1 - steps) * peaks.locations[one] + steps * peaks.locations[other]
+            heights = self.sketch(np.concatenate(lines)).reshape(len(steps), -1)
+            passes[one, other] = passes[other, one] = heights.min(axis=0)
+        for via in range(count):  # A path may bend at other peaks.
+            passes = np.maximum(passes, np.minimum(passes[:, via, None], passes[via]))
+        # In kernels, less the row that a peak may sit on. The root of a count has a known error.
+        tops = np.maximum(peaks.densities / self._height - 1, 0)
+        floors = np.tril(passes, -1).max(axis=1, initial=0) / self._height
+        error = np.sqrt(0.5) * max(2 ** (-len(self.kernel) / 4), 0.7)
+        return (np.sqrt(tops) - np.sqrt(floors) > _PROMINENT * error) | (np.arange(count) == 0)
 
     @cached_property
     def _root(self) -> Array:

@@ -1,7 +1,7 @@
 """The choice of the number of components, and the maximum-likelihood mixture.
 
-Points are centred and of order one. `blur` is the variance of the interval that each value stands
-for. Averaged over it, the log likelihood is bounded, and a component gains nothing from ties.
+Points are centred and of order one. `rounding` is the variance of the interval that each value
+stands for. Averaged over it, the log likelihood is bounded, and ties gain a component nothing.
 """
 
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ _RIVAL_GAP = 20  # In log likelihood, below the best fit.
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Scored:
     """`fits` are the best mixtures of `k` components; the criterion is that of the very best."""
 
     k: int
@@ -40,12 +40,12 @@ class Candidate:
     shared: bool
 
 
-def compare(points: Array, blur: Array, *, most: int) -> list[Candidate]:
+def compare(points: Array, rounding: Array, *, most: int) -> list[Scored]:
     """One to eight components by BIC, and more while the best is the last, up to `most`."""
     rows = some_rows(points, _COMPARED_ROWS)
-    points, blur = points[rows], blur[rows]
-    features, ladders = quadratic_features(points, blur), _ladders(points, blur)
-    found: list[Candidate] = []
+    points, rounding = points[rows], rounding[rows]
+    features, ladders = quadratic_features(points, rounding), _ladders(points, rounding)
+    found: list[Scored] = []
     while len(found) < most and (len(found) < LEAST_COMPARED or chosen(found) is found[-1]):
         fits = {kind: next(rungs) for kind, rungs in ladders.items()}
         everything = Mixture.joined(list(fits.values()))
@@ -53,23 +53,23 @@ def compare(points: Array, blur: Array, *, most: int) -> list[Candidate]:
     return found
 
 
-def chosen(candidates: list[Candidate]) -> Candidate:
+def chosen(candidates: list[Scored]) -> Scored:
     return min(candidates, key=lambda candidate: candidate.bic)
 
 
-def search(points: Array, blur: Array, *, k: int) -> Mixture:
+def search(points: Array, rounding: Array, *, k: int) -> Mixture:
     """The best mixtures of `k` components, as a batch."""
-    return Mixture.joined([next(islice(r, k - 1, k)) for r in _ladders(points, blur).values()])
+    return Mixture.joined([next(islice(r, k - 1, k)) for r in _ladders(points, rounding).values()])
 
 
-def _ladders(points: Array, blur: Array) -> dict[Covariances, Iterator[Mixture]]:
+def _ladders(points: Array, rounding: Array) -> dict[Covariances, Iterator[Mixture]]:
     kinds: list[Covariances] = ["shrunk"]
     if points.shape[1] >= SHARED_FROM_COLUMNS:
         kinds.append("shared")
-    return {kind: ladder(points, blur, kind) for kind in kinds}
+    return {kind: ladder(points, rounding, kind) for kind in kinds}
 
 
-def _scored(fits: Mixture, everything: Mixture, features: Array, kind: Covariances) -> Candidate:
+def _scored(fits: Mixture, everything: Mixture, features: Array, kind: Covariances) -> Scored:
     (k, size), rows = fits.means.shape[1:], features.shape[1]
     best, scores = refine(fits[:1], features, kind, steps=20, gain=0.05)
     score = float(scores[0])
@@ -77,20 +77,20 @@ def _scored(fits: Mixture, everything: Mixture, features: Array, kind: Covarianc
     bic = parameters * np.log(rows) - 2 * score
     if kind == "shared" and not _separate(best[0], features):
         bic = np.inf  # Its cheap components may only be tiling one wide cluster.
-    return Candidate(k, everything, score, parameters, bic, shared=kind == "shared" and k > 1)
+    return Scored(k, everything, score, parameters, bic, shared=kind == "shared" and k > 1)
 
 
 def _separate(fit: Mixture, features: Array) -> bool:
     """Whether every two components lie well apart, as measured by their own rows' spreads."""
-    own = maximise(fit.claims(features)[0], features, "shrunk")
+    own = maximise(fit.responsibilities(features)[0], features, "shrunk")
     one, other = np.triu_indices(len(own.weights), 1)
     gaps, spreads = own.means[one] - own.means[other], own.covariances[[one, other]].mean(axis=0)
     return bool((np.vecdot(gaps, np.matvec(np.linalg.inv(spreads), gaps)) > _APART**2).all())
 
 
-def rivals(fits: Mixture, points: Array, blur: Array) -> Mixture:
+def rivals(fits: Mixture, points: Array, rounding: Array) -> Mixture:
     """Fit a batch to all the rows, and keep the distinct ones that come near the best."""
-    features = quadratic_features(points, blur)
+    features = quadratic_features(points, rounding)
     for steps in (1, _affordable_steps(fits, len(points), most=100)):
         each = [refine(fits[[i]], features, "shrunk", steps=steps) for i in range(len(fits.means))]
         scores = np.concatenate([score for _, score in each])
@@ -101,28 +101,34 @@ def rivals(fits: Mixture, points: Array, blur: Array) -> Mixture:
     return fits
 
 
-def maximum_likelihood(fits: Mixture, points: Array, blur: Array) -> tuple[Mixture, float, bool]:
+def maximum_likelihood(
+    fits: Mixture, points: Array, rounding: Array
+) -> tuple[Mixture, float, bool]:
     """The highest peak of the exact likelihood that plain EM reaches from `fits`, and its log.
 
     If every one collapses on the way, the first of `fits` stands in, and the last item is true.
     """
     features, steps = quadratic_features(points), _affordable_steps(fits, len(points), most=1000)
-    peaks = [_climb(fits[index], features, blur, steps) for index in range(len(fits.means))]
+    peaks = [_climb(fits[index], features, rounding, steps) for index in range(len(fits.means))]
     sound = [peak for peak in peaks if peak]
     if not sound:
-        return fits[0], float(fits[0].claims(features)[1].sum()), True
+        return fits[0], float(fits[0].responsibilities(features)[1].sum()), True
     return *max(sound, key=lambda peak: peak[1]), False
 
 
-def _climb(fit: Mixture, features: Array, blur: Array, steps: int) -> tuple[Mixture, float] | None:
-    claims, by_row = fit.claims(features)
+def _climb(
+    fit: Mixture, features: Array, rounding: Array, steps: int
+) -> tuple[Mixture, float] | None:
+    shares, by_row = fit.responsibilities(features)
     score = -np.inf
     for _ in range(steps):
-        fit, counts = maximise(claims, features, "free"), claims.sum(axis=1, keepdims=True)
+        fit, counts = maximise(shares, features, "free"), shares.sum(axis=1, keepdims=True)
         sharpness = np.linalg.diagonal(np.linalg.inv(fit.covariances))
-        if (counts < blur.shape[1] + 0.5).any() or (sharpness * (claims @ blur) > counts).any():
+        if (counts < rounding.shape[1] + 0.5).any() or (
+            sharpness * (shares @ rounding) > counts
+        ).any():
             return None
-        claims, by_row = fit.claims(features)
+        shares, by_row = fit.responsibilities(features)
         score, before = float(by_row.sum()), score
         if score - before < 1e-9:
             break

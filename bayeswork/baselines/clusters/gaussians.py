@@ -47,7 +47,7 @@ class Mixture:
         slopes[..., -1] += np.log(self.weights) - log_volumes
         return (slopes.reshape(-1, len(first)) @ features).reshape(*self.weights.shape, -1)
 
-    def claims(self, features: Array) -> tuple[Array, Array]:
+    def responsibilities(self, features: Array) -> tuple[Array, Array]:
         """Each component's share of each row, and each row's log likelihood."""
         terms = self.log_terms(features)
         top = terms.max(axis=-2, keepdims=True)
@@ -64,10 +64,10 @@ class Mixture:
         return features + np.pad(self.covariances, [(0, 0), (0, 1), (0, 1)])[:, first, second].T
 
 
-def quadratic_features(points: Array, blur: Array | None = None) -> Array:
+def quadratic_features(points: Array, rounding: Array | None = None) -> Array:
     """The products of each pair from a row's values and 1, as (pair, row).
 
-    With `blur`, a variance for each value, they are averaged over that much noise.
+    With `rounding`, a variance for each value, they are averaged over that much noise.
     """
     size = points.shape[1]
     columns = np.vstack([points.T, np.ones(len(points))])
@@ -75,18 +75,18 @@ def quadratic_features(points: Array, blur: Array | None = None) -> Array:
     features = np.empty((len(first), len(points)))
     for feature, one, other in zip(features, first, second, strict=True):
         np.multiply(columns[one], columns[other], out=feature)
-    if blur is not None:
-        features[np.flatnonzero(first == second)[:size]] += blur.T
+    if rounding is not None:
+        features[np.flatnonzero(first == second)[:size]] += rounding.T
     return features
 
 
-def maximise(claims: Array, features: Array, kind: Covariances) -> Mixture:
-    """The mixtures that best fit the rows as `claims`, of shape (..., k, row), share them out.
+def maximise(shares: Array, features: Array, kind: Covariances) -> Mixture:
+    """The mixtures that best fit the rows given their `shares`, of shape (..., k, row).
 
     `shrunk` adds one row's worth of the typical covariance to each, so that none is singular.
     """
     size = int(np.sqrt(2 * len(features))) - 1
-    sums = (claims.reshape(-1, claims.shape[-1]) @ features.T).reshape(*claims.shape[:-1], -1)
+    sums = (shares.reshape(-1, shares.shape[-1]) @ features.T).reshape(*shares.shape[:-1], -1)
     counts = sums[..., -1] + 1e-100
     moments = np.empty((*counts.shape, size + 1, size + 1))
     first, second = np.triu_indices(size + 1)
@@ -122,11 +122,11 @@ def refine(
     mixtures: Mixture, features: Array, kind: Covariances, *, steps: int, gain: float = 0.003
 ) -> tuple[Mixture, Array]:
     """EM on a batch until no log likelihood moves by `gain`. Gives those too, best first."""
-    claims, by_row = mixtures.claims(features)
+    shares, by_row = mixtures.responsibilities(features)
     scores = by_row.sum(axis=-1)
     for _ in range(steps):
-        mixtures = maximise(claims, features, kind)
-        claims, by_row = mixtures.claims(features)
+        mixtures = maximise(shares, features, kind)
+        shares, by_row = mixtures.responsibilities(features)
         scores, before = by_row.sum(axis=-1), scores
         if np.abs(scores - before).max() < gain:
             break

@@ -19,18 +19,18 @@ _RANDOM_STARTS = 8
 _KEPT = 5
 
 
-def ladder(points: Array, blur: Array, kind: Covariances) -> Iterator[Mixture]:
+def ladder(points: Array, rounding: Array, kind: Covariances) -> Iterator[Mixture]:
     """For each number of components, a batch of the best fits found, with the best first."""
     rng = np.random.default_rng(0)
     rows = some_rows(points, _SEARCHED_ROWS)
-    points, features = points[rows], quadratic_features(points[rows], blur[rows])
+    points, features = points[rows], quadratic_features(points[rows], rounding[rows])
     fits = maximise(np.ones((1, 1, len(points))), features, kind)
     while True:
         yield fits
         k = fits.weights.shape[1] + 1
         labels = np.array(list(_partitions(points, features, fits[0], rng)))
-        claims = (labels[:, None] == np.arange(k)[:, None]) + 1e-30
-        fits, _ = refine(maximise(claims, features, kind), features, kind, steps=8, gain=0.1)
+        shares = (labels[:, None] == np.arange(k)[:, None]) + 1e-30
+        fits, _ = refine(maximise(shares, features, kind), features, kind, steps=8, gain=0.1)
         fits, _ = refine(fits[:_KEPT], features, kind, steps=60, gain=0.01)
 
 
@@ -46,8 +46,8 @@ def _partitions(
     points: Array, features: Array, fit: Mixture, rng: np.random.Generator
 ) -> Iterator[Array]:
     """Ways to label the rows with one more component than `fit` has."""
-    claims, by_row = fit.claims(features)
-    labels, new = claims.argmax(axis=0), len(claims)
+    shares, by_row = fit.responsibilities(features)
+    labels, new = shares.argmax(axis=0), len(shares)
     for component in range(new):
         members = np.flatnonzero(labels == component)
         if len(members) > 2:

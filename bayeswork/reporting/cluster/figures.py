@@ -4,16 +4,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayeswork.analyses.cluster.result import ClusterRecord, Split
 from bayeswork.reporting.cluster import marks, text
 from bayeswork.reporting.cluster.marks import MARKERS, PALETTE, Scene
 from bayeswork.reporting.style import COLOURS, GREY, INK, new_figure
-from bayeswork.result import Record
 
 MOST_PAIRED = 5
 
 
 def membership(scene: Scene) -> Figure:
-    columns = sorted(scene.record["view"]["columns"][:MOST_PAIRED])
+    columns = sorted(scene.record.view.columns[:MOST_PAIRED])
     side = len(columns) - 1
     figure, grid = new_figure(side, side, height=4.6 if side == 1 else 7, squeeze=False)
     for (row, column), axes in np.ndenumerate(grid):
@@ -22,8 +22,10 @@ def membership(scene: Scene) -> Figure:
             continue
         pair = [columns[column], columns[row + 1]]
         marks.members(axes, scene, pair, side)
-        marks.ellipses(axes, scene.record["components"], pair, linewidth=1.5 if side == 1 else 1)
-        scene.frame(axes, pair, labelled=(row == side - 1, column == 0))
+        marks.ellipses(
+            axes, scene.record.components, scene.colours, pair, linewidth=1.5 if side == 1 else 1
+        )
+        scene.label_axes(axes, pair, labelled=(row == side - 1, column == 0))
         if side > 1:
             axes.locator_params(nbins=3)
             axes.ticklabel_format(scilimits=(-2, 4))
@@ -38,16 +40,16 @@ def membership_1d(scene: Scene) -> Figure:
     figure, (top, bottom) = new_figure(2, height=5, sharex=True, height_ratios=[2.4, 1])
     marks.histogram(top, scene, 0)
     grid = marks.places(scene, 0)
-    curves = marks.curves(scene.record["components"], grid, 0)
+    curves = marks.curves(scene.record.components, grid, 0)
     top.plot(grid, curves.sum(axis=0), color=INK, linewidth=1, linestyle="dashed", zorder=3)
     rows = scene.drawn
     for index, curve in enumerate(curves):
-        top.plot(grid, curve, color=PALETTE[index])
-        style = {"color": PALETTE[index], "marker": MARKERS[index], "linewidths": 0}
+        top.plot(grid, curve, color=scene.colours[index])
+        style = {"color": scene.colours[index], "marker": MARKERS[index], "linewidths": 0}
         bottom.scatter(rows["x1"], rows[f"p{index + 1}"], s=14, **style)
     top.set(ylabel="density")
     bottom.set(ylabel="membership", ylim=(-0.08, 1.08))
-    scene.frame(bottom, [0])
+    scene.label_axes(bottom, [0])
     marks.legend(
         figure, [*marks.component_keys(scene, markers=True), marks.key("sum", INK, "dashed")]
     )
@@ -62,9 +64,9 @@ def contours(scene: Scene, grid: pd.DataFrame) -> Figure:
     filled = axes.contourf(x, y, heights, levels=[levels[0] / 4, *levels], cmap="Blues", alpha=0.75)
     figure.colorbar(filled, label="density", format="%.2g")
     marks.dots(axes, scene, INK, size=5)
-    scene.frame(axes, scene.pair)
-    maxima = scene.record["kde"]["maxima"]
-    marks.number_peaks(axes, np.array([np.take(peak["location"], scene.pair) for peak in maxima]))
+    scene.label_axes(axes, scene.pair)
+    maxima = scene.record.kde.maxima
+    marks.number_peaks(axes, np.array([np.take(peak.location, scene.pair) for peak in maxima]))
     return figure
 
 
@@ -87,18 +89,18 @@ def marginals(scene: Scene, densities: pd.DataFrame) -> Figure:
         curve, fine = densities[densities["column"] == column + 1], marks.places(scene, column)
         marks.histogram(axes, scene, column)
         axes.plot(curve["x"], curve["density"], color=COLOURS[0])
-        mixture = marks.curves(record["components"], fine, column).sum(axis=0)
+        mixture = marks.curves(record.components, fine, column).sum(axis=0)
         axes.plot(fine, mixture, color=COLOURS[1], linestyle="dashed", linewidth=1.2)
-        if record["split"] and record["split"]["column"] == text.names(record)[column]:
-            axes.axvline(record["split"]["value"], color=INK, linestyle="dotted")
+        if record.split and record.split.column == text.names(record)[column]:
+            axes.axvline(record.split.value, color=INK, linestyle="dotted")
             keys.append(marks.key("boundary", INK, "dotted"))
-        scene.frame(axes, [column])
+        scene.label_axes(axes, [column])
         if count > 1:
             axes.locator_params(axis="x", nbins=4)
             axes.ticklabel_format(scilimits=(-2, 4))
             axes.set(yticks=[])
     if count == 1:
-        tops = [(*peak["location"], peak["density"]) for peak in record["kde"]["maxima"]]
+        tops = [(*peak.location, peak.density) for peak in record.kde.maxima]
         marks.number_peaks(grid[0, 0], np.array(tops))
     for axes in grid[:, 0]:
         axes.set_ylabel("density")
@@ -106,61 +108,63 @@ def marginals(scene: Scene, densities: pd.DataFrame) -> Figure:
     return figure
 
 
-def split(scene: Scene) -> Figure:
+def split(scene: Scene, found: Split) -> Figure:
     figure, axes = new_figure(height=4.4)
-    found, pair = scene.record["split"], scene.pair
-    column = text.names(scene.record).index(found["column"])
+    pair = scene.pair
+    column = text.names(scene.record).index(found.column)
     keys = [marks.key(side, PALETTE[index]) for index, side in enumerate(["1: below", "2: above"])]
     if len(pair) == 1:
         marks.histogram(axes, scene, 0)
         grid = marks.places(scene, 0)
-        for colour, curve in zip(PALETTE, marks.curves(found["clusters"], grid, 0), strict=False):
+        for colour, curve in zip(PALETTE, marks.curves(found.clusters, grid, 0), strict=False):
             axes.plot(grid, curve, color=colour)
         axes.set(ylabel="density")
     else:
-        above = scene.drawn_values(column) > found["value"]
+        above = scene.drawn_values(column) > found.value
         marks.dots(axes, scene, np.array(PALETTE)[above.astype(int)], size=12)
-        marks.ellipses(axes, found["clusters"], pair, linewidth=1.5)
-        marks.ellipses(axes, found["clusters"], pair, sds=1, linewidth=0.9)
-        centres = np.array([side["mean"] for side in found["clusters"]])[:, pair]
+        marks.ellipses(axes, found.clusters, PALETTE, pair, linewidth=1.5)
+        marks.ellipses(axes, found.clusters, PALETTE, pair, sds=1, linewidth=0.9)
+        centres = np.array([side.mean for side in found.clusters])[:, pair]
         axes.plot(*centres.T, "X", color=INK, markeredgecolor="white", markersize=10)
     line = axes.axvline if column == pair[0] else axes.axhline
-    line(found["value"], color=INK, linestyle="dotted")
-    scene.frame(axes, pair)
+    line(found.value, color=INK, linestyle="dotted")
+    scene.label_axes(axes, pair)
     marks.legend(
-        figure, [*keys, marks.key(f"boundary at {text.split_value(scene.record)}", INK, "dotted")]
+        figure,
+        [*keys, marks.key(f"boundary at {text.split_value(scene.record, found)}", INK, "dotted")],
     )
     return figure
 
 
 def uncertainty(scene: Scene) -> Figure:
     figure, axes = new_figure(height=4.4)
-    pair, best = scene.pair, scene.record["ml"]["components"]
+    pair, best = scene.pair, scene.record.ml.components
     if len(pair) == 1:
         marks.histogram(axes, scene, 0)
         grid = marks.places(scene, 0)
         for parts in scene.draws:
-            for colour, curve in zip(PALETTE, marks.curves(parts, grid, 0), strict=False):
+            for colour, curve in zip(scene.colours, marks.curves(parts, grid, 0), strict=False):
                 axes.plot(grid, curve, color=colour, alpha=0.25, linewidth=0.7)
         axes.plot(grid, marks.curves(best, grid, 0).sum(axis=0), color=INK, linestyle="dashed")
         axes.set(ylabel="density")
     else:
         marks.dots(axes, scene, GREY, size=6)
         for parts in scene.draws:
-            marks.ellipses(axes, parts, pair, alpha=0.25, linewidth=0.7)
-        marks.ellipses(axes, best, pair, color=INK, linestyle="dashed", linewidth=1.1)
-    scene.frame(axes, pair)
+            marks.ellipses(axes, parts, scene.colours, pair, alpha=0.25, linewidth=0.7)
+        marks.ellipses(axes, best, [INK] * len(best), pair, linestyle="dashed", linewidth=1.1)
+    scene.label_axes(axes, pair)
     marks.legend(
         figure, [*marks.component_keys(scene), marks.key("maximum likelihood", INK, "dashed")]
     )
     return figure
 
 
-def choice(record: Record) -> Figure:
+def choice(record: ClusterRecord) -> Figure:
     figure, axes = new_figure(height=2.8)
-    counts, scores = np.array([(c["k"], c["bic"]) for c in record["selection"]["candidates"]]).T
+    assert record.selection
+    counts, scores = np.array([(c.k, c.bic) for c in record.selection.candidates]).T
     axes.plot(counts, scores - scores.min(), "o-")
-    axes.plot(record["k"], 0, "o", color=COLOURS[1], markersize=13, fillstyle="none", clip_on=False)
+    axes.plot(record.k, 0, "o", color=COLOURS[1], markersize=13, fillstyle="none", clip_on=False)
     axes.set_yscale("symlog", linthresh=10, linscale=0.5)
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xticks=counts, xlabel="components", ylabel="BIC above the best")

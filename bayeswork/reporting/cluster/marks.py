@@ -12,11 +12,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Gaussian
 from bayeswork.arrays import Array
 from bayeswork.reporting.cluster import text
 from bayeswork.reporting.cluster.tables import MOST_PEAKS
 from bayeswork.reporting.style import COLOURS, literal, thinned
-from bayeswork.result import Record, Result
 
 DRAWN = 40
 ELLIPSE_SDS = 2
@@ -29,12 +29,12 @@ _CIRCLE = np.array([f(np.linspace(0, 2 * np.pi, 61)) for f in (np.cos, np.sin)])
 class Scene:
     """`points` are the fitted rows, and `draws` a few posterior mixtures, each a list of parts."""
 
-    record: Record
+    record: ClusterRecord
     points: pd.DataFrame
-    draws: list[list[Record]]
+    draws: list[list[Gaussian]]
 
     @classmethod
-    def of(cls, result: Result) -> "Scene":
+    def of(cls, result: ClusterResult) -> "Scene":
         posterior = result.draws["mixture"]["posterior"]
         flat = {name: np.concatenate(v.to_numpy()) for name, v in posterior.data_vars.items()}
         draws = []
@@ -46,16 +46,27 @@ class Scene:
                 covariances[:, one, other] *= flat["correlation"][index]
                 covariances[:, other, one] = covariances[:, one, other]
             parts = zip(flat["weight"][index], flat["mean"][index], covariances, strict=True)
-            draws.append([{"weight": w, "mean": m, "covariance": c} for w, m, c in parts])
+            draws.append([Gaussian(weight=w, mean=m, covariance=c) for w, m, c in parts])
         return cls(result.record, result.tables["points"].dropna(subset="label"), draws)
 
     @property
     def pair(self) -> list[int]:
-        return sorted(self.record["view"]["columns"][:2])
+        return sorted(self.record.view.columns[:2])
+
+    @cached_property
+    def colours(self) -> list[str]:
+        """Each component has its cluster's."""
+        return [PALETTE[number - 1] for number in self.cluster_numbers]
+
+    @cached_property
+    def cluster_numbers(self) -> list[int]:
+        clusters = enumerate(self.record.clusters, 1)
+        numbers = {part: number for number, cluster in clusters for part in cluster.components}
+        return [numbers.get(part, part) for part in range(1, self.record.k + 1)]
 
     @property
     def most_drawn(self) -> int:
-        return 3000 if len(self.record["view"]["columns"]) <= 2 else 1500
+        return 3000 if len(self.record.view.columns) <= 2 else 1500
 
     @cached_property
     def drawn(self) -> pd.DataFrame:
@@ -64,19 +75,19 @@ class Scene:
     def drawn_values(self, column: int) -> Array:
         return self.drawn[f"x{column + 1}"].to_numpy(float)
 
-    def frame(
+    def label_axes(
         self, axes: Axes, columns: Sequence[int], *, labelled: Sequence[bool] = (True, True)
     ) -> None:
         for axis, column, named in zip("xy", columns, labelled, strict=False):
             label = literal(text.names(self.record)[column]) if named else ""
-            axes.set(**{f"{axis}lim": self.record["view"]["ranges"][column], f"{axis}label": label})
+            axes.set(**{f"{axis}lim": self.record.view.ranges[column], f"{axis}label": label})
 
 
 def members(axes: Axes, scene: Scene, pair: list[int], side: int) -> None:
     """A row has its likeliest component's marker, and a colour mixed by its probabilities."""
-    k, rows = scene.record["k"], scene.drawn
+    k, rows = scene.record.k, scene.drawn
     shares = rows[[f"p{index + 1}" for index in range(k)]].to_numpy(float)
-    colours = np.clip(shares @ np.array([to_rgb(colour) for colour in PALETTE[:k]]), 0, 1)
+    colours = np.clip(shares @ np.array([to_rgb(colour) for colour in scene.colours]), 0, 1)
     x, y = map(scene.drawn_values, pair)
     size = (22 if len(rows) < 1000 else 9) / side**0.7
     for index in range(k):
@@ -91,38 +102,43 @@ def dots(axes: Axes, scene: Scene, colour: Any, *, size: float) -> None:
 
 
 def ellipses(
-    axes: Axes, parts: list[Record], pair: list[int], sds: float = ELLIPSE_SDS, **style: Any
+    axes: Axes,
+    parts: Sequence[Gaussian],
+    colours: Sequence[str],
+    pair: list[int],
+    sds: float = ELLIPSE_SDS,
+    **style: Any,
 ) -> None:
-    for colour, part in zip(PALETTE, parts, strict=False):
-        (xx, xy), (_, yy) = np.array(part["covariance"], float)[np.ix_(pair, pair)]
+    for colour, part in zip(colours, parts, strict=False):
+        (xx, xy), (_, yy) = part.covariance[np.ix_(pair, pair)]
         lean = xy / np.sqrt(xx) if xx else 0
         root = np.array([[np.sqrt(xx), 0], [lean, np.sqrt(max(yy - lean**2, 0))]])
-        outline = np.array(part["mean"])[pair, None] + sds * root @ _CIRCLE
+        outline = part.mean[pair, None] + sds * root @ _CIRCLE
         axes.plot(*outline, color=colour)[0].set(**style)
 
 
 def places(scene: Scene, column: int) -> Array:
     """Places to draw a curve through, with enough of them on each component however narrow."""
     near = [
-        part["mean"][column] + np.linspace(-4, 4, 25) * part["covariance"][column][column] ** 0.5
-        for part in scene.record["components"]
+        part.mean[column] + np.linspace(-4, 4, 25) * part.covariance[column][column] ** 0.5
+        for part in scene.record.components
     ]
-    low, high = scene.record["view"]["ranges"][column]
+    low, high = scene.record.view.ranges[column]
     return np.unique(np.clip(np.concatenate([np.linspace(low, high, 150), *near]), low, high))
 
 
-def curves(parts: list[Record], grid: Array, column: int) -> Array:
+def curves(parts: Sequence[Gaussian], grid: Array, column: int) -> Array:
     heights = np.zeros((len(parts), len(grid)))
     for curve, part in zip(heights, parts, strict=True):
-        if variance := part["covariance"][column][column]:
-            bell = np.exp(-((grid - part["mean"][column]) ** 2) / (2 * variance))
-            curve[:] = part["weight"] * bell / np.sqrt(2 * np.pi * variance)
+        if variance := part.covariance[column][column]:
+            bell = np.exp(-((grid - part.mean[column]) ** 2) / (2 * variance))
+            curve[:] = part.weight * bell / np.sqrt(2 * np.pi * variance)
     return heights
 
 
 def histogram(axes: Axes, scene: Scene, column: int) -> None:
-    values, view = scene.points[f"x{column + 1}"].to_numpy(float), scene.record["view"]
-    (low, high), step = view["ranges"][column], view["steps"][column]
+    values, view = scene.points[f"x{column + 1}"].to_numpy(float), scene.record.view
+    (low, high), step = view.ranges[column], view.steps[column]
     width = (high - low) / np.clip(3 * np.sqrt(len(values)), 12, 60)
     if step > width / 20:  # Bins that hold unequal numbers of a grid's values would make a comb.
         width, middle = step * np.ceil(width / step), np.quantile(values, 0.5, method="lower")
@@ -149,11 +165,15 @@ def key(label: str, colour: str, dashes: Any = "solid", **style: Any) -> Line2D:
 
 
 def component_keys(scene: Scene, *, markers: bool = False) -> list[Line2D]:
-    return [
-        key(f"component {index + 1}", PALETTE[index], marker=MARKERS[index] if markers else "")
-        for index in range(scene.record["k"])
-    ]
+    keys = []
+    for index, cluster in enumerate(scene.cluster_numbers):
+        label = f"cluster {cluster}" if scene.record.clusters else f"component {cluster}"
+        if text.merged(scene.record):
+            label += f", component {index + 1}"
+        keys.append(key(label, scene.colours[index], marker=MARKERS[index] if markers else ""))
+    return keys
 
 
 def legend(figure: Figure, keys: list[Line2D]) -> None:
-    figure.legend(handles=keys, loc="outside upper center", ncols=min(len(keys), 5))
+    across = 3 if any("," in str(handle.get_label()) for handle in keys) else 5
+    figure.legend(handles=keys, loc="outside upper center", ncols=min(len(keys), across))

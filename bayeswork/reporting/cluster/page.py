@@ -5,22 +5,20 @@ from functools import partial
 
 import numpy as np
 
+from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult
 from bayeswork.draws import labelled, scalar_draws, tree_of
-from bayeswork.inference.records import PosteriorRecord
-from bayeswork.records import typed
 from bayeswork.reporting.cluster import figures, tables, text
 from bayeswork.reporting.cluster.marks import DRAWN, ELLIPSE_SDS, Scene
 from bayeswork.reporting.numbers import counted, listed, plain
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.figures import MOST_RANKED, corner_plot, rank_plot
-from bayeswork.result import Record, Result
 
 MOST_IN_CORNER = 5
 MOST_PARAMETERS = 60
 
 
-def page(result: Result) -> Page:
+def page(result: ClusterResult) -> Page:
     record, scene = result.record, Scene.of(result)
     corner, ranks = _posterior_plots(result)
     sections = [
@@ -32,15 +30,15 @@ def page(result: Result) -> Page:
         Section("The methods side by side", [tables.side_by_side(record)]),
         Section(
             "Diagnostics",
-            [posterior_text.diagnostics_grid({"mixture": typed(record, PosteriorRecord)}), ranks],
+            [posterior_text.diagnostics_grid({"mixture": record}), ranks],
         ),
         Section("Method", _method(record)),
     ]
     return Page(
         f"Clusters in {listed(text.names(record), 4)}",
         text.answer(record),
-        posterior_text.verdict(typed(record, PosteriorRecord)),
-        record["warnings"],
+        posterior_text.verdict(record),
+        record.warnings,
         [section for section in sections if section.blocks],
     )
 
@@ -50,42 +48,44 @@ def _main(scene: Scene) -> list[Block]:
     caption = "The posterior mean of each component, and below, each row's probability of each."
     if count > 1:
         caption = (
-            "Each row has the marker of its most probable component, and a colour mixed by its "
-            f"probabilities. Ellipses are posterior means, at {ELLIPSE_SDS} standard deviations."
+            "Each row has the marker of its most probable component, and the colour of its "
+            "cluster, mixed by its probabilities. Ellipses are the components' posterior means, at "
+            f"{ELLIPSE_SDS} standard deviations."
         )
     if count > figures.MOST_PAIRED:
         caption += f" These are the {figures.MOST_PAIRED} columns that best tell them apart."
     if len(scene.points) > scene.most_drawn:
         caption += f" A random {scene.most_drawn:,} of the {len(scene.points):,} rows are drawn."
-    if record["view"]["beyond"]:
-        caption += f" The pictures leave out {counted(record['view']['beyond'], 'wild row')}."
+    if record.view.beyond:
+        caption += f" The pictures leave out {counted(record.view.beyond, 'wild row')}."
     draw = figures.membership if count > 1 else figures.membership_1d
     means = "Weights and centres, as posterior mean ± sd. points.csv has every row's probabilities."
-    return [
-        Plot("clusters", caption, partial(draw, scene)),
-        Grid(*text.component_table(record), means),
-    ]
+    blocks: list[Block] = [Plot("clusters", caption, partial(draw, scene))]
+    if text.merged(record):
+        why = "A component is a Gaussian, and a skewed, flat or heavy-tailed cluster takes several."
+        blocks.append(Grid(*text.cluster_table(record), why))
+    return [*blocks, Grid(*text.component_table(record), means)]
 
 
-def _choice(record: Record) -> list[Block]:
-    if not (selection := record["selection"]):
+def _choice(record: ClusterRecord) -> list[Block]:
+    if not (selection := record.selection):
         return []
     caption = (
         "The Bayesian information criterion (BIC) of each number of components. Lower is better, "
         "and a gap of 10 is strong evidence. Each value is averaged over the interval to which it "
         "was rounded, so that a component gains nothing by sitting on ties."
     )
-    if any(candidate["shared"] for candidate in selection["candidates"]):
+    if any(candidate.shared for candidate in selection.candidates):
         caption += " A fit with one shared covariance competes if its components are separate."
-    if selection["set_aside"]:
+    if selection.set_aside:
         caption += (
-            f" The comparison leaves out {counted(selection['set_aside'], 'row')} on heaped values "
+            f" The comparison leaves out {counted(selection.set_aside, 'row')} on heaped values "
             "or that repeat another row. The fits use every row."
         )
     return [Plot("choice", caption, partial(figures.choice, record)), tables.candidates(record)]
 
 
-def _density(result: Result, scene: Scene) -> list[Block]:
+def _density(result: ClusterResult, scene: Scene) -> list[Block]:
     record, count = scene.record, len(text.names(scene.record))
     blocks: list[Block] = []
     if count > 1:
@@ -102,16 +102,16 @@ def _density(result: Result, scene: Scene) -> list[Block]:
 
 
 def _split(scene: Scene) -> list[Block]:
-    if not scene.record["split"]:
+    if not (split := scene.record.split):
         return []
     caption = "The Gaussian of each side of the boundary, scaled by its share of the rows."
     if len(scene.pair) == 2:
         caption = "Each side's centre, and its covariance at 1 and 2 standard deviations."
     return [
         text.boundary(scene.record),
-        Plot("split", caption, partial(figures.split, scene)),
+        Plot("split", caption, partial(figures.split, scene, split)),
         "With each side's sample mean and covariance, the combined density is:",
-        tables.combined_density(scene.record),
+        tables.combined_density(scene.record, split),
     ]
 
 
@@ -125,10 +125,10 @@ def _uncertainty(scene: Scene) -> Plot:
     return Plot("posterior", caption, partial(figures.uncertainty, scene))
 
 
-def _parameters(record: Record) -> Grid:
-    shown = dict(list(record["parameters"].items())[:MOST_PARAMETERS])
+def _parameters(record: ClusterRecord) -> Grid:
+    shown = dict(list(record.parameters.items())[:MOST_PARAMETERS])
     grid, readable = (
-        posterior_text.parameter_grid(typed(record | {"parameters": shown}, PosteriorRecord)),
+        posterior_text.parameter_grid(replace(record, parameters=shown)),
         tables.readable_names(record),
     )
     caption = "In result.json, components and columns count from 0: component 1 is weight[0]."
@@ -137,15 +137,13 @@ def _parameters(record: Record) -> Grid:
     return replace(grid, rows=[[readable[name], *row] for name, *row in grid.rows], caption=caption)
 
 
-def _posterior_plots(result: Result) -> tuple[Plot, Plot]:
+def _posterior_plots(result: ClusterResult) -> tuple[Plot, Plot]:
     """Of the first weights, and the means and spreads in the most telling columns."""
     record, tree = result.record, result.draws["mixture"]
-    k, readable = record["k"], tables.readable_names(record)
+    k, readable = record.k, tables.readable_names(record)
     names = [f"weight[{index}]" for index in range(min(k - 1, 2))]
     for kind in ("mean", "sd"):
-        names += [
-            f"{kind}[{index},{c}]" for c in record["view"]["columns"][:2] for index in range(k)
-        ]
+        names += [f"{kind}[{index},{c}]" for c in record.view.columns[:2] for index in range(k)]
     # A slash would be read as a path in the tree.
     labels = {name: readable[name].replace("/", "∕") for name in names[:MOST_RANKED]}
     groups = {
@@ -157,32 +155,34 @@ def _posterior_plots(result: Result) -> tuple[Plot, Plot]:
     return corner_plot("corner", named, shown[:MOST_IN_CORNER]), rank_plot("ranks", named, shown)
 
 
-def _method(record: Record) -> list[Block]:
-    priors, kde, size = record["priors"], record["kde"], len(text.names(record))
-    rule = "as given" if record["options"]["bandwidth"] else "by Scott's rule"
-    typical = np.sqrt(np.diag(priors["typical_covariance"]))
+def _method(record: ClusterRecord) -> list[Block]:
+    priors, kde, size = record.priors, record.kde, len(text.names(record))
+    rule = "as given" if record.options["bandwidth"] else "by Scott's rule"
+    typical = np.sqrt(np.diag(priors.typical_covariance))
     rows = [
-        ["Weights", f"Dirichlet({priors['concentration']:g})"],
+        ["Weights", f"Dirichlet({priors.concentration:g})"],
         [
             "Each mean",
-            f"Gaussian, centred on the table and {plain(priors['breadth'])} times as wide",
+            f"Gaussian, centred on the table and {plain(priors.breadth)} times as wide",
         ],
         [
             "Each covariance",
-            f"Inverse Wishart with {size + 1 + priors['prior_rows']:g} degrees of freedom. Its "
+            f"Inverse Wishart with {size + 1 + priors.prior_rows:g} degrees of freedom. Its "
             "mean is the harmonic mean of a first fit's covariances, with standard deviations of "
             f"{listed([plain(sd) for sd in typical])}",
         ],
     ]
     return [
         f"{text.columns_used(record)} The density's Gaussian kernel has the table's covariance "
-        f"times {plain(kde['factor'])}², {rule}. The maximum-likelihood mixture is the best that "
+        f"times {plain(kde.factor)}², {rule}. The maximum-likelihood mixture is the best that "
         "expectation-maximisation reaches from many starts.",
         "Each component of the Bayesian mixture has a weight, a mean and a full covariance. A row "
         "counts against a component that is narrower than the row's own rounding, so that none can "
         "collapse onto tied values. Before anything is summarised, the components of each draw are "
         "matched to those of a first fit by place, shape and weight.",
         Grid(["Parameter", "Prior"], rows),
-        *posterior_text.method_blocks({"mixture": typed(record, PosteriorRecord)}),
+        "Two components belong to one cluster unless the fitted density has a valley between them "
+        "that the rows show too.",
+        *posterior_text.method_blocks({"mixture": record}),
         *repeat_command(record),
     ]

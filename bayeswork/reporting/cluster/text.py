@@ -1,89 +1,105 @@
 """Clusters in words."""
 
-from bayeswork.inference.records import Estimate, PosteriorRecord
-from bayeswork.records import typed
-from bayeswork.reporting.numbers import aligned, counted, listed, rounded, spread, with_error
+from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Split
+from bayeswork.arrays import Array
+from bayeswork.reporting.numbers import aligned, counted, listed, rounded, with_error
 from bayeswork.reporting.posterior.text import verdict
-from bayeswork.result import Record, Result
 
 MOST_NAMED_PEAKS = 3
 MOST_ACROSS = 6
 
+type Table = tuple[list[str], list[list[str]]]
 
-def summary(result: Result) -> list[str]:
+
+def summary(result: ClusterResult) -> list[str]:
     record = result.record
-    lines = [columns_used(record), *answer(record), verdict(typed(record, PosteriorRecord)).text]
-    return [*lines, "", *aligned(*component_table(record)), ""]
+    lines = [columns_used(record), *answer(record), verdict(record).text]
+    return [*lines, "", *(line for table in main_tables(record) for line in [*aligned(*table), ""])]
 
 
-def names(record: Record) -> list[str]:
-    return list(record["input"]["columns"].values())
+def names(record: ClusterRecord) -> list[str]:
+    assert isinstance(record.input.columns, dict)
+    return list(record.input.columns.values())
 
 
-def columns_used(record: Record) -> str:
-    given = record["input"]
-    return f"{given['source']}, {given['rows']:,} rows (columns: {', '.join(names(record))})."
+def columns_used(record: ClusterRecord) -> str:
+    given = record.input
+    return f"{given.source}, {given.rows:,} rows (columns: {', '.join(names(record))})."
 
 
-def answer(record: Record) -> list[str]:
-    return [_mixture(record), f"{_peaks(record)} {boundary(record)}"]
+def answer(record: ClusterRecord) -> list[str]:
+    sentences = [_clusters(record), _mixture(record), _peaks(record)]
+    if record.split or len(record.clusters) != 1:
+        sentences[-1] += f" {boundary(record)}"
+    return [sentence for sentence in sentences if sentence]
 
 
-def _mixture(record: Record) -> str:
-    k, fits = record["k"], "fits" if record["k"] == 1 else "fit"
-    found = f"The mixture has {counted(k, 'Gaussian component')}, as asked."
-    if selection := record["selection"]:
-        tried = len(selection["candidates"])
-        found = f"{counted(k, 'Gaussian component')} {fits} best, of 1 to {tried} compared."
-    if k == 1:
-        return found
-    weights = [record["parameters"][f"weight[{index}]"] for index in range(k)]
-    shares = [f"{rounded(100 * w['mean'], 1000 * spread(typed(w, Estimate)))}%" for w in weights]
-    doubtful = counted(record["doubtful"], "row") if record["doubtful"] else "No row"
-    verb = "are" if record["doubtful"] > 1 else "is"
+def merged(record: ClusterRecord) -> bool:
+    """Whether some cluster has several components."""
+    return 0 < len(record.clusters) < record.k
+
+
+def _clusters(record: ClusterRecord) -> str:
+    if len(record.clusters) < 2:
+        return "The rows form 1 cluster." if record.clusters else ""
+    counts = listed([f"{cluster.count:,}" for cluster in record.clusters])
+    count = record.doubtful_of_cluster
+    doubtful = f"{counted(count, 'row') if count else 'No row'} {'are' if count > 1 else 'is'}"
     return (
-        f"{found} They hold {listed(shares)} of the weight. "
-        f"{doubtful} {verb} less than 90% sure of one component."
+        f"The rows form {len(record.clusters)} clusters, of {counts} rows. "
+        f"{doubtful} less than 90% sure to be in one cluster."
     )
 
 
-def _peaks(record: Record) -> str:
-    maxima = record["kde"]["maxima"]
+def _mixture(record: ClusterRecord) -> str:
+    components, fits = counted(record.k, "Gaussian component"), "fits" if record.k == 1 else "fit"
+    found = f"The mixture has {components}, as asked."
+    if record.selection:
+        found = f"{components} {fits} best, of 1 to {len(record.selection.candidates)} compared."
+    if not merged(record):
+        return found
+    if len(record.clusters) == 1:
+        return f"{found} They describe the shape of one cloud, with no real gap between them."
+    together = [
+        f"components {listed(cluster.components)} form cluster {number}"
+        for number, cluster in enumerate(record.clusters, 1)
+        if len(cluster.components) > 1
+    ]
+    return f"{found} With no real gap between them, {'; '.join(together)}."
+
+
+def _peaks(record: ClusterRecord) -> str:
+    maxima = record.kde.maxima
     if not maxima:
         return "The density has no peak to which three rows climb."
     found = f"The density has {counted(len(maxima), 'peak')}"
     if len(names(record)) <= 3:
-        places = [place(record, peak["location"]) for peak in maxima[:MOST_NAMED_PEAKS]]
+        places = [place(record, peak.location) for peak in maxima[:MOST_NAMED_PEAKS]]
         found += ", the highest" if len(maxima) > MOST_NAMED_PEAKS else ","
         found += f" at {_vector(names(record))} = {listed(places)}"
-    elif len(maxima) > record["k"]:
-        found += ", though in so many columns chance alone makes peaks"
-    if len(maxima) < record["k"]:
-        found += ", so not every component is a cluster of its own"
     return found + "."
 
 
-def boundary(record: Record) -> str:
-    if not (split := record["split"]):
+def boundary(record: ClusterRecord) -> str:
+    if not (split := record.split):
         return "No column has two clear modes, so there is no boundary."
-    below, above = (side["count"] for side in split["clusters"])
+    below, above = (side.count for side in split.clusters)
     return (
-        f"The boundary {'given' if split['given'] else 'found'} is {split['column']} = "
-        f"{split_value(record)}, with {below:,} rows below it and {above:,} above."
+        f"The boundary {'given' if split.given else 'found'} is {split.column} = "
+        f"{split_value(record, split)}, with {below:,} rows below it and {above:,} above."
     )
 
 
-def split_value(record: Record) -> str:
-    split = record["split"]
-    width = kernel_widths(record)[names(record).index(split["column"])]
-    return rounded(split["value"], None if split["given"] else width)
+def split_value(record: ClusterRecord, split: Split) -> str:
+    width = kernel_widths(record)[names(record).index(split.column)]
+    return rounded(split.value, None if split.given else width)
 
 
-def kernel_widths(record: Record) -> list[float]:
-    return [row[j] ** 0.5 for j, row in enumerate(record["kde"]["bandwidth_covariance"])]
+def kernel_widths(record: ClusterRecord) -> list[float]:
+    return [row[j] ** 0.5 for j, row in enumerate(record.kde.bandwidth_covariance)]
 
 
-def place(record: Record, location: list[float]) -> str:
+def place(record: ClusterRecord, location: Array) -> str:
     return _vector(list(map(rounded, location, kernel_widths(record))))
 
 
@@ -91,26 +107,46 @@ def _vector(items: list[str]) -> str:
     return items[0] if len(items) == 1 else f"({', '.join(items)})"
 
 
-def component_table(record: Record) -> tuple[list[str], list[list[str]]]:
+def main_tables(record: ClusterRecord) -> list[Table]:
+    """The clusters, unless each is one component, and then the components."""
+    return [*([cluster_table(record)] if merged(record) else []), component_table(record)]
+
+
+def cluster_table(record: ClusterRecord) -> Table:
+    rows = [
+        [
+            str(number),
+            f"{cluster.count:,}",
+            f"{cluster.weight:.2f}" if cluster.weight > 0.1 else f"{cluster.weight:.2g}",
+            ", ".join(map(str, cluster.components)),
+            *map(rounded, cluster.centre, kernel_widths(record)),
+        ]
+        for number, cluster in enumerate(record.clusters, 1)
+    ]
+    medians = [f"Median {name}" for name in names(record)]
+    return upright(["Cluster", "Rows", "Weight", "Components", *medians], rows)
+
+
+def component_table(record: ClusterRecord) -> Table:
     """Each component's weight and centre, as posterior mean ± sd."""
 
     def cell(name: str) -> str:
-        found = record["parameters"][name]
-        return with_error(found["mean"], found["sd"])
+        found = record.parameters[name]
+        return with_error(found.mean, found.sd)
 
     rows = [
         [
             str(index + 1),
-            f"{component['count']:,}",
+            f"{component.count:,}",
             cell(f"weight[{index}]"),
             *(cell(f"mean[{index},{column}]") for column in range(len(names(record)))),
         ]
-        for index, component in enumerate(record["components"])
+        for index, component in enumerate(record.components)
     ]
     return upright(["Component", "Rows", "Weight", *names(record)], rows)
 
 
-def upright(header: list[str], rows: list[list[str]]) -> tuple[list[str], list[list[str]]]:
+def upright(header: list[str], rows: list[list[str]]) -> Table:
     """A wide table on its side, if that makes it narrower."""
     if len(header) > max(MOST_ACROSS, len(rows) + 1):
         header, *rows = map(list, zip(header, *rows, strict=True))

@@ -1,0 +1,98 @@
+"""Every method on one table, joined into its result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.analyses.cluster import shape
+from bayeswork.analyses.cluster.fits import best_fits, gaussians, maximum_likelihood
+from bayeswork.analyses.cluster.inputs import Inputs
+from bayeswork.analyses.cluster.notes import heaps, notes
+from bayeswork.analyses.cluster.options import Plan
+from bayeswork.analyses.cluster.posterior import mean_mixture, sample
+from bayeswork.analyses.cluster.problem import BayesianMixture
+from bayeswork.analyses.cluster.result import Cluster, ClusterRecord, ClusterResult, Component
+from bayeswork.arrays import Array
+from bayeswork.baselines.clusters.gaussians import Mixture
+from bayeswork.parallel import one_thread, progress
+from bayeswork.records import fields_of
+
+SURE = 0.9  # A row is doubtful when no cluster, or no component, is this probable.
+
+
+def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
+    with one_thread(), progress(desc="Comparing mixtures", bar_format="{desc} [{elapsed}]") as bar:
+        # A split that was asked for may be refused, and that should not wait for the fits.
+        split = shape.hard_split(inputs, plan.cut, plan.bandwidth)
+        fits, choice = best_fits(inputs, plan.k)
+        ml = maximum_likelihood(inputs, fits)
+        clouds = shape.clusters_of(inputs, fits[0])
+        bar.set_description_str("Finding the density's peaks")
+        kde = shape.density_summary(inputs, plan.bandwidth, fits[0], clouds)
+        if plan.cut is None and len(set(clouds)) == 1 and len(kde.maxima) < 2:
+            split = None
+        bar.set_description_str("Sampling the Bayesian mixture")
+        model = BayesianMixture(inputs, fits)
+        posterior, membership, order = sample(model, check=plan.check, seed=plan.seed)
+        mixture = mean_mixture(posterior.draws)
+        view = shape.view_of(inputs, mixture, split)
+        tables = shape.density_tables(inputs, plan.bandwidth, view)
+
+    # As (cluster, component), with the clusters in the order of their first components.
+    holds = np.array([clouds[order] == cloud for cloud in dict.fromkeys(clouds[order])])
+    of_cluster = membership @ holds.T
+    labels, cluster_labels = membership.argmax(axis=1), of_cluster.argmax(axis=1)
+    record = ClusterRecord(
+        command="cluster",
+        options=plan.options(inputs.names),
+        warnings=[],
+        input=inputs.selection.record(),
+        clusters=[
+            _cluster(mixture, own, inputs.values[cluster_labels == index])
+            for index, own in enumerate(holds)
+        ],
+        k=len(order),
+        selection=choice,
+        kde=kde,
+        split=split,
+        ml=ml,
+        components=[
+            Component(**fields_of(gaussian), count=int(np.sum(labels == index)))
+            for index, gaussian in enumerate(gaussians(mixture))
+        ],
+        cluster_labels=_numbered(inputs, cluster_labels),
+        labels=_numbered(inputs, labels),
+        doubtful_of_cluster=int(np.sum(of_cluster.max(axis=1) < SURE)),
+        doubtful=int(np.sum(membership.max(axis=1) < SURE)),
+        heaps=list(heaps(inputs)),
+        priors=model.priors,
+        view=view,
+        **fields_of(posterior.record),
+    )
+    record = replace(record, warnings=list(notes(inputs, record)))
+    tables["points"] = _points(inputs, labels, cluster_labels, membership)
+    return ClusterResult(record, tables, {"mixture": posterior.tree()})
+
+
+def _cluster(mixture: Mixture, own: Array, rows: Array) -> Cluster:
+    return Cluster(
+        components=(1 + np.flatnonzero(own)).tolist(),
+        count=len(rows),
+        weight=float(mixture.weights[own].sum()),
+        centre=np.median(rows if len(rows) else mixture.means[own], axis=0),
+    )
+
+
+def _numbered(inputs: Inputs, labels: Array) -> list[int | None]:
+    """From 1, for each input row."""
+    return [None if label != label else int(label) for label in inputs.per_row(labels + 1).tolist()]
+
+
+def _points(inputs: Inputs, labels: Array, clusters: Array, membership: Array) -> pd.DataFrame:
+    """Values go under x1, x2..., as the user's names could be any of the other columns'."""
+    columns = {f"x{place}": column for place, column in enumerate(inputs.values.T, 1)}
+    columns |= {"label": labels + 1} | {f"p{n}": p for n, p in enumerate(membership.T, 1)}
+    columns["cluster"] = clusters + 1
+    back = inputs.order.argsort()
+    return inputs.selection.row_table({name: values[back] for name, values in columns.items()})

@@ -1,0 +1,49 @@
+"""The mixtures that need no sampler: the choice of their size, and maximum likelihood."""
+
+import numpy as np
+
+from bayeswork.analyses.cluster.inputs import Inputs
+from bayeswork.analyses.cluster.result import (
+    Candidate,
+    ComponentChoice,
+    Gaussian,
+    MaximumLikelihood,
+)
+from bayeswork.baselines.clusters import fitting
+from bayeswork.baselines.clusters.gaussians import Mixture, matching
+from bayeswork.baselines.clusters.ties import plain_rows
+
+
+def best_fits(inputs: Inputs, k: int | None) -> tuple[Mixture, ComponentChoice | None]:
+    """The rival mixtures, labelled alike and with the best first, and how `k` was chosen."""
+    rows = plain_rows(inputs.values, inputs.ties)
+    if len(rows) < (inputs.points.shape[1] + 2) * (k or 1):
+        rows = np.arange(len(inputs.points))
+    points, rounding, choice = inputs.points[rows], inputs.rounding[rows], None
+    if k:
+        fits = fitting.search(points, rounding, k=k)
+    else:
+        scored = fitting.compare(points, rounding, most=inputs.most_components)
+        best = fitting.chosen(scored)
+        candidates = [
+            Candidate(**{name: value for name, value in vars(one).items() if name != "fits"})
+            for one in scored
+        ]
+        fits, aside = best.fits, len(inputs.points) - len(rows)
+        choice = ComponentChoice(best=best.k, set_aside=aside, candidates=candidates)
+    fits = fitting.rivals(fits, inputs.points, inputs.rounding)
+    return fits.reordered(matching(fits, fits[0])), choice
+
+
+def maximum_likelihood(inputs: Inputs, fits: Mixture) -> MaximumLikelihood:
+    fit, log_likelihood, guarded = fitting.maximum_likelihood(fits, inputs.points, inputs.rounding)
+    return MaximumLikelihood(
+        log_likelihood=log_likelihood - len(inputs.points) * np.log(inputs.scale).sum(),
+        components=gaussians(inputs.in_units(fit[fit.means[:, 0].argsort()])),
+        guarded=guarded,
+    )
+
+
+def gaussians(mixture: Mixture) -> list[Gaussian]:
+    parts = zip(mixture.weights.tolist(), mixture.means, mixture.covariances, strict=True)
+    return [Gaussian(weight=weight, mean=mean, covariance=c) for weight, mean, c in parts]
