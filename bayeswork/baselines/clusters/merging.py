@@ -12,7 +12,7 @@ LEAST_ROWS = 3
 # A valley's height is a share of the lower peak beside it. Between two equal Gaussians it is 0.64
 # at 3 sds apart, and 0.09 at 5. Gaussians that tile a flat cloud leave ripples of about 0.8.
 RIPPLE, GAP = 0.8, 0.05
-CLEAR_DEPTH = 3.0  # In standard errors of the counts of rows.
+LEAST_DEPTH, CLEAR_DEPTH = 1.0, 3.0  # In standard errors of the counts of rows.
 LEAST_GAIN = -1.0  # In log likelihood.
 _INVOLVED = 0.1  # A component's share of the density in a valley, at which its rows count there.
 _STEPS = np.linspace(-12, 12, 193)  # Log odds along a ridgeline.
@@ -58,8 +58,8 @@ def _is_real(rows: Array, involved: Mixture, tops: Mixture, valley: Array) -> bo
     direction = np.linalg.solve(tops.covariances.sum(axis=0), tops.means[1] - tops.means[0])
     along = (rows - valley) @ direction
     deep = depth(along, *(tops.means - valley) @ direction)
-    if not 0 < deep < CLEAR_DEPTH:
-        return deep > 0
+    if not LEAST_DEPTH < deep < CLEAR_DEPTH:
+        return deep >= CLEAR_DEPTH
     means, variances = (
         (involved.means - valley) @ direction,
         involved.covariances @ direction @ direction,
