@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pymc as pm
@@ -73,27 +74,31 @@ def test_an_invalid_point_spoils_no_other():
     assert np.isfinite(values[:2]).all()
 
 
-def fit_with_cache(folder, **variables):
-    """The slope, and whether PyMC had to be imported for it."""
+def fit_with_cache(folder, run, **variables):
+    """The slope, and whether a library that is slow to import was needed."""
     script = (
-        "import sys, bayeswork; fit = bayeswork.fit('example:hogg', model='global', check=False);"
-        "print(fit.parameters.loc['slope', 'median'], 'pytensor' in sys.modules)"
+        "import sys, bayeswork; fit = bayeswork.fit('example:hogg', model='blind', check=False);"
+        "fit.save(sys.argv[1], report=False);"
+        "heavy = {'pytensor', 'xarray', 'arviz_stats', 'scipy.stats'} & set(sys.modules);"
+        "print(fit.parameters.loc['slope', 'median'], bool(heavy))"
     )
     environment = os.environ | {"BAYESWORK_CACHE": str(folder)} | variables
     done = subprocess.run(
-        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+        [sys.executable, "-c", script, run], env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return tuple(done.stdout.split())
 
 
 def test_a_cache_that_cannot_be_used_only_costs_time(tmp_path):
-    slope, compiled = fit_with_cache(tmp_path)
-    assert compiled == "True" and fit_with_cache(tmp_path) == (slope, "False")
+    fit = partial(fit_with_cache, run=tmp_path / "run")
+    # What is compiled under another floatX must serve an ordinary run.
+    slope, compiled = fit(tmp_path, PYTENSOR_FLAGS="floatX=float32")
+    assert compiled == "True" and fit(tmp_path) == (slope, "False")
     (entry,) = (tmp_path / "models").iterdir()
     entry.write_bytes(entry.read_bytes()[:-40] + bytes(40))
-    assert fit_with_cache(tmp_path) == (slope, "True")
+    assert fit(tmp_path) == (slope, "True")
     entry.parent.chmod(0o777)  # Others could have written it, so it must not be unpickled.
-    assert fit_with_cache(tmp_path) == (slope, "True")
+    assert fit(tmp_path) == (slope, "True")
     # Nothing can be made under a file, even by root.
-    assert fit_with_cache(entry / "cache", HOME=str(entry / "home")) == (slope, "True")
+    assert fit(entry / "cache", HOME=str(entry / "home")) == (slope, "True")

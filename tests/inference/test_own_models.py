@@ -4,12 +4,16 @@ import json
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
+from places import CASES
 from scipy import stats
 from simulated import monte_carlo_errors
 
 import bayeswork
+from bayeswork.inference.diagnostics import summarise
+from bayeswork.runtime import translate
 
 
 def eight_schools_noncentered(data):
@@ -62,12 +66,62 @@ def test_a_second_narrow_mode_gets_its_share(size, centre, width):
     assert monte_carlo_errors(result.to_dict()["parameters"]["x[0]"], 0.3 * centre + 0.7 * 5) < 4
 
 
-def test_a_funnel_is_right_or_not_trusted():
+def test_a_centred_hierarchy():
+    result = bayeswork.sample(CASES / "jobs/centred_groups.py")
+    assert result.trusted and "an independent run of NUTS agrees" in repr(result)
+    assert list(result.parameters.index[:4]) == ["mu", "tau", "sigma", "level[0]"]
+    tau = result.draws["posterior"]["posterior"]["tau"].to_numpy()
+    for quantile, level in ((0.510, 0.05), (0.635, 0.5), (0.776, 0.95)):  # By quadrature.
+        below = summarise(tau < quantile)
+        assert abs(below.mean - level) < 4 * below.mcse
+
+
+def test_outliers_that_are_uniform():
+    result = bayeswork.sample(CASES / "jobs/uniform_outliers.py")
+    y = np.array([0.1, -0.3, 0.4, 0.2, -0.1, 8.0, 0.0])
+    mu, share = np.linspace(-5, 10, 3001)[:, None, None], np.linspace(0, 1, 401)[:, None]
+    rows = share * stats.norm(mu, 0.3).pdf(y) + (1 - share) / 20
+    marginal = stats.norm.pdf(mu.ravel()) * np.trapezoid(rows.prod(axis=2), share.ravel())
+    assert_matches(result, "mu", mu.ravel(), marginal)
+
+
+def assert_matches(result, name, grid, density):
+    record, evidence = result.record, np.trapezoid(density, grid)
+    summary, mean = record.parameters[name], np.trapezoid(grid * density, grid) / evidence
+    assert result.trusted and abs(summary.mean - mean) < 4 * summary.mcse
+    assert abs(record.log_evidence - np.log(evidence)) < 4 * record.log_evidence_error
+
+
+@pytest.mark.parametrize("direction", [1.0, 3.1])
+def test_an_angle_has_one_mode_and_its_evidence(direction):
     with pm.Model() as model:
-        pm.Normal("x", 0, pt.exp(pm.Normal("v", 0, 3) / 2), shape=9)
-    result = bayeswork.sample(model, check=False)
-    lowest = stats.norm(0, 3).cdf(result.to_dict()["parameters"]["v"]["q05"])
-    assert not result.trusted or lowest == pytest.approx(0.05, abs=0.03)
+        pm.VonMises("y", pm.VonMises("angle", 0, 0.5), 6, observed=direction)
+    result, grid = bayeswork.sample(model), np.linspace(-np.pi, np.pi, 2001)
+    assert result.record.sampler.modes == 1
+    density = stats.vonmises(0.5).pdf(grid) * stats.vonmises(6).pdf(grid - direction)
+    assert_matches(result, "angle", grid, density)
+
+
+def test_a_translation_that_is_wrong_only_at_the_posterior_is_caught(monkeypatch):
+    """`np.clip` differs from PyMC's only where the bounds cross: here, far from the prior."""
+    monkeypatch.setitem(translate._SCALAR_FUNCTIONS, pytensor.scalar.Clip, np.clip)
+    with pm.Model() as model:
+        low = pm.Normal("low", 0, 100)
+        pm.Deterministic("clipped", pt.clip(0.0, low, 40.0))
+        pm.Normal("y", low, 1, observed=60.0)
+    found = bayeswork.sample(model, check=False).record.parameters
+    assert found["clipped"].median == found["low"].median > 59
+
+
+def test_a_model_that_pymc_cannot_evaluate_gets_a_message():
+    with pm.Model() as model:
+        x = pm.Normal("x", shape=3)
+        pm.Potential("term", x[pm.Data("places", np.array([1, 7]))].sum())
+    with (
+        pytensor.config.change_flags(mode="FAST_COMPILE", cxx=""),
+        pytest.raises(bayeswork.InputError, match=r"PyMC cannot evaluate.*out of bounds"),
+    ):
+        bayeswork.sample(model)
 
 
 def test_many_dimensions_are_checked_by_a_second_run():
@@ -88,6 +142,7 @@ def test_named_dimensions_are_saved(tmp_path):
     with pm.Model(coords={"school": ["Aå", "B"]}) as model:
         pm.Normal("theta", [0, 5], dims="school")
     saved = bayeswork.load(bayeswork.sample(model, check=False).save(tmp_path, report=False))
+    assert "theta[Aå]" in repr(saved) and list(saved.parameters.index) == ["theta[0]", "theta[1]"]
     theta = saved.draws["posterior"]["posterior"]["theta"]
     assert theta.sel(school="B").mean() - theta.sel(school="Aå").mean() > 4
 

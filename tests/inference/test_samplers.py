@@ -5,9 +5,11 @@ from itertools import count
 import numpy as np
 import pymc as pm
 import pytest
+from places import CASES
 from scipy import stats
 
-from bayeswork.inference import Problem, independence, infer, sampling
+import bayeswork
+from bayeswork.inference import Problem, independence, infer, laplace_evidence, regions, sampling
 from bayeswork.inference.crosscheck import compare, cross_check
 from bayeswork.inference.diagnostics import summarise
 from bayeswork.runtime import Density
@@ -55,6 +57,56 @@ def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatc
     assert_right(posterior.draws)
     assert_right(posterior.emcee)
     assert abs(record.log_evidence) < 4 * record.log_evidence_error
+
+
+def test_a_mode_that_nuts_cannot_weigh_is_not_trusted(model, monkeypatch):
+    monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    monkeypatch.setattr(sampling, "_NUTS_TUNINGS", ((0.8, True),))
+    monkeypatch.setattr(regions, "_MOST_RUNS", 1)
+    record = infer(problem(model), seed=0, check=False).record
+    assert not record.trusted and "separate modes" in record.doubts[0]
+    assert np.isnan(record.log_evidence)
+
+
+def test_a_rough_evidence_leaves_a_search_to_go_on_from(model):
+    rough = laplace_evidence(problem(model), seed=3)
+    assert abs(rough.log_evidence) < 4 * rough.error < 0.2
+    alone = infer(problem(model), seed=3, check=False)
+    no_starts = Problem(problem(model).density, None)
+    assert (infer(no_starts, seed=3, check=False, search=rough.search).points == alone.points).all()
+
+
+@pytest.mark.parametrize("method", ["independence", "nuts"])
+def test_many_correlated_coefficients(method, monkeypatch):
+    if method == "nuts":
+        monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    rng = np.random.default_rng(0)
+    design = (rng.normal(size=(300, 80)) + 30 * rng.normal(size=(300, 1))) * np.logspace(-2, 2, 80)
+    y = design @ rng.normal(size=80) + rng.normal(size=300)
+    with pm.Model() as model:
+        pm.Normal("y", pm.Data("design", design) @ pm.Normal("beta", shape=80), observed=y)
+    task = Problem(Density(compile_model(model)), lambda rng, n: rng.normal(size=(n, 80)))
+    record = infer(task, seed=0, loo=False, check=method != "nuts").record
+    assert record.trusted and record.sampler.method == method
+    assert method == "nuts" or record.cross_check.sampler == "nuts"
+    covariance = np.linalg.inv(design.T @ design + np.eye(80))
+    found = np.array([(s.mean, s.sd, s.mcse) for s in record.parameters.values()]).T
+    assert np.abs((found[0] - covariance @ design.T @ y) / found[2]).max() < 4.5
+    assert found[1] == pytest.approx(np.sqrt(np.diag(covariance)), rel=0.1)
+    root = np.linalg.cholesky(design @ design.T + np.eye(300))
+    evidence = stats.norm.logpdf(np.linalg.solve(root, y)).sum() - np.log(np.diag(root)).sum()
+    assert abs(record.log_evidence - evidence) < 4 * record.log_evidence_error
+
+
+@pytest.mark.parametrize("case", ["three", "perfect"])
+def test_starts_that_coincide_do_not_freeze_the_search(case):
+    """Lines through pairs of these rows are equal but for rounding, which is no scale."""
+    result = bayeswork.fit(CASES / f"misfits/{case}.csv", model="blind")
+    blind = result.record.models["blind"]
+    assert blind.trusted and blind.sampler.method == "independence"
+    x, y = np.loadtxt(CASES / f"misfits/{case}.csv", delimiter=",", skiprows=1).T
+    line, slope = stats.linregress(x, y), blind.parameters["slope"]
+    assert slope.q25 < line.slope < slope.q75 and slope.q75 - slope.q25 > line.stderr
 
 
 def test_the_check_fails_on_a_shifted_density(model):
