@@ -58,7 +58,9 @@ def mixture():
     y = np.concatenate([rng.normal(-2, 1, 200), rng.normal(2, 0.6, 300)])
     ordered = pm.distributions.transforms.ordered
     mu = pm.Normal("mu", 0, 3, shape=2, transform=ordered, initval=[-1, 1])
-    pm.NormalMixture("y", pm.Dirichlet("w", [2, 2]), mu, pm.HalfNormal("sd", 2, shape=2), observed=y)
+    pm.NormalMixture(
+        "y", pm.Dirichlet("w", [2, 2]), mu, pm.HalfNormal("sd", 2, shape=2), observed=y
+    )
 
 
 def gaussian_process():

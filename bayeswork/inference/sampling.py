@@ -103,8 +103,8 @@ def _by_independence(
             sample = mixture.draw(density, rng, needed)
         if sample.efficiency >= _SOUND_EFFICIENCY:
             yield (posterior := judged(sample, thinning))
-            if posterior.ess > LEAST_ESS / 2:  # A near miss needs only more draws.
-                more = int(needed * np.clip(_AIMED_ESS / posterior.ess - 1, 0.4, 1.5))
+            if posterior.ess > LEAST_ESS / 3:  # A near miss needs only more draws.
+                more = int(needed * np.clip(_AIMED_ESS / posterior.ess - 1, 0.4, 3))
                 sample = sample.joined_by(mixture.draw(density, rng, more))
                 if sample.efficiency >= _SOUND_EFFICIENCY:
                     yield judged(sample, thinning)

@@ -104,8 +104,14 @@ class Density:
 
     def parameters(self, points: Array) -> Arrays:
         """The model's variables and deterministics, by name, in their own units."""
-        blocks = list(self._blocks(self._bind(self.model.parameters), points))
-        values = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+        values: Arrays = {}
+        count, done = points.size // self.size, 0
+        for block in self._blocks(self._bind(self.model.parameters), points):
+            for name, part in block.items():
+                if name not in values:
+                    values[name] = np.empty((count, *part.shape[1:]), part.dtype)
+                values[name][done : done + len(part)] = part
+            done += self._block_length
         return {n: v.reshape(points.shape[:-1] + v.shape[1:]) for n, v in values.items()}
 
     def per_row(self, name: str, points: Array) -> Iterator[Array]:
@@ -143,7 +149,7 @@ class Density:
     def _block_length(self) -> int:
         """Few enough points to stay in the cache, or enough to share the reading of a matrix."""
         reads = max((values.size for values in self.data.values()), default=0) // self.cost
-        return max(1, BLOCK_ELEMENTS // self.cost, min(reads // 2, 16, 2_000_000 // self.cost))
+        return max(1, BLOCK_ELEMENTS // self.cost, min(reads // 2, 16, 1_000_000 // self.cost))
 
     def _bind(self, program: Program) -> Function:
         return program.bind(self.data)
