@@ -75,10 +75,12 @@ def cross_check(
 def _by_nuts(
     problem: Problem, main: Arrays, found: Search, rng: np.random.Generator
 ) -> SecondOpinion:
-    for second in by_nuts(problem, found, rng):
-        if second.usable and second.ess >= 1.3 * LEAST_ESS:
+    for second in by_nuts(problem, found, rng, problem.density.affordable(1000, LEAST_ESS)):
+        if second.usable and (record := compare(main, second.draws)).ess >= LEAST_ESS:
             break
-    sampler, record = second.record.sampler, compare(main, second.draws)
+    else:
+        record = compare(main, second.draws)
+    sampler = second.record.sampler
     if not second.usable:
         record = replace(record, agrees=False, conclusive=False, ess=0.0)
     record = replace(

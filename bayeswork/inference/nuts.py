@@ -13,8 +13,8 @@ from bayeswork.parallel import run_tasks
 from bayeswork.runtime import Density
 
 CHAINS = 4
-DRAWS = 1000
-TUNING = 400
+_TUNING = 400
+_WHITENED_TUNING = 100  # Where the covariance is known, and gradients are costly.
 _RETUNING = 200  # For chains that go on from where they stopped.
 _MOST_VALUES = 10_000_000  # In a chain. Longer ones are thinned.
 
@@ -40,7 +40,7 @@ class Run:
     target: float
     trace: Trace
     leapfrogs: int
-    tuning: int = TUNING
+    tuning: int
 
     @classmethod
     def start(
@@ -50,15 +50,20 @@ class Run:
         root: Array | None,
         target: float,
         rng: np.random.Generator,
+        draws: int,
     ) -> Self:
-        return cls(root, target, *_chains(density, starts, root, target, rng, TUNING, DRAWS))
+        tuning = _TUNING if root is None else density.affordable(_TUNING, _WHITENED_TUNING)
+        return cls(
+            root, target, *_chains(density, starts, root, target, rng, tuning, draws), tuning
+        )
 
     def lengthened(self, density: Density, rng: np.random.Generator, draws: int) -> Self:
         ends = self.trace.points[:, -1]
-        more, leapfrogs = _chains(density, ends, self.root, self.target, rng, _RETUNING, draws)
+        tuning = min(self.tuning, _RETUNING)
+        more, leapfrogs = _chains(density, ends, self.root, self.target, rng, tuning, draws)
         trace = Trace(*(np.concatenate(pair, 1) for pair in zip(self.trace, more, strict=True)))
         return replace(
-            self, trace=trace, leapfrogs=self.leapfrogs + leapfrogs, tuning=self.tuning + _RETUNING
+            self, trace=trace, leapfrogs=self.leapfrogs + leapfrogs, tuning=self.tuning + tuning
         )
 
     @property

@@ -67,7 +67,7 @@ class Regions:
             method="nuts",
             components=len(self.runs),
             tuning_draws=nuts.CHAINS * sum(run.tuning for run in self.runs),
-            burn_in=nuts.TUNING,
+            burn_in=first.tuning,
             thinning=first.thinning,
             acceptance=float(trace.acceptance.mean()),
         )
@@ -78,13 +78,19 @@ class Regions:
 
 
 def explore(
-    problem: Problem, found: Search, rng: np.random.Generator, target: float, *, guided: bool
+    problem: Problem,
+    found: Search,
+    rng: np.random.Generator,
+    target: float,
+    draws: int,
+    *,
+    guided: bool,
 ) -> Regions:
     """Unless `guided` by the search, the first run starts as PyMC's would."""
     density, modes = problem.density, found.modes
 
     def run_from(starts: Array, root: Array | None = None) -> tuple[nuts.Run, Evidence]:
-        run = nuts.Run.start(density, starts, root, target, rng)
+        run = nuts.Run.start(density, starts, root, target, rng, draws)
         return run, _evidence(density, run, rng)
 
     plain = _plain_starts(problem, found, rng, from_data=guided and problem.informed)

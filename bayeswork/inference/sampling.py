@@ -17,7 +17,7 @@ from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, Weighted, improved, tuned
 from bayeswork.runtime import Density
 
-_AIMED_ESS = 1400
+_MARGIN = 1.4  # Runs aim at this many times the effective draws that they need.
 _LEAST_EFFICIENCY = 0.02
 # Very uneven weights mean that the proposal misses a part of the posterior, which chains drawn
 # from it cannot show.
@@ -47,16 +47,21 @@ def attempts(
         yield _flawed(problem, found, rng, _UNEVEN)
 
 
-def by_nuts(problem: Problem, found: Search, rng: np.random.Generator) -> Iterator[Posterior]:
-    """Lengthen a run while that can earn trust; otherwise tune again, for finer steps."""
+def by_nuts(
+    problem: Problem, found: Search, rng: np.random.Generator, draws: int = LEAST_ESS
+) -> Iterator[Posterior]:
+    """Begin with so many `draws` in each chain, and aim at a few more effective ones in all.
+
+    A run is lengthened while that can earn trust. Otherwise it is tuned again, for finer steps.
+    """
     density, leapfrogs = problem.density, 0
     for acceptance, guided in _NUTS_TUNINGS:
         try:
-            explored = regions.explore(problem, found, rng, acceptance, guided=guided)
+            explored = regions.explore(problem, found, rng, acceptance, draws, guided=guided)
             while True:
                 chains = explored.chains(rng)
                 yield (posterior := _judged(problem, found, chains))
-                growth = max(_AIMED_ESS / max(posterior.ess, 1), 1.6)
+                growth = max(_MARGIN * draws / max(posterior.ess, 1), 1.6)
                 if (
                     explored.length * growth > _MOST_NUTS_DRAWS
                     or leapfrogs + explored.leapfrogs * growth > _MOST_LEAPFROGS
@@ -104,7 +109,7 @@ def _by_independence(
         if sample.efficiency >= _SOUND_EFFICIENCY:
             yield (posterior := judged(sample, thinning))
             if posterior.ess > LEAST_ESS / 3:  # A near miss needs only more draws.
-                more = int(needed * np.clip(_AIMED_ESS / posterior.ess - 1, 0.4, 3))
+                more = int(needed * np.clip(_MARGIN * LEAST_ESS / posterior.ess - 1, 0.4, 3))
                 sample = sample.joined_by(mixture.draw(density, rng, more))
                 if sample.efficiency >= _SOUND_EFFICIENCY:
                     yield judged(sample, thinning)
