@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import ceil
 from statistics import NormalDist
 
@@ -22,7 +23,7 @@ from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, tuned
 from bayeswork.inference.records import CrossCheck
-from bayeswork.inference.sampling import by_nuts
+from bayeswork.inference.sampling import by_nuts, by_own_sampler
 
 MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
@@ -57,10 +58,10 @@ def cross_check(
     nuts: bool = True,
     breadth: int = 1,
 ) -> SecondOpinion:
-    """By emcee where it gets enough effective draws, and otherwise by NUTS."""
+    """By emcee where it gets enough effective draws, and otherwise by a second run."""
     found = search(problem, rng, breadth)
     if found.modes is None or problem.density.size > MOST_DIMENSIONS_FOR_EMCEE:
-        return _by_nuts(problem, main.draws, found, rng)
+        return _by_second_run(problem, main.draws, found, rng)
     after_nuts = main.record.sampler.method == "nuts"
     check = _by_emcee(problem, main.draws, found.modes, rng, after_nuts)
     # Walkers that crawl may not have left their starts, so they prove nothing against NUTS.
@@ -68,14 +69,15 @@ def cross_check(
     if too_slow and nuts:
         # They may have seen a mode, though, and that must not be lost.
         found = search(problem.including(check.ends), rng, breadth)
-        return _by_nuts(problem, main.draws, found, rng)
+        return _by_second_run(problem, main.draws, found, rng)
     return check
 
 
-def _by_nuts(
+def _by_second_run(
     problem: Problem, main: Arrays, found: Search, rng: np.random.Generator
 ) -> SecondOpinion:
-    for second in by_nuts(problem, found, rng, problem.density.affordable(1000, LEAST_ESS)):
+    general = by_nuts(problem, found, rng, problem.density.affordable(1000, LEAST_ESS))
+    for second in chain(by_own_sampler(problem, found, rng), general):
         if second.usable and (record := compare(main, second.draws)).ess >= LEAST_ESS:
             break
     else:
@@ -84,7 +86,11 @@ def _by_nuts(
     if not second.usable:
         record = replace(record, agrees=False, conclusive=False, ess=0.0)
     record = replace(
-        record, sampler="nuts", walkers=sampler.chains, steps=sampler.draws, burn_in=sampler.burn_in
+        record,
+        sampler=sampler.method,
+        walkers=sampler.chains,
+        steps=sampler.draws,
+        burn_in=sampler.burn_in,
     )
     return SecondOpinion(record, second.some_points(16))
 

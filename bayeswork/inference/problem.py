@@ -1,12 +1,13 @@
 """What inference is told about a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
+from bayeswork.inference.chains import Chains
 from bayeswork.runtime import Density
 
 type Seed = int | list[int]
@@ -34,6 +35,7 @@ class Problem:
     or drop variables; both samplers' draws pass through it before they are diagnosed.
     `breadth` multiplies the number of starts.
     `informed` says that the starts were guessed from the data, so that NUTS may begin at them.
+    `sampler(starts, rng)` is the model's own, if it has one. It gives ever longer runs.
     """
 
     density: Density
@@ -42,6 +44,7 @@ class Problem:
     relabel: Callable[[Arrays], Arrays] = dict
     breadth: int = 1
     informed: bool = True
+    sampler: Callable[[Array, np.random.Generator], Iterator[Chains]] | None = None
 
     def including(self, points: Array) -> "Problem":
         """The same problem, with these points among its starts."""

@@ -45,7 +45,8 @@ class CrossCheck(Record):
 
     @property
     def name(self) -> str:
-        return "emcee" if self.sampler == "emcee" else "an independent run of NUTS"
+        other = "the Gibbs sampler" if self.sampler == "gibbs" else "NUTS"
+        return "emcee" if self.sampler == "emcee" else f"an independent run of {other}"
 
 
 class Sampler(Record):

@@ -23,6 +23,7 @@ _LEAST_EFFICIENCY = 0.02
 # from it cannot show.
 _SOUND_EFFICIENCY = 0.12
 _FEW_DIMENSIONS = 8
+_OWN_CHAINS = 8
 _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
 # The target acceptance, and whether to start from the mode search or as PyMC would.
 _NUTS_TUNINGS = ((0.8, True), (0.95, False), (0.99, True))
@@ -36,6 +37,7 @@ def attempts(
     problem: Problem, found: Search, rng: np.random.Generator, *, nuts: bool
 ) -> Iterator[Posterior]:
     """At least one posterior, and a more costly one each time that the caller asks again."""
+    yield from by_own_sampler(problem, found, rng)
     if not found.resolvable:
         yield _flawed(problem, found, rng, _UNRESOLVABLE)
         return
@@ -45,6 +47,18 @@ def attempts(
         yield from by_nuts(problem, found, rng)
     else:
         yield _flawed(problem, found, rng, _UNEVEN)
+
+
+def by_own_sampler(
+    problem: Problem, found: Search, rng: np.random.Generator
+) -> Iterator[Posterior]:
+    """Chains start in every mode that may matter: if they never mix, R-hat will say so."""
+    if problem.sampler and found.modes is not None and found.resolvable:
+        modes = found.modes.points[: found.notable]
+        for chains in problem.sampler(np.resize(modes, (_OWN_CHAINS, modes.shape[1])), rng):
+            yield (posterior := _judged(problem, found, chains))
+            if posterior.ess < LEAST_ESS / 10:
+                return
 
 
 def by_nuts(

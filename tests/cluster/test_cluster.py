@@ -139,7 +139,7 @@ def test_many_columns_with_odd_names(tmp_path, check_page):
     names = ["flux [erg/s]", "$ per kg", "draw", "température", "<b>x</b>", "=1+1", "label"]
     points, labels = separate(2, len(names), 600)
     result = bayeswork.cluster(dict(zip(names, points.T, strict=True)), k=2)
-    assert result.trusted and "72 dimensions" in result.to_dict()["unchecked"]
+    assert result.trusted and "an independent run of the Gibbs sampler agrees" in repr(result)
     assert len(set(zip(labels, result.labels, strict=True))) == 2
     page = check_page(result.save(tmp_path) / "report.html", figures=6)
     assert all(name in page for name in names)

@@ -1,5 +1,7 @@
 """The PyMC density against SciPy, and its posterior against a Gibbs sampler."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from cluster.simulated import as_table, separate
@@ -8,8 +10,11 @@ from scipy.special import logsumexp
 
 import bayeswork
 from bayeswork.analyses.cluster.fits import best_fits
+from bayeswork.analyses.cluster.gibbs import Gibbs
 from bayeswork.analyses.cluster.inputs import prepare
 from bayeswork.analyses.cluster.problem import CONCENTRATION, GUARD, PRIOR_ROWS, BayesianMixture
+from bayeswork.inference import infer
+from bayeswork.inference.crosscheck import compare
 from bayeswork.tables import read_table
 
 
@@ -94,3 +99,15 @@ def test_posterior_equals_a_gibbs_sampler():
         assert summary["mean"] == pytest.approx(column.mean(), abs=0.18 * column.std())
         assert summary["sd"] == pytest.approx(column.std(), rel=0.13)
     np.testing.assert_allclose(result.membership["p2"], draws[:, 6:].mean(axis=0), atol=0.06)
+
+
+def test_our_gibbs_sampler_equals_the_general_one_where_rounding_and_overlap_matter():
+    rng = np.random.default_rng(0)
+    points = np.concatenate([rng.normal(0, [0.6, 2], (80, 2)), rng.normal(3.5, 1.2, (40, 2))])
+    problem = model_of(points.round(), 2).problem(settle=False)
+    gibbs = Gibbs(problem.density, CONCENTRATION, PRIOR_ROWS)
+    ours = infer(replace(problem, sampler=gibbs), seed=0, check=False, loo=False)
+    general = infer(problem, seed=1, check=False, loo=False)
+    assert (ours.record.sampler.method, general.record.sampler.method) == ("gibbs", "independence")
+    assert ours.record.sampler.acceptance < 0.95  # The proposal alone would be wrong.
+    assert compare(general.draws, ours.draws).agrees

@@ -15,6 +15,7 @@ from bayeswork.analyses.cluster.problem import BayesianMixture
 from bayeswork.analyses.cluster.result import Cluster, ClusterRecord, ClusterResult, Component
 from bayeswork.arrays import Array
 from bayeswork.baselines.clusters.gaussians import Mixture
+from bayeswork.draws import Trees
 from bayeswork.parallel import one_thread, progress
 from bayeswork.records import fields_of
 
@@ -72,7 +73,7 @@ def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
     )
     record = replace(record, warnings=list(notes(inputs, record)))
     tables["points"] = _points(inputs, labels, cluster_labels, membership)
-    return ClusterResult(record, tables, {"mixture": posterior.tree()})
+    return ClusterResult(record, tables, Trees({"mixture": posterior.groups()}))
 
 
 def _cluster(mixture: Mixture, own: Array, rows: Array) -> Cluster:

@@ -14,7 +14,7 @@ from bayeswork.inference.records import PosteriorRecord
 from bayeswork.records import typed
 from bayeswork.runtime import Density
 
-_SETTLE_FROM = 3000  # Rows times components.
+_SETTLE_FROM = 1500  # Rows times components.
 _MOST_DRIFT = 0.05  # In log density, over the posterior.
 _ELEMENT = re.compile(r"(?<=\w\[)\d+")
 

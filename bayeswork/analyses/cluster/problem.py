@@ -5,6 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from bayeswork.analyses.cluster.gibbs import Gibbs, packed
 from bayeswork.analyses.cluster.inputs import Inputs
 from bayeswork.analyses.cluster.result import Priors
 from bayeswork.arrays import Array, Arrays
@@ -24,6 +25,8 @@ PRIOR_ROWS = 2.0  # What the typical covariance counts for, in each component's 
 # that is wider than the row's rounding, and more than ties can repay in one that is narrower.
 GUARD = 1.7
 _SKETCH_ROWS = 1500
+# With fewer dimensions, or more rows times components, independence sampling is the quicker.
+_GIBBS_DIMENSIONS, _MOST_GIBBS_TERMS = 24, 30_000
 _MANY_DIMENSIONS = 64  # Beyond this a climb is dear, and one from each fit is enough.
 
 
@@ -65,7 +68,12 @@ class BayesianMixture:
         if len(open_rows) > 3 * _SKETCH_ROWS:
             few = open_rows[some_rows(self.inputs.points[open_rows], _SKETCH_ROWS)]
             sketch = self.density(few, settled * len(few) / len(open_rows))
-        return Problem(density, partial(self._starts, density), sketch, self._relabel)
+        gibbs = None
+        if density.size > _GIBBS_DIMENSIONS and len(open_rows) * len(settled) <= _MOST_GIBBS_TERMS:
+            gibbs = Gibbs(density, CONCENTRATION, PRIOR_ROWS)
+        return Problem(
+            density, partial(self._starts, density), sketch, self._relabel, sampler=gibbs
+        )
 
     def density(self, rows: Array | slice = slice(None), settled: Array | None = None) -> Density:
         k, size = self.fits.means.shape[1:]
@@ -112,9 +120,6 @@ class BayesianMixture:
         guards = (GUARD * self.inputs.rounding.T) ** 4
         return np.vstack([quadratic_features(self.inputs.points @ self._whiten.T), guards])
 
-    def _places(self, means: Array) -> Array:
-        return (means - self._middle) @ np.linalg.inv(self.breadth * self._spread).T
-
     def _owners(self) -> Array:
         """The component of each row that all the fits agree is beyond doubt, and -1 for the rest.
 
@@ -144,16 +149,9 @@ class BayesianMixture:
         whitened = np.linalg.inv(self._whiten @ roots)
         whitened += shake[..., None] * rng.standard_normal(roots.shape) @ whitened / 2
         triangles = np.linalg.qr(whitened, mode="r")
-        diagonals = np.linalg.diagonal(triangles)
         masses = rng.gamma(counts)
-        return density.pack(
-            {
-                "mass": masses * CONCENTRATION / masses.mean(axis=1, keepdims=True),
-                "place": self._places(means),
-                "precision": diagonals**2,
-                "slopes": (triangles / diagonals[..., None])[..., *np.triu_indices(size, 1)],
-            }
-        )
+        masses *= CONCENTRATION / masses.mean(axis=1, keepdims=True)
+        return packed(density, masses, means @ self._whiten.T, triangles)
 
     def _mixtures(self, draws: Arrays) -> Mixture:
         """The model's draws, as one batch of mixtures of the inputs' points."""

@@ -80,7 +80,7 @@ def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:
 def _check_cell(posterior: PosteriorRecord) -> str:
     if not (check := posterior.cross_check):
         return agreement(posterior)
-    sampler = "emcee" if check.sampler == "emcee" else "NUTS"
+    sampler = {"gibbs": "Gibbs", "nuts": "NUTS"}.get(check.sampler, check.sampler)
     return f"{sampler}: {agreement(posterior)} (z {plain(check.worst_z, 2)})"
 
 
@@ -102,6 +102,8 @@ _METHODS = {
     "nuts": "The No-U-Turn Sampler (NUTS) of nutpie is used where no mixture of Student-t "
     "distributions fits the posterior well enough to propose every move. Separate modes get "
     "separate runs, which are weighed by their evidence.",
+    "gibbs": "A Gibbs sampler assigns the rows to components and proposes the components from "
+    "their rows. Metropolis's rule judges each proposal by the model's own density.",
     "hamiltonian": "Hamiltonian Monte Carlo drew from the posterior.",  # In runs of release 0.1.
     "pymc": "The model has discrete variables, so PyMC's own compound sampler drew from it.",
 }
@@ -115,10 +117,10 @@ def method_blocks(posteriors: Mapping[str, PosteriorRecord]) -> list[Block]:
     if any(sampler.climbed for sampler in samplers):
         used.insert(0, "Modes are sought by scoring many spread-out starts and climbing from some.")
     checkers = {p.cross_check.sampler for p in posteriors.values() if p.cross_check}
-    if "nuts" in checkers:
+    if checkers - {"emcee"}:
         used.append(
             "Where there are too many dimensions for emcee, or it mixes too slowly, the check is "
-            "an independent run of NUTS, from a search of its own."
+            "an independent second run, from a search of its own."
         )
     if "emcee" in checkers:
         used.append(
