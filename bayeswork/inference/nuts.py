@@ -1,5 +1,6 @@
 """nutpie's No-U-Turn Sampler on a density. Nothing is compiled for it."""
 
+import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -118,9 +119,16 @@ def _chain(
         """nutpie refuses a start with a slope of exactly zero, and asks for another."""
         return start + 1e-9 * np.random.default_rng(seed).standard_normal(len(start))
 
+    def for_this_thread() -> Callable[[Array], tuple[float, Array]]:
+        """nutpie's thread calls this once, and then the function for every step."""
+        # Unless it is held, Python builds and frees the thread's state at each of those calls,
+        # which takes longer than a small model's gradient.
+        ctypes.pythonapi.PyGILState_Ensure()
+        return function
+
     model = from_pyfunc(
         len(start),
-        lambda: function,
+        for_this_thread,
         lambda *_: lambda point: {"point": point.copy()},
         [np.dtype(float)],
         [start.shape],

@@ -22,6 +22,7 @@ from bayeswork.runtime import Density
 
 _MOST_RUNS = 6
 _TRIAL_DRAWS = 200
+_TRIAL_SLOPES = 50
 _NEGLIGIBLE_SHARE = 0.002
 _MOST_EVIDENCE_ERROR = 0.2  # Beyond this the error itself is not to be believed.
 _UNWEIGHED = "the posterior has separate modes whose shares could not be measured well enough"
@@ -123,6 +124,7 @@ def explore(
 class _Peaks:
     """The modes, each with trial draws from its Laplace fit."""
 
+    density: Density
     modes: Modes
     mixture: Mixture
     trials: list[Weighted]
@@ -131,7 +133,7 @@ class _Peaks:
     def surveyed(cls, density: Density, modes: Modes, rng: np.random.Generator) -> Self:
         fits = (Mixture.around(modes[[index]]) for index in range(len(modes)))
         trials = [fit.draw(density, rng, _TRIAL_DRAWS) for fit in fits]
-        return cls(modes, Mixture.around(modes), trials)
+        return cls(density, modes, Mixture.around(modes), trials)
 
     @property
     def measured_mass(self) -> Array:
@@ -168,12 +170,18 @@ class _Peaks:
         picked = trial.pick(rng, nuts.CHAINS)
         feasible = np.isfinite(trial.logp[picked, None])
         starts = np.where(feasible, trial.points[picked], self.modes.points[index])
-        if not self.is_gaussian(index):
-            return starts, None
+        return starts, self._whitening(index) if self.is_gaussian(index) else None
+
+    def _whitening(self, index: int) -> Array | None:
+        """A root of the Laplace fit, if that is a better metric than a scale for each axis."""
         # Of all square roots, this one turns the axes least, so each can still tune its own scale.
-        scales = np.linalg.norm(self.modes.roots[index], axis=1, keepdims=True)
-        axes, lengths, _ = np.linalg.svd(self.modes.roots[index] / scales)
-        return starts, scales * (axes * lengths) @ axes.T
+        scales = np.linalg.norm(self.modes.roots[index], axis=1)
+        axes, lengths, _ = np.linalg.svd(self.modes.roots[index] / scales[:, None])
+        turn = (axes * lengths) @ axes.T
+        # In a perfect metric each slope has an sd of one. A curved ridge has more in any.
+        slopes = self.density.gradient(self.trials[index].points[:_TRIAL_SLOPES], scales)
+        plain, whitened = (np.nanstd(values, axis=0).mean() for values in (slopes, slopes @ turn))
+        return scales[:, None] * turn if whitened < max(1.3, plain / 2) else None
 
 
 def _plain_starts(
