@@ -12,6 +12,7 @@ from bayeswork.analyses.smooth.rows import rows_to_fit
 from bayeswork.analyses.smooth.sizes import choose_size
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.noise_evidence import find_correlation
+from bayeswork.parallel import progress
 from bayeswork.records import Option
 from bayeswork.tables import Selection
 
@@ -44,7 +45,7 @@ def smoothed(
         tables["selection"] = DataFrame({plan.size: choice.values, **errors})
         notes += choice_notes(choice)
 
-    fits = [fit_curve(plan, rows, size, at, noise) for size in sizes]
+    fits = [fit_curve(plan, rows, size, at, noise) for size in progress(sizes, desc="Fitting")]
     curves = [fitted.curve for fitted in fits]
     record = SmoothRecord(
         command="smooth",

@@ -43,11 +43,11 @@ def _clusters(record: ClusterRecord) -> str:
     if len(record.clusters) < 2:
         return "The rows form 1 cluster." if record.clusters else ""
     counts = listed([f"{cluster.count:,}" for cluster in record.clusters])
-    count = record.doubtful_of_cluster
-    doubtful = f"{counted(count, 'row') if count else 'No row'} {'are' if count > 1 else 'is'}"
+    doubtful = record.doubtful_of_cluster
+    rows = f"all but {counted(doubtful, 'row')}" if doubtful else "every row"
     return (
         f"The rows form {len(record.clusters)} clusters, of {counts} rows. "
-        f"{doubtful} less than 90% sure to be in one cluster."
+        f"The cluster is at least 90% sure for {rows}."
     )
 
 
