@@ -22,7 +22,9 @@ from bayeswork.parallel import one_thread
 LEAST_ROWS = 20
 _STRETCH, _MOST_STRETCHES, _SCREENED_STRETCHES = 256, 8, 64
 _LEAST_GROWTH = 1.08  # Of the scatter's variance, from neighbours to rows four apart.
-_LENGTHS, _LONGEST = 14, 1 / 6  # What varies more slowly than this share of x is the curve.
+_LENGTHS = 14
+# What varies more slowly than this is the curve: so many rows, but within these shares of x.
+_LONGEST_ROWS, _LONGEST_SHARES = 16, (1 / 6, 1 / 2)
 _SHARES, _SHARE_PRIOR = np.array([0.999, 0.9, 0.65, 0.35]), np.array([0.55, 0.15, 0.15, 0.15])
 _THINNING = 6
 _QUIET = 0.65  # Most rows scatter this much less than the noise should, if it is not noise.
@@ -62,7 +64,8 @@ def _judged(sample: Sample, step: int, odds: float) -> tuple[CorrelatedNoise, bo
     if not stretches:
         return None
     gap = np.median(np.concatenate([np.diff(np.unique(rows.x)) for rows in stretches]))
-    longest = _LONGEST * np.median([np.ptp(rows.x) for rows in stretches])
+    extent, count = np.median([np.ptp(rows.x) for rows in stretches]), len(stretches[0].x)
+    longest = extent * np.clip(_LONGEST_ROWS / count, *_LONGEST_SHARES)
     # The first candidate is independent noise.
     lengths = np.append(
         gap, np.geomspace(gap / 2, max(longest, gap), _LENGTHS).repeat(len(_SHARES))
