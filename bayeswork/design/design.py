@@ -11,6 +11,7 @@ import pandas as pd
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.rounding import rounding_step
 from bayeswork.design.errors import Errors
+from bayeswork.design.groupings import Grouping, groupings_of
 from bayeswork.design.matrix import levels_of
 from bayeswork.design.relation import Relation
 from bayeswork.design.scales import Scales
@@ -162,6 +163,18 @@ class Design:
     def measured(self) -> Array:
         """The rows that are not limits."""
         return self.side == 0
+
+    @cached_property
+    def groupings(self) -> tuple[Grouping, ...]:
+        return groupings_of(self.relation.terms, self.variables)
+
+    @cached_property
+    def typical(self) -> Variables:
+        """The variables' typical row, in none of the pooled groups."""
+        row, factors = self.variables.typical, self.relation.terms.factors
+        used = {name for factor in factors if row.is_categorical(factor) for name in factor.columns}
+        pooled = {name for grouping in self.groupings for name in grouping.columns} - used
+        return replace(row, labels=row.labels | {name: np.array([""], object) for name in pooled})
 
     def at(self, variables: Variables) -> Self:
         """New rows with exact predictors, and otherwise like a typical row of this table."""

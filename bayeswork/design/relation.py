@@ -34,8 +34,6 @@ class Relation:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
         if formula is not None:
             parsed = Formula.parse(formula)
-            if parsed.terms.pooled:
-                raise InputError("Pooled terms, such as (1 | g), cannot be fitted yet.")
             return cls("formula", parsed.text, parsed.response, parsed.terms)
         if curve is not None:
             shape = Curve.parse(curve, x_name=x_name)

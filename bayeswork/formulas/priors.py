@@ -37,6 +37,9 @@ _FAMILIES = {
     ),
     "HalfNormal": _Family(("sigma",), "scale", ("sigma",), _ABOVE_ZERO),
     "HalfCauchy": _Family(("beta",), "scale", ("beta",), _ABOVE_ZERO),
+    "HalfStudentT": _Family(
+        ("nu", "sigma"), "degrees of freedom and scale", ("nu", "sigma"), _ABOVE_ZERO
+    ),
     "Exponential": _Family(("lam",), "rate, which is 1/mean", ("lam",), _ABOVE_ZERO),
     "Gamma": _Family(_SHAPES, "shape and rate", _SHAPES, _ABOVE_ZERO),
     "Beta": _Family(_SHAPES, "two shapes", _SHAPES, (0.0, 1.0)),

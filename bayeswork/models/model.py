@@ -137,14 +137,14 @@ class Model:
     def simulate(self, rows: Design, points: Array, rng: np.random.Generator) -> Array:
         """A good point's y at each row, for each of the sampler's points."""
         density = self.density(rows)
-        draws = {n: v[:, None] for n, v in self.reported(density.parameters(points)).items()}
+        values = density.parameters(points)
+        draws = {name: own[:, None] for name, own in (values | self.reported(values)).items()}
         location = per_row(density, "location", points)
         if self.family.has_width:
             noise = self.outliers.good_noise(rng, draws, location.shape)
-            noise *= per_row(density, "width", points)
-            for addition in self.additions:
-                noise += addition.shared_noise(self, rows, draws, rng)
-            location = location + noise
+            location = location + noise * per_row(density, "width", points)
+        for addition in self.additions:
+            location = location + addition.shared_noise(self, rows, draws, rng)
         return self.family.simulate(rng, location, rows, draws)
 
     @property

@@ -15,7 +15,7 @@ from bayeswork.analyses.fit.groups import one_group, split
 from bayeswork.analyses.fit.plan import Plan, model_names
 from bayeswork.analyses.fit.result import CatalogueResult, FitResult
 from bayeswork.analyses.fit.table import fit_table
-from bayeswork.design import Relation
+from bayeswork.design import Relation, Variables
 from bayeswork.errors import InputError, check_seed, flag
 from bayeswork.formulas import parse_priors
 from bayeswork.records import Option
@@ -92,7 +92,7 @@ def fit(
     if by is None and len(selection) > MOST_ROWS:
         raise InputError(f"One fit takes at most {MOST_ROWS:,} rows, not {len(selection):,}.")
     places = [] if predict is None else np.ravel(np.array(predict, object)).tolist()
-    plan = replace(plan, relation=relation, predict=_new_x(selection, places))
+    plan = replace(plan, relation=relation, predict=_new_x(selection, relation, places))
     options: dict[str, Option] = {
         "formula": formula,
         "family": family,
@@ -115,9 +115,9 @@ def fit(
     return fit_table(one_group(groups, str(only)), plan, options, key=str(only))
 
 
-def _new_x(selection: Selection, places: Sequence[object]) -> tuple[float, ...]:
+def _new_x(selection: Selection, relation: Relation, places: Sequence[object]) -> tuple[float, ...]:
     predictors = [role for role in selection.values if role[:2] in ("x", "x:")]
-    categories = [role for role in selection.values if role[:6] == "group:" and role[6:]]
+    categories = any(map(Variables.of(selection).is_categorical, relation.terms.factors))
     if places and (len(predictors) != 1 or categories):
         raise InputError(
             "--predict takes values of x, so it needs a fit with one numeric predictor. "

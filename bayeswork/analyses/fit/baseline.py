@@ -5,6 +5,7 @@ from math import nan
 
 import numpy as np
 
+from bayeswork.analyses.fit.mixed_fit import mixed_baseline
 from bayeswork.analyses.fit.records import Baseline, Classical
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.gauss_newton import Solution, gauss_newton, restricted_variance
@@ -39,6 +40,10 @@ def classical_fit(model: Model) -> ClassicalFit:
         steps = np.abs(model.predictor.jacobian(rows, solution.coefficients) @ solution.step)
         if steps.max() > _RUNAWAY:
             return _separated(model, solution)
+    conditions = ", without the limits" * (rows is not design)
+    conditions += ", taking x as exact" * bool(design.x_errors)
+    if design.groupings:
+        return ClassicalFit(*mixed_baseline(model, conditions), [])
     weights = model.predictor.to_parameters()
     values, errors = (
         weights @ solution.coefficients,
@@ -48,9 +53,7 @@ def classical_fit(model: Model) -> ClassicalFit:
         name: Classical(value=value, se=error)
         for name, value, error in zip(names, values.tolist(), errors.tolist(), strict=True)
     }
-    method += ", without the limits" * (rows is not design)
-    method += ", taking x as exact" * bool(design.x_errors)
-    record = Baseline(method=method, estimates=estimates, **extras)
+    record = Baseline(method=method + conditions, estimates=estimates, **extras)
     return ClassicalFit(record, solution.coefficients, [])
 
 

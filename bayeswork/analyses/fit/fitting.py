@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from bayeswork.analyses.fit.odds import outlier_odds
+from bayeswork.analyses.fit.pooled import with_effects
 from bayeswork.analyses.fit.problem import best_posed, problem
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference import Posterior, infer
@@ -70,7 +71,13 @@ class Sampling:
         model = best_posed(models[index])
         task, rows = problem(model), len(model.design)
         seed = self.entropy(model.label)
-        posterior = infer(task, seed=seed, check=self.check, loo=not self.brief, nuts=nuts)
+        pooled = bool(model.design.groupings)  # Without NUTS, its evidence could be far too low.
+        posterior = infer(
+            task, seed=seed, check=self.check, loo=not self.brief, nuts=nuts or pooled
+        )
+        if pooled:
+            posterior = with_effects(model, task, posterior, self.rng("effects"))
+            task = replace(task, density=model.density())
         some = posterior.some_points(int(np.clip(2_000_000 / rows, 20, 200)))
         location, pull = (
             np.median(per_row(task.density, name, some), axis=0) for name in ("location", "pull")
@@ -84,7 +91,7 @@ class Sampling:
         if (
             "weight" in odds
             and not self.brief
-            and rows * posterior.points[..., 0].size <= _MOST_ROW_DRAWS
+            and max(rows, task.density.size) * posterior.stats["lp"].size <= _MOST_ROW_DRAWS
         ):
             log_odds = per_row(task.density, "log_odds", posterior.points)
             log_odds = log_odds.reshape(*posterior.points.shape[:2], -1)

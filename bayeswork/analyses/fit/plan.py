@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bayeswork.analyses.fit.pooled import DEFAULT_MODELS, worth_fitting
 from bayeswork.design import Design, Relation
 from bayeswork.errors import InputError, check_choice
 from bayeswork.formulas import Prior
-from bayeswork.models.additions import Addition, MeasuredX, Scatter
+from bayeswork.models.additions import Addition, MeasuredX, Pooling, Scatter
 from bayeswork.models.families import FAMILIES, Family
 from bayeswork.models.model import Model
 from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
@@ -54,6 +55,8 @@ class Plan:
     def outlier_terms(self) -> list[OutlierTerm]:
         if self.named_models is not None:
             return [OUTLIER_TERMS[name] for name in dict.fromkeys(self.named_models)]
+        if self.relation.terms.pooled:
+            return [OUTLIER_TERMS[name] for name in DEFAULT_MODELS]
         return [term for term in OUTLIER_TERMS.values() if term.by_default and self._suits(term)]
 
     def models(self, selection: Selection) -> list[Model]:
@@ -68,6 +71,9 @@ class Plan:
         additions: list[Addition] = [MeasuredX.of(design, predictor)] if design.x_errors else []
         if self.family.has_width and (self.scatter or not design.has_error_bars):
             additions.append(Scatter())
+        if design.groupings:
+            alone = Scatter() in additions or self.family.hides_row_effects(design)
+            additions.insert(0, Pooling.of(design, self.priors, has_own_scatter=alone))
         models = [
             Model(design, predictor, self.family, term, tuple(additions), self.priors)
             for term in self.outlier_terms
@@ -75,7 +81,7 @@ class Plan:
         _check_names(models)
         _check_priors(models)
         self._check_predictions(models[0])
-        return models
+        return worth_fitting(*models) if design.groupings and not self.named_models else models
 
     def _suits(self, term: OutlierTerm) -> bool:
         return self.family.has_width or not term.needs_width

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayeswork.analyses.fit.pooled import pooled_problem
 from bayeswork.arrays import Array
 from bayeswork.inference import Problem, gaussianity
 from bayeswork.models.model import Model
@@ -24,6 +25,8 @@ def best_posed(model: Model) -> Model:
 
 def problem(model: Model) -> Problem:
     """A large table is searched on some of its rows. The wildest can make modes of their own."""
+    if model.design.groupings:
+        return pooled_problem(model)
     design, density = model.design, model.density()
     few, sketch, size = design, None, max(_SKETCH_ROWS, 10 * len(model.predictor.names))
     if len(design) > 3 * size:

@@ -44,6 +44,15 @@ class Baseline(Record):
     shape: Number = nan
 
 
+class GroupingRecord(Record):
+    """A grouping of a pooled formula. `apart` has the labels of the levels unlike the others."""
+
+    name: str
+    levels: int
+    terms: list[str]
+    apart: list[str]
+
+
 class CurveRecord(Record):
     """The relation that was fitted. `formula` is the text of a formula or a curve."""
 
@@ -81,7 +90,7 @@ class FitRun(RunRecord):
 
 
 class FitRecord(Findings, FitRun):
-    pass
+    groupings: list[GroupingRecord] = field(default_factory=list)
 
 
 class GroupRecord(Findings):

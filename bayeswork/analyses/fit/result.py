@@ -35,6 +35,11 @@ class FitResult(Result[FitRecord]):
         """The data, the headline fit and the odds, with one row for each input row."""
         return self.tables["points"]
 
+    @property
+    def group_effects(self) -> pd.DataFrame:
+        """For a pooled formula, one row for each level and term. Otherwise it is empty."""
+        return self.tables.get("group_effects", pd.DataFrame())
+
 
 class CatalogueResult(Result[CatalogueRecord]):
     """The result of `fit --by`."""

@@ -40,14 +40,14 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
             for level in levels_of(variables.labels[split]) if split else [""]:
                 varied = {name: x} | ({split: np.full(len(x), level, object)} if split else {})
                 found.append(
-                    Slice(name, x, level and f"{split} = {level}", _held(variables, len(x), varied))
+                    Slice(name, x, level and f"{split} = {level}", _held(design, len(x), varied))
                 )
         else:
             levels = np.array(levels_of(variables.labels[name])[:MOST_LEVELS], object)
-            places = _held(variables, len(levels), {name: levels})
+            places = _held(design, len(levels), {name: levels})
             found.append(Slice(name, np.arange(len(levels), dtype=float), levels, places))
     ends = design.rows[[0, -1]].astype(float)
-    return found or [Slice("row", ends, "", _held(variables, 2, {}))]
+    return found or [Slice("row", ends, "", _held(design, 2, {}))]
 
 
 def bands(fit: Fit, cuts: Sequence[Slice], draws: int) -> pd.DataFrame:
@@ -80,7 +80,7 @@ def _moved(fit: Fit) -> Iterator[pd.DataFrame]:
     here = np.median(model.expected(rows, points), axis=0)
     for name in _predictors(model.design) or ["row"]:
         kept = [name, split] if name in rows.variables.numbers else [name]
-        held = _held(model.design.variables, len(rows), {n: own[n] for n in kept if n in own})
+        held = _held(model.design, len(rows), {n: own[n] for n in kept if n in own})
         there = np.median(model.expected(rows.at(held), points), axis=0)
         factor = there / here if model.family.link.name == "log" and model.linked else 1 + 0 * y
         x, level = own.get(name, rows.rows), f"{split} = " + own[split] if split else ""
@@ -108,8 +108,8 @@ def _split_by(design: Design) -> str:
     return next(few, "") if variables.numbers.keys() & set(used) else ""
 
 
-def _held(variables: Variables, count: int, varied: Arrays) -> Variables:
-    typical = variables.typical
+def _held(design: Design, count: int, varied: Arrays) -> Variables:
+    typical = design.typical
     numbers = {n: varied.get(n, values.repeat(count)) for n, values in typical.numbers.items()}
     labels = {n: varied.get(n, values.repeat(count)) for n, values in typical.labels.items()}
     return replace(typical, rows=np.arange(1, count + 1), numbers=numbers, labels=labels)

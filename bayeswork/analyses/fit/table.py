@@ -1,11 +1,14 @@
 """The full result for one table: every model's record and draws, and the tables of the report."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from bayeswork.analyses.fit import slices
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
 from bayeswork.analyses.fit.comparison import Comparison, compare
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
+from bayeswork.analyses.fit.group_effects import group_effects, grouping_records
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
@@ -41,6 +44,9 @@ def fit_table(
     }
     if plan.relation.kind == "formula":
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
+    if models[0].design.groupings:
+        tables["group_effects"] = group_effects(comparison.headline)
+        record = replace(record, groupings=grouping_records(tables["group_effects"]))
     draws = Trees({label: fit.posterior.groups() for label, fit in comparison.fits.items()})
     return FitResult(record, tables, draws)
 

@@ -2,8 +2,9 @@
 
 from bayeswork.models.additions.addition import Addition
 from bayeswork.models.additions.measured_x import MeasuredX
+from bayeswork.models.additions.pooling import Pooling
 from bayeswork.models.additions.scatter import Scatter
 
-__all__ = ["ADDITIONS", "Addition", "MeasuredX", "Scatter"]
+__all__ = ["ADDITIONS", "Addition", "MeasuredX", "Pooling", "Scatter"]
 
-ADDITIONS: dict[str, type[Addition]] = {kind.name: kind for kind in (MeasuredX, Scatter)}
+ADDITIONS: dict[str, type[Addition]] = {kind.name: kind for kind in (MeasuredX, Pooling, Scatter)}

@@ -17,6 +17,7 @@ from bayeswork.design import Design, DesignMatrix, Errors, Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Prior
 from bayeswork.models.additions.addition import Addition
+from bayeswork.models.covariance import triangular_root
 from bayeswork.models.families.normal import Moments
 from bayeswork.models.graph import Graph
 from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
@@ -129,14 +130,8 @@ class MeasuredX(Addition):
         return mean + graph.number(f"x.unit.{index}") * pt.dot(trend, covariates)
 
     def _population_covariance(self, graph: Graph) -> list[list[Tensor]]:
-        """From partial correlations, each of which is free to be anything from -1 to 1."""
-        roots = []
-        for row in range(self.count):
-            left, root = graph.parameter(f"x.sd.{row}"), list[Tensor]()
-            for column in range(row):
-                partial = pm.Uniform(_correlation(column, row), -1, 1)
-                root, left = [*root, left * partial], left * pt.sqrt(1 - partial**2)
-            roots.append([*root, left])
+        sds = [graph.parameter(f"x.sd.{index}") for index in range(self.count)]
+        roots = triangular_root(sds, lambda *pair: pm.Uniform(_correlation(*pair), -1, 1))
         return [[sum(map(pt.mul, a, b)) for b in roots] for a in roots]
 
 

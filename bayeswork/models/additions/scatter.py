@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
+from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.additions.addition import Addition
 from bayeswork.models.families.normal import Moments
 from bayeswork.models.graph import Graph
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
+from bayeswork.models.symbolic import pm
 
 if TYPE_CHECKING:
     from bayeswork.models.model import Model
@@ -25,14 +27,32 @@ class Scatter(Addition):
     adds_scatter = True
 
     def parameters(self, model: Model) -> list[Parameter]:
-        return [width_parameter(model, "scatter")]
+        own = width_parameter(model, "scatter")
+        if not _includes_rounding(model):
+            return [own]
+        wording = f"{own.prior.rounded()}, beyond the rounding of y"
+        return [replace(own, helper="scatter.added", wording=wording)]
+
+    def data(self, model: Model, rows: Design) -> Arrays:
+        """With no outlier term to take the other rows, ties cannot win: the true sd will do."""
+        if model.outliers.gives_odds or not _includes_rounding(model):
+            return {}
+        bars = model.family.data(model, rows)
+        return {name: bars[name] / np.sqrt(3) for name in ("error", "error.typical")}
 
     def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
-        return {"scatter": width_start(model, misses)}
+        return dict.fromkeys(("scatter", "scatter.added"), width_start(model, misses))
 
     def widen(self, graph: Graph, moments: Moments) -> Moments:
-        variance = graph.parameter("scatter") ** 2
+        variance = graph.parameter("scatter" if graph.has("scatter") else "scatter.added") ** 2
+        if not graph.has("scatter"):
+            pm.Deterministic("scatter", (variance + graph.number("error.typical") ** 2) ** 0.5)
         return moments.widened(variance, variance)
+
+
+def _includes_rounding(model: Model) -> bool:
+    """Within groups, the rounding of y can be most of the noise."""
+    return bool(model.design.groupings) and not model.design.has_error_bars
 
 
 def width_parameter(model: Model, name: str) -> Parameter:

@@ -63,6 +63,9 @@ class Binomial(Family):
         few = np.median(model.design.trials) < 5
         return Prior.of("Beta", 30, 1) if few else super().inlier_prior(model)
 
+    def hides_row_effects(self, design: Design) -> bool:
+        return bool((design.trials == 1).all())
+
     def simulate(
         self, rng: np.random.Generator, location: Array, rows: Design, draws: Arrays
     ) -> Array:
@@ -75,3 +78,10 @@ class Binomial(Family):
         from scipy.special import bdtr
 
         return bdtr(y, rows.trials.astype(int), expected)
+
+    def log_chance(self, expected: Array, rows: Design, draws: Arrays) -> Array:
+        from scipy.special import betaln, xlog1py, xlogy
+
+        yes, no = rows.y, rows.trials - rows.y
+        ways = -betaln(yes + 1, no + 1) - np.log1p(rows.trials)
+        return ways + xlogy(yes, expected) + xlog1py(no, -expected)

@@ -73,9 +73,17 @@ class Family(Part, ABC):
         """The chance of a whole number up to y."""
         raise NotImplementedError
 
+    def log_chance(self, expected: Array, rows: Design, draws: Arrays) -> Array:
+        """Of each row's whole number, for the classical fits."""
+        raise NotImplementedError
+
     def classical_parameters(self, y: Array, expected: Array) -> Arrays:
         """The maximum likelihood estimates of its own parameters, at these expected values."""
         return {}
+
+    def hides_row_effects(self, design: Design) -> bool:
+        """Whether an effect for each row could not be told from this family's own noise."""
+        return False
 
     def broad_parameters(self, model: Model) -> list[Parameter]:
         return []

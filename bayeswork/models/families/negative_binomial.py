@@ -48,6 +48,9 @@ class NegativeBinomial(Poisson):
         good = pm.logp(pm.NegativeBinomial.dist(mu=rate, alpha=shape), y)
         return Counts(good, (y - rate) / pt.sqrt(rate + rate**2 / shape), rate)
 
+    def hides_row_effects(self, design: Design) -> bool:
+        return True
+
     def simulate(
         self, rng: np.random.Generator, location: Array, rows: Design, draws: Arrays
     ) -> Array:
@@ -61,6 +64,13 @@ class NegativeBinomial(Poisson):
         from scipy.special import betainc
 
         return betainc(draws["shape"], y + 1, draws["shape"] / (draws["shape"] + expected))
+
+    def log_chance(self, expected: Array, rows: Design, draws: Arrays) -> Array:
+        from scipy.special import betaln, xlogy
+
+        y, shape = rows.y, draws["shape"]
+        ways = -betaln(y + 1, shape) - np.log(y + shape)
+        return ways + xlogy(y, expected / (expected + shape)) - shape * np.log1p(expected / shape)
 
     def classical_parameters(self, y: Array, expected: Array) -> Arrays:
         """The shape at which the likelihood stops rising, by bisection of its log."""

@@ -58,3 +58,8 @@ class Poisson(Family):
         from scipy.special import pdtr
 
         return pdtr(y, expected)
+
+    def log_chance(self, expected: Array, rows: Design, draws: Arrays) -> Array:
+        from scipy.special import gammaln, xlogy
+
+        return xlogy(rows.y, expected) - expected - gammaln(rows.y + 1)

@@ -1,5 +1,7 @@
 """What a fit assumed, for the method section. Each part of a model has its own wording."""
 
+import re
+
 from bayeswork.analyses.fit.records import FitRun
 from bayeswork.models.additions import ADDITIONS
 from bayeswork.models.families import FAMILIES
@@ -27,6 +29,8 @@ def assumptions(record: FitRun) -> list[Block]:
         sentences.append("Its width is the fitted scatter, with the rounding of y as a floor.")
     if "yerr:low" in record.input.columns:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
+    if curve.kind == "formula" and "|" in re.sub("`[^`]+`", "", str(curve.formula)):
+        sentences.append(ADDITIONS["pooling"].wording)
     if "xerr" in roles:
         sentences.append(ADDITIONS["xerr"].wording)
     if {"upper_limit", "lower_limit"} & roles:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.reporting.fit import data_figures, model_figures, text
+from bayeswork.reporting.fit import data_figures, groups, model_figures, text
 from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
 from bayeswork.reporting.numbers import estimate
@@ -38,6 +38,7 @@ def page(result: FitResult) -> Page:
     sections = [
         Section("", _main(result, points)),
         Section("Parameters", _parameters(record)),
+        Section("The groups", groups.blocks(result)),
         Section("Predictions", _predictions(record)),
         Section("The points", _points(record, points)),
         Section("The models side by side", _comparison(result, points)),
@@ -62,6 +63,10 @@ def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:
             caption += " In each panel, the other predictors are held at their medians or commonest"
             is_share = record.curve.family == "binomial"
             caption += " levels." if is_share else " levels, and the points are moved to match."
+    if record.groupings:
+        caption += " The fit is for a typical group"
+        is_share = record.curve.family == "binomial"
+        caption += "." if is_share else ", and each point's own group effects are taken out."
     if points["outlier"].any():
         caption += (
             " Outliers carry their row numbers; any far off the scale are triangles on the frame."

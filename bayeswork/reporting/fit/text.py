@@ -5,6 +5,7 @@ from math import isfinite
 
 from bayeswork.analyses.fit.records import FitRecord, FitRun, sampling_doubts
 from bayeswork.analyses.fit.result import FitResult
+from bayeswork.reporting.fit import groups
 from bayeswork.reporting.numbers import aligned, estimate
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.reporting.posterior import text as posterior_text
@@ -60,7 +61,7 @@ def _classical(record: FitRecord, name: str) -> str:
     if record.baseline is None:
         return MISSING
     if found := record.baseline.estimates.get(name):
-        return with_error(found.value, found.se)
+        return with_error(found.value, found.se) if isfinite(found.se) else plain(found.value)
     return plain(getattr(record.baseline, name)) if name in ("scatter", "shape") else ""
 
 
@@ -165,7 +166,7 @@ def answer(record: FitRecord) -> list[str]:
     fit += "".join(
         f" The {name} is {values[name]}." for name in ("scatter", "shape") if name in values
     )
-    return [fit, _outliers(record)]
+    return [fit, *groups.sentences(record), _outliers(record)]
 
 
 def far_from_origin(record: FitRecord) -> bool:
@@ -180,6 +181,8 @@ def far_from_origin(record: FitRecord) -> bool:
 def _outliers(record: FitRecord) -> str:
     rows, which = record.headline.outliers, f"the {record.best} model"
     if len(record.models) == 1 and record.headline.p_outlier is None:
+        if record.groupings and record.options["model"] is None:
+            return "No row stands out from its group. For each row's odds, give --model global."
         return "This is the blind model, which does not look for outliers."
     if len(record.models) > 1:
         which += f", the headline of the {len(record.models)} fitted"

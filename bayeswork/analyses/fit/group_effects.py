@@ -1,0 +1,111 @@
+"""Each group's own effects, beside what its rows alone would say: the table group_effects.csv."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.mixed_fit import working
+from bayeswork.analyses.fit.records import GroupingRecord
+from bayeswork.arrays import Array
+from bayeswork.baselines.elimination import Block
+from bayeswork.inference.diagnostics import LEVELS
+from bayeswork.models.additions.pooling import groupings, pooling_of
+from bayeswork.models.effects import places
+from bayeswork.models.model import per_row
+
+_FALSE_ALARMS = 0.05  # The chance that some level of an ordinary grouping is marked.
+
+
+def group_effects(fit: Fit) -> pd.DataFrame:
+    """One row for each level and term. An effect is what the level adds to that coefficient."""
+    return pd.concat(_tables(fit), ignore_index=True)
+
+
+def grouping_records(effects: pd.DataFrame) -> list[GroupingRecord]:
+    return [
+        GroupingRecord(
+            name=str(name),
+            levels=own["level"].nunique(),
+            terms=own["term"].unique().tolist(),
+            apart=own["level"][own["apart"] > 0].unique().tolist(),
+        )
+        for name, own in effects.groupby("grouping", sort=False)
+    ]
+
+
+def _tables(fit: Fit) -> Iterator[pd.DataFrame]:
+    model, points = fit.model, fit.posterior.some_points(10**6)
+    density, own = model.density(), groupings(model)
+    roots = pooling_of(model).roots(density.parameters(points))
+    draws = [root @ points[:, z] for root, z in zip(roots, places(density, model), strict=True)]
+    blocks = [grouping.block(model.design.variables) for grouping in own]
+    for index, (grouping, block) in enumerate(zip(own, blocks, strict=True)):
+        # The rows alone cannot tell a level's effect from those of the levels within it.
+        within = [
+            other.at_rows(effects.mean(axis=0))
+            for other, effects in zip(blocks, draws, strict=True)
+            if other is block or (other.count > block.count and other.is_within(block))
+        ]
+        values, covariances = _unpooled(fit, block, fit.location - np.sum(within, axis=0))
+        change = grouping.matrix.to_coefficients
+        effects, values = change @ draws[index], change @ values
+        errors = np.sqrt((change @ covariances @ change.T).diagonal(0, 1, 2)).T
+        sds = np.median(np.linalg.norm(change @ roots[index], axis=2), axis=0)
+        for term, name in enumerate(grouping.terms):
+            quantiles = np.quantile(effects[:, term], list(LEVELS.values()), axis=0)
+            pulls = values[term] / np.hypot(errors[term], sds[term])
+            apart = _far_out(pulls, len(sds)) & (quantiles[0] * quantiles[-1] > 0)
+            yield pd.DataFrame(
+                {"grouping": grouping.name, "level": grouping.labels, "term": name}
+                | {"rows": np.bincount(block.codes)}
+                | dict(zip(LEVELS, quantiles, strict=True))
+                | {"mean": effects[:, term].mean(axis=0), "sd": effects[:, term].std(axis=0)}
+                | {"unpooled": values[term], "unpooled_se": errors[term], "apart": 1.0 * apart}
+            )
+
+
+def _unpooled(fit: Fit, block: Block, rest: Array) -> tuple[Array, Array]:
+    """Each level's maximum likelihood effects beside the `rest`, and their covariances.
+
+    Outliers are left out, unless they are most of the level. NaN stands for no finite answer.
+    """
+    model, effects = fit.model, np.zeros((len(block.values), block.count))
+    good = ~fit.flagged | (block.totals(fit.flagged - 0.5) > 0)[block.codes]
+    shape = fit.posterior.draws.get("shape", np.inf)
+    for _ in range(1 if model.family.has_width else 20):
+        if model.family.has_width:
+            widths = per_row(model.density(), "width", fit.posterior.some_points(20))
+            misses, weights = model.observed.values - rest, np.median(widths, axis=0) ** -2
+        else:
+            misses, weights, _ = working(
+                model, rest + block.at_rows(effects), np.median(shape) ** -0.5
+            )
+        weighted = block.values * weights * (good & model.design.measured)
+        products = np.array([[block.totals(a * b) for b in block.values] for a in weighted]).T
+        scales = np.sqrt(products.diagonal(0, 1, 2)) + 1e-150
+        units = scales[:, None] * scales[..., None]
+        known = np.linalg.det(products / units) > 1e-10
+        products[~known] = (units * np.eye(len(effects)))[~known]
+        covariances = np.linalg.inv(products / units) / units
+        step = np.matvec(covariances, np.array([block.totals(w * misses) for w in weighted]).T).T
+        step = np.where(known, step, 0)
+        if not model.family.has_width:
+            length = np.sqrt(block.totals(block.at_rows(step) ** 2) / np.bincount(block.codes))
+            step, known = step / np.maximum(length, 1), known & (length < 1e-3)
+        effects += step
+    return np.where(known, effects, np.nan), np.where(known[:, None, None], covariances, np.nan)
+
+
+def _far_out(pulls: Array, tests: int) -> Array:
+    """By Student's t against the other levels, allowing for the number of levels and terms."""
+    from scipy.special import stdtrit
+
+    count = np.isfinite(pulls).sum()
+    if count < 4:
+        return np.zeros(len(pulls), bool)
+    limit = stdtrit(count - 2, _FALSE_ALARMS / (2 * count * tests)) ** 2
+    squares = (pulls - np.nanmean(pulls)) ** 2
+    own = squares * count / (count - 1)
+    return own * (count - 2) > limit * (np.nansum(squares) - own)

@@ -1,0 +1,209 @@
+"""Gaussian group effects, integrated out exactly by a Cholesky factorisation in blocks.
+
+The grouping with most levels goes first, all its levels at once, and then each grouping that it is
+nested in. So the cost grows linearly with those. Effects that are crossed with them go last, in one
+dense matrix. An effect is `root @ z`, where z is standard normal, so a root may be singular.
+Arrays start with an axis of draws, each of which has its own roots and weights.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from bayeswork.arrays import Array
+
+
+@dataclass(frozen=True)
+class Block:
+    """One grouping: each row's level, and as (term, row) what multiplies that level's effects."""
+
+    codes: Array
+    values: Array
+    count: int
+
+    @property
+    def size(self) -> int:
+        return len(self.values) * self.count
+
+    def is_within(self, other: Self) -> bool:
+        return np.array_equal(self.parents(other)[self.codes], other.codes)
+
+    def parents(self, other: Self) -> Array:
+        """The other's level for each of these, where these lie within those."""
+        parents = np.zeros(self.count, int)
+        parents[self.codes] = other.codes
+        return parents
+
+    def at_rows(self, effects: Array) -> Array:
+        """What effects of shape (..., term, level) add to each row."""
+        return (effects[..., self.codes] * self.values).sum(axis=-2)
+
+    def totals(self, values: Array) -> Array:
+        """The sum over each level's rows."""
+        return np.bincount(self.codes, values, self.count)
+
+
+def chained(blocks: Sequence[Block]) -> list[int]:
+    """The places of the finest grouping, and of the ever coarser ones that it is nested in."""
+    finest, *others = sorted(range(len(blocks)), key=lambda index: -blocks[index].count)
+    chain = [finest]
+    for index in others:
+        if blocks[chain[-1]].is_within(blocks[index]):
+            chain.append(index)
+    return chain
+
+
+class Elimination:
+    def __init__(self, blocks: Sequence[Block]) -> None:
+        self.blocks, self.chain = blocks, chained(blocks)
+        self.crossed = [index for index in range(len(blocks)) if index not in self.chain]
+        nested, finest = [blocks[index] for index in self.chain], blocks[self.chain[0]]
+        whole = Block(0 * finest.codes, finest.values, 1)
+        self.parents = [a.parents(b) for a, b in pairwise([*nested, whole])]
+        self._merges = [_sparse(up[None], np.ones(1), up.max() + 1) for up in self.parents]
+
+        # A row has a value in each of the chain's columns, and in one for each crossed term.
+        values = np.vstack([blocks[index].values for index in [*self.chain, *self.crossed]])
+        inner = sum(len(block.values) for block in nested)
+        places, width = [whole.codes + column for column in range(inner)], inner
+        for block in (blocks[index] for index in self.crossed):
+            places += [width + k * block.count + block.codes for k in range(len(block.values))]
+            width += block.size
+        columns, outer, levels = np.array(places), width - inner, finest.count
+        ours, theirs = columns[:inner], columns[inner:] - inner
+        self._sizes, self.cost = (inner, outer, levels), inner * width * levels + outer**2
+        self._inner = _sparse(ours * levels + finest.codes, values[:inner], inner * levels)
+        self._outer = _sparse(theirs, values[inner:], outer)
+        self._inner_products = _sparse(
+            (ours[:, None] * width + columns) * levels + finest.codes,
+            values[:inner, None] * values,
+            inner * width * levels,
+        )
+        self._outer_products = _sparse(
+            theirs[:, None] * outer + theirs, values[inner:, None] * values[inner:], outer**2
+        )
+
+    def solve(self, roots: Sequence[Array], weights: Array, sides: Array) -> "Solved":
+        """Rows have the precisions `weights`. `sides`, as (draw, side, row), end with y."""
+        gram, rest = self._products(weights, sides)
+        factors, log_determinant = [], np.zeros(len(weights))
+        for index, merge in zip(self.chain, self._merges, strict=True):
+            size = roots[index].shape[1]
+            own = _factored(gram[:, :size], roots[index])
+            log_determinant += 2 * np.log(own.diagonal(0, 1, 2)).sum(axis=(1, 2))
+            last = own[:, :, gram.shape[1] :]
+            rest -= (last @ last.mT).sum(axis=1)
+            later = own[:, :, size : gram.shape[1], None] * own[:, :, None, size:]
+            gram = _times(gram[:, size:, size:] - later.sum(axis=1), merge)
+            factors.append(own)
+
+        outer = self._sizes[1]
+        root, start = np.zeros((len(weights), outer, outer)), 0
+        for index in self.crossed:
+            span = slice(start, start := start + self.blocks[index].size)
+            root[:, span, span] = np.kron(roots[index], np.eye(self.blocks[index].count))
+        lower = _cholesky(root.mT @ rest[:, :outer, :outer] @ root + np.eye(outer))
+        pulled = np.linalg.solve(lower, root.mT @ rest[:, :outer, outer:])
+        log_determinant += 2 * np.log(lower.diagonal(0, 1, 2)).sum(axis=1)
+        gram = rest[:, outer:, outer:] - pulled.mT @ pulled
+        return Solved(log_determinant, gram, self, roots, factors, lower, pulled)
+
+    def _products(self, weights: Array, sides: Array) -> tuple[Array, Array]:
+        """Weighted sums of products: the chain's columns with all, by level; and all the others."""
+        (inner, outer, levels), draws = self._sizes, len(weights)
+        weighted = sides * weights[:, None]
+        own = _times(weights, self._inner_products).reshape(draws, inner, -1, levels)
+        beside = _times(weighted, self._inner).reshape(draws, -1, inner, levels).swapaxes(1, 2)
+        rest = np.empty((draws, outer + sides.shape[1], outer + sides.shape[1]))
+        rest[:, outer:, outer:] = weighted @ sides.mT
+        if outer:
+            rest[:, :outer, :outer] = _times(weights, self._outer_products).reshape(
+                -1, outer, outer
+            )
+            rest[:, outer:, :outer] = _times(weighted, self._outer)
+            rest[:, :outer, outer:] = rest[:, outer:, :outer].mT
+        return np.concatenate([own, beside], axis=2), rest
+
+
+@dataclass(frozen=True)
+class Solved:
+    """With V for the rows' covariance, `gram` is sides V⁻¹ sides'.
+
+    `log_determinant` is that of z's precision given y, and so that of V over the rows' own.
+    """
+
+    log_determinant: Array
+    gram: Array
+    _system: Elimination
+    _roots: Sequence[Array]
+    _factors: Sequence[Array]
+    _lower: Array
+    _pulled: Array
+
+    def effects(self, rng: np.random.Generator | None = None) -> list[Array]:
+        """Each block's z given the last side, as (draw, term, level): a draw, or else the mean."""
+        system, (draws, outer, sides) = self._system, self._pulled.shape
+        noise = rng.standard_normal if rng else np.zeros
+        dense = np.linalg.solve(self._lower.mT, self._pulled[..., -1:] + noise((draws, outer, 1)))
+        found, known = {}, []
+        for index in system.crossed:
+            block = system.blocks[index]
+            found[index] = dense[:, : block.size].reshape(draws, -1, block.count)
+            known.append((self._roots[index] @ found[index]).reshape(draws, -1, 1))
+            dense = dense[:, block.size :]
+        later = np.hstack([*known, np.zeros((draws, sides - 1, 1)), -np.ones((draws, 1, 1))])
+        steps = list(zip(system.chain, system.parents, self._factors, strict=True))
+        for index, parents, own in reversed(steps):
+            size, later = own.shape[1], later[..., parents]
+            z = noise(own[:, :, 0].shape) - (own[:, :, size:] * later[:, None]).sum(axis=2)
+            for term in reversed(range(size)):
+                z[:, term] /= own[:, term, term]
+                z[:, :term] -= own[:, :term, term] * z[:, term, None]
+            found[index], later = z, np.hstack([self._roots[index] @ z, later])
+        return [found[index] for index in sorted(found)]
+
+    def shift(self, effects: Sequence[Array]) -> Array:
+        """What these z add to each row."""
+        parts = zip(self._system.blocks, self._roots, effects, strict=True)
+        return np.sum([block.at_rows(root @ z) for block, root, z in parts], axis=0)
+
+
+def _factored(products: Array, root: Array) -> Array:
+    """One grouping's rows of the upper Cholesky factor, as (draw, term, column, level)."""
+    draws, size = root.shape[:2]
+    own = (root.mT @ products.reshape(draws, size, -1)).reshape(products.shape)
+    own[:, :, :size] = root.mT[:, None] @ own[:, :, :size] + np.eye(size)[..., None]
+    for term in range(size):
+        own[:, term] /= np.sqrt(own[:, term, term, None])
+        own[:, term + 1 :] -= own[:, term, term + 1 : size, None] * own[:, term, None]
+    return own
+
+
+def _cholesky(matrices: Array) -> Array:
+    """NaN where there is none. Samplers visit such places."""
+    try:
+        return np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        if len(matrices) == 1:
+            return np.full(matrices.shape, np.nan)
+        return np.concatenate([_cholesky(half) for half in np.array_split(matrices, 2)])
+
+
+def _sparse(places: Array, values: Array, size: int) -> Any:
+    """The matrix that adds each row's `values` into its `places`. Rows are on the last axis."""
+    from scipy.sparse import csc_array
+
+    count = places.shape[-1]
+    entries = (
+        np.broadcast_to(part, places.shape).reshape(-1, count).T for part in (values, places)
+    )
+    ends = np.arange(count + 1) * (places.size // count)
+    return csc_array((*map(np.ravel, entries), ends), shape=(size, count))
+
+
+def _times(values: Array, matrix: Any) -> Array:
+    flat = values.reshape(-1, values.shape[-1])
+    return (matrix @ flat.T).T.reshape(*values.shape[:-1], matrix.shape[0])

@@ -1,0 +1,146 @@
+"""Classical fits with group effects: REML, and for counts Laplace's approximate likelihood."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.baselines.elimination import Elimination
+
+_STEP = 1e-4  # Of the finite differences.
+_FAINT = 0.01  # An sd is searched on a log scale above this share of its first guess.
+_BATCH_VALUES = 300_000
+
+
+@dataclass(frozen=True)
+class MixedFit:
+    """`shift` is what the effects add to each row, and `extra` is the scatter or the dispersion.
+
+    Near this fit, each row acts as a measurement `target` with the precision `weights`.
+    """
+
+    coefficients: Array
+    covariance: Array
+    roots: list[Array]
+    extra: float
+    shift: Array
+    target: Array
+    weights: Array
+
+
+class Working(NamedTuple):
+    """A count's Gaussian approximation on the scale of its link, and its log likelihood."""
+
+    residuals: Array
+    weights: Array
+    log_likelihood: Array
+
+
+def restricted_fit(
+    system: Elimination, matrix: Array, y: Array, errors: Array, kept: Array, *, scatter: bool
+) -> MixedFit:
+    """REML on the `kept` rows. With `scatter`, one is fitted, and adds to the errors."""
+    first = np.linalg.lstsq(matrix[kept], y[kept])[0]
+    sides = np.vstack([matrix.T, y - matrix @ first])[None]
+    unit = max(sides[0, -1, kept].std(), errors.min())
+    faint = min(np.median(errors), unit)
+
+    def parts(points: Array) -> tuple[list[Array], Array]:
+        added = scatter * faint * np.sinh(points[:, :1])
+        return _roots(system, points[:, 1:], unit), kept / (errors**2 + added**2)
+
+    def deviance(points: Array) -> Array:
+        roots, weights = parts(points)
+        solved = system.solve(roots, weights, sides)
+        whole, fixed = (np.linalg.slogdet(g)[1] for g in (solved.gram, solved.gram[:, :-1, :-1]))
+        own = np.log(weights[:, kept]).sum(axis=1)
+        return solved.log_determinant - own + fixed + np.exp(whole - fixed)
+
+    start = np.append(np.arcsinh(0.6 * unit / faint), _first_roots(system))
+    best = _least(deviance, start, sides.size + system.cost, len(y))
+    roots, weights = parts(best[None])
+    gram = system.solve(roots, weights, sides).gram[0]
+    covariance = np.linalg.inv(gram[:-1, :-1])
+    coefficients = first + covariance @ gram[:-1, -1]
+    solved = system.solve(roots, weights, (y - matrix @ coefficients)[None, None])
+    added, shift = scatter * faint * abs(np.sinh(best[0])), solved.shift(solved.effects())[0]
+    return MixedFit(coefficients, covariance, [r[0] for r in roots], added, shift, y, weights[0])
+
+
+def laplace_fit(
+    system: Elimination, matrix: Array, first: Array, working: Callable[[Array, Array], Working]
+) -> MixedFit:
+    """`working` takes the predictor and a dispersion, which a family may ignore."""
+    size, shift = len(first), np.zeros((1, len(matrix)))
+
+    def settled(coefficients: Array, own: Array) -> tuple[Array, Working]:
+        """Newton's method for the effects, from where they last were."""
+        nonlocal shift
+        roots, fixed = _roots(system, own[:, 1:], 1.0), coefficients @ matrix.T
+        moved = shift
+        for _ in range(60):
+            rows = working(fixed + moved, own[:, :1])
+            solved = system.solve(roots, rows.weights, (moved + rows.residuals)[:, None])
+            step = solved.shift(effects := solved.effects()) - moved
+            longest = np.abs(step).max(axis=1, keepdims=True)
+            moved = moved + step / np.maximum(longest / 1.5, 1)
+            if not (longest > 1e-8).any():
+                break
+        shift = np.nan_to_num(moved[:1])
+        penalty = sum((z**2).sum(axis=(1, 2)) for z in effects)
+        return solved.log_determinant + penalty - 2 * rows.log_likelihood.sum(axis=1), rows
+
+    def fitted(coefficients: Array, own: Array) -> MixedFit:
+        rows, roots = settled(coefficients[None], own[None])[1], _roots(system, own[None, 1:], 1.0)
+        covariance = np.linalg.inv(system.solve(roots, rows.weights, matrix.T[None]).gram[0])
+        target = matrix @ coefficients + shift[0] + rows.residuals[0]
+        roots, weights = [root[0] for root in roots], rows.weights[0]
+        return MixedFit(coefficients, covariance, roots, abs(own[0]), shift[0], target, weights)
+
+    start = np.append(0.5, _first_roots(system))
+    axes = np.linalg.cholesky(fitted(first, start).covariance * system.blocks[0].count)
+    best = _least(
+        lambda points: settled(first + points[:, :size] @ axes.T, points[:, size:])[0],
+        np.append(np.zeros(size), start),
+        len(matrix) + system.cost,
+        len(matrix),
+    )
+    return fitted(first + axes @ best[:size], best[size:])
+
+
+def _roots(system: Elimination, points: Array, unit: float) -> list[Array]:
+    """Each is a triangle with ones on its diagonal, times an sd for each column."""
+    roots = []
+    for block in system.blocks:
+        size = len(block.values)
+        root, below = np.tile(np.eye(size), (len(points), 1, 1)), np.tril_indices(size, -1)
+        sds, root[:, *below], points = np.split(points, [size, size + len(below[0])], axis=1)
+        scales = unit / np.sqrt(np.mean(block.values**2, axis=1, keepdims=True))
+        roots.append(scales * root * _FAINT * np.sinh(sds[:, None]))
+    return roots
+
+
+def _first_roots(system: Elimination) -> list[float]:
+    def own(size: int) -> Iterator[float]:
+        yield from [np.arcsinh(0.5 / _FAINT)] * size
+        yield from [0.0] * (size * (size - 1) // 2)
+
+    return [value for block in system.blocks for value in own(len(block.values))]
+
+
+def _least(deviance: Callable[[Array], Array], start: Array, cost: int, rows: int) -> Array:
+    from scipy.optimize import minimize
+
+    steps = _STEP * np.vstack([0 * start, np.eye(len(start)), -np.eye(len(start))])
+    batches = np.array_split(steps, min(len(steps), 1 + len(steps) * cost // _BATCH_VALUES))
+
+    def with_slopes(point: Array) -> tuple[float, Array]:
+        values = np.concatenate([deviance(point + batch) for batch in batches])
+        if not np.isfinite(values).all():
+            return 1e30, 0 * point
+        return values[0], np.subtract(*values[1:].reshape(2, -1)) / (2 * _STEP)
+
+    settings = {"ftol": 1e-12, "gtol": 1e-5 * rows**0.5, "maxfun": 300}
+    return minimize(with_slopes, start, jac=True, method="L-BFGS-B", options=settings).x

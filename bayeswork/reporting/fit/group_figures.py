@@ -1,0 +1,39 @@
+"""Each group's pooled effects beside its unpooled ones."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayeswork.reporting.fit.data_figures import LEGEND
+from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
+
+
+def effects_by_level(effects: pd.DataFrame, levels: list[str]) -> Figure:
+    terms = effects["term"].unique()
+    height = 1.3 + max(0.17 * len(levels), min(0.32 * len(levels), 4))
+    figure, grid = new_figure(1, len(terms), height=height, sharey=True, squeeze=False)
+    for axes, term in zip(grid.flat, terms, strict=True):
+        own = effects[effects["term"] == term].set_index("level").loc[levels]
+        _draw(axes, own.reset_index())
+        axes.set_xlabel(literal(f"effect on {term}"))
+    grid[0, 0].set_yticks(range(len(levels)), [literal(name[:24]) for name in levels], fontsize=9)
+    grid[0, 0].set(ylim=(-0.7, len(levels) - 0.3), ylabel=literal(effects["grouping"].iloc[0]))
+    entries = {line.get_label(): line for axes in grid.flat for line in axes.lines[1:]}
+    figure.legend(entries.values(), entries, **LEGEND)
+    return figure
+
+
+def _draw(axes: Axes, effects: pd.DataFrame) -> None:
+    axes.axvline(0, color=INK, linewidth=0.8)
+    for apart, own in effects.groupby(effects["apart"] > 0):
+        colour, marker, label = (RED, "D", "stands apart") if apart else (BLUE, "o", "pooled")
+        axes.hlines(own.index + 0.15, own["q05"], own["q95"], colour, linewidth=1.2)
+        axes.hlines(own.index + 0.15, own["q25"], own["q75"], colour, linewidth=3)
+        axes.plot(own["median"], own.index + 0.15, marker, color=colour, ms=4.5, label=label)
+    # A level with hardly any rows must not set the scale.
+    low, high = effects["q05"].min(), effects["q95"].max()
+    values, reach = effects["unpooled"], 1.645 * effects["unpooled_se"]
+    axes.hlines(effects.index - 0.2, values - reach, values + reach, GREY, linewidth=0.9)
+    axes.plot(values, effects.index - 0.2, "x", color=GREY, ms=4.5, label="unpooled")
+    axes.set_xlim(*np.clip(axes.get_xlim(), low - 2 * (high - low), high + 2 * (high - low)))
