@@ -129,7 +129,10 @@ def test_predictions_are_for_a_known_group_or_a_new_one():
     points, draws = fit.posterior.some_points(10**6), fit.posterior.draws
     labels = np.array(["g3", "new", "new", "other", "", ""], object)
     rows = model.design.at(Variables(np.arange(6), {"x": np.full(6, 2.0)}, {"g": labels}))
-    curve, new = model.expected(rows, points), model.simulate(rows, points, np.random.default_rng(0))
+    curve, new = (
+        model.expected(rows, points),
+        model.simulate(rows, points, np.random.default_rng(0)),
+    )
     own = frame[frame["g"] == "g3"]
     assert curve[:, 0].mean() == pytest.approx(np.polyval(np.polyfit(own.x, own.y, 1), 2), abs=0.1)
     typical = (draws["intercept"] + 2 * draws["x"]).ravel()
