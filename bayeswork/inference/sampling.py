@@ -80,6 +80,7 @@ def by_nuts(
                     explored.length * growth > _MOST_NUTS_DRAWS
                     or leapfrogs + explored.leapfrogs * growth > _MOST_LEAPFROGS
                     or diverged(chains.diverging)
+                    or not explored.complete
                 ):
                     break
                 explored = explored.lengthened(density, rng, ceil(explored.length * (growth - 1)))
