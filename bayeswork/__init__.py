@@ -9,9 +9,11 @@ from bayeswork.global_state import keeping_warning_filters
 
 if TYPE_CHECKING:
     from bayeswork.analyses.cluster import cluster
+    from bayeswork.analyses.compare import compare
     from bayeswork.analyses.demo import demo
     from bayeswork.analyses.fit import fit
     from bayeswork.analyses.mean import mean
+    from bayeswork.analyses.predict import predict
     from bayeswork.analyses.sample import sample
     from bayeswork.analyses.saved import load, report
     from bayeswork.analyses.smooth import smooth
@@ -26,11 +28,13 @@ __all__ = [
     "Study",
     "Tracker",
     "cluster",
+    "compare",
     "demo",
     "example",
     "fit",
     "load",
     "mean",
+    "predict",
     "read_table",
     "report",
     "sample",

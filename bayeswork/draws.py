@@ -73,13 +73,15 @@ def _group(arrays: Mapping[str, Array], dims: Dims) -> Group:
     for name, values in arrays.items():
         own = dict(dims.get(name, {}))
         if tuple(map(len, own.values())) != values.shape[2:] or own.keys() & {*arrays, *_AXES}:
-            own = {f"{_stored(name)}_dim_{i}": np.arange(n) for i, n in enumerate(values.shape[2:])}
-        group.variables[_stored(name)] = (*_AXES, *own), values
+            own = {
+                f"{stored_name(name)}_dim_{i}": np.arange(n) for i, n in enumerate(values.shape[2:])
+            }
+        group.variables[stored_name(name)] = (*_AXES, *own), values
         group.labels.update(zip(_AXES, map(np.arange, values.shape), strict=False), **own)
     return group
 
 
-def _stored(name: str) -> str:
+def stored_name(name: str) -> str:
     """A variable that is named like an axis would vanish, and a slash would make a group."""
     return name + "_" if name in _AXES else name.replace("/", "∕")
 
@@ -89,8 +91,21 @@ def scalar_draws(tree: DataTree, group: str, names: Iterable[str]) -> Arrays:
     draws = {}
     for name in names:
         variable, index = name, ""
-        if _stored(name) not in tree[group]:
+        if stored_name(name) not in tree[group]:
             variable, _, index = name.removesuffix("]").rpartition("[")
         place = [int(part) for part in index.split(",") if part]
-        draws[name] = tree[group].dataset[_stored(variable)][:, :, *place].to_numpy()
+        draws[name] = tree[group].dataset[stored_name(variable)][:, :, *place].to_numpy()
     return draws
+
+
+def arrays_in(groups: Groups, title: str) -> Arrays:
+    """A group's variables under the names that they had before they were stored."""
+    variables = groups[title].variables if title in groups else {}
+    names = {stored_name(axis): axis for axis in _AXES}
+    return {names.get(n, n.replace("∕", "/")): values for n, (_, values) in variables.items()}
+
+
+def thinned(group: Group, step: int) -> Group:
+    """Every `step`th draw of each chain."""
+    variables = {n: (dims, values[:, ::step]) for n, (dims, values) in group.variables.items()}
+    return Group(variables, group.labels | {"draw": group.labels["draw"][::step]})

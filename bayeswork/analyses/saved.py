@@ -1,8 +1,11 @@
 """Saved runs: open one, or draw its page again."""
 
+from __future__ import annotations
+
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import ValidationError
 
@@ -11,12 +14,40 @@ from bayeswork.errors import InputError, check_choice
 from bayeswork.records import typed
 from bayeswork.result import Result
 
-COMMANDS = ("cluster", "demo", "fit", "mean", "sample", "smooth", "study", "track")
+if TYPE_CHECKING:
+    from bayeswork.analyses.fit import FitResult
+
+COMMANDS = (
+    "cluster",
+    "compare",
+    "demo",
+    "fit",
+    "mean",
+    "predict",
+    "sample",
+    "smooth",
+    "study",
+    "track",
+)
 
 
 def load(folder: str | PathLike[str]) -> Result:
     """The result that was saved in `folder`."""
     return _opened(Path(folder), streamed=True)
+
+
+def one_fit(run: Result | str | PathLike[str], purpose: str) -> FitResult:
+    """A result or a saved run that has the draws of one regression."""
+    from bayeswork.analyses.fit import CatalogueResult, FitResult
+    from bayeswork.analyses.fit.result import WITHOUT_DRAWS
+
+    result = load(run) if isinstance(run, str | PathLike) else run
+    if isinstance(result, FitResult):
+        return result
+    if isinstance(result, CatalogueResult):
+        raise InputError(WITHOUT_DRAWS)
+    kind = f"a run of {result.command}" if isinstance(result, Result) else type(result).__name__
+    raise InputError(f"{purpose} takes a run of fit, and not {kind}.")
 
 
 def _opened(folder: Path, *, streamed: bool) -> Result:

@@ -3,7 +3,19 @@
 import click
 
 from bayeswork import __version__
-from bayeswork.cli import cluster, demo, fit, mean, report, sample, smooth, study, track
+from bayeswork.cli import (
+    cluster,
+    compare,
+    demo,
+    fit,
+    mean,
+    predict,
+    report,
+    sample,
+    smooth,
+    study,
+    track,
+)
 from bayeswork.cli.common import Commands
 
 
@@ -18,5 +30,5 @@ def main() -> None:
     """
 
 
-for module in (fit, sample, cluster, smooth, mean, track, study, report, demo):
+for module in (fit, predict, compare, sample, cluster, smooth, mean, track, study, report, demo):
     main.add_command(module.command)

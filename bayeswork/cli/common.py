@@ -87,16 +87,20 @@ def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print result.json, not a summary."
 )
+_report_option = click.option(
+    "--no-report", "report", flag_value=False, default=True, help="Skip the page."
+)
+_out_option = click.option(
+    "--out", type=Path, metavar="DIR", help="[default: reports/<table>-<command>]"
+)
+saving_options = _together(_out_option, json_option, _report_option)
 run_options = _together(
     json_option,
-    click.option("--no-report", "report", flag_value=False, default=True, help="Skip the page."),
+    _report_option,
     click.option("--no-check", "check", flag_value=False, default=True, help="Skip emcee."),
     click.option("--seed", type=int, default=0, show_default=True, help="Fixes the numbers."),
 )
-output_options = _together(
-    click.option("--out", type=Path, metavar="DIR", help="[default: reports/<table>-<command>]"),
-    run_options,
-)
+output_options = _together(_out_option, run_options)
 xy_options = _together(
     click.option("--x", metavar="COL", help="The x column, by name or by position from 1."),
     click.option("--y", metavar="COL", help="The y column."),

@@ -43,6 +43,12 @@ from bayeswork.cli.common import (
 @click.option("--curve", metavar="FORMULA", help='Fit a curve, such as "a*(1-exp(-b*x))".')
 @click.option("--prior", multiple=True, help='Such as "slope=Normal(2, 0.5)". May be repeated.')
 @click.option("--predict", type=CommaList(), metavar="X[,X]", help="Predict y at these x.")
+@click.option("--invert", type=CommaList(), metavar="Y[,Y]", help="The x that gives a measured y.")
+@click.option("--derive", multiple=True, help='Such as "half_life=log(2)*tau". May be repeated.')
+@click.option("--pivot", metavar="X", help="Where the line's height is given. [default: median x]")
+@click.option("--level", type=float, help="The share in each printed interval. [default: 0.9]")
+@click.option("--label", metavar="COL", help="Names for the rows.")
+@click.option("--figures", metavar="FORMAT", help="Also save each figure, as pdf, svg or png.")
 @click.option("--by", metavar="COL", help="Fit each group of rows on its own.")
 @click.option("--only", metavar="LABEL", help="With --by: the full report of this one group.")
 @scheduler_option

@@ -21,8 +21,10 @@ SYSTEM_ERROR, BAD_INPUT, NOT_TRUSTED, INTERRUPTED = 1, 2, 3, 130
 # A file of the user's with such a name is refused before the work. Any other clash is, after it.
 USUAL_FILES = {
     "cluster": ["points.csv", "density.csv", "contours.csv", "mixture.nc"],
+    "compare": ["ranking.csv", "points.csv"],
     "fit": ["points.csv", "curves.csv"],
     "mean": ["points.csv", "curves.csv", "mean.nc"],
+    "predict": ["predictions.csv"],
     "sample": ["parameters.csv", "posterior.nc"],
     "smooth": ["points.csv", "curves.csv", "selection.csv"],
     "study": ["rows.csv", "series.csv"],
@@ -46,7 +48,9 @@ def destination(
     groups = only is None if options.get("by") else None
     origin = Origin(command, sources, options.get("sheet"), groups)
     if out is None:
-        name = sources[0].removeprefix("example:").removesuffix(".gz")
+        name = (
+            sources[-1 if command == "predict" else 0].removeprefix("example:").removesuffix(".gz")
+        )
         parts = ["stdin" if name == "-" else Path(name).stem, command]
         parts += [] if only is None else [quote(only, safe="")]
         place = Destination.by_default(Path("reports", "-".join(parts)), origin)

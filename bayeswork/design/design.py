@@ -109,7 +109,7 @@ class Design:
         if selection.faults:
             raise InputError(next(iter(selection.faults.values())))
         values, response, zeros = selection.values, relation.response, np.zeros(len(selection))
-        left, notes = _response_columns(selection, response)
+        left, notes = response_columns(selection, response)
         y = Variables(selection.rows, left).evaluate(response)
         side = np.subtract(
             *(values.get(f"{end}_limit", zeros) for end in ("upper", "lower")), dtype=float
@@ -203,7 +203,7 @@ class Design:
             raise InputError(f"Row {self.rows[index]}: {cell}, {problem}")
 
 
-def _response_columns(selection: Selection, response: Factor) -> tuple[Arrays, list[str]]:
+def response_columns(selection: Selection, response: Factor) -> tuple[Arrays, list[str]]:
     """The left side's columns. Of two labels, the second counts as 1."""
     if OUTCOME not in selection.values:
         return _named(selection.values, "y", response.columns[0]), []

@@ -29,15 +29,19 @@ def leave_one_out(log_likelihood: Array, draws: Mapping[str, Array]) -> LeaveOne
     rows = pointwise(log_likelihood, draws)
     if not np.isfinite(rows.elpd).all():
         return None
-    limit = min(0.7, 1 - 1 / np.log10(log_likelihood[..., 0].size))
+    limit = pareto_k_limit(log_likelihood[..., 0].size)
     return LeaveOneOut(
         elpd=float(rows.elpd.sum()),
         se=float(np.sqrt(len(rows.elpd)) * rows.elpd.std(ddof=1)) if len(rows.elpd) > 1 else 0.0,
         p=float(rows.p.sum()),
         worst_pareto_k=float(np.fmax.reduce(rows.pareto_k)),
         unreliable=int(np.sum(rows.pareto_k > limit)),
-        pareto_k_limit=float(limit),
+        pareto_k_limit=limit,
     )
+
+
+def pareto_k_limit(draws: int) -> float:
+    return float(min(0.7, 1 - 1 / np.log10(draws)))
 
 
 def pointwise(log_likelihood: Array, draws: Mapping[str, Array]) -> Pointwise:

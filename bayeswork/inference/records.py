@@ -16,6 +16,11 @@ class Estimate(Record):
     mean: Number
     sd: Number
 
+    @property
+    def interval(self) -> tuple[float, float, float]:
+        """The one that is printed: its level and its two ends."""
+        return 0.9, self.q05, self.q95
+
 
 class Summary(Estimate):
     """An estimate with the diagnostics of its chains, which a constant lacks."""

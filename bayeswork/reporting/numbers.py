@@ -28,9 +28,11 @@ __all__ = [
     "interval",
     "listed",
     "named_rows",
+    "percent",
     "plain",
     "rounded",
     "spread",
+    "stated_interval",
     "with_error",
 ]
 
@@ -49,7 +51,16 @@ def interval(summary: Estimate, low: str = "q25", high: str = "q75") -> str:
 
 def estimate(summary: Estimate) -> str:
     """Such as `0.471 (90%: 0.412 to 0.531)`."""
-    return f"{rounded(summary.median, spread(summary))} (90%: {interval(summary, 'q05', 'q95')})"
+    level = percent(summary.interval[0])
+    return f"{rounded(summary.median, spread(summary))} ({level}: {stated_interval(summary)})"
+
+
+def stated_interval(summary: Estimate) -> str:
+    return " to ".join(rounded(end, spread(summary)) for end in summary.interval[1:])
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
 
 
 def aligned(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

@@ -13,7 +13,7 @@ from bayeswork.paths import ShownPath
 
 @dataclass(frozen=True)
 class Origin:
-    """`sources` are the command's arguments: a model's or a study's file, and a table.
+    """`sources` are the command's arguments: a model's or a study's file or runs, and a table.
 
     `groups` is true for a run of all the groups of `--by`, and false for one of `--only`.
     """
@@ -28,20 +28,20 @@ class Origin:
         """From the keys of a result.json."""
         table, options = record.get("input") or {}, record.get("options", {})
         table = table if isinstance(table, Mapping) else vars(table)
-        named = (record.get("model"), record.get("study"), table.get("source"))
+        named = record.get("sources", [record.get("model"), record.get("study")])
         return cls(
             record.get("command", ""),
-            [name for name in named if isinstance(name, str)],
+            [name for name in (*named, table.get("source")) if isinstance(name, str)],
             table.get("read", {}).get("sheet"),
             options.get("only") is None if options.get("by") else None,
         )
 
     def reads(self, path: Path) -> bool:
-        """Whether this file is an input, under any of its names."""
+        """Whether this file is an input, under any of its names, or lies in a run that is one."""
         for source in self.sources:
             with suppress(OSError):
                 status = os.fstat(0) if source == "-" else _file(source).stat()
-                if os.path.samestat(status, path.stat()):
+                if any(os.path.samestat(status, p.stat()) for p in (path, path.parent)):
                     return True
         return False
 

@@ -52,8 +52,24 @@ class Calendar:
     day_first: bool | None
     clock_only: bool
 
+    @classmethod
+    def in_label(cls, label: str) -> "Calendar | None":
+        """The one that a column's label ends with, which is how a saved run keeps it."""
+        if not (found := re.search(r"\(days since ([-+0-9:. ]+|.* days .*)\)$", label)):
+            return None
+        clock_only = not re.match("[0-9]{4}-", found[1])
+        try:
+            origin = _ZERO + pd.Timedelta(found[1]) if clock_only else pd.Timestamp(found[1])
+        except ValueError:
+            return None
+        return cls(pd.Timestamp(origin).to_datetime64(), None, clock_only)
+
     def days(self, moments: Array) -> Array:
         return (moments - self.origin) / _DAY
+
+    def days_of(self, other: "Calendar", days: Array) -> Array:
+        """Days in another calendar, as days in this one."""
+        return self.days(other.origin + np.round(days * 86_400e6).astype("timedelta64[us]"))
 
     @property
     def year(self) -> int:

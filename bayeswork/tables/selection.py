@@ -34,6 +34,8 @@ class Selection:
     # The unit of each role whose column states one.
     units: dict[str, str] = field(default_factory=dict)
     first_row: int = 1
+    # The user's name for each input row, if a column was chosen for that. It may be blank.
+    row_names: Array | None = None
     # The indices among the input rows of those in `values`; None for all of them.
     kept: Array | None = None
 
@@ -73,7 +75,8 @@ class Selection:
         """`columns` with one row for each input row, after its number. It may share memory."""
         numbers = np.arange(self.first_row, self.first_row + self.total)
         spread = {name: self.per_row(values) for name, values in columns.items()}
-        return pd.DataFrame({"row": numbers, **spread}, copy=False)
+        names = {} if self.row_names is None else {"label": self.row_names}
+        return pd.DataFrame({"row": numbers, **names, **spread}, copy=False)
 
     def require_spread(self, role: str) -> None:
         values = self.values[role]

@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayeswork.analyses.fit.after.intervals import checked_level
+from bayeswork.analyses.fit.after.inversion import Values, measured_values
+from bayeswork.analyses.fit.after.requests import checked_figures, checked_pivot, with_row_names
 from bayeswork.analyses.fit.catalogue import fit_groups
 from bayeswork.analyses.fit.columns import Columns, as_options, unused_errors
 from bayeswork.analyses.fit.groups import one_group, split
@@ -18,6 +21,7 @@ from bayeswork.analyses.fit.table import fit_table
 from bayeswork.design import Relation, Variables
 from bayeswork.errors import InputError, check_seed, flag
 from bayeswork.formulas import parse_priors
+from bayeswork.formulas.derived import Definitions, parse_derived
 from bayeswork.records import Option
 from bayeswork.tables import Selection, Source, read_table, select
 
@@ -48,6 +52,12 @@ def fit(
     curve: str | None = None,
     prior: str | Sequence[str] | Mapping[str, str] | None = None,
     predict: float | str | Sequence[float | str] | None = None,
+    invert: Values | None = None,
+    derive: Definitions | None = None,
+    pivot: float | str | None = None,
+    level: float | None = None,
+    label: Column | None = None,
+    figures: str | None = None,
     by: Column | None = None,
     only: str | None = None,
     scheduler: str | None = None,
@@ -63,6 +73,10 @@ def fit(
     rows on its own, and `only` then picks one group to show in full. With `by`, finished groups
     are kept in the file `checkpoint`, from which a killed run goes on. `check=False` skips the
     second sampler.
+
+    `invert` gives the x for measured values of y, and `derive` adds functions of the parameters,
+    such as "ratio=a/b". `pivot` is the x of a line's height, `level` the share in each printed
+    interval, `label` a column that names the rows, and `figures` a format to save them in.
     """
     check_seed(seed)
     if by is None and (only, scheduler) != (None, None):
@@ -72,6 +86,9 @@ def fit(
         named_models=model_names(model),
         scatter=flag("scatter", scatter),
         priors=parse_priors(prior),
+        invert=measured_values(invert),
+        derive=parse_derived(derive),
+        level=checked_level(level),
         check=bool(check),
         seed=int(seed),
     )
@@ -93,6 +110,8 @@ def fit(
         raise InputError(f"One fit takes at most {MOST_ROWS:,} rows, not {len(selection):,}.")
     places = [] if predict is None else np.ravel(np.array(predict, object)).tolist()
     plan = replace(plan, relation=relation, predict=_new_x(selection, relation, places))
+    plan = replace(plan, pivot=checked_pivot(pivot, relation, selection))
+    selection = with_row_names(selection, cells, label)
     options: dict[str, Option] = {
         "formula": formula,
         "family": family,
@@ -103,6 +122,12 @@ def fit(
         "curve": curve,
         "prior": {name: str(value) for name, value in plan.priors.items()},
         "predict": [str(place) for place in places],
+        "invert": list(plan.invert),
+        "derive": {each.name: each.text for each in plan.derive},
+        "pivot": None if pivot is None else str(pivot),
+        "level": None if level is None else plan.level,
+        "label": None if label is None else cells.column(label),
+        "figures": checked_figures(figures),
         "only": None if only is None else str(only),
         "check": plan.check,
         "seed": plan.seed,
@@ -112,7 +137,8 @@ def fit(
     groups = split(cells, selection)
     if only is None:
         return fit_groups(selection, groups, plan, options, scheduler, checkpoint)
-    return fit_table(one_group(groups, str(only)), plan, options, key=str(only))
+    group = replace(one_group(groups, str(only)), row_names=selection.row_names)
+    return fit_table(group, plan, options, key=str(only))
 
 
 def _new_x(selection: Selection, relation: Relation, places: Sequence[object]) -> tuple[float, ...]:

@@ -14,8 +14,8 @@ import pandas as pd
 
 from bayeswork import __version__
 from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit.after.requests import answered
 from bayeswork.analyses.fit.baseline import classical_fit
-from bayeswork.analyses.fit.comparison import compare
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import CatalogueRecord, GroupRecord
@@ -114,7 +114,7 @@ def _fit_group(plan: Plan, item: tuple[str, Selection]) -> bytes:
 
 def _outcome(plan: Plan, label: str, group: Selection) -> Outcome:
     models = plan.models(group)
-    comparison, classical = compare(plan, models, key=label, brief=True), classical_fit(models[0])
+    comparison, classical = answered(plan, models, key=label, brief=True), classical_fit(models[0])
     record = GroupRecord(
         **fields_of(findings(plan, comparison, classical.record, np.asarray)),
         rows=group.rows.tolist(),

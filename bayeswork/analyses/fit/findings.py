@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
+from bayeswork.analyses.fit.after.inversion import invert
+from bayeswork.analyses.fit.after.prediction import at_places
 from bayeswork.analyses.fit.comparison import Comparison
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.plan import Plan
@@ -13,12 +13,10 @@ from bayeswork.analyses.fit.records import (
     CurveRecord,
     Findings,
     ModelRecord,
-    Prediction,
     sampling_doubts,
 )
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
-from bayeswork.inference.diagnostics import describe
 from bayeswork.records import fields_of
 from bayeswork.tables import Selection
 
@@ -40,7 +38,9 @@ def findings(
             **fields_of(fit.posterior.record) | lists,
             outliers=rows[fit.flagged].tolist(),
             textbook_outliers=rows[textbook > TEXTBOOK_ODDS].tolist(),
-            predictions=_predictions(fit, plan.predict, comparison.sampling.rng(f"{label} new")),
+            predictions=at_places(
+                fit.sampled, plan.predict, plan.level, comparison.sampling.rng(f"{label} new")
+            ),
         )
     for name, versions in _priors_by_model(comparison).items():
         (usual, _), *others = versions.items()
@@ -53,6 +53,7 @@ def findings(
         relevant=comparison.relevant,
         pivot=comparison.headline.model.predictor.pivot,
         predictions=models[comparison.best].predictions,
+        inversions=invert(comparison.headline.sampled, plan.invert, plan.level, plan.seed),
         models=models,
         priors=priors,
         baseline=baseline,
@@ -104,14 +105,3 @@ def _priors_by_model(comparison: Comparison) -> dict[str, dict[str, list[str]]]:
         for name, prior in fit.model.stated_priors().items():
             stated.setdefault(name, {}).setdefault(prior, []).append(label)
     return stated
-
-
-def _predictions(fit: Fit, places: Sequence[float], rng: np.random.Generator) -> list[Prediction]:
-    if not places:
-        return []
-    rows, points = fit.model.design.along(np.array(places)), fit.posterior.some_points(10**6)
-    curves, new = fit.model.expected(rows, points), fit.model.simulate(rows, points, rng)
-    return [
-        Prediction(x=x, curve=describe(curve), new_point=describe(point))
-        for x, curve, point in zip(places, curves.T, new.T, strict=True)
-    ]

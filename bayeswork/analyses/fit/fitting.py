@@ -7,6 +7,7 @@ from zlib import crc32
 
 import numpy as np
 
+from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.odds import outlier_odds
 from bayeswork.analyses.fit.pooled import with_effects
 from bayeswork.analyses.fit.problem import best_posed, problem
@@ -27,6 +28,10 @@ class Fit:
     location: Array
     pull: Array
     odds: Arrays
+
+    @property
+    def sampled(self) -> Sampled:
+        return Sampled(self.model, self.posterior.points)
 
     @property
     def p_outlier(self) -> Array:

@@ -19,7 +19,7 @@ def split(table: Table, selection: Selection) -> dict[str, Selection]:
         raise InputError(f"--by takes at most {MOST_GROUPS:,} groups, not {len(labels):,}.")
     members = pd.Series(selection.values["group"]).groupby(selection.values["group"]).indices
     # What concerns the whole table stays behind, since each group travels to a worker.
-    bare = replace(selection, faults={}, warnings=[], dropped=np.array([], int))
+    bare = replace(selection, faults={}, warnings=[], dropped=np.array([], int), row_names=None)
     groups = {}
     for label in labels:
         group = bare.take(members.get(label, np.array([], int)))

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayeswork.analyses.fit.pooled import DEFAULT_MODELS, worth_fitting
+from bayeswork.analyses.fit.records import USUAL_LEVEL
 from bayeswork.design import Design, Relation
 from bayeswork.errors import InputError, check_choice
 from bayeswork.formulas import Prior
+from bayeswork.formulas.derived import Derived
 from bayeswork.models.additions import Addition, MeasuredX, Pooling, Scatter
 from bayeswork.models.families import FAMILIES, Family
 from bayeswork.models.model import Model
@@ -33,6 +35,10 @@ class Plan:
     scatter: bool = False
     priors: Mapping[str, Prior] = field(default_factory=dict)
     predict: tuple[float, ...] = ()
+    invert: tuple[float, ...] = ()
+    derive: tuple[Derived, ...] = ()
+    pivot: float | None = None
+    level: float = USUAL_LEVEL
     check: bool = True
     seed: int = 0
 
@@ -87,8 +93,9 @@ class Plan:
         return self.family.has_width or not term.needs_width
 
     def _predictor(self, design: Design) -> Predictor:
-        kind = Nonlinear if self.relation.curve else Linear
-        return kind(design, self.family, self.priors)
+        if self.relation.curve:
+            return Nonlinear(design, self.family, self.priors)
+        return Linear(design, self.family, self.priors, self.pivot)
 
     def _check_rows(self, design: Design, selection: Selection) -> None:
         relation = self.relation

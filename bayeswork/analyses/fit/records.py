@@ -5,17 +5,54 @@ from math import nan
 from typing import Any
 
 from bayeswork.design.relation import Kind
-from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.inference.records import Estimate, PosteriorRecord, Summary
 from bayeswork.records import Input, Number, Numbers, Record, RunRecord
 from bayeswork.wording import listed
+
+USUAL_LEVEL = 0.9
+
+
+class Stated(Estimate):
+    """An estimate with the central interval, from `low` to `high`, that holds the share `level`."""
+
+    level: float = USUAL_LEVEL
+    low: Number = nan
+    high: Number = nan
+
+    @property
+    def interval(self) -> tuple[float, float, float]:
+        usual = self.level == USUAL_LEVEL  # Format 1 has only that.
+        return super().interval if usual else (self.level, self.low, self.high)
+
+
+class Parameter(Stated, Summary):
+    """`undefined` is the share of the draws in which a derived parameter has no value."""
+
+    p_positive: Number = nan
+    undefined: float = 0.0
 
 
 class Prediction(Record):
     """The curve at x, and a new good point there that has the typical error bar."""
 
     x: float
-    curve: Estimate
-    new_point: Estimate
+    curve: Stated
+    new_point: Stated
+    extrapolated: bool | None = None
+
+
+class Inversion(Record):
+    """The `predictor` that gives a measured y, where the others have the values `at`.
+
+    `x` is null unless there is exactly one solution. A quantile that the data leave open is null.
+    """
+
+    y: float
+    x: Stated | None
+    solutions: list[Stated]
+    predictor: str
+    at: dict[str, float | str]
+    extrapolated: bool
 
 
 class ModelRecord(PosteriorRecord):
@@ -28,6 +65,7 @@ class ModelRecord(PosteriorRecord):
     outliers: list[int] = field(default_factory=list)
     textbook_outliers: list[int] = field(default_factory=list)
     predictions: list[Prediction] = field(default_factory=list)
+    parameters: dict[str, Parameter]  # type: ignore[assignment]
 
 
 class Classical(Record):
@@ -73,6 +111,7 @@ class Findings(Record):
     relevant: list[str]
     pivot: Number = nan
     predictions: list[Prediction]
+    inversions: list[Inversion] = field(default_factory=list)
     models: dict[str, ModelRecord]
     priors: dict[str, str]
     baseline: Baseline | None = None
@@ -87,6 +126,18 @@ class FitRun(RunRecord):
     input: Input
     curve: CurveRecord
     trusted: bool
+
+    @property
+    def level(self) -> float:
+        """Of the intervals that are printed."""
+        level = self.options.get("level")
+        return level if isinstance(level, float) else USUAL_LEVEL
+
+    @property
+    def derived(self) -> dict[str, str]:
+        """The definition of each derived parameter."""
+        derived = self.options.get("derive")
+        return derived if isinstance(derived, dict) else {}
 
 
 class FitRecord(Findings, FitRun):

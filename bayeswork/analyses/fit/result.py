@@ -1,10 +1,39 @@
 """What `fit` returns."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import cached_property
+from typing import TYPE_CHECKING, NoReturn
+
+import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.records import CatalogueRecord, FitRecord, ModelRecord
+from bayeswork.analyses.fit.after.derived import covariance, derived_draws, parameter
+from bayeswork.analyses.fit.after.intervals import checked_level
+from bayeswork.analyses.fit.after.inversion import Values, as_table, invert, measured_values
+from bayeswork.analyses.fit.after.pointwise import log_jacobian, with_rows
+from bayeswork.analyses.fit.after.prediction import for_table
+from bayeswork.analyses.fit.after.restoring import Sampled, restored, saved_selection
+from bayeswork.analyses.fit.records import CatalogueRecord, FitRecord, ModelRecord, Parameter
+from bayeswork.arrays import Arrays
+from bayeswork.design.design import response_columns
+from bayeswork.draws import arrays_in, groups_in, tree_of
+from bayeswork.errors import InputError, check_choice
+from bayeswork.formulas.derived import Definitions, check_derived, parse_derived
+from bayeswork.global_state import keeping_warning_filters
 from bayeswork.records import fields_of
 from bayeswork.result import Result
+from bayeswork.tables import Selection, Source
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+WITHOUT_DRAWS = (
+    "A run of --by keeps no draws. Give --predict, --invert or --derive together with --by, or "
+    "fit one group with --only."
+)
 
 
 class FitResult(Result[FitRecord]):
@@ -27,8 +56,7 @@ class FitResult(Result[FitRecord]):
     @property
     def parameters(self) -> pd.DataFrame:
         """The headline model's summaries, with one row for each parameter."""
-        summaries = self.record.headline.parameters
-        return pd.DataFrame({name: fields_of(s) for name, s in summaries.items()}).T
+        return _summaries(self.record.headline.parameters)
 
     @property
     def points(self) -> pd.DataFrame:
@@ -39,6 +67,95 @@ class FitResult(Result[FitRecord]):
     def group_effects(self) -> pd.DataFrame:
         """For a pooled formula, one row for each level and term. Otherwise it is empty."""
         return self.tables.get("group_effects", pd.DataFrame())
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """Of the headline model's parameters."""
+        return covariance(self._draws(), list(self.record.headline.parameters))
+
+    @keeping_warning_filters()
+    def predict(self, table: Source, *, level: float | None = None) -> pd.DataFrame:
+        """The curve and a new point at each row of a table that has the fit's predictors."""
+        rng = np.random.default_rng(self._seed)
+        return for_table(self.sampled(), self.selection, table, self._level(level), rng)
+
+    @keeping_warning_filters()
+    def invert(
+        self,
+        y: Values,
+        *,
+        at: Mapping[str, float | str] | None = None,
+        level: float | None = None,
+    ) -> pd.DataFrame:
+        """The x that gives each measured y, with one row for each solution.
+
+        `at` holds the other predictors at chosen values.
+        """
+        found = invert(self.sampled(), measured_values(y), self._level(level), self._seed, at)
+        return as_table(found)
+
+    def derive(self, definitions: Definitions, *, level: float | None = None) -> pd.DataFrame:
+        """Summaries of functions of the parameters, such as "ratio=a/b", with a row for each."""
+        derived, draws = parse_derived(definitions), self._draws()
+        check_derived(derived, self.record.headline.parameters)
+        found = derived_draws(derived, draws).items()
+        return _summaries({name: parameter(values, self._level(level)) for name, values in found})
+
+    @keeping_warning_filters()
+    def to_arviz(self, model: str | None = None) -> DataTree:
+        """A model's draws with `log_likelihood`, `observed_data` and `posterior_predictive`."""
+        sampled, left = self.sampled(model), self.left_columns
+        jacobian = log_jacobian(sampled.model.design, left, *left) if len(left) == 1 else 0.0
+        groups = groups_in(self.draws, model or self.best)
+        return tree_of(with_rows(sampled, groups, jacobian, self._seed))
+
+    def to_latex(self) -> str:
+        """The headline model's parameters as a LaTeX table."""
+        return self._reporter("latex").table(self.record)
+
+    def methods(self) -> str:
+        """A paragraph that says how the fit was made, to paste into a paper."""
+        return self._reporter("paragraph").methods(self.record)
+
+    def sampled(self, model: str | None = None) -> Sampled:
+        """A model with its posterior, made again from the record, the points and the draws."""
+        label = self.best if model is None else model
+        check_choice("model", label, self.models)
+        if label not in self._restored:
+            groups = groups_in(self.draws, label)
+            self._restored[label] = restored(self.record, self.selection, label, groups)
+        return self._restored[label]
+
+    @cached_property
+    def selection(self) -> Selection:
+        """The rows that were fitted."""
+        return saved_selection(self.record, self.points)
+
+    @property
+    def left_columns(self) -> Arrays:
+        """The table's columns that the left side is made from."""
+        return response_columns(self.selection, self.sampled().model.design.relation.response)[0]
+
+    def __getstate__(self) -> dict[str, object]:
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
+    @cached_property
+    def _restored(self) -> dict[str, Sampled]:
+        return {}
+
+    @property
+    def _seed(self) -> int:
+        return int(str(self.record.options["seed"]))
+
+    def _level(self, level: float | None) -> float:
+        return self.record.level if level is None else checked_level(level)
+
+    def _draws(self) -> Arrays:
+        return arrays_in(groups_in(self.draws, self.best), "posterior")
+
+
+def _summaries(parameters: Mapping[str, Parameter]) -> pd.DataFrame:
+    return pd.DataFrame(list(map(fields_of, parameters.values())), list(parameters), dtype=float)
 
 
 class CatalogueResult(Result[CatalogueRecord]):
@@ -54,6 +171,11 @@ class CatalogueResult(Result[CatalogueRecord]):
     @property
     def points(self) -> pd.DataFrame:
         return self.tables["points"]
+
+    def predict(self, *arguments: object, **options: object) -> NoReturn:
+        raise InputError(WITHOUT_DRAWS)
+
+    invert = derive = to_arviz = predict
 
     @property
     def _topic(self) -> str:

@@ -5,8 +5,10 @@ from dataclasses import replace
 import pandas as pd
 
 from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit.after.requests import answered
+from bayeswork.analyses.fit.after.restoring import saved_groups
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
-from bayeswork.analyses.fit.comparison import Comparison, compare
+from bayeswork.analyses.fit.comparison import Comparison
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
 from bayeswork.analyses.fit.group_effects import group_effects, grouping_records
 from bayeswork.analyses.fit.plan import Plan
@@ -22,7 +24,7 @@ def fit_table(
     selection: Selection, plan: Plan, options: dict[str, Option], key: str = ""
 ) -> FitResult:
     models = plan.models(selection)
-    comparison, classical = compare(plan, models, key=key), classical_fit(models[0])
+    comparison, classical = answered(plan, models, key=key), classical_fit(models[0])
     record = FitRecord(
         options=options,
         warnings=[
@@ -47,7 +49,7 @@ def fit_table(
     if models[0].design.groupings:
         tables["group_effects"] = group_effects(comparison.headline)
         record = replace(record, groupings=grouping_records(tables["group_effects"]))
-    draws = Trees({label: fit.posterior.groups() for label, fit in comparison.fits.items()})
+    draws = Trees({m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()})
     return FitResult(record, tables, draws)
 
 

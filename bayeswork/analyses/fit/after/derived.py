@@ -1,0 +1,73 @@
+"""A posterior's parameters as they are stated, with those that the user derives from them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.analyses.fit.after.intervals import ends, quantiles
+from bayeswork.analyses.fit.records import Parameter
+from bayeswork.arrays import Array, Arrays
+from bayeswork.formulas.derived import Derived
+from bayeswork.inference import Posterior
+from bayeswork.inference.diagnostics import describe, summarise
+from bayeswork.inference.records import Summary
+from bayeswork.records import fields_of
+
+
+def derived_draws(derived: Sequence[Derived], draws: Arrays) -> Arrays:
+    """Of those whose parameters this model has. A draw is NaN where the function is undefined."""
+    found: Arrays = {}
+    for each in derived:
+        if (draws | found).keys() >= set(each.uses):
+            values = each.evaluate(draws | found)
+            found[each.name] = np.where(np.isfinite(values), values, np.nan)
+    return found
+
+
+def parameter(values: Array, level: float, summary: Summary | None = None) -> Parameter:
+    """From the (chain, draw) values, of which the undefined ones are left out."""
+    defined = values[np.isfinite(values)]
+    undefined = 1 - defined.size / values.size
+    if undefined:
+        defined = defined if defined.size > 1 else np.full(2, np.nan)
+        summary = Summary(**fields_of(describe(defined)))
+    return Parameter(
+        **fields_of(summary or summarise(values)),
+        level=level,
+        **quantiles(defined, ends(level)),
+        p_positive=float(np.heaviside(defined, 0).mean()),
+        undefined=undefined,
+    )
+
+
+def completed(posterior: Posterior, derived: Sequence[Derived], level: float) -> Posterior:
+    """With the derived parameters among both samplers' draws, and each summary at this level."""
+    record, own = posterior.record, derived_draws(derived, posterior.draws)
+    parameters = {n: parameter(posterior.draws[n], level, s) for n, s in record.parameters.items()}
+    parameters |= {name: parameter(values, level) for name, values in own.items()}
+    check, emcee = record.cross_check, posterior.emcee
+    if check and emcee and own:
+        second = derived_draws(derived, emcee)
+        estimates = check.parameters | {name: describe(values) for name, values in second.items()}
+        check, emcee = replace(check, parameters=estimates), emcee | second
+    amended = posterior.amended(parameters=parameters, cross_check=check)
+    return replace(amended, draws=posterior.draws | own, emcee=emcee)
+
+
+def derived_notes(names: Iterable[str], parameters: Mapping[str, Parameter]) -> list[str]:
+    notes = []
+    for name in names:
+        if name not in parameters:
+            notes.append(f"{name} uses a parameter that the headline model does not have.")
+        elif share := parameters[name].undefined:
+            rest = " Its summary describes the rest." * (share < 1)
+            notes.append(f"{name} is undefined in {100 * share:.3g}% of the posterior.{rest}")
+    return notes
+
+
+def covariance(draws: Arrays, names: Sequence[str]) -> pd.DataFrame:
+    """It is missing for a parameter that is undefined in some draws."""
+    values = np.atleast_2d(np.cov([draws[name].ravel() for name in names]))
+    return pd.DataFrame(values, pd.Index(names, name="parameter"), list(names))

@@ -1,0 +1,39 @@
+"""Summaries with the interval that the user chose."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from bayeswork.analyses.fit.records import USUAL_LEVEL, Stated
+from bayeswork.arrays import Array
+from bayeswork.errors import InputError, is_finite
+from bayeswork.inference.diagnostics import LEVELS, describe
+from bayeswork.records import fields_of
+
+
+def checked_level(level: object) -> float:
+    """Further out, too few draws lie in the tails."""
+    if level is None:
+        return USUAL_LEVEL
+    if not is_finite(level) or not 0.1 <= float(level) <= 0.999:
+        raise InputError(
+            f"--level is a share from 0.1 to 0.999, such as 0.68 or 0.95, and not {level!r}."
+        )
+    return float(level)
+
+
+def ends(level: float) -> dict[str, float]:
+    return {"low": round((1 - level) / 2, 12), "high": round((1 + level) / 2, 12)}
+
+
+def shares(level: float) -> dict[str, float]:
+    """The share of the posterior below each quantile of a summary."""
+    return LEVELS | ends(level)
+
+
+def quantiles(values: Array, wanted: Mapping[str, float]) -> dict[str, float]:
+    return dict(zip(wanted, np.quantile(values, list(wanted.values())).tolist(), strict=True))
+
+
+def stated(values: Array, level: float) -> Stated:
+    return Stated(**fields_of(describe(values)), level=level, **quantiles(values, ends(level)))

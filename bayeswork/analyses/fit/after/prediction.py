@@ -1,0 +1,147 @@
+"""The curve and a new point at new rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.analyses.fit.after.intervals import ends, stated
+from bayeswork.analyses.fit.after.restoring import Sampled
+from bayeswork.analyses.fit.records import USUAL_LEVEL, Prediction
+from bayeswork.arrays import Array, Arrays
+from bayeswork.design import Design, Variables
+from bayeswork.design.extrapolation import beyond_data
+from bayeswork.design.matrix import levels_of
+from bayeswork.errors import InputError
+from bayeswork.tables import Selection, Source, Table, read_table, select
+from bayeswork.wording import itemised, named_rows, quoted
+
+NEW_GROUP = ""  # No table has this label, since a blank drops its row.
+MOST_ROWS = 1_000_000
+_MOST_VALUES = 100_000_000  # Rows times draws, unless that leaves fewer than the least draws.
+_LEAST_DRAWS = 1000
+_VALUES_AT_ONCE = 2_000_000
+
+
+def at_places(
+    sampled: Sampled, places: Sequence[float], level: float, rng: np.random.Generator
+) -> list[Prediction]:
+    """At these values of the only predictor."""
+    if not places:
+        return []
+    model, points = sampled.model, sampled.some_points(_MOST_VALUES)
+    rows = model.design.along(np.array(places))
+    curves, new = model.expected(rows, points), model.simulate(rows, points, rng)
+    beyond = beyond_data(model.design.variables, rows.variables).tolist()
+    return [
+        Prediction(x=x, curve=stated(c, level), new_point=stated(point, level), extrapolated=far)
+        for x, c, point, far in zip(places, curves.T, new.T, beyond, strict=True)
+    ]
+
+
+def for_table(
+    sampled: Sampled, fitted: Selection, source: Source, level: float, rng: np.random.Generator
+) -> pd.DataFrame:
+    """One row for each of the table's. It is blank if the row lacks a predictor."""
+    table, design = read_table(source), sampled.model.design
+    if len(table) > MOST_ROWS:
+        raise InputError(f"predict takes at most {MOST_ROWS:,} rows, not {len(table):,}.")
+    new = new_selection(table, fitted, design)
+    rows = new_rows(design, new)
+    wanted = {"median": 0.5, "q05": 0.05, "q95": 0.95}
+    wanted |= {} if level == USUAL_LEVEL else ends(level)
+    blocks = list(_blocks(sampled, rows, wanted, rng))
+    found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    if len(undefined := new.rows[~np.isfinite(found["curve_median"])]):
+        raise InputError(f"The curve is undefined in {named_rows(undefined.tolist())}.")
+    frame = new.row_table(found)
+    frame["extrapolated"] = new.per_row(beyond_data(design.variables, rows.variables)) == 1
+    names = [name for name in dict.fromkeys(new.names.values()) if name not in frame]
+    given = replace(table, cells={name: table.cells[name] for name in names}).frame
+    frame = pd.concat([frame[["row"]], given, frame.drop(columns="row")], axis=1)
+    return frame.set_axis(source.index) if isinstance(source, pd.DataFrame) else frame
+
+
+def new_selection(table: Table, fitted: Selection, design: Design) -> Selection:
+    """The new table's predictors, in the units and with the calendar of the fitted ones."""
+    optional = ["trials", *(f"group:{name}" for name in design.relation.pooled_columns)]
+    roles = {
+        role: name
+        for role, name in fitted.names.items()
+        if role in ("x", "trials") or (role.startswith(("x:", "group:")) and role != "group:")
+    }
+    needed = [role for role in roles if role not in optional]
+    if len(needed) == len(table.names) == 1 and (not table.has_header or table.names == ["x"]):
+        roles = {needed[0]: table.names[0]}
+    for role, name in list(roles.items()):
+        try:
+            roles[role] = table.column(name)
+        except InputError:
+            if role in needed:
+                raise InputError(
+                    f"The fit needs the column {quoted(name)}, which the new table does not have. "
+                    f"{table.choices()}"
+                ) from None
+            del roles[role]
+    new = select(table, roles, min_rows=1)
+    return replace(new, values={role: _as_fitted(new, fitted, role) for role in roles})
+
+
+def new_rows(design: Design, new: Selection) -> Design:
+    """A level that the fit has not seen is a new group if it is pooled, and otherwise an error."""
+    variables, fitted = Variables.of(new), design.variables
+    pooled = design.relation.pooled_columns
+    for name, labels in variables.labels.items():
+        known = levels_of(fitted.labels[name])
+        for index in np.flatnonzero(~pd.Index(labels).isin(known) & (name not in pooled))[:1]:
+            raise InputError(
+                f"Row {new.rows[index]}: the fit has no level {quoted(labels[index])} of "
+                f"{quoted(name)}. Its levels are: {itemised(known)}."
+            )
+    absent = {name: np.full(len(new), NEW_GROUP, object) for name in pooled}
+    rows = design.at(replace(variables, labels=absent | variables.labels))
+    trials = new.values.get("trials", rows.trials)
+    for index in np.flatnonzero((trials < 1) | (trials != np.round(trials)))[:1]:
+        raise InputError(f"Row {new.rows[index]}: the trials must be a whole number above zero.")
+    return replace(rows, trials=trials)
+
+
+def _as_fitted(new: Selection, fitted: Selection, role: str) -> Array:
+    values, name = new.values[role], quoted(new.names[role])
+    if own := new.calendars.get(role):
+        calendar = fitted.calendars.get(role)
+        if calendar is None or calendar.clock_only != own.clock_only:
+            kind = "numbers" if calendar is None else "another kind of date or time"
+            raise InputError(f"Column {name} holds dates or times, but the fit's held {kind}.")
+        return calendar.days_of(own, values)
+    old, unit = new.units.get(role), fitted.units.get(role)
+    if old and unit and old != unit:
+        raise InputError(f"Column {name} is in {quoted(old)}, but the fit's was in {quoted(unit)}.")
+    return values
+
+
+def _blocks(
+    sampled: Sampled, rows: Design, wanted: Mapping[str, float], rng: np.random.Generator
+) -> Iterator[Arrays]:
+    model = sampled.model
+    points = sampled.some_points(max(_MOST_VALUES / len(rows), _LEAST_DRAWS))
+    count = 1 + len(rows) * len(points) // _VALUES_AT_ONCE
+    for indices in np.array_split(np.arange(len(rows)), min(count, len(rows))):
+        these = rows[indices]
+        with np.errstate(all="ignore"):
+            curve = _by_row("curve", model.expected(these, points), wanted)
+            if np.isnan(curve["curve_median"]).any():  # No count can be drawn about it.
+                yield curve | {name.replace("curve", "new_point"): v for name, v in curve.items()}
+            else:
+                yield curve | _by_row("new_point", model.simulate(these, points, rng), wanted)
+
+
+def _by_row(prefix: str, draws: Array, wanted: Mapping[str, float]) -> Arrays:
+    """The quantiles of (draw, row) values. One sort is several times faster than `np.quantile`."""
+    ranked = np.ascontiguousarray(draws.T)
+    ranked.sort(axis=1)
+    places = np.array(list(wanted.values())) * (len(draws) - 1)
+    below, above = (ranked[:, rounding(places).astype(int)] for rounding in (np.floor, np.ceil))
+    found = np.where(np.isnan(ranked[:, -1:]), np.nan, below + (above - below) * (places % 1))
+    return {f"{prefix}_{name}": column for name, column in zip(wanted, found.T, strict=True)}

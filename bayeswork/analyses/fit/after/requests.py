@@ -1,0 +1,66 @@
+"""What `fit` is asked to give beyond its parameters. All of it is checked before any sampling."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bayeswork.analyses.fit.after.derived import completed
+from bayeswork.analyses.fit.after.inversion import Question, on_left_side
+from bayeswork.analyses.fit.comparison import Comparison, compare
+from bayeswork.analyses.fit.plan import Plan
+from bayeswork.design import Relation
+from bayeswork.errors import InputError, check_choice
+from bayeswork.formulas.derived import check_derived
+from bayeswork.models.model import Model
+from bayeswork.tables import Column, Selection, Table, select
+
+FIGURE_FORMATS = ("pdf", "svg", "png")
+
+
+def answered(
+    plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
+) -> Comparison:
+    """The comparison of the models, with the derived parameters and the chosen intervals."""
+    if plan.derive:
+        check_derived(plan.derive, _parameter_names(models))
+    if plan.invert:
+        Question.of(models[0])
+        for y in plan.invert:
+            on_left_side(models[0].design, y)
+    comparison = compare(plan, models, key=key, brief=brief)
+    fits = {
+        label: replace(fit, posterior=completed(fit.posterior, plan.derive, plan.level))
+        for label, fit in comparison.fits.items()
+    }
+    return replace(comparison, fits=fits)
+
+
+def checked_pivot(pivot: object, relation: Relation, selection: Selection) -> float | None:
+    if pivot is None:
+        return None
+    if relation.kind not in ("line", "polynomial"):
+        example = "y ~ I(x - 200)" if relation.kind == "formula" else "a*exp(-(x - 200)/tau)"
+        raise InputError(
+            f"--pivot is for a line or a polynomial. Write it into the {relation.kind} itself, "
+            f"as in {example}."
+        )
+    return selection.parse("x", pivot)
+
+
+def checked_figures(figures: str | None) -> str | None:
+    if figures is not None:
+        check_choice("format of figures", figures, FIGURE_FORMATS)
+    return figures
+
+
+def with_row_names(selection: Selection, table: Table, label: Column | None) -> Selection:
+    """A row with no name is still fitted."""
+    if label is None:
+        return selection
+    named = select(table, {"group": label}, min_rows=1)
+    return replace(selection, row_names=named.per_row(named.values["group"]))
+
+
+def _parameter_names(models: Sequence[Model]) -> list[str]:
+    density = models[0].density()
+    names = [*models[0].reported(density.parameters(density.initial[None]))]
+    return list(dict.fromkeys(names + [own.name for model in models for own in model.parameters]))

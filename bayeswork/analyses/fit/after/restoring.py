@@ -1,0 +1,154 @@
+"""A model and the sampler's points, made again from what a run saved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.analyses.fit.plan import Plan, model_names
+from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.arrays import Array, Arrays
+from bayeswork.design import Relation
+from bayeswork.draws import Groups, arrays_in, labelled
+from bayeswork.errors import InputError
+from bayeswork.formulas import Prior, parse_priors
+from bayeswork.inference import Posterior
+from bayeswork.models.additions import ADDITIONS
+from bayeswork.models.model import Model
+from bayeswork.models.outliers import OUTLIER_TERMS
+from bayeswork.runtime import Density
+from bayeswork.tables import Selection
+from bayeswork.tables.dates import Calendar
+
+UNREPORTED = "unreported"  # The group of a .nc file that holds the model's other free variables.
+_TOLERANCE = 1e-3  # In interquartile ranges.
+
+
+@dataclass(frozen=True)
+class Sampled:
+    """A model with its posterior's unconstrained `points`, as (chain, draw, coordinate)."""
+
+    model: Model
+    points: Array
+
+    def step(self, count: float) -> int:
+        """Taking every such draw of each chain leaves about `count` in all, or fewer."""
+        return ceil(self.points[..., 0].size / count)
+
+    def some_points(self, count: float) -> Array:
+        return self.points[:, :: self.step(count)].reshape(-1, self.points.shape[-1])
+
+
+def saved_groups(model: Model, posterior: Posterior) -> Groups:
+    """The draws, and the free variables that they omit. Those keep digits that c0, c1... lose."""
+    density, draws = _light(model), posterior.draws
+    values = density.parameters(posterior.points)
+    others = {n: values[n] for n in density.model.free if n not in draws}
+    return posterior.groups() | (labelled({UNREPORTED: others}, {}) if others else {})
+
+
+def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
+    """The rows that were fitted."""
+    given, rows = record.input, points[points["p_outlier"].notna()]
+    assert isinstance(given.columns, dict)
+    roles = [name for name in points if name in (*given.columns, "upper_limit", "lower_limit")]
+    calendars = {role: Calendar.in_label(label) for role, label in given.labels.items()}
+    return Selection(
+        values={r: rows[r].to_numpy(object if r.startswith("group") else float) for r in roles},
+        names=given.columns,
+        labels=given.labels,
+        units=given.units,
+        calendars={role: calendar for role, calendar in calendars.items() if calendar},
+        source=given.source,
+        total=given.rows,
+        dropped=np.array(given.dropped, int),
+        warnings=[],
+        kept=rows["row"].to_numpy() - 1,
+    )
+
+
+def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
+    """A run that lacks the unreported variables is restored from its parameters alone."""
+    plan, draws = _plan(record, selection), arrays_in(groups, "posterior")
+    model = _model(plan, selection, label)
+    points = _points(model, draws | arrays_in(groups, UNREPORTED), draws)
+    if points is None:
+        supports = dict.fromkeys(model.predictor.names, (-np.inf, np.inf))
+        supports |= {own.name: own.support for own in model.parameters}
+        if supports.keys() <= draws.keys():
+            # A parameter with a prior of its own is a free variable. The prior plays no other part.
+            priors = {name: _covering(draws[name], *ends) for name, ends in supports.items()}
+            curve = {name: priors[name] for name in model.predictor.names}
+            model = replace(_model(replace(plan, priors=curve), selection, label), given=priors)
+            points = _points(model, arrays_in(groups, UNREPORTED) | _free(model, draws), draws)
+    if points is None:
+        raise InputError(
+            f"The saved parameters of the {label} model do not fix its curve. A polynomial far "
+            "from x = 0 loses its digits in a run of format 1. Fit the table again."
+        )
+    return Sampled(model, points)
+
+
+def _plan(record: FitRecord, selection: Selection) -> Plan:
+    options: Mapping[str, Any] = record.options
+    relation = Relation.of(
+        formula=options.get("formula"),
+        curve=options["curve"],
+        degree=options["degree"],
+        x_name=selection.names.get("x", "x"),
+    )
+    return Plan(
+        relation,
+        named_family=options.get("family"),
+        named_models=model_names(options["model"]),
+        scatter=options["scatter"],
+        priors=parse_priors(options["prior"]),
+        pivot=None if np.isnan(record.pivot) else float(record.pivot),
+    )
+
+
+def _model(plan: Plan, selection: Selection, label: str) -> Model:
+    term, *rivalry = label.split("+")
+    model = replace(plan.models(selection)[0], outliers=OUTLIER_TERMS[term])
+    for name in rivalry:
+        model = model.adding(ADDITIONS[name]())
+    return model
+
+
+def _free(model: Model, draws: Arrays) -> Arrays:
+    """The free variables, where every parameter has a given prior."""
+    coordinates = np.stack([draws[name] for name in model.predictor.names], axis=-1)
+    shape = coordinates.shape[:2]
+    own = model.predictor.free_values(coordinates.reshape(-1, coordinates.shape[-1]))
+    values = {name: flat.reshape(shape + flat.shape[1:]) for name, flat in own.items()}
+    return values | {own.key or own.name: draws[own.name] for own in model.parameters}
+
+
+def _covering(draws: Array, low: float, high: float) -> Prior:
+    margin = 1e-6 * np.ptp(draws) + 1e-12 * np.abs(draws).max()
+    return Prior.of("Uniform", max(draws.min() - margin, low), min(draws.max() + margin, high))
+
+
+def _points(model: Model, values: Arrays, draws: Arrays) -> Array | None:
+    """The points of these free variables, unless they fail to give the reported `draws`."""
+    density = _light(model)
+    if not values.keys() >= set(density.model.free):
+        return None
+    shape = next(iter(draws.values())).shape[:2]
+    flat = {name: values[name].reshape(-1, *values[name].shape[2:]) for name in density.model.free}
+    points = density.pack(flat).reshape(*shape, -1)
+    again = model.reported(density.parameters(points))
+    for name in again.keys() & draws.keys():
+        saved = draws[name]
+        room = _TOLERANCE * np.ptp(np.quantile(saved, [0.25, 0.75])) + 1e-13 * np.abs(saved)
+        if np.mean(np.abs(again[name] - saved) <= room) < 0.999:
+            return None
+    return points
+
+
+def _light(model: Model) -> Density:
+    """The variables are the same for any rows, and on few rows they cost less."""
+    return model.density(model.design[np.arange(2)])

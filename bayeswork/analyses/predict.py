@@ -1,0 +1,82 @@
+"""`predict`: a saved fit's curve and a new point, at each row of a new table."""
+
+from os import PathLike
+
+import pandas as pd
+
+from bayeswork.analyses.fit import FitResult
+from bayeswork.analyses.fit.records import CurveRecord
+from bayeswork.analyses.saved import one_fit
+from bayeswork.paths import shown_path
+from bayeswork.records import Input, Numbers, RunRecord
+from bayeswork.result import Result
+from bayeswork.tables import Source, read_table
+from bayeswork.wording import named_rows
+
+_PARTS = ("curve", "new_point")
+_QUANTILES = ("median", "q05", "q95", "low", "high")
+
+
+class PredictRecord(RunRecord):
+    """`sources` holds the fit's folder. The verdict is that of the fit."""
+
+    command: str = "predict"
+    sources: list[str]
+    input: Input
+    curve: CurveRecord
+    response: str
+    model: str
+    trusted: bool
+    doubts: list[str]
+    level: float
+    predictions: dict[str, Numbers]
+    extrapolated: list[int]
+
+
+class PredictResult(Result[PredictRecord]):
+    record_type = PredictRecord
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        return self.tables["predictions"]
+
+
+def predict(
+    run: FitResult | str | PathLike[str], table: Source, *, level: float | None = None
+) -> PredictResult:
+    """As `result.predict(table)`, but a result that can be saved, with a report."""
+    fit, cells = one_fit(run, "predict"), read_table(table)
+    frame = fit.predict(cells, level=level)
+    names = [name for part in _PARTS for q in _QUANTILES if (name := f"{part}_{q}") in frame]
+    blank, beyond = (
+        frame["row"][rows].tolist()
+        for rows in (frame["curve_median"].isna(), frame["extrapolated"])
+    )
+    notes = [f"Nothing is predicted for {named_rows(blank)}, where a cell is blank."] * bool(blank)
+    if beyond:
+        notes.append(
+            f"The fitted data do not reach as far as {named_rows(beyond)}. The intervals there "
+            "assume that the relation goes on unchanged."
+        )
+    used = [name for name in frame if name in cells.names and name not in ("row", *names)]
+    record = PredictRecord(
+        options={"level": level},
+        warnings=[*cells.notes, *notes],
+        sources=[] if isinstance(run, Result) else [shown_path(run)],
+        input=Input(
+            source=cells.source,
+            rows=len(cells),
+            dropped=blank,
+            columns=used,
+            read=cells.options.given(),
+        ),
+        curve=fit.record.curve,
+        response=fit.sampled().model.design.y_name,
+        model=fit.best,
+        trusted=fit.trusted,
+        doubts=fit.record.doubts,
+        level=fit.record.level if level is None else level,
+        predictions={name: frame[name].to_numpy(copy=True) for name in names},
+        extrapolated=beyond,
+    )
+    return PredictResult(record, {"predictions": frame})

@@ -1,0 +1,1 @@
+"""The summary and page of a comparison of runs."""

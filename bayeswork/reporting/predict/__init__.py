@@ -1,0 +1,1 @@
+"""The summary and page of predictions for a new table."""
