@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit import FitResult
-from bayeswork.analyses.fit.after.pointwise import affordable_draws, log_jacobian, log_likelihood
+from bayeswork.analyses.fit.after.pointwise import log_jacobian, log_likelihood, scored_step
 from bayeswork.analyses.saved import one_fit
 from bayeswork.arrays import Array
 from bayeswork.draws import arrays_in, groups_in
@@ -164,7 +164,7 @@ def _column_like(values: Array, fit: FitResult) -> str:
 def _scores(fit: FitResult, jacobian: Array | float) -> tuple[Pointwise, float]:
     """Each row's score, and the Pareto k above which it is unreliable."""
     sampled = fit.sampled()
-    values, step = log_likelihood(sampled), sampled.step(affordable_draws(sampled.model.design))
+    values, step = log_likelihood(sampled), scored_step(sampled)
     draws = arrays_in(groups_in(fit.draws, fit.best), "posterior")
     rows = pointwise(values, {name: own[:, ::step] for name, own in draws.items()})
     return rows._replace(elpd=rows.elpd + jacobian), pareto_k_limit(values[..., 0].size)

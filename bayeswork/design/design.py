@@ -21,6 +21,7 @@ from bayeswork.tables import Selection
 from bayeswork.wording import named_rows, quoted
 
 OUTCOME = "group:"  # The role of a y that holds two labels.
+NEW_GROUP = ""  # No table has this label, since a blank drops its row.
 
 
 @dataclass(frozen=True)
@@ -171,10 +172,16 @@ class Design:
     @cached_property
     def typical(self) -> Variables:
         """The variables' typical row, in none of the pooled groups."""
-        row, factors = self.variables.typical, self.relation.terms.factors
-        used = {name for factor in factors if row.is_categorical(factor) for name in factor.columns}
-        pooled = {name for grouping in self.groupings for name in grouping.columns} - used
-        return replace(row, labels=row.labels | {name: np.array([""], object) for name in pooled})
+        row, new = self.variables.typical, np.array([NEW_GROUP], object)
+        return replace(row, labels=row.labels | dict.fromkeys(self.pooled_columns, new))
+
+    @cached_property
+    def pooled_columns(self) -> list[str]:
+        """The columns of labels in which a new row may name a group that was not fitted."""
+        factors = filter(self.variables.is_categorical, self.relation.terms.factors)
+        fixed = {name for factor in factors for name in factor.columns}
+        pooled = dict.fromkeys(name for grouping in self.groupings for name in grouping.columns)
+        return [name for name in pooled if name not in fixed]
 
     def at(self, variables: Variables) -> Self:
         """New rows with exact predictors, and otherwise like a typical row of this table."""

@@ -42,13 +42,6 @@ class Relation:
             return cls("polynomial", degree=whole_number("The degree", degree, 0, MOST_DEGREE))
         return cls()
 
-    @property
-    def pooled_columns(self) -> set[str]:
-        """The columns of labels in which a new row may name a group that was not fitted."""
-        groupings = (factor for _, grouping in self.terms.pooled for factor in grouping)
-        fixed = {name for factor in self.terms.factors for name in factor.columns}
-        return {name for factor in groupings for name in factor.columns} - fixed
-
     def roles(self, table: Table) -> dict[str, str]:
         """A formula's columns, under the roles that `tables.select` checks them by."""
         left = self.response.columns

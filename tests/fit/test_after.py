@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from places import CASES, FIXTURES
+from places import CASES, FIXTURES, REFERENCE
 from scipy import stats
 
 import bayeswork
@@ -212,3 +212,20 @@ def test_the_command_predicts_and_spares_the_fit(cli, plane, fitted, saved, tmp_
     assert again.predictions["curve_q95"].tolist() == pytest.approx(expected)
     assert cli("predict", "run", "new.csv", "--out", "run").returncode == 2
     assert bayeswork.load(run).command == "fit"
+
+
+def test_a_pooled_fit_knows_its_groups_and_allows_new_ones(tmp_path):
+    table = pd.read_csv(REFERENCE / "regression/sleepstudy.csv")
+    result = bayeswork.fit(table, formula="Reaction ~ Days + (Days | Subject)", **QUICK)
+    result = bayeswork.load(result.save(tmp_path, report=False))
+    own = result.predict(table)["curve_median"]
+    assert np.abs(own - result.points["fitted"]).max() < 5  # The saved medians are of 200 draws.
+    draws = result.draws["blind"]["posterior"]
+    variance = draws["sd(intercept|Subject)"] ** 2 + draws["scatter"] ** 2
+    sd = np.sqrt(variance.mean() + draws["intercept"].var()).item()
+    for new in ({"Days": [0], "Subject": ["new"]}, {"Days": [0]}):
+        found = result.predict(new)
+        assert_gaussian([found[f"new_point_{q}"] for q in ("q05", "median", "q95")], 251.4, sd)
+    days = result.invert(own[5], at={"Subject": table["Subject"][5]})["median"].item()
+    assert days == pytest.approx(5, abs=0.1)
+    assert result.to_arviz()["log_likelihood"].sizes["row"] == len(table)

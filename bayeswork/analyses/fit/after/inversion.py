@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import shares
-from bayeswork.analyses.fit.after.prediction import NEW_GROUP
 from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.records import Inversion, Stated
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
+from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.extrapolation import beyond_data
 from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError, finite_number
@@ -46,7 +46,7 @@ class Question:
     def of(cls, model: Model, at: Mapping[str, float | str] | None = None) -> "Question":
         """A factor that `at` leaves out has a case for each level, or is a new pooled group."""
         design, given = model.design, dict(at or {})
-        variables, pooled = design.variables, design.relation.pooled_columns
+        variables, pooled = design.variables, design.pooled_columns
         if model.family.has_trials and (design.trials.max() == 1 or np.ptp(design.trials)):
             raise InputError(
                 "--invert needs the same number of trials, above 1, in every row. For the x at "

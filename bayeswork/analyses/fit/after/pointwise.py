@@ -15,6 +15,11 @@ def affordable_draws(design: Design) -> float:
     return max(_MOST_VALUES / len(design), _LEAST_DRAWS)
 
 
+def scored_step(sampled: Sampled) -> int:
+    """The likelihood is worked out for every such draw of each chain."""
+    return sampled.stride * sampled.step(affordable_draws(sampled.model.design))
+
+
 def log_likelihood(sampled: Sampled) -> Array:
     """Of the left side, as (chain, draw, row). A large table has only some of the draws."""
     model = sampled.model
@@ -41,7 +46,7 @@ def with_rows(sampled: Sampled, groups: Groups, jacobian: Array | float, seed: i
     model, design = sampled.model, sampled.model.design
     count = affordable_draws(design)
     kept = {
-        title: thinned(group, sampled.step(count))
+        title: thinned(group, scored_step(sampled))
         for title, group in groups.items()
         if title in ("posterior", "sample_stats")
     }

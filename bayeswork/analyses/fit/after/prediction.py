@@ -11,13 +11,13 @@ from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.records import USUAL_LEVEL, Prediction
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
+from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.extrapolation import beyond_data
 from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError
 from bayeswork.tables import Selection, Source, Table, read_table, select
 from bayeswork.wording import itemised, named_rows, quoted
 
-NEW_GROUP = ""  # No table has this label, since a blank drops its row.
 MOST_ROWS = 1_000_000
 _MOST_VALUES = 100_000_000  # Rows times draws, unless that leaves fewer than the least draws.
 _LEAST_DRAWS = 1000
@@ -65,7 +65,7 @@ def for_table(
 
 def new_selection(table: Table, fitted: Selection, design: Design) -> Selection:
     """The new table's predictors, in the units and with the calendar of the fitted ones."""
-    optional = ["trials", *(f"group:{name}" for name in design.relation.pooled_columns)]
+    optional = ["trials", *(f"group:{name}" for name in design.pooled_columns)]
     roles = {
         role: name
         for role, name in fitted.names.items()
@@ -91,7 +91,7 @@ def new_selection(table: Table, fitted: Selection, design: Design) -> Selection:
 def new_rows(design: Design, new: Selection) -> Design:
     """A level that the fit has not seen is a new group if it is pooled, and otherwise an error."""
     variables, fitted = Variables.of(new), design.variables
-    pooled = design.relation.pooled_columns
+    pooled = design.pooled_columns
     for name, labels in variables.labels.items():
         known = levels_of(fitted.labels[name])
         for index in np.flatnonzero(~pd.Index(labels).isin(known) & (name not in pooled))[:1]:

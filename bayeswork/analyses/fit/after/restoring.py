@@ -29,10 +29,14 @@ _TOLERANCE = 1e-3  # In interquartile ranges.
 
 @dataclass(frozen=True)
 class Sampled:
-    """A model with its posterior's unconstrained `points`, as (chain, draw, coordinate)."""
+    """A model with its posterior's unconstrained `points`, as (chain, draw, coordinate).
+
+    A model with many group effects has points for only one in each `stride` of its draws.
+    """
 
     model: Model
     points: Array
+    stride: int = 1
 
     def step(self, count: float) -> int:
         """Taking every such draw of each chain leaves about `count` in all, or fewer."""
@@ -73,8 +77,10 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
 def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
     """A run that lacks the unreported variables is restored from its parameters alone."""
     plan, draws = _plan(record, selection), arrays_in(groups, "posterior")
-    model = _model(plan, selection, label)
-    points = _points(model, draws | arrays_in(groups, UNREPORTED), draws)
+    model, others = _model(plan, selection, label), arrays_in(groups, UNREPORTED)
+    stride = ceil(_length(draws) / _length(others or draws))
+    draws = {name: values[:, ::stride] for name, values in draws.items()}
+    points = _points(model, draws | others, draws)
     if points is None:
         supports = dict.fromkeys(model.predictor.names, (-np.inf, np.inf))
         supports |= {own.name: own.support for own in model.parameters}
@@ -83,13 +89,17 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
             priors = {name: _covering(draws[name], *ends) for name, ends in supports.items()}
             curve = {name: priors[name] for name in model.predictor.names}
             model = replace(_model(replace(plan, priors=curve), selection, label), given=priors)
-            points = _points(model, arrays_in(groups, UNREPORTED) | _free(model, draws), draws)
+            points = _points(model, others | _free(model, draws), draws)
     if points is None:
         raise InputError(
             f"The saved parameters of the {label} model do not fix its curve. A polynomial far "
             "from x = 0 loses its digits in a run of format 1. Fit the table again."
         )
-    return Sampled(model, points)
+    return Sampled(model, points, stride)
+
+
+def _length(draws: Arrays) -> int:
+    return next(iter(draws.values())).shape[1]
 
 
 def _plan(record: FitRecord, selection: Selection) -> Plan:
@@ -137,9 +147,8 @@ def _points(model: Model, values: Arrays, draws: Arrays) -> Array | None:
     density = _light(model)
     if not values.keys() >= set(density.model.free):
         return None
-    shape = next(iter(draws.values())).shape[:2]
     flat = {name: values[name].reshape(-1, *values[name].shape[2:]) for name in density.model.free}
-    points = density.pack(flat).reshape(*shape, -1)
+    points = density.pack(flat).reshape(-1, _length(draws), density.size)
     again = model.reported(density.parameters(points))
     for name in again.keys() & draws.keys():
         saved = draws[name]
