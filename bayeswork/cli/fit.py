@@ -41,6 +41,12 @@ from bayeswork.cli.common import (
 @click.option("--lower-limit", metavar="COL", help="True where y is a lower limit.")
 @click.option("--degree", type=int, help="Fit a polynomial of this degree.")
 @click.option("--curve", metavar="FORMULA", help='Fit a curve, such as "a*(1-exp(-b*x))".')
+@click.option(
+    "--vary", metavar="NAME=COL", multiple=True, help="A curve's parameter, free for each level."
+)
+@click.option(
+    "--pool", metavar="NAME=COL", multiple=True, help="The same, but partially pooled over levels."
+)
 @click.option("--prior", multiple=True, help='Such as "slope=Normal(2, 0.5)". May be repeated.')
 @click.option("--predict", type=CommaList(), metavar="X[,X]", help="Predict y at these x.")
 @click.option("--invert", type=CommaList(), metavar="Y[,Y]", help="The x that gives a measured y.")

@@ -181,6 +181,9 @@ class Design:
         factors = filter(self.variables.is_categorical, self.relation.terms.factors)
         fixed = {name for factor in factors for name in factor.columns}
         pooled = dict.fromkeys(name for grouping in self.groupings for name in grouping.columns)
+        if self.relation.curve:
+            fixed = set(dict(self.relation.vary).values())
+            pooled = dict.fromkeys(dict(self.relation.pool).values())
         return [name for name in pooled if name not in fixed]
 
     def at(self, variables: Variables) -> Self:

@@ -1,10 +1,11 @@
 """What is fitted: a line, a polynomial, a formula or a curve, and the columns that it needs."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal, Self
 
-from bayeswork.errors import InputError, whole_number
+from bayeswork.errors import InputError, check_choice, whole_number
 from bayeswork.formulas import Curve, Factor, Formula, Terms
 from bayeswork.tables import Table
 from bayeswork.wording import listed, quoted
@@ -16,7 +17,10 @@ type Kind = Literal["line", "polynomial", "formula", "curve"]
 
 @dataclass(frozen=True)
 class Relation:
-    """All kinds but a formula have the variables x and y. All but a curve have `terms`."""
+    """All kinds but a formula have the variables x and y. A curve's `terms` only list its columns.
+
+    `vary` and `pool` pair a curve's parameters with the columns by whose levels they differ.
+    """
 
     kind: Kind = "line"
     text: str | None = None
@@ -24,23 +28,71 @@ class Relation:
     terms: Terms = Terms(((), (Factor.column("x"),)))  # noqa: RUF009
     degree: int = 1
     curve: Curve | None = None
+    vary: tuple[tuple[str, str], ...] = ()
+    pool: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(
-        cls, *, formula: str | None, curve: str | None, degree: int | None, x_name: str = "x"
+        cls,
+        *,
+        formula: str | None,
+        curve: str | None,
+        degree: int | None,
+        x_name: str | None = None,
+        columns: Collection[str] = (),
+        vary: Mapping[str, str] | None = None,
+        pool: Mapping[str, str] | None = None,
     ) -> Self:
+        """A name in a curve that is among the table's `columns` is that column."""
         options = {"--formula": formula, "--curve": curve, "--degree": degree}
         if len(given := [option for option, value in options.items() if value is not None]) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+        if (vary or pool) and curve is None:
+            raise InputError(
+                "--vary and --pool concern the parameters of a --curve. In a --formula, write "
+                "x * g for a free value for each level, and (x | g) for a pooled one."
+            )
         if formula is not None:
             parsed = Formula.parse(formula)
             return cls("formula", parsed.text, parsed.response, parsed.terms)
         if curve is not None:
-            shape = Curve.parse(curve, x_name=x_name)
-            return cls("curve", shape.text, curve=shape)
+            parsed_curve = Curve.parse(curve, x_name=x_name, columns=columns)
+            return cls._of_curve(parsed_curve, vary or {}, pool or {})
         if degree is not None:
             return cls("polynomial", degree=whole_number("The degree", degree, 0, MOST_DEGREE))
         return cls()
+
+    @classmethod
+    def _of_curve(cls, curve: Curve, vary: Mapping[str, str], pool: Mapping[str, str]) -> Self:
+        for option, names in (("--vary", vary), ("--pool", pool)):
+            for name in names:
+                check_choice(f"parameter in {option}:", name, curve.parameters)
+        for name in vary.keys() & pool.keys():
+            raise InputError(f"Give {name} to --vary or to --pool, not both.")
+        groupings = dict.fromkeys([*vary.values(), *pool.values()])
+        for name in groupings.keys() & set(curve.variables):
+            raise InputError(f"{quoted(name)} is a number in the curve, so it cannot name levels.")
+        factors = [*map(Factor.column, curve.variables), *(Factor(n, n, True) for n in groupings)]
+        terms = Terms(tuple((factor,) for factor in factors))
+        pairs = tuple(vary.items()), tuple(pool.items())
+        return cls("curve", curve.text, terms=terms, curve=curve, vary=pairs[0], pool=pairs[1])
+
+    @property
+    def has_only_x(self) -> bool:
+        """Whether the fit is one line along x."""
+        return self.kind != "formula" and len(self.terms.factors) == 1
+
+    def curve_roles(self) -> dict[str, str]:
+        """A curve's columns beside x, under the roles that `tables.select` checks them by."""
+        others = self.terms.factors[1:] if self.curve else ()
+        return {f"{'group' if f.categorical else 'x'}:{f.name}": f.name for f in others}
+
+    def notes(self) -> list[str]:
+        return [
+            f"In the curve, {quoted(name)} is the column of that name, and not a parameter. To fit "
+            "it, give it another name."
+            for name in (self.curve.variables[1:] if self.curve else ())
+        ]
 
     def roles(self, table: Table) -> dict[str, str]:
         """A formula's columns, under the roles that `tables.select` checks them by."""

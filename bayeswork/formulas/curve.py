@@ -2,8 +2,10 @@
 
 import re
 import textwrap
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import inf
 from typing import Any, Self
 
 import numpy as np
@@ -14,44 +16,67 @@ from bayeswork.formulas.arithmetic import ReadError, Tree
 
 MAX_PARAMETERS = 20
 
-_LEFT_SIDE = re.compile(rf"^{arithmetic.NAME} ?(?:\( ?\w+ ?\) ?)?= ?")
+_LEFT_SIDE = re.compile(rf"^{arithmetic.NAME} ?(?:\([\w ,]+\) ?)?= ?")
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A curve in one variable. `parameters` are its other names, in order of first use."""
+    """The `variables` are x and any other columns. Other names are `parameters`, in order of use.
 
-    text: str
-    variable: str
-    parameters: tuple[str, ...]
+    `x_name` is what the text calls x.
+    """
+
     tree: Tree
+    variables: tuple[str, ...]
+    parameters: tuple[str, ...]
+    text: str = field(compare=False, repr=False)
+    x_name: str = field(compare=False, repr=False)
 
     @classmethod
-    def parse(cls, text: str, *, x_name: str = "x") -> Self:
-        """Read text such as `a*exp(-x/tau) + c`, whose variable is `x` or `x_name`."""
+    def parse(cls, text: str, *, x_name: str | None = None, columns: Collection[str] = ()) -> Self:
+        """Read text such as `a*exp(-x/tau) + c`.
+
+        x may be called by its column's name. If that is not known, it is the first column used.
+        """
         if not isinstance(text, str):
             raise InputError(f"The curve must be text such as 'a*exp(-b*x)', not {text!r}.")
         text = _LEFT_SIDE.sub("", " ".join(text.split()))
         try:
             tree = arithmetic.parse(text)
             names = list(dict.fromkeys(arithmetic.names_in(tree)))
-            variable = _variable(names, x_name)
-            parameters = tuple(name for name in names if name != variable)
+            own = _name_of_x(names, x_name, columns)
+            others = tuple(name for name in names if name != own and name in columns)
+            parameters = tuple(name for name in names if name not in (own, *others))
             _check_parameters(parameters)
         except ReadError as error:
             shown = textwrap.shorten(text, 120, placeholder="...")
             raise InputError(f"Cannot use the curve {shown!r}: {error}.") from None
-        return cls(text, variable, parameters, tree)
+        return cls(_renamed(tree, own, "x"), ("x", *others), parameters, text, own)
 
-    def evaluate(self, x: Any, values: Mapping[str, Any], functions: Any = np) -> Any:
-        """The curve at x, broadcast against the values. `functions` may be `pytensor.tensor`."""
-        return arithmetic.evaluate(self.tree, {**values, self.variable: x}, functions)
+    def evaluate(self, values: Mapping[str, Any], functions: Any = np) -> Any:
+        """The values broadcast against each other. `functions` may be `pytensor.tensor`."""
+        return arithmetic.evaluate(self.tree, values, functions)
+
+    @cached_property
+    def linear(self) -> tuple[str, ...]:
+        """Parameters in which the curve is linear, all of them together."""
+        found: tuple[str, ...] = ()
+        for name in self.parameters:
+            found += (name,) * (_degree(self.tree, (*found, name)) <= 1)
+        return found
+
+    @cached_property
+    def angles(self) -> tuple[Tree, ...]:
+        """What goes into each sine, cosine and tangent."""
+        return tuple(dict.fromkeys(_angles(self.tree)))
 
 
-def _variable(names: list[str], x_name: str) -> str:
+def _name_of_x(names: list[str], x_name: str | None, columns: Collection[str]) -> str:
     used = [name for name in names if name in ("x", x_name)]
+    if not used and x_name is None:
+        used = [name for name in names if name in columns][:1]
     if not used:
-        raise ReadError("it does not depend on x. Call the variable x")
+        raise ReadError("it does not depend on x. Call the variable x, or by its column's name")
     if len(used) > 1:
         raise ReadError(
             f"both x and {x_name} stand for the x column. "
@@ -62,7 +87,7 @@ def _variable(names: list[str], x_name: str) -> str:
 
 def _check_parameters(parameters: tuple[str, ...]) -> None:
     if not parameters:
-        raise ReadError("it has no parameter to fit. Any name but x is one, as in a*x^b")
+        raise ReadError("it has no parameter to fit. Any name but x and the columns' is one")
     if len(parameters) > MAX_PARAMETERS:
         raise ReadError(f"it has more than {MAX_PARAMETERS} parameters")
     for name in parameters:
@@ -70,3 +95,26 @@ def _check_parameters(parameters: tuple[str, ...]) -> None:
             raise ReadError(f"{name!r} cannot name a parameter, as it has a dot")
         if name in arithmetic.FUNCTIONS:
             raise ReadError(f"{name} is a function, and needs brackets: {name}(...)")
+
+
+def _renamed(tree: Tree, old: str, new: str) -> Tree:
+    if isinstance(tree, tuple):
+        return (tree[0], *(_renamed(operand, old, new) for operand in tree[1:]))
+    return new if tree == old else tree
+
+
+def _degree(tree: Tree, names: Collection[str]) -> float:
+    """As a polynomial in these names, and infinite if it is none."""
+    if not isinstance(tree, tuple):
+        return tree in names
+    degrees = [_degree(operand, names) for operand in tree[1:]]
+    if tree[0] in ("+", "-", "negative") or not any(degrees):
+        return max(degrees)
+    return sum(degrees) if tree[0] == "*" or (tree[0] == "/" and not degrees[1]) else inf
+
+
+def _angles(tree: Tree) -> Iterator[Tree]:
+    if isinstance(tree, tuple):
+        yield from tree[1:] if tree[0] in ("sin", "cos", "tan") else ()
+        for operand in tree[1:]:
+            yield from _angles(operand)

@@ -86,6 +86,25 @@ class Prior:
         low, high = _FAMILIES[self.family].support
         return self.arguments.get("lower", low), self.arguments.get("upper", high)
 
+    @property
+    def bulk(self) -> tuple[float, float]:
+        """A finite range that holds most of it, in which a search should be sure to look."""
+        (low, high), first, last = self.support, self.values[0], self.values[-1]
+        match self.family:
+            case "Normal" | "Cauchy" | "StudentT" | "Laplace":
+                return self.values[-2] - 5 * last, self.values[-2] + 5 * last
+            case "TruncatedNormal":
+                centre, reach = min(max(first, low), high), 5 * self.values[1]
+                return max(low, centre - reach), min(high, centre + reach)
+            case "LogNormal":
+                return math.exp(min(first - 5 * last, 700)), math.exp(min(first + 5 * last, 700))
+            case "HalfNormal" | "HalfCauchy":
+                return low, 5 * first
+            case "Exponential" | "Gamma":
+                shape = first if self.family == "Gamma" else 1
+                return max(0, shape - 5 * shape**0.5) / last, (shape + 5 * shape**0.5) / last
+        return low, high
+
     def __str__(self) -> str:
         return f"{self.family}({', '.join(repr(v).removesuffix('.0') for v in self.values)})"
 

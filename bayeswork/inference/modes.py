@@ -14,6 +14,7 @@ MOST_DIMENSIONS = 600  # Beyond this, Hessians cost more than they save.
 MOST_MODES = 24
 NEGLIGIBLE = 15.0  # In log mass, below the heaviest mode.
 _PROBE = 0.1  # The length of the finite differences, in standard deviations.
+_FINER = 5  # Differences of the density itself take so much shorter steps.
 _MOST_WIDENING = 4.0  # Of a climber's scales, in one step.
 _STEP_LENGTHS = np.array([4, 2, 1, 0.4, 0.1, 0.01, 0.001])
 
@@ -66,6 +67,7 @@ def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Sear
     """Score many starts, climb from the best and from some others, and keep the distinct peaks."""
     density = problem.sketch or problem.density
     affordable = int(np.clip(200_000 // (density.cost * (density.size + 1)), 8, 48))
+    affordable = problem.climbers or affordable
     # In many dimensions each step's Hessian is costly, however few rows there are.
     climbers = breadth * min(problem.breadth * affordable, max(3, 1500 // density.size))
     starts = problem.starts(rng, 12 * climbers)
@@ -145,8 +147,7 @@ def _climb(density: Density, points: Array, roots: Array) -> Modes:
 
 def _newton_step(density: Density, points: Array, roots: Array) -> tuple[Array, Array, Array]:
     """New covariance roots, the whitened step, and the factor by which each axis changed."""
-    probes = np.concatenate([points[:, None], points[:, None] + _PROBE * roots.mT], axis=1)
-    slopes = density.gradient(probes, roots)
+    slopes = _slopes_around(density, points, roots)
     broken = ~(np.abs(slopes) < 1e150).all(axis=(1, 2))
     slopes[broken] = 0
     change = (slopes[:, :1] - slopes[:, 1:]) / _PROBE
@@ -155,6 +156,24 @@ def _newton_step(density: Density, points: Array, roots: Array) -> tuple[Array, 
     scales[broken] = 0.1
     turn = axes * scales[:, None]
     return roots @ turn, np.vecmat(slopes[:, 0], turn), scales
+
+
+def _slopes_around(density: Density, points: Array, roots: Array) -> Array:
+    """The gradient at each point, and then one probe's length from it along each axis."""
+    steps = _PROBE * roots.mT
+    if density.model.gradient:
+        return density.gradient(
+            np.concatenate([points[:, None], points[:, None] + steps], 1), roots
+        )
+    # Without an exact gradient, second differences take a quarter of the evaluations.
+    steps, (first, second) = steps / _FINER, np.triu_indices(density.size, 1)
+    offsets = np.concatenate([steps, -steps, steps[:, first] + steps[:, second]], axis=1)
+    changes = density.logp(points[:, None] + offsets) - density.logp(points)[:, None]
+    ahead, behind, both = np.split(changes, [density.size, 2 * density.size], axis=1)
+    bends = np.eye(density.size) * (ahead + behind)[:, None]
+    bends[:, first, second] = bends[:, second, first] = both - ahead[:, first] - ahead[:, second]
+    here = (ahead - behind)[:, None] / 2
+    return np.concatenate([here, here + _FINER * bends], axis=1) * _FINER / _PROBE
 
 
 def _distinct(density: Density, peaks: Modes) -> Modes:

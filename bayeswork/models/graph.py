@@ -82,6 +82,11 @@ class Graph:
             arguments["default_transform"] = transforms.SinhLog(unit)
         return getattr(pm, slot.family)(name, **arguments)
 
+    def log_prior(self, name: str, value: Tensor) -> Tensor:
+        """The log density of a declared parameter's prior at any value, up to a constant."""
+        is_log = any(s.name == name and s.family == "LogUniform" for s in self.structure.slots)
+        return pm.logp(self[name], value) - (pt.log(value) if is_log else 0)
+
     def per_row(self, name: str, values: Tensor) -> None:
         """A result that is worked out on request, for any rows."""
         pm.Deterministic(f"row.{name}", values, dims=ROW)

@@ -15,3 +15,4 @@ class _Late:
 
 
 pm, pt, transforms = map(_Late, ("pymc", "pytensor.tensor", "bayeswork.models.transforms"))
+graphs, numpy_op = map(_Late, ("pytensor.graph", "bayeswork.runtime.numpy_op"))

@@ -9,10 +9,12 @@ from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from bayeswork.runtime.density import CompiledModel
+from bayeswork.runtime.program import Function
 from bayeswork.storage import write_whole
 
 _SOURCES = ("formulas/**/*.py", "models/**/*.py", "runtime/**/*.py")
@@ -25,6 +27,16 @@ def compiled(module: str, *arguments: object) -> CompiledModel:
 
     The arguments are hashable, and their `repr` tells them apart.
     """
+    return _cached("compile_model", module, arguments)
+
+
+@cache
+def compiled_function(module: str, *arguments: object) -> Function:
+    """Likewise, where `declare` gives scalar inputs and outputs. The result broadcasts arrays."""
+    return _cached("translate_function", module, arguments).bind({})
+
+
+def _cached(compiler: str, module: str, arguments: tuple[object, ...]) -> Any:
     key = hashlib.sha256(_environment() + repr((module, arguments)).encode()).hexdigest()
     folder = os.environ.get("BAYESWORK_CACHE") or platformdirs.user_cache_dir("bayeswork")
     path = Path(folder, "models", key)
@@ -34,10 +46,10 @@ def compiled(module: str, *arguments: object) -> CompiledModel:
         if _is_private(path.parent) and hashlib.sha256(content).digest() == digest:
             return pickle.loads(content)
 
-    from bayeswork.runtime.compiling import compile_model, symbolic
-
-    with symbolic(floatX="float64"):  # The user's own floatX must not reach the cache.
-        model = compile_model(import_module(f"bayeswork.models.{module}").declare(*arguments))
+    compiling = import_module("bayeswork.runtime.compiling")
+    with compiling.symbolic(floatX="float64"):  # The user's own floatX must not reach the cache.
+        declared = import_module(f"bayeswork.models.{module}").declare(*arguments)
+        model = getattr(compiling, compiler)(declared)
     content = pickle.dumps(model)
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -39,6 +39,10 @@ def compile_model(model: pm.Model) -> CompiledModel:
     return translated(reference if reference.gradient else replace(reference, leapfrog=None))
 
 
+def translate_function(function: tuple[Sequence[Any], dict[str, Any]]) -> Program:
+    return translate(*function)
+
+
 def translated(reference: CompiledModel) -> CompiledModel:
     model = reference.with_programs(
         {name: _translated(name, program) for name, program in reference.programs.items()}

@@ -50,6 +50,7 @@ from pytensor.tensor.subtensor import (
 )
 
 from bayeswork.runtime import operations
+from bayeswork.runtime.numpy_op import NumpyOp
 from bayeswork.runtime.program import NumpyProgram, Step
 
 _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
@@ -242,6 +243,8 @@ def _scalar_function(op: Any) -> Callable[..., Any] | None:
 
 def _array_function(node: Apply) -> Callable[..., Any] | None:
     op = node.op
+    if isinstance(core := _core(node), NumpyOp):
+        return core.function
     if _adds_two_logs(node):
         return operations.log_add_exp
     if isinstance(core := _core(node), Dot | BatchedDot):

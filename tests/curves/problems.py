@@ -6,7 +6,10 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from bayeswork.baselines.curves import explore
-from bayeswork.formulas import Curve
+from bayeswork.baselines.curves.exploring import pose
+from bayeswork.design import Variables
+from bayeswork.formulas import Curve, Prior
+from bayeswork.models.predictors.curve.layout import Layout
 
 GAUSSIAN = "a*exp(-(x-m)^2/(2*s^2)) + c"
 
@@ -68,7 +71,7 @@ class Case:
         return fit(self.formula.text, self.x * self.x_unit, self.y * self.y_unit, yerr)
 
     def heights(self, point, x):
-        return self.formula.evaluate(x, dict(zip(self.formula.parameters, point, strict=True)))
+        return heights(self.formula.text, point, x)
 
     def excess(self, point):
         """Chi-squared on the good rows, above that of SciPy started at the truth on those alone."""
@@ -87,10 +90,20 @@ class Case:
         return self.excess(point) < 10 + 3 * len(point)
 
 
-def fit(text, x, y, yerr=None, **options):
+def heights(text, point, x):
     formula = Curve.parse(text)
-    rng = np.random.default_rng(0)
-    return explore(formula.evaluate, x, y, yerr, rng, names=formula.parameters, **options)
+    return formula.evaluate(dict(zip(formula.parameters, point, strict=True)) | {"x": x})
+
+
+def evaluator(text, x):
+    return Layout(Curve.parse(text), {}, {}).on(Variables(np.arange(len(x)), {"x": x}))
+
+
+def fit(text, x, y, yerr=None, **priors):
+    curve = evaluator(text, x)
+    errors = np.full(len(y), 1e-9 * (np.median(np.abs(y - np.median(y))) or 1))
+    given = {curve.names.index(name): Prior.parse(prior) for name, prior in priors.items()}
+    return explore(pose(curve, y, errors if yerr is None else yerr)[0], given)
 
 
 def make(kind, seed, *, outliers, n=None):
@@ -99,7 +112,7 @@ def make(kind, seed, *, outliers, n=None):
     n = n or int(rng.choice([40, 60, 100]))
     text, x, truth = kinds(rng, n)[kind]
     formula = Curve.parse(text)
-    y = formula.evaluate(x, dict(zip(formula.parameters, truth, strict=True)))
+    y = heights(text, truth, x)
     size, has_bars = np.ptp(y), rng.random() < 0.5
     sigma = np.full(n, size * rng.uniform(0.005, 0.04))
     if has_bars:

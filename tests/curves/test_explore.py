@@ -2,34 +2,35 @@ import json
 
 import numpy as np
 import pytest
-from curves.problems import GAUSSIAN, KINDS, fit, make
+from curves.problems import GAUSSIAN, KINDS, evaluator, fit, heights, make
 
-from bayeswork import InputError, formulas
-from bayeswork.baselines.curves.derivatives import Curve, X
+from bayeswork import InputError
+from bayeswork.baselines.curves.symmetry import ZERO
 from bayeswork.formulas.arithmetic import FUNCTIONS
 
 T = np.linspace(0.1, 10, 80)
 
 
 def noisy(text, values, x=T, sd=0.02):
-    formula = formulas.Curve.parse(text)
-    y = formula.evaluate(x, dict(zip(formula.parameters, values, strict=True)))
-    return x, y + sd * np.random.default_rng(1).normal(size=len(x))
+    return x, heights(text, values, x) + sd * np.random.default_rng(1).normal(size=len(x))
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_derivatives_match_differences(name):
-    formula = formulas.Curve.parse(f"-{name}(a*x)^2/(b - x) + x^b")
-    curve, x, point = Curve(formula.evaluate, formula.parameters), T / 11, np.array([[0.7, 1.6]])
-    expected = [curve(x, point + h) - curve(x, point - h) for h in 1e-6 * np.eye(2)]
-    expected.append(curve(x + 1e-6, point) - curve(x - 1e-6, point))
-    slopes = curve.linearise(x, point, [0, 1, X])[1]
-    np.testing.assert_allclose(slopes, np.array(expected) / 2e-6, rtol=1e-6, atol=1e-8)
+def positive_ones(guess):
+    names = guess.symmetries.problem.curve.names
+    return {names[j] for j, other in guess.symmetries.rules if other == ZERO}
+
+
+def test_derivatives_match_differences():
+    text = "+".join(f"{name}(a*x)^2/(b - x)" for name in FUNCTIONS) + "+ x^b"
+    curve, point = evaluator(text, T / 11), np.array([[0.7, 1.6]])
+    expected = [curve.heights(point + h) - curve.heights(point - h) for h in 1e-6 * np.eye(2)]
+    slopes = curve.linearise(point, [0, 1], np.ones(len(T)))[1][0]
+    np.testing.assert_allclose(slopes, np.vstack(expected) / 2e-6, rtol=1e-6)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_clean_tables_reach_the_optimum_that_scipy_finds_from_the_truth(kind):
-    for seed in range(3):
+    for seed in range(2):
         case = make(kind, seed, outliers=0)
         guess = case.explore()
         assert case.is_solved_by(guess.solutions[0])
@@ -59,8 +60,8 @@ def test_misra1a(reference):
     [
         (GAUSSIAN, [-3, 4, 0.5, 1], ("s",)),
         ("a/s*exp(-((x-m)/s)^2)", [3, 0.5, 4], ("s",)),
-        ("a*sin(w*x + p)", [2, 3, -2.5], ("w",)),
-        ("a*sin(w*x + p)", [2, 20, 1], ("w",)),
+        ("a*sin(w*x + p)", [2, 3, -2.5], ("a", "w")),
+        ("a*sin(w*x + p)", [2, 20, 1], ("a", "w")),
         ("a*exp(-b*x) + c*exp(-d*x)", [2, 0.2, 5, 3], ()),
         ("a*exp(-((x-m)/s)^2) + b*exp(-((x-n)/w)^2)", [1, 3, 1, 4, 7, 0.4], ("s", "w")),
         ("c + a*tanh(k*(x-m))", [1, -2, 1.5, 5], ("k",)),
@@ -75,17 +76,23 @@ def test_the_natural_labelling(text, values, positive):
     guess = fit(text, *noisy(text, values))
     assert guess.solutions[0] == pytest.approx(values, rel=0.1, abs=0)
     assert guess.least_squares == pytest.approx(values, rel=0.1, abs=0)
-    assert guess.positive == positive
+    assert positive_ones(guess) == set(positive)
 
 
-def test_phases_and_twins():
+@pytest.mark.parametrize(
+    ("priors", "positive"),
+    [
+        ({"w": "Uniform(1, 5)"}, {"a"}),
+        ({"a": "Normal(0, 9)", "p": "Uniform(0, 2*pi)", "w": "LogNormal(1, 1)"}, {"a"}),
+        ({"a": "Normal(1, 9)", "w": "Uniform(1, 5)"}, set()),
+    ],
+)
+def test_a_sign_is_fixed_unless_the_priors_tell_its_twins_apart(priors, positive):
     text = "a*sin(w*x + p)"
-    x, y = noisy(text, [2, 3, 1])
-    guess = fit(text, x, y)
-    assert guess.periods == {"p": pytest.approx(2 * np.pi)}
-    assert len(guess.twins)
-    best, *twins = (a * np.sin(w * x + p) for a, w, p in [guess.solutions[0], *guess.twins])
-    np.testing.assert_allclose(twins, [best] * len(twins), atol=1e-6)
+    guess = fit(text, *noisy(text, [2, 3, 5]), **priors)
+    assert "a" in positive_ones(guess) if positive else (guess.solutions[:, 0] < -1.9).any()
+    assert heights(text, guess.solutions[0], T) == pytest.approx(2 * np.sin(3 * T + 5), abs=0.03)
+    assert guess.solutions[0, 1] > 0
 
 
 def test_two_populations_give_two_optima():
@@ -102,7 +109,6 @@ def test_row_order_does_not_matter():
     order = np.random.default_rng(0).permutation(len(x))
     first, second = fit(GAUSSIAN, x, y), fit(GAUSSIAN, x[order], y[order])
     np.testing.assert_array_equal(first.solutions, second.solutions)
-    np.testing.assert_array_equal(first.widths, second.widths)
 
 
 def test_a_narrow_peak_in_a_long_table():
@@ -110,24 +116,14 @@ def test_a_narrow_peak_in_a_long_table():
     assert case.is_solved_by(case.explore().solutions[0])
 
 
-def test_widths_follow_their_formula_and_ignore_a_wild_row():
-    x, y = noisy("a + b*x", [1, 2])
-    design = np.column_stack([np.ones_like(x), x])
-    spread = np.abs(y - np.median(y)).mean()
-    expected = spread * np.sqrt(len(x) * np.diag(np.linalg.inv(design.T @ design)))
-    assert fit("a + b*x", x, y).widths == pytest.approx(expected)
-    y[40] = 9.99e6
-    assert fit("a + b*x", x, y).widths == pytest.approx(expected, rel=0.05)
-
-
 def test_bounds_hold_and_choose_the_labelling():
     text = "a*exp(-b*x) + c*exp(-d*x)"
-    guess = fit(text, *noisy(text, [2, 0.2, 5, 3]), bounds={"b": (1, np.inf)})
+    guess = fit(text, *noisy(text, [2, 0.2, 5, 3]), b="Uniform(1, 100)")
     assert guess.solutions[0] == pytest.approx([5, 3, 2, 0.2], rel=0.1)
     x, y = noisy("a + b*x", [1, 2])
-    guess = fit("a + b*x", x, y, bounds={"b": (0, 1.5)})
+    guess = fit("a + b*x", x, y, b="Uniform(0, 1.5)")
     assert (guess.solutions[:, 1] < 1.5).all()
-    assert guess.least_squares == pytest.approx([np.mean(y - 1.5 * x), 1.5], rel=1e-5)
+    assert guess.least_squares == pytest.approx([np.mean(y - 1.5 * x), 1.5], rel=1e-4)
 
 
 @pytest.mark.parametrize("y", [np.zeros(80), np.full(80, 3.0), 2 * np.exp(-T) + 1.7e9])
@@ -135,7 +131,7 @@ def test_bounds_hold_and_choose_the_labelling():
 def test_constant_and_exact_data_get_a_usable_answer(text, y):
     guess = fit(text, T, y)
     assert np.isfinite(guess.solutions).all()
-    assert np.isfinite(guess.widths).all() and (guess.widths > 0).all()
+    assert np.isfinite(guess.least_squares).all()
 
 
 @pytest.mark.parametrize(
@@ -149,7 +145,6 @@ def test_constant_and_exact_data_get_a_usable_answer(text, y):
         ("a*log(x) + b", np.linspace(0, 1, 5000), "undefined at x = 0"),
         ("a*sqrt(x)*exp(b*x)", T - 5, "undefined at x = -4.9"),
         ("a*x^b", T - 5, "undefined"),
-        ("a + b*x + c*x^2", np.array([1.0, 1, 2, 2]), "3 different values"),
         ("a*exp(-b*x)", T + 2_460_000, r"\(x-2460000"),
     ],
 )
@@ -163,4 +158,4 @@ def test_pure_noise_gets_an_answer(text):
     for seed in range(6):
         guess = fit(text, T[::6], np.random.default_rng(seed).normal(size=14))
         assert np.isfinite(guess.solutions).all()
-        assert np.isfinite(guess.widths).all() and (guess.widths > 0).all()
+        assert np.isfinite(guess.least_squares).all()

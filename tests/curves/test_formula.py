@@ -25,7 +25,7 @@ X = np.array([0.2, 0.5, 0.9])
     ],
 )
 def test_arithmetic(text, expected):
-    assert Curve.parse(text).evaluate(X, {"a": 3}) == pytest.approx(expected)
+    assert Curve.parse(text).evaluate({"x": X, "a": 3}) == pytest.approx(expected)
 
 
 def test_any_other_name_is_a_parameter_as_typed():
@@ -37,9 +37,23 @@ def test_any_other_name_is_a_parameter_as_typed():
 def test_the_column_name_is_the_variable(name):
     formula = Curve.parse(f"b*{name} + a", x_name=name)
     assert formula.parameters == ("b", "a")
-    assert formula.evaluate(X, {"a": np.ones((4, 1)), "b": 2}).shape == (4, 3)
+    assert formula.evaluate({"x": X, "a": np.ones((4, 1)), "b": 2}).shape == (4, 3)
     with pytest.raises(InputError, match="both x and"):
         Curve.parse(f"a*exp(-x/{name})", x_name=name)
+
+
+def test_other_columns_are_variables_and_the_first_is_x():
+    formula = Curve.parse("f(t, T) = a*t*exp(-b/T)", columns=["T", "t", "y"])
+    assert (formula.x_name, formula.variables, formula.parameters) == ("t", ("x", "T"), ("a", "b"))
+    assert Curve.parse("a*t + T", x_name="T", columns=["T", "t"]).variables == ("x", "t")
+
+
+@pytest.mark.parametrize(
+    ("text", "linear"),
+    [("lo + (hi-lo)/(1 + (x/k)^h)", "lo hi"), ("a*(1 + b*x)", "a"), ("x/(a + b*x)", "")],
+)
+def test_linear_parameters(text, linear):
+    assert Curve.parse(text).linear == tuple(linear.split())
 
 
 def test_it_is_a_plain_value():
@@ -55,9 +69,11 @@ def test_each_function_in_numpy_and_pytensor(name):
     formula = Curve.parse(f"-{name}(x)^2/a*sqrt(2) + 0.1")
     function = abs if name == "abs" else getattr(math, name.replace("arc", "a"))
     expected = pytest.approx([-(function(x) ** 2) / 3 * 2**0.5 + 0.1 for x in X], rel=1e-13)
-    assert formula.evaluate(X, {"a": 3.0}) == expected
+    assert formula.evaluate({"x": X, "a": 3.0}) == expected
     x, a = pt.dvector(), pt.dscalar()
-    assert formula.evaluate(x, {"a": a}, pt).eval({x: X, a: 3.0}, mode="FAST_COMPILE") == expected
+    assert (
+        formula.evaluate({"x": x, "a": a}, pt).eval({x: X, a: 3.0}, mode="FAST_COMPILE") == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -109,6 +125,8 @@ def test_random_text_is_read_or_refused():
         except InputError:
             continue
         with np.errstate(all="ignore"):
-            assert formula.evaluate(X, dict.fromkeys(formula.parameters, 0.0)).shape == X.shape
+            assert (
+                formula.evaluate(dict.fromkeys(formula.parameters, 0.0) | {"x": X}).shape == X.shape
+            )
         read += 1
     assert read > 50

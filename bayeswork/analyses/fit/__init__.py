@@ -13,7 +13,7 @@ from bayeswork.analyses.fit.after.intervals import checked_level
 from bayeswork.analyses.fit.after.inversion import Values, measured_values
 from bayeswork.analyses.fit.after.requests import checked_figures, checked_pivot, with_row_names
 from bayeswork.analyses.fit.catalogue import fit_groups
-from bayeswork.analyses.fit.columns import Columns, as_options, unused_errors
+from bayeswork.analyses.fit.columns import Columns, as_options, by_parameter, unused_errors
 from bayeswork.analyses.fit.groups import one_group, split
 from bayeswork.analyses.fit.plan import Plan, model_names
 from bayeswork.analyses.fit.result import CatalogueResult, FitResult
@@ -50,6 +50,8 @@ def fit(
     lower_limit: Column | None = None,
     degree: int | None = None,
     curve: str | None = None,
+    vary: str | Sequence[str] | Mapping[str, Column] | None = None,
+    pool: str | Sequence[str] | Mapping[str, Column] | None = None,
     prior: str | Sequence[str] | Mapping[str, str] | None = None,
     predict: float | str | Sequence[float | str] | None = None,
     invert: Values | None = None,
@@ -77,6 +79,8 @@ def fit(
     `invert` gives the x for measured values of y, and `derive` adds functions of the parameters,
     such as "ratio=a/b". `pivot` is the x of a line's height, `level` the share in each printed
     interval, `label` a column that names the rows, and `figures` a format to save them in.
+    `vary` and `pool` map a curve's parameters to columns, for each of whose levels they get a free
+    value or a partially pooled one.
     """
     check_seed(seed)
     if by is None and (only, scheduler) != (None, None):
@@ -96,15 +100,21 @@ def fit(
         raise InputError(
             "--scatter is for measurements. For counts, use --family negative-binomial."
         )
-    relation = Relation.of(formula=formula, curve=curve, degree=degree) if formula else None
     cells = read_table(table)
+    varied, pooled = by_parameter(cells, "--vary", vary), by_parameter(cells, "--pool", pool)
+    relation = Relation.of(
+        formula=formula,
+        curve=curve,
+        degree=degree,
+        x_name=None if x is None else cells.column(x),
+        columns=cells.names,
+        vary=varied,
+        pool=pooled,
+    )
     columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by)
     roles = columns.roles(cells, relation, plan.family)
-    relation = relation or Relation.of(
-        formula=formula, curve=curve, degree=degree, x_name=roles["x"]
-    )
     selection = select(cells, roles, min_rows=3, lenient=by is not None)
-    notes = unused_errors(cells, roles, plan.family)
+    notes = [*relation.notes(), *unused_errors(cells, roles, plan.family)]
     selection = replace(selection, warnings=[*selection.warnings, *notes])
     if by is None and len(selection) > MOST_ROWS:
         raise InputError(f"One fit takes at most {MOST_ROWS:,} rows, not {len(selection):,}.")
@@ -120,6 +130,8 @@ def fit(
         "scatter": plan.scatter,
         "degree": None if degree is None else int(degree),
         "curve": curve,
+        "vary": varied,
+        "pool": pooled,
         "prior": {name: str(value) for name, value in plan.priors.items()},
         "predict": [str(place) for place in places],
         "invert": list(plan.invert),

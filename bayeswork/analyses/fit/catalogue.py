@@ -121,7 +121,7 @@ def _outcome(plan: Plan, label: str, group: Selection) -> Outcome:
         warnings=[*classical.notes, *comparison.warnings],
     )
     fit, band = comparison.headline, {}
-    if plan.relation.kind != "formula":
+    if plan.relation.has_only_x:
         curve = slices.bands(fit, slices.slices(fit, plan.predict, 40), 200)
         band = {str(name): column.to_numpy() for name, column in curve.items()}
     return Outcome(

@@ -12,6 +12,8 @@ from bayeswork.tables import Table, choose_xy, choose_y, named_as_errors
 from bayeswork.tables.table import Column
 from bayeswork.wording import itemised, listed, quoted
 
+type Pairs = Column | Sequence[str] | Mapping[str, Column]
+
 _PLAIN_ROLES = ("rho", "upper_limit", "lower_limit", "trials")
 
 
@@ -29,12 +31,16 @@ class Columns:
     trials: Column | None = None
     by: Column | None = None
 
-    def roles(self, table: Table, formula: Relation | None, family: Family) -> dict[str, str]:
-        """Without a `formula`, x and y are found in the table if they were not named."""
+    def roles(self, table: Table, relation: Relation, family: Family) -> dict[str, str]:
+        """Without a formula, x and y are found in the table if they were not named."""
         self._check(family)
+        formula, x = relation if relation.kind == "formula" else None, self.x
+        if relation.curve and relation.curve.x_name != "x":
+            x = relation.curve.x_name
         named = {role: getattr(self, role) for role in _PLAIN_ROLES} | {"group": self.by}
         roles = formula.roles(table) if formula else {}
         ends = _ends(table, self.yerr)
+        named |= relation.curve_roles()
         named |= ends | self._x_errors(table, roles, is_formula=bool(formula))
         extras = {role: table.column(name) for role, name in named.items() if name is not None}
 
@@ -42,7 +48,7 @@ class Columns:
         guessed = yerr is None and not ends
         yerr, taken = "none" if ends else yerr, [*roles.values(), *extras.values()]
         if formula is None:
-            roles = choose_xy(table, self.x, self.y, yerr, taken=taken)
+            roles = choose_xy(table, x, self.y, yerr, taken=taken)
         elif (self.x, self.y) != (None, None):
             raise InputError("A formula names its own columns, so leave out --x and --y.")
         elif "y" in roles:
@@ -54,6 +60,9 @@ class Columns:
         if family.has_trials and "y" in roles and table.holds(roles["y"]) == "labels":
             roles[OUTCOME] = roles.pop("y")
         roles |= extras
+        for name, _ in _pairs(table, self.xerr or []):
+            if relation.curve and f"x:{name}" in roles:
+                raise InputError(f"Only a curve's x may have errors, so give --x {name}.")
         kinds = [role.partition(":")[0] for role in roles]
         if "rho" in roles and (kinds.count("xerr") != 1 or "yerr" not in kinds):
             raise InputError(
@@ -94,6 +103,18 @@ class Columns:
         return found
 
 
+def by_parameter(table: Table, option: str, given: Pairs | None) -> dict[str, str]:
+    """The columns of `--vary` or `--pool`, from `PARAMETER=COLUMN`, a list of those, or a dict."""
+    found: dict[str, str] = {}
+    for name, column in _pairs(table, given or []):
+        if name is None:
+            raise InputError(f"Give {option} as PARAMETER=COLUMN, such as ec50=drug.")
+        if name in found:
+            raise InputError(f"{option} is given twice for {name}.")
+        found[name] = table.column(column)
+    return found
+
+
 def as_options(roles: Mapping[str, str], *, is_formula: bool) -> dict[str, Option]:
     """The options that choose these columns again."""
     ends = [roles[role] for role in ("yerr:low", "yerr:high") if role in roles]
@@ -114,7 +135,8 @@ def unused_errors(table: Table, roles: Mapping[str, str], family: Family) -> lis
     for role, column in roles.items():
         kind, _, tag = role.partition(":")
         spare = [name for name in named_as_errors(table, column) if name not in roles.values()]
-        if spare and kind == "x" and family.has_width and f"xerr{role[1:]}" not in roles:
+        can_have = kind == "x" and family.has_width and not (tag and "x" in roles)
+        if spare and can_have and f"xerr{role[1:]}" not in roles:
             option = f"{tag}={spare[0]}" if tag else spare[0]
             notes.append(
                 f"{tag or 'x'} is taken as exact. If {quoted(spare[0])} holds its errors, give "
@@ -138,9 +160,7 @@ def _ends(table: Table, yerr: Column | Sequence[Column] | None) -> dict[str, Col
     return {"yerr:low": ends[0], "yerr:high": ends[1]}
 
 
-def _pairs(
-    table: Table, xerr: Column | Sequence[str] | Mapping[str, Column]
-) -> list[tuple[str | None, Column]]:
+def _pairs(table: Table, xerr: Pairs) -> list[tuple[str | None, Column]]:
     if isinstance(xerr, Mapping):
         return list(xerr.items())
     pairs: list[tuple[str | None, Column]] = []

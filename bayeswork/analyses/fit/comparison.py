@@ -77,7 +77,7 @@ def _warnings(fits: Mapping[str, Fit], best: str) -> list[str]:
     least = fits[best].log_evidence - COMPARABLE
     rivals = [f for f in fits.values() if f.model.outliers.may_lead and f.log_evidence > least]
     warnings += filter(None, (_disagreement(fits[best], rival) for rival in rivals))
-    return warnings + _split_posterior(fits[best])
+    return warnings + (fits[best].curve_findings.notes() or _split_posterior(fits[best]))
 
 
 def _best(fits: Mapping[str, Fit]) -> str:

@@ -57,10 +57,12 @@ def findings(
         models=models,
         priors=priors,
         baseline=baseline,
+        limits=comparison.headline.curve_findings.limits,
+        aliases=comparison.headline.curve_findings.aliases,
     )
 
 
-def curve_record(plan: Plan, names: Sequence[str]) -> CurveRecord:
+def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ()) -> CurveRecord:
     relation = plan.relation
     return CurveRecord(
         kind=relation.kind,
@@ -69,6 +71,7 @@ def curve_record(plan: Plan, names: Sequence[str]) -> CurveRecord:
         family=plan.family.name,
         link="identity" if relation.curve else plan.family.link.name,
         response=relation.response.name if relation.kind == "formula" else None,
+        anchor=list(anchor),
     )
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from zlib import crc32
 
 import numpy as np
 
+from bayeswork.analyses.fit import curves
 from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.odds import outlier_odds
 from bayeswork.analyses.fit.pooled import with_effects
@@ -44,6 +45,10 @@ class Fit:
     @property
     def log_evidence(self) -> float:
         return float(np.nan_to_num(self.posterior.record.log_evidence, nan=-np.inf))
+
+    @cached_property
+    def curve_findings(self) -> curves.CurveFindings:
+        return curves.CurveFindings.of(self.model, self.posterior)
 
     @property
     def fitted(self) -> Array:
@@ -83,6 +88,7 @@ class Sampling:
         if pooled:
             posterior = with_effects(model, task, posterior, self.rng("effects"))
             task = replace(task, density=model.density())
+        posterior = curves.judged(model, posterior)
         some = posterior.some_points(int(np.clip(2_000_000 / rows, 20, 200)))
         location, pull = (
             np.median(per_row(task.density, name, some), axis=0) for name in ("location", "pull")

@@ -39,6 +39,7 @@ class Plan:
     derive: tuple[Derived, ...] = ()
     pivot: float | None = None
     level: float = USUAL_LEVEL
+    anchor: tuple[float, ...] = ()  # That of a saved curve, which spares the search.
     check: bool = True
     seed: int = 0
 
@@ -94,14 +95,14 @@ class Plan:
 
     def _predictor(self, design: Design) -> Predictor:
         if self.relation.curve:
-            return Nonlinear(design, self.family, self.priors)
+            return Nonlinear(design, self.family, self.priors, self.anchor)
         return Linear(design, self.family, self.priors, self.pivot)
 
     def _check_rows(self, design: Design, selection: Selection) -> None:
         relation = self.relation
         size = len(relation.curve.parameters) if relation.curve else relation.degree + 1
         _check_enough(design, 0 if relation.kind == "formula" else size)
-        if relation.kind == "formula":
+        if not relation.has_only_x:
             return
         selection.require_spread("x")
         if (distinct := len(np.unique(selection.values["x"]))) < size:
@@ -143,13 +144,12 @@ def _check_names(models: Sequence[Model]) -> None:
 
 def _check_priors(models: Sequence[Model]) -> None:
     own = {parameter.name: parameter for model in models for parameter in model.parameters}
+    supports = models[0].predictor.supports | {name: p.support for name, p in own.items()}
     for name, prior in models[0].given.items():
         if name == "scatter" and name not in own and models[0].family.has_width:
             raise InputError("A prior on scatter needs --scatter, as the table has error bars.")
-        check_choice("parameter in a prior:", name, [*models[0].predictor.names, *own])
-        if name not in own:
-            continue
-        (low, high), (least, most) = prior.support, own[name].support
+        check_choice("parameter in a prior:", name, supports)
+        (low, high), (least, most) = prior.support, supports[name]
         if (least, most) == POSITIVE and low < 0:
             raise InputError(
                 f"{name} is positive, but {prior} allows negative values. "

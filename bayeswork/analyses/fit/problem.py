@@ -37,4 +37,6 @@ def problem(model: Model) -> Problem:
     def starts(rng: np.random.Generator, count: int) -> Array:
         return (sketch or density).pack(model.starts(few, rng, count))
 
-    return Problem(density, starts, sketch, relabel=model.reported)
+    return Problem(
+        density, starts, sketch, relabel=model.reported, climbers=model.predictor.climbers
+    )

@@ -2,7 +2,7 @@
 
 from dataclasses import field
 from math import nan
-from typing import Any
+from typing import Any, Literal
 
 from bayeswork.design.relation import Kind
 from bayeswork.inference.records import Estimate, PosteriorRecord, Summary
@@ -68,6 +68,20 @@ class ModelRecord(PosteriorRecord):
     parameters: dict[str, Parameter]  # type: ignore[assignment]
 
 
+class Limit(Record):
+    """All that the data say of a parameter, with 95% probability."""
+
+    side: Literal["above", "below", "in size above"]
+    value: float
+
+
+class Alias(Record):
+    """One of a period's or a frequency's rival values, with its share of the posterior."""
+
+    value: float
+    weight: float
+
+
 class Classical(Record):
     value: Number
     se: Number
@@ -100,6 +114,7 @@ class CurveRecord(Record):
     family: str = "normal"
     link: str = "identity"  # The function of the curve that the parameters give.
     response: str | None = None  # The left side of a formula.
+    anchor: list[float] = field(default_factory=list)  # The fit from which a curve's draws count.
 
 
 class Findings(Record):
@@ -115,6 +130,8 @@ class Findings(Record):
     models: dict[str, ModelRecord]
     priors: dict[str, str]
     baseline: Baseline | None = None
+    limits: dict[str, Limit] = field(default_factory=dict)
+    aliases: dict[str, list[Alias]] = field(default_factory=dict)
 
     @property
     def headline(self) -> ModelRecord:

@@ -51,7 +51,7 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
 
 
 def bands(fit: Fit, cuts: Sequence[Slice], draws: int) -> pd.DataFrame:
-    """The quantiles of the curve. Only a formula's have the columns `predictor` and `level`."""
+    """The quantiles of the curve. With more than x, the columns include `predictor` and `level`."""
     curves = fit.model.expected(_rows(fit.model, cuts), fit.posterior.some_points(draws))
     quantiles = np.quantile(curves, list(LEVELS.values()), axis=0)
     return _frame(fit.model, cuts, dict(zip(LEVELS, quantiles, strict=True)))
@@ -137,6 +137,4 @@ def _frame(model: Model, cuts: Sequence[Slice], values: Arrays) -> pd.DataFrame:
         "level": np.concatenate([np.full(len(cut.x), cut.levels, object) for cut in cuts]),
     }
     x = np.concatenate([cut.x for cut in cuts])
-    return pd.DataFrame(
-        {**(places if model.design.relation.kind == "formula" else {}), "x": x, **values}
-    )
+    return pd.DataFrame({**({} if model.design.relation.has_only_x else places), "x": x, **values})

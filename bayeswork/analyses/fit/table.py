@@ -34,7 +34,7 @@ def fit_table(
             *comparison.warnings,
         ],
         input=selection.record(),
-        curve=curve_record(plan, models[0].predictor.names),
+        curve=curve_record(plan, models[0].predictor.names, models[0].predictor.anchor),
         **fields_of(findings(plan, comparison, classical.record, selection.per_row)),
     )
     columns = data_columns(selection) | headline_columns(comparison.headline)
@@ -44,7 +44,7 @@ def fit_table(
         "points": selection.row_table(columns),
         "curves": _curves(plan, comparison, models[0], classical),
     }
-    if plan.relation.kind == "formula":
+    if not plan.relation.has_only_x:
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
     if models[0].design.groupings:
         tables["group_effects"] = group_effects(comparison.headline)
@@ -58,7 +58,7 @@ def _curves(
 ) -> pd.DataFrame:
     """With several predictors, only the headline is drawn."""
     cuts = slices.slices(comparison.headline, plan.predict, 400 if plan.relation.curve else 120)
-    labels = [comparison.best] if plan.relation.kind == "formula" else comparison.fits
+    labels = comparison.fits if plan.relation.has_only_x else [comparison.best]
     curves = {label: slices.bands(comparison.fits[label], cuts, 1000) for label in labels}
     if classical.coordinates is not None:
         curves["baseline"] = slices.classical_curve(plain, cuts, classical.coordinates)

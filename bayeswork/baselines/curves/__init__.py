@@ -1,5 +1,7 @@
-"""Least squares for any curve, with no starting values."""
+"""The search for a curve's best fits, with no starting values."""
 
-from bayeswork.baselines.curves.exploring import explore
+from bayeswork.baselines.curves.evaluator import Evaluator
+from bayeswork.baselines.curves.exploring import Exploration, explore
+from bayeswork.baselines.curves.problem import Problem
 
-__all__ = ["explore"]
+__all__ = ["Evaluator", "Exploration", "Problem", "explore"]

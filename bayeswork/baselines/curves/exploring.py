@@ -1,138 +1,144 @@
-"""Fits of any curve with no starting values, to start a sampler from and to scale its priors."""
+"""Every fit of a curve that may matter, from which a sampler starts."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves import symmetry
-from bayeswork.baselines.curves.derivatives import Curve
-from bayeswork.baselines.curves.fitting import Problem, descend
-from bayeswork.baselines.curves.roles import PROBE_X, Role, find_linear, find_roles, probe_points
-from bayeswork.baselines.curves.search import Search, candidates, running_median, telling_rows
-from bayeswork.errors import InputError
+from bayeswork.baselines.curves import refusals
+from bayeswork.baselines.curves.evaluator import Evaluator
+from bayeswork.baselines.curves.problem import Problem
+from bayeswork.baselines.curves.roles import find_roles
+from bayeswork.baselines.curves.search import STARTS, Search, running_median
+from bayeswork.baselines.curves.symmetry import Symmetries
+from bayeswork.baselines.curves.waves import MOST_CYCLES, Frequency, find_frequencies
+from bayeswork.formulas import Prior
 
-MAX_OPTIMA = 5
-_HOPELESS = 25.0  # an optimum this far below the best in log likelihood carries no weight
-_SHIFT_HINT = "As x is far from zero, subtract a number near it in the formula, as in (x{:+.10g})."
+ROWS = 240  # The search sees about this many rows at most.
+_MOST_OPTIMA = 5  # But for aliases.
+_HOPELESS = 15.0  # An optimum this far below the best in log likelihood carries no weight.
 
 
 @dataclass(frozen=True)
-class CurveGuess:
-    """Where a curve fits. The last axis of each array follows `names`."""
+class Exploration:
+    """`solutions` are distinct optima: the best robust one first, and `least_squares` too."""
 
-    names: tuple[str, ...]
-    solutions: Array  # distinct optima, best robust fit first, `least_squares` among them
-    least_squares: Array  # the plain weighted optimum
-    widths: Array  # the change that moves the curve by y's spread, the others compensating
-    positive: tuple[str, ...]  # these can be held above zero with no loss of curves
-    periods: dict[str, float]  # for each phase, the change that repeats the best fit
-    twins: Array  # other labellings of the best fit, which a user's prior may favour
+    solutions: Array
+    least_squares: Array
+    frequencies: list[Frequency]
+    symmetries: Symmetries
 
 
-def explore(
-    curve: Callable[[Any, Mapping[str, Any]], Any],
-    x: Array,
-    y: Array,
-    yerr: Array | None,
-    rng: np.random.Generator,
-    *,
-    names: Sequence[str],
-    bounds: Mapping[str, tuple[float, float]] | None = None,
-) -> CurveGuess:
-    """Find the optima of `curve(x, values)`, which must broadcast and use only NumPy's ufuncs.
-
-    `bounds` holds the support of each parameter that has a prior of the user's.
-    """
-    names, bounds = tuple(names), bounds or {}
-    with np.errstate(all="ignore"):
-        whole = _pose(Curve(curve, names), x, y, yerr, bounds)
-        roles = find_roles(whole.curve)
-        rows = telling_rows(whole.y)
-        probes = np.concatenate([candidates(whole.take(rows), roles, 60, rng), _probes(whole)])
-        linear = find_linear(whole.curve, np.append(whole.x[rows[::4]], PROBE_X[::8]), probes)
-        whole = replace(whole, linear=linear)
-        part = whole.take(rows)
-
-        search = Search(part, roles, _grid_step(whole.x), rng)
-        found = _distinct(part, search.optima(), 2 * MAX_OPTIMA)
-        _check_defined(whole, np.concatenate([found, _probes(whole)]), found=len(found) > 0)
-        _check_separable(part, np.concatenate([found, probes]))
-        optima = _distinct(whole, descend(whole, found, steps=60, tolerance=1e-3)[0], MAX_OPTIMA)
-        optima = _in_range(whole, optima)
-        plain = _least_squares(whole, part, np.concatenate([optima, search.plain_starts()]))
-        optima = np.concatenate([optima, _rivals(search, optima)])
-
-        named = np.array([symmetry.canonical(part, roles, point) for point in (*optima, plain)])
-        return _guess(whole, part, roles, named[:-1], named[-1], bounds)
-
-
-def _guess(
-    whole: Problem,
-    part: Problem,
-    roles: list[Role],
-    optima: Array,
-    plain: Array,
-    bounds: Mapping[str, tuple[float, float]],
-) -> CurveGuess:
-    names, best = whole.curve.names, optima[0]
-    positive = symmetry.signless(part, roles, best, [names.index(name) for name in bounds])
-    others = optima[1:][(optima[1:, positive] > 0).all(axis=1)]
-    return CurveGuess(
-        names=names,
-        solutions=np.array([best, *others, *([] if np.array_equal(plain, best) else [plain])]),
-        least_squares=plain,
-        widths=_widths(whole, best),
-        positive=tuple(names[j] for j in positive),
-        periods={names[j]: period for j, period in symmetry.periods(part, best).items()},
-        twins=symmetry.twins(part, roles, best),
-    )
-
-
-def _pose(
-    curve: Curve, x: Array, y: Array, yerr: Array | None, bounds: Mapping[str, tuple[float, float]]
-) -> Problem:
-    distinct, count = len(np.unique(x)), len(curve.names)
-    if distinct < max(count, 2):
-        raise InputError(
-            f"The curve needs at least {max(count, 2)} different values of x for its "
-            f"{count} parameters, and there are {distinct}."
-        )
-    rows = np.array([x, y, np.ones(len(x)) if yerr is None else yerr], dtype=float)
-    x, y, errors = rows[:, np.lexsort(rows[::-1])]
+def pose(curve: Evaluator, y: Array, errors: Array) -> tuple[Problem, Array]:
+    """The problem on sorted rows, and their order, which that of the table does not change."""
+    levels = [at for at in curve.places.values() if len(at) > 1]
+    order = np.lexsort([errors, y, *curve.columns.values(), *levels])
+    y, errors, open_end = y[order], errors[order], np.full(len(curve.names), np.inf)
     size = np.ptp(running_median(y, 7)) or np.ptp(y) or abs(y[0]) or 1.0
-    if yerr is None:
-        # Half the step of rounded data, or a flat line through its ties beats every honest fit.
-        errors[:] = max(np.diff(np.unique(y)).min(initial=size) / 2, 1e-9 * size)
-    low, high = np.array([bounds.get(name, (-np.inf, np.inf)) for name in curve.names], float).T
+    reach = float(max(size, 10 * np.median(errors), 5 * np.median(np.abs(np.diff(y)))))
+    everything = list(range(len(curve.names)))
+    return Problem(curve[order], y, errors, reach, everything, -open_end, open_end), order
+
+
+def telling_rows(problem: Problem) -> Array:
+    """Rows spread over each level, and more where a feature would slip between those."""
+    y, curve, rng = problem.y, problem.curve, np.random.default_rng(0)
+    if len(y) <= ROWS:
+        return np.arange(len(y))
+    levels = [np.flatnonzero(curve.masks[own[0]]) for own in curve.levels] or [np.arange(len(y))]
+    count = max(3 * ROWS // 4 // len(levels), 12)
+    blocks = [b for rows in levels for b in np.array_split(rows, min(count, len(rows)))]
+    even = np.unique([rng.choice(block) for block in blocks])
+    coarse = np.interp(np.arange(len(y)), even, running_median(y[even], 5))
+    return np.union1d(even, np.argsort(np.abs(running_median(y, 9) - coarse))[-ROWS // 4 :])
+
+
+def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] = ()) -> Exploration:
+    """`priors` are the user's, by their places in a point. No seed changes the result.
+
+    If the `best` solution is known from an earlier run, nothing is searched for.
+    """
+    with np.errstate(all="ignore"):
+        rows, roles, rng = telling_rows(whole), find_roles(whole.curve), np.random.default_rng(0)
+        symmetries = Symmetries(whole[rows], roles, priors)
+        frequencies = [_widened(f, priors.get(f.place)) for f in find_frequencies(whole.curve)]
+        if len(best):
+            symmetries.find(point := np.array(best))
+            return Exploration(point[None], point, frequencies, symmetries)
+
+        def searched(ranges: Mapping[int, tuple[float, float]]) -> tuple[Search, Array]:
+            # A phase comes back into its range by whole turns.
+            bounded = _bounded(
+                whole, {j: r for j, r in ranges.items() if j not in symmetries.phases}
+            )
+            search = Search(bounded, bounded[rows], roles, frequencies, rng)
+            found, probes = search.optima(), search.draw(search.problem, 1)
+            refusals.check_defined(
+                bounded, np.vstack([found[:1], probes[:20]]), found=len(found) > 0
+            )
+            refusals.check_separable(search.problem, np.vstack([found, probes]))
+            return search, refusals.in_range(whole, _settled(search, bounded, found))
+
+        supports = {j: prior.support for j, prior in priors.items()}
+        search, optima = searched(supports)
+        plain = replace(search.whole, robust=False)
+        rough = _settled(search, plain, search.plain_optima(plain[rows], optima))
+        fits = [plain.descend(rough[0], rounds=20, tolerance=1e-9), *rough]
+        optima = np.vstack([optima, _rivals(search, optima)])
+        if (bulks := {j: prior.bulk for j, prior in priors.items()}) != supports:
+            optima = np.vstack([searched(bulks)[1], optima])
+
+        symmetries.find(optima[0])
+        named = np.array([symmetries.canonical(point) for point in (*optima, *fits)])
+        allowed = _bounded(whole, supports)
+        found = np.vstack([named, *map(symmetries.twins, named[: len(optima)])])
+        inside = ((found >= allowed.low) & (found <= allowed.high)).all(axis=1)
+        solutions = found[inside] if inside.any() else named.clip(allowed.low, allowed.high)
+        return Exploration(solutions, named[len(optima)], frequencies, symmetries)
+
+
+def _bounded(problem: Problem, ranges: Mapping[int, tuple[float, float]]) -> Problem:
+    low, high = np.array([ranges.get(j, (-np.inf, np.inf)) for j in problem.free], float).T
     # A sampler cannot start on a bound.
-    margin = np.nan_to_num(1e-9 * np.minimum(high - low, np.abs([low, high])), posinf=0) + 1e-100
-    reach = max(size, 10 * np.median(errors), 5 * np.median(np.abs(np.diff(y))))
-    return Problem(curve, [], low + margin[0], high - margin[1], x, y, errors, float(reach))
+    margin = np.nan_to_num(1e-6 * np.minimum(high - low, np.abs([low, high])), posinf=0) + 1e-100
+    return replace(problem, low=low + margin[0], high=high - margin[1])
 
 
-def _probes(problem: Problem) -> Array:
-    points = probe_points(len(problem.low))
-    return np.concatenate([points, -points]).clip(problem.low, problem.high)
+def _widened(frequency: Frequency, prior: Prior | None) -> Frequency:
+    """A user's prior may ask for faster waves, if it does not reach to infinitely fast ones."""
+    if prior is None or (frequency.power < 0 and prior.bulk[0] <= 0):
+        return frequency
+    fastest = frequency.cycles(np.array(prior.bulk)).max()
+    return replace(frequency, most=max(frequency.most, min(fastest, MOST_CYCLES)))
 
 
-def _grid_step(x: Array) -> float:
-    gaps = np.diff(np.unique(x))
-    steps = gaps / gaps.min()
-    return float(gaps.min()) if np.abs(steps - steps.round()).max() < 0.1 else 0.0
+def _settled(search: Search, problem: Problem, found: Array) -> Array:
+    """The distinct optima on all the rows. A large table affords only a few descents."""
+    most = STARTS if search.frequencies else _MOST_OPTIMA
+    found = _distinct(search, replace(search.problem, robust=problem.robust), found)[: 2 * most]
+    found = search.ranked(problem, found[:1], *(point[None] for point in found[1:]))
+    affordable = int(np.clip(200_000 // len(problem.y), 2, 2 * most))
+    settled = search.ranked(
+        problem, found[:1], *(problem.descend(p)[None] for p in found[:affordable])
+    )
+    return _distinct(search, problem, settled)[:most]
 
 
-def _distinct(problem: Problem, points: Array, limit: int) -> Array:
-    """The best of the points, which come best first, whose curves differ by more than the noise."""
+def _distinct(search: Search, problem: Problem, points: Array) -> Array:
+    """The hopeful points whose curves differ by more than the noise, or by half a cycle."""
     residuals = problem.residuals(points)
     losses, scales = problem.loss(residuals), problem.scale(residuals)
+    if not problem.robust:
+        scales = np.sqrt(np.mean(residuals**2, axis=1))
+    cycles = np.array([0 * losses, *(f.cycles(points[:, f.place]) for f in search.frequencies)])
+    cycles = np.sort(cycles, axis=0).T
     kept: list[int] = []
-    for i in np.flatnonzero(losses <= losses.min(initial=np.inf) + _HOPELESS):
-        if (np.linalg.norm(residuals[kept] - residuals[i], axis=1) > scales[i]).all():
+    for i in np.flatnonzero(losses <= losses.min() + _HOPELESS):
+        apart = np.linalg.norm(residuals[kept] - residuals[i], axis=1) > scales[i]
+        if (apart | (np.abs(cycles[kept] - cycles[i]).max(axis=1) > 0.5)).all():
             kept.append(int(i))
-    return points[kept[:limit]]
+    return points[kept]
 
 
 def _rivals(search: Search, optima: Array) -> Array:
@@ -147,83 +153,3 @@ def _rivals(search: Search, optima: Array) -> Array:
         if apart.all() and losses[i] < losses.min() + _HOPELESS:
             kept.append(i)
     return points[kept[len(optima) :][:3]]
-
-
-def _least_squares(whole: Problem, part: Problem, starts: Array) -> Array:
-    ends = descend(replace(part, robust=False), starts, steps=20)[0]
-    starts = np.array([starts[0], ends[0]])
-    return descend(replace(whole, robust=False), starts, steps=60, tolerance=1e-9)[0][0]
-
-
-def _widths(problem: Problem, best: Array) -> Array:
-    heights, slopes = problem.curve.linearise(problem.x, best[None], range(len(best)))
-    noise = problem.scale((problem.y - heights) / problem.yerr)[0] * problem.yerr
-    tamed = problem.y.clip((heights - 2 * noise).min(), (heights + 2 * noise).max())
-    spread = max(np.abs(tamed - np.median(tamed)).mean(), np.median(problem.yerr))
-    # Where error bars span decades the spread alone can be narrower than the data's own answer.
-    widths = np.maximum(_errors(slopes[:, 0] / spread), _errors(slopes[:, 0] / noise))
-    widths *= np.sqrt(len(problem.x))
-    return np.where(np.isfinite(widths), widths, np.where(best == 0, 1.0, np.abs(best)))
-
-
-def _errors(slopes: Array) -> Array:
-    """sqrt(diag((J'J)^-1)) for J' = slopes, which is infinite for a slope of zero."""
-    sizes = np.abs(slopes).max(axis=1)
-    _, values, vectors = np.linalg.svd(np.nan_to_num(slopes.T / sizes), full_matrices=False)
-    return np.linalg.norm(vectors / np.maximum(values, 1e-15)[:, None], axis=0) / sizes
-
-
-def _check_defined(problem: Problem, points: Array, *, found: bool) -> None:
-    defined = np.isfinite(problem.curve(problem.x, points))
-    if found and defined[0].all():
-        return
-    bad = problem.x[~defined[defined.sum(axis=1).argmax()]]
-    where = f" at x = {bad[0]:g} ({len(bad)} of the {len(problem.x)} rows)" if len(bad) else ""
-    bounded = " that the priors allow" if np.isfinite([problem.low, problem.high]).any() else ""
-    raise InputError(
-        f"The curve is undefined{where} for all the parameter values tried{bounded}. Look for "
-        "a log, root or power of a number that is not positive, or a division by zero."
-    )
-
-
-def _check_separable(problem: Problem, points: Array) -> None:
-    """Refuse parameters that make up for each other exactly. The best fit comes first."""
-    names = problem.curve.names
-    heights, slopes = problem.curve.linearise(problem.x, points, range(len(names)))
-    slopes = slopes[:, np.isfinite(heights).all(axis=1)].transpose(1, 2, 0)
-    slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=1, keepdims=True))
-    _, values, vectors = np.linalg.svd(slopes, full_matrices=False)
-    lost = values <= 1e-14 * values[:, :1]
-    # Rounding can make a few far-fetched points look separable.
-    if values[0, -1] > 1e-12 * values[0, 0] or lost.any(axis=1).mean() < 0.95:
-        return
-    best = np.where(lost.any(axis=1), lost.sum(axis=1), len(names) + 1).argmin()
-    shares = np.linalg.norm(vectors[best, lost[best]], axis=0)
-    tangled = [name for name, share in zip(names, shares, strict=True) if share > 1e-4]
-    if len(tangled) == 1:
-        raise InputError(f"{tangled[0]} has no effect on the curve at these x. Remove it.")
-    message = (
-        f"The data cannot tell {', '.join(tangled[:-1])} and {tangled[-1]} apart: a change in one "
-        "is made up for by the rest. Remove one, or put a number in its place."
-    )
-    if "e" in tangled:
-        message += " Here e is a parameter: write exp(...) for the exponential."
-    if _is_offset(problem.x):
-        message += " " + _SHIFT_HINT.format(-problem.x[0])
-    raise InputError(message)
-
-
-def _in_range(problem: Problem, optima: Array) -> Array:
-    """Drop optima that ran off towards overflow, unless an offset in x forces the best there."""
-    extreme = (np.abs(optima) > 1e150) | ((np.abs(optima) < 1e-150) & (optima != 0))
-    if extreme[0].any() and _is_offset(problem.x):
-        raise InputError(
-            f"To fit these data, {problem.curve.names[extreme[0].argmax()]} would be too large "
-            f"or small to compute with. {_SHIFT_HINT.format(-problem.x[0])}"
-        )
-    usable = ~extreme.any(axis=1)
-    return optima[usable] if usable.any() else optima
-
-
-def _is_offset(x: Array) -> bool:
-    return bool(np.abs(x).min() > 10 * np.ptp(x))

@@ -1,146 +1,160 @@
-"""One name for each curve, where several sets of parameters draw it.
+"""One name for each curve, where several sets of values draw it.
 
-A move flips signs, turns a phase or swaps terms. It is a symmetry if the linear parameters
-can then bring the curve back exactly.
+A move flips signs, turns a phase or swaps terms. It is a symmetry if the linear values can then
+bring the curve back exactly. Each symmetry that also keeps the user's priors gives one rule.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import combinations, islice
 
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves.fitting import Problem, least_squares
-from bayeswork.baselines.curves.roles import PROBE_X, Role, probe_points
+from bayeswork.baselines.curves.problem import Problem
+from bayeswork.baselines.curves.roles import Role
+from bayeswork.baselines.curves.waves import Phase, find_phases
+from bayeswork.formulas import Prior
 
-_MAX_SWAPS = 400
-
-
-def canonical(problem: Problem, roles: list[Role], point: Array) -> Array:
-    """The most natural twin: positive where it can be, phases near zero, terms in rising order."""
-    free = problem.nonlinear
-    sizes = [j for j in free if not roles[j].shift]
-    turning = list(_half_turns(problem, point))
-    order = sorted((j for j in free if j not in turning), key=lambda j: not roles[j].is_place)
-    origins = {j: np.median(problem.x) if roles[j].is_place else 0.0 for j in turning}
-
-    def oddness(p: Array) -> tuple[float, ...]:
-        away = sum(abs(p[j] - origin) for j, origin in origins.items())
-        return sum(p[sizes] < 0), sum(p[problem.linear] < 0), *p[order], away
-
-    for _ in range(4 * len(free)):
-        best = min([point, *twins(problem, roles, point)], key=oddness)
-        if best is point:
-            break
-        point = best
-    return point
+ZERO = -1  # In a rule, this place stands for the number zero.
+_MOST_SWAPS = 400
 
 
-def twins(problem: Problem, roles: list[Role], point: Array) -> Array:
-    """Other points within the bounds, one move away, that draw the same curve."""
-    moved = np.array([*_moves(problem, roles, point)]).reshape(-1, len(point))
-    moved, same = _restore(problem, _between(problem.x), point, moved)
-    inside = ((moved >= problem.low) & (moved <= problem.high)).all(axis=1)
-    changed = (moved != point)[:, problem.nonlinear].any(axis=1)
-    return np.unique(moved[same & inside & changed], axis=0)
+@dataclass(frozen=True)
+class Move:
+    flipped: tuple[int, ...] = ()
+    turned: tuple[int, ...] = ()  # By half a turn.
+    swapped: tuple[tuple[int, int], ...] = ()
 
 
-def signless(
-    problem: Problem, roles: list[Role], point: Array, spoken_for: Collection[int]
-) -> list[int]:
-    """Parameters that can be taken as positive with no loss of curves.
+@dataclass
+class Symmetries:
+    """Each of the `rules` keeps its first value above its second, and has the move that mends it.
 
-    The flip may be made up for by amplitudes and phases, unless those are `spoken_for`.
+    `periods` says after how many half turns each phase repeats. `broken` moves change the priors.
     """
-    probe = probe_points(len(point))[0]
-    phases = [j for j in _half_turns(problem, point) if j not in spoken_for]
 
-    def holds(x: Array, start: Array, flipped: list[int]) -> bool:
-        moved, same = _restore(problem, x, start, _flip(start, flipped)[None])
-        fixed = [j for j in spoken_for if j not in flipped]
-        return bool(same[0]) and np.allclose(moved[0, fixed], start[fixed], rtol=1e-6, atol=0)
+    problem: Problem
+    roles: list[Role]
+    priors: Mapping[int, Prior]
+    phases: dict[int, Phase] = field(default_factory=dict)
+    periods: dict[int, int] = field(default_factory=dict)
+    rules: dict[tuple[int, int], Move] = field(default_factory=dict)
+    broken: list[Move] = field(default_factory=list)
 
-    # The probe rules out an accident of the fit, such as a term of zero height.
-    cases = [(_between(problem.x), point)]
-    if np.isfinite(problem.curve(PROBE_X, probe[None])).all():
-        cases.append((PROBE_X, probe))
-    return [
-        j
-        for j in problem.nonlinear
-        if point[j] > 0 and not roles[j].shift and j not in phases
-        if any(
-            all(holds(x, start, flipped) for x, start in cases)
-            for flipped in ([j], *([j, phase] for phase in phases))
-        )
-    ]
+    def __post_init__(self) -> None:
+        curve = self.problem.curve
+        self.phases = {j: p for p in find_phases(curve.curve) for j in curve.owned_by(p.name)}
+        # Priors put no limit on what draws the same curve.
+        self.problem = replace(self.problem, low=np.array(-np.inf), high=np.array(np.inf))
 
+    def find(self, best: Array) -> None:
+        """Linear values are made up, which rules out an accident such as a term of zero height."""
+        problem, point = self.problem, best.copy()
+        sizes = np.abs(problem.curve.linearise(best[None], problem.linear, problem.y * 0 + 1)[1][0])
+        made_up = np.random.default_rng(0).uniform(0.5, 2, len(sizes))
+        point[problem.linear] = made_up / np.where(sizes.any(axis=1), sizes.max(axis=1), 1)
+        for j in self.phases:
+            turned = [self._turned(point, j, count) for count in range(1, 9)]
+            for count in np.flatnonzero(self._same(np.array(turned), point))[:1]:
+                self.periods[j] = int(count) + 1
+        moves = list(self._moves())
+        moved = self._made(moves, point)
+        for index in np.flatnonzero(self._same(moved, point)):
+            move, after = moves[index], moved[index]
+            if not self._keeps_priors(point, after):
+                self.broken.append(move)
+            elif rule := self._rule(move, point, after):
+                self.rules.setdefault(rule, move)
 
-def periods(problem: Problem, point: Array) -> dict[int, float]:
-    """For each phase, the change that brings the curve back with nothing else changed."""
-    x = _between(problem.x)
-    found = {}
-    for j, half in _half_turns(problem, point).items():
-        turns = half * np.array([0, 1, 2, 4, 6, 8])
-        heights = problem.curve(x, point + np.outer(turns, np.arange(len(point)) == j))
-        same = _same(heights[1:], heights[0])
-        if same.any():
-            found[j] = float(turns[1:][same][0])
-    return found
+    def canonical(self, point: Array) -> Array:
+        """The twin that keeps the rules, with each phase near zero or near the middle of x."""
+        for _ in range(len(self.rules)):
+            for (first, second), move in self.rules.items():
+                if point[first] < np.append(point, 0)[second]:
+                    point = self._made([move], point)[0]
+        for j, count in self.periods.items():
+            role = self.roles[self.problem.curve.owners[j]]
+            columns, origin = self.problem.curve.columns, 0.0
+            if j in self.priors:
+                origin = float(np.mean(self.priors[j].bulk))
+            elif not self.phases[j].is_plain or role.is_place:
+                origin = float(np.median(columns[role.shift.variable if role.shift else "x"]))
+            turns = np.round((origin - point[j]) / (count * self.half_turn(point, j)))
+            point = self._turned(point, j, count * turns)
+        return point
 
+    def twins(self, point: Array) -> Array:
+        """The other names of a curve, one of which the user's priors may favour."""
+        moved = self._made(self.broken, point)
+        return np.array([*map(self.canonical, moved)]).reshape(moved.shape)
 
-def _moves(problem: Problem, roles: list[Role], point: Array) -> Iterator[Array]:
-    free = problem.nonlinear
-    for number in (1, 2):
-        for flipped in combinations(free, number):
-            yield _flip(point, list(flipped))
-    for j, half in _half_turns(problem, point).items():
-        origin = np.median(problem.x) if roles[j].is_place else 0.0
-        nearest = np.round((point[j] - origin) / half)
-        for turns in (nearest - 1, nearest, nearest + 1):
-            yield point - turns * half * (np.arange(len(point)) == j)
-    kinds = [(role.x_power, role.is_place) for role in roles]
-    pairs = [(i, j) for i, j in combinations(free, 2) if kinds[i] == kinds[j]]
-    swaps = (
-        np.array(swap)
-        for number in (1, 2, 3)
-        for swap in combinations(pairs, number)
-        if len({j for pair in swap for j in pair}) == 2 * number
-    )
-    for swap in islice(swaps, _MAX_SWAPS):
-        moved = point.copy()
-        moved[swap] = point[swap[:, ::-1]]
-        yield moved
+    def half_turn(self, point: Array, j: int) -> float:
+        curve, phase = self.problem.curve, self.phases[j]
+        return float(phase.half_turns(curve, point)[curve.owned_by(phase.name).index(j)])
 
+    def _moves(self) -> Iterator[Move]:
+        """Within each level, and then for all levels at once."""
+        curve, free = self.problem.curve, self.problem.nonlinear
+        for scope in [*curve.levels, free]:
+            owners = dict.fromkeys(curve.owners[[j for j in scope if j in free]])
+            own = {k: tuple(j for j in scope if curve.owners[j] == k) for k in owners}
+            flips = [
+                sum(some, ()) for count in (0, 1, 2) for some in combinations(own.values(), count)
+            ]
+            yield from map(Move, flips[1:])
+            for turned in (values for values in own.values() if values[0] in self.periods):
+                yield from (Move(flipped, turned) for flipped in flips[: len(own) + 1])
+            kinds = {k: (self.roles[k].powers, self.roles[k].is_place, len(own[k])) for k in own}
+            pairs = [(i, j) for i, j in combinations(own, 2) if kinds[i] == kinds[j]]
+            pairs.sort(key=lambda pair: not self.roles[pair[0]].is_place)
+            swaps = (
+                Move(swapped=tuple(p for i, j in swap for p in zip(own[i], own[j], strict=True)))
+                for count in (1, 2, 3)
+                for swap in combinations(pairs, count)
+                if len({k for pair in swap for k in pair}) == 2 * count
+            )
+            yield from islice(swaps, _MOST_SWAPS)
 
-def _flip(point: Array, flipped: list[int]) -> Array:
-    moved = point.copy()
-    moved[flipped] *= -1
-    return moved
+    def _rule(self, move: Move, before: Array, after: Array) -> tuple[int, int] | None:
+        """Terms come in rising order. Of the values that change sign, the first stays positive."""
+        if move.swapped:
+            return next((pair[::-1] for pair in move.swapped if pair[0] not in self.periods), None)
+        signs = np.isclose(after, -before, rtol=1e-5, atol=0)
+        flipped = [j for j in (*move.flipped, *self.problem.linear) if signs[j]]
+        if any((j, ZERO) in self.rules for j in flipped):
+            return None
+        return next(((j, ZERO) for j in flipped if j not in self.periods), None)
 
+    def _keeps_priors(self, before: Array, after: Array) -> bool:
+        def keeps(j: int, prior: Prior) -> bool:
+            low, high = prior.bulk
+            if j in self.periods and prior.family == "Uniform":
+                return high - low > 0.99 * self.periods[j] * self.half_turn(before, j) or (
+                    after[j] == before[j]
+                )
+            alike = before[[i for i, other in self.priors.items() if other == prior]]
+            alike = np.append(alike, -alike) if low == -high else alike
+            return bool(np.isclose(after[j], alike, rtol=1e-5, atol=0).any())
 
-def _half_turns(problem: Problem, point: Array) -> dict[int, float]:
-    """The phases, which turn an angle alike at every x, and the change that turns it by pi."""
-    ends = problem.x[[0, -1]]
-    rates = {j: problem.curve.turn_rate(ends, point[None], j)[0] for j in problem.nonlinear}
-    inner = {j: problem.curve.turn_rate(ends.mean()[None], point[None], j)[0, 0] for j in rates}
-    return {j: np.pi / r[0] for j, r in rates.items() if r[0] > 0 and r[0] == r[1] == inner[j]}
+        return all(keeps(j, prior) for j, prior in self.priors.items())
 
+    def _made(self, moves: list[Move], point: Array) -> Array:
+        """The point after each move, with the linear values fitted to its old curve."""
+        moved = np.tile(point, (len(moves), 1))
+        for after, move in zip(moved, moves, strict=True):
+            after[list(move.flipped)] *= -1
+            for j in move.turned:
+                after[j] += self.half_turn(point, j)
+            for first, second in move.swapped:
+                after[[first, second]] = point[[second, first]]
+        problem = replace(self.problem, y=self.problem.curve.heights(point[None])[0])
+        return problem.solve_linear(moved, problem.errors)
 
-def _between(x: Array) -> Array:
-    """The rows and places between them, where curves that agree by chance part."""
-    return np.concatenate([x, x[:-1] + 0.382 * np.diff(x)])
+    def _turned(self, point: Array, j: int, half_turns: float) -> Array:
+        return point + half_turns * self.half_turn(point, j) * (np.arange(len(point)) == j)
 
-
-def _restore(problem: Problem, x: Array, point: Array, moved: Array) -> tuple[Array, Array]:
-    """Refit the linear parameters of `moved` to the curve of `point`, and say which match it."""
-    target = problem.curve(x, point[None])[0]
-    moved = moved.copy()
-    moved[:, problem.linear] = 0
-    rest, columns = problem.curve.linearise(x, moved, problem.linear)
-    moved[:, problem.linear] = least_squares(columns, target - rest)
-    return moved, _same(problem.curve(x, moved), target)
-
-
-def _same(heights: Array, target: Array) -> Array:
-    tolerance = 1e-6 * np.ptp(target) + 1e-14 * np.abs(target).max()
-    return np.abs(heights - target).max(axis=1) <= tolerance
+    def _same(self, points: Array, point: Array) -> Array:
+        heights, target = map(self.problem.curve.heights, (points, point[None]))
+        tolerance = 1e-6 * np.ptp(target) + 1e-14 * np.abs(target).max()
+        return np.abs(heights - target).max(axis=1) <= tolerance

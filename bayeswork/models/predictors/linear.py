@@ -37,7 +37,10 @@ class LinearForm(Form):
                 sigma=transforms.mentioning(width, unit),
                 default_transform=transforms.Arcsinh(centre, unit),
             )
-        return self.times(graph, "matrix") + graph.column("offset")
+        return self.at(graph, "")
+
+    def at(self, graph: Graph, prefix: str) -> Tensor:
+        return self.times(graph, f"{prefix}matrix") + graph.column(f"{prefix}offset")
 
     def times(self, graph: Graph, name: str) -> Tensor:
         """The coordinates times a matrix that `Linear.split` made into data."""
@@ -80,13 +83,16 @@ class Linear(Predictor):
 
     def data(self, rows: Design) -> Arrays:
         widths = self._widths[self._free]
-        return self.split("matrix", self.basis(rows)) | {
-            "offset": self.matrix.offset(rows.variables),
+        return self.data_at("", rows) | {
             "terms.freedom": np.array(self._freedom),
             "terms.centre": self._centres[self._free],
             "terms.width": widths,
             "terms.unit": widths * (1e9 if self._straight else 1),
         }
+
+    def data_at(self, prefix: str, rows: Design) -> Arrays:
+        offset = {f"{prefix}offset": self.matrix.offset(rows.variables)}
+        return self.split(f"{prefix}matrix", self.basis(rows)) | offset
 
     def basis(self, rows: Design) -> Array:
         """What multiplies each coordinate, as (row, coordinate)."""

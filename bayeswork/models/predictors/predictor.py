@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from math import nan
+from math import inf, nan
 
 import numpy as np
 
@@ -21,6 +21,10 @@ class Form(ABC):
     def declare(self, graph: Graph) -> Tensor:
         """The predictor at each row."""
 
+    @abstractmethod
+    def at(self, graph: Graph, prefix: str) -> Tensor:
+        """After that, the predictor at other rows, whose data have this prefix."""
+
 
 class Predictor(ABC):
     """A relation on one table, which all of that table's models share.
@@ -34,9 +38,15 @@ class Predictor(ABC):
     priors: Mapping[str, Prior]  # Of the scalars that `form` declares with `Graph.parameter`.
     first_fit: Array  # The coordinates of a fit that outliers do not sway.
     pivot: float = nan  # The x at which a line's height is given.
+    anchor: tuple[float, ...] = ()  # A curve's best fit, from which its free variables count.
+    climbers: int | None = None  # Enough for the mode search, if the `starts` are at the modes.
 
     @abstractmethod
     def data(self, rows: Design) -> Arrays: ...
+
+    @abstractmethod
+    def data_at(self, prefix: str, rows: Design) -> Arrays:
+        """What `Form.at` reads."""
 
     @abstractmethod
     def at(self, rows: Design, coordinates: Array) -> Array:
@@ -69,6 +79,10 @@ class Predictor(ABC):
         """The matrix that turns coordinates into the parameters with the `names`."""
         return np.eye(len(self.names))
 
+    @property
+    def supports(self) -> dict[str, tuple[float, float]]:
+        """The names that a user's prior may have, each with the range that it must keep to."""
+        return dict.fromkeys(self.names, (-inf, inf))
+
     def variants(self) -> list["Predictor"]:
-        """The same posterior on other scales, of which the sampler takes the most Gaussian."""
         return []

@@ -65,11 +65,12 @@ def by_predictor(
     for axes, name in zip(grid.flat, names, strict=False):
         own = moved[moved["predictor"] == name].merge(points, on="row", suffixes=("", " as given"))
         own = own.assign(low=own["low"] * own["factor"], high=own["high"] * own["factor"])
-        panel = _numbers if f"x:{name}" in points or name == "row" else _levels
+        is_x = name == "x" and "x" in points  # A curve's x has no tag in its role.
+        panel = _numbers if is_x or f"x:{name}" in points or name == "row" else _levels
         panel(
             axes,
             record,
-            own.assign(xerr=own.get(f"xerr:{name}", 0.0)),
+            own.assign(xerr=own.get("xerr" if is_x else f"xerr:{name}", 0.0)),
             curves[curves["predictor"] == name],
         )
         axes.set_xlabel(literal(text.label_of(record, name)))

@@ -6,6 +6,7 @@ from bayeswork.analyses.fit.records import FitRun
 from bayeswork.models.additions import ADDITIONS
 from bayeswork.models.families import FAMILIES
 from bayeswork.models.outliers import OUTLIER_TERMS
+from bayeswork.models.predictors.curve import prior as curve_prior
 from bayeswork.reporting.fit.text import columns_used, equation, has_error_bars
 from bayeswork.reporting.page import Block
 
@@ -36,8 +37,5 @@ def assumptions(record: FitRun) -> list[Block]:
     if {"upper_limit", "lower_limit"} & roles:
         sentences.append("A limit counts by the probability that a measurement falls beyond it.")
     if curve.kind == "curve":
-        sentences.append(
-            "A default prior on the curve is centred on a robust first fit, and is ten times as "
-            "wide as the change that would move the curve by the spread of y."
-        )
+        sentences.append(curve_prior.WORDING)
     return [" ".join(sentences)]

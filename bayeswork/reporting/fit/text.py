@@ -124,7 +124,9 @@ def subject(record: FitRun) -> str:
 
 def label_of(record: FitRun, predictor: str) -> str:
     labels = record.input.labels
-    return labels.get(f"x:{predictor}", labels.get(f"group:{predictor}", predictor))
+    return labels.get(
+        f"x:{predictor}", labels.get(f"group:{predictor}", labels.get(predictor, predictor))
+    )
 
 
 def is_logged(record: FitRun, predictor: str) -> bool:
@@ -152,6 +154,9 @@ def equation(record: FitRun) -> str:
 
 def answer(record: FitRecord) -> list[str]:
     values = {name: estimate(summary) for name, summary in record.headline.parameters.items()}
+    values |= {
+        name: f"only known to be {at.side} {at.value:.3g}" for name, at in record.limits.items()
+    }
     names = record.curve.parameters
     if record.curve.kind == "line":
         fit = f"The slope is {values['slope']} and the intercept {values['intercept']}."

@@ -77,6 +77,8 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
 def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
     """A run that lacks the unreported variables is restored from its parameters alone."""
     plan, draws = _plan(record, selection), arrays_in(groups, "posterior")
+    if plan.relation.curve and not plan.anchor:
+        plan = replace(plan, anchor=tuple(draws[name].flat[0] for name in record.curve.parameters))
     model, others = _model(plan, selection, label), arrays_in(groups, UNREPORTED)
     stride = ceil(_length(draws) / _length(others or draws))
     draws = {name: values[:, ::stride] for name, values in draws.items()}
@@ -109,6 +111,9 @@ def _plan(record: FitRecord, selection: Selection) -> Plan:
         curve=options["curve"],
         degree=options["degree"],
         x_name=selection.names.get("x", "x"),
+        columns=[name for role, name in selection.names.items() if role.startswith("x:")],
+        vary=options.get("vary"),
+        pool=options.get("pool"),
     )
     return Plan(
         relation,
@@ -116,6 +121,7 @@ def _plan(record: FitRecord, selection: Selection) -> Plan:
         named_models=model_names(options["model"]),
         scatter=options["scatter"],
         priors=parse_priors(options["prior"]),
+        anchor=tuple(record.curve.anchor),
         pivot=None if np.isnan(record.pivot) else float(record.pivot),
     )
 
