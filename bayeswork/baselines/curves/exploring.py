@@ -117,12 +117,10 @@ def _settled(search: Search, problem: Problem, found: Array) -> Array:
     """The distinct optima on all the rows. A large table affords only a few descents."""
     most = STARTS if search.frequencies else _MOST_OPTIMA
     found = _distinct(search, replace(search.problem, robust=problem.robust), found)[: 2 * most]
-    found = search.ranked(problem, found[:1], *(point[None] for point in found[1:]))
-    affordable = int(np.clip(200_000 // len(problem.y), 2, 2 * most))
-    settled = search.ranked(
-        problem, found[:1], *(problem.descend(p)[None] for p in found[:affordable])
-    )
-    return _distinct(search, problem, settled)[:most]
+    found = search.ranked(problem, found)[: int(np.clip(200_000 // len(problem.y), 2, 2 * most))]
+    settled = np.array([problem.descend(point, rounds=20, tolerance=1e-3) for point in found])
+    settled = search.ranked(problem, settled)
+    return _distinct(search, problem, settled if len(settled) else found)[:most]
 
 
 def _distinct(search: Search, problem: Problem, points: Array) -> Array:
