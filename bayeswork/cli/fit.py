@@ -30,6 +30,8 @@ from bayeswork.cli.common import (
     help="blind, per-point, global, cauchy, background or student. [default: the first five]",
 )
 @click.option("--scatter", is_flag=True, help="Fit a scatter beyond the error bars.")
+@click.option("--spread", is_flag=True, help="Fit a scatter that changes along the fit.")
+@click.option("--correlated", is_flag=True, help="Fit noise that is correlated along x.")
 @click.option(
     "--xerr",
     metavar="[X=]COL",

@@ -22,7 +22,7 @@ SYSTEM_ERROR, BAD_INPUT, NOT_TRUSTED, INTERRUPTED = 1, 2, 3, 130
 USUAL_FILES = {
     "cluster": ["points.csv", "density.csv", "contours.csv", "mixture.nc"],
     "compare": ["ranking.csv", "points.csv"],
-    "fit": ["points.csv", "curves.csv"],
+    "fit": ["points.csv", "curves.csv", "simulated.csv"],
     "mean": ["points.csv", "curves.csv", "mean.nc"],
     "predict": ["predictions.csv"],
     "sample": ["parameters.csv", "posterior.nc"],

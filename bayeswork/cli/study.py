@@ -19,6 +19,6 @@ def command(study: str, **options: Any) -> None:
 
     \b
     NAME is heterogeneous-mean, mmse, kernel-knn, bias-variance, sequential,
-    drift or outliers. FILE.py defines study = bayeswork.Study(...).
+    drift, outliers or misfits. FILE.py defines study = bayeswork.Study(...).
     """
     run(bayeswork.study, study, **options)

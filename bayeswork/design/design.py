@@ -104,6 +104,7 @@ class Design:
     y_name: str
     is_plain: bool  # Whether y and its errors are the table's own columns.
     notes: tuple[str, ...] = ()
+    is_new: bool = False  # Whether its rows are places to predict at, and not the table's own.
 
     @classmethod
     def of(cls, selection: Selection, relation: Relation) -> Self:
@@ -199,6 +200,7 @@ class Design:
             trials=zeros + np.quantile(self.trials, 0.5, method="higher"),
             x_errors=dict.fromkeys(self.x_errors, zeros),
             rho=zeros,
+            is_new=True,
         )
 
     def along(self, x: Array) -> Self:

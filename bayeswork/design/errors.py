@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.errors import InputError
 
 _STEP = 1e-5  # Of a derivative, as a share of the error bar.
 
@@ -31,6 +32,8 @@ class Errors:
     def filled(self) -> Self:
         """A limit with no error bar gets the median one."""
         blank = np.isnan(self.mean)
+        if blank.all():
+            raise InputError("Every row is a limit with no error bar, so there is nothing to fit.")
         low, high = (np.where(blank, np.median(e[~blank]), e) for e in (self.low, self.high))
         return type(self)(low, high)
 

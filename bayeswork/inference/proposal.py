@@ -1,6 +1,7 @@
 """A mixture of Student-t distributions, fitted to a posterior by importance sampling."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lgamma, log, pi
@@ -194,8 +195,11 @@ def improved(mixture: Mixture, sample: Weighted, rng: np.random.Generator) -> Mi
         mixture = mixture.joined_by(sample.points[neglected[:room]])
     repeats = np.diff(np.floor(_FITTED_DRAWS * np.cumsum(weights) + rng.random()), prepend=0)
     points, weights = sample.points[repeats > 0], repeats[repeats > 0] / repeats.sum()
-    for _ in range(4):
-        mixture = mixture.refitted(points, weights, 1 / (weights @ weights))
+    with suppress(np.linalg.LinAlgError):  # Scales that are 1e30 apart can round to a singular fit.
+        for _ in range(4):
+            refitted = mixture.refitted(points, weights, 1 / (weights @ weights))
+            refitted.logpdf(points[:1])
+            mixture = refitted
     # The outskirts get more than their share of draws, since that is where weights blow up.
     return replace(mixture, shares=normalised(np.log(mixture.shares) / 2))
 

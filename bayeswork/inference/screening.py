@@ -1,6 +1,6 @@
 """What the modes alone say of a posterior, before any chain is run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -39,11 +39,3 @@ def laplace_evidence(problem: Problem, *, seed: Seed) -> RoughEvidence:
         sample = tuned(mixture, density, random.main, count, rounds=rounds, enough=0.3)[1]
         error = np.sqrt(max(1 / max(sample.effective, 1) - 1 / count, 0))
         return RoughEvidence(sample.log_mean_weight, float(error), sample.efficiency, found)
-
-
-def gaussianity(problem: Problem) -> float:
-    """From 0 to 1, how well Laplace fits describe the posterior on the scale that it is sampled."""
-    rng, small = np.random.default_rng(0), problem.sketch or problem.density
-    with np.errstate(all="ignore"):
-        modes = search(replace(problem, density=small, sketch=None), rng).modes
-        return Mixture.around(modes).draw(small, rng, 1000).efficiency if modes else 0.0

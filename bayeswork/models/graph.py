@@ -11,7 +11,7 @@ from zlib import crc32
 
 import numpy as np
 
-from bayeswork.arrays import Arrays
+from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas import Prior
 from bayeswork.formulas.priors import keywords
 from bayeswork.models.symbolic import Tensor, pm, pt, transforms
@@ -41,13 +41,17 @@ class Slot(NamedTuple):
 class Graph:
     structure: Structure
 
-    def data(self, name: str, dimensions: int, *, dtype: str = "float64") -> Tensor:
+    def data(self, name: str, dimensions: int) -> Tensor:
         """Until a table comes, each axis has two arbitrary entries between 0 and 1."""
+        rng = np.random.default_rng(crc32(name.encode()))
+        return self._data(name, rng.uniform(0.2, 0.8, [2] * dimensions))
+
+    def indices(self, name: str, dimensions: int = 1) -> Tensor:
+        return self._data(name, np.resize(np.array([1, 0], np.int64), [2] * dimensions))
+
+    def _data(self, name: str, placeholder: Array) -> Tensor:
         model, key = pm.modelcontext(None), f"data.{name}"
-        if key not in model.named_vars:
-            values = np.random.default_rng(crc32(name.encode())).uniform(0.2, 0.8, [2] * dimensions)
-            pm.Data(key, values if dtype == "float64" else np.round(values).astype(dtype))
-        return model[key]
+        return model[key] if key in model.named_vars else pm.Data(key, placeholder)
 
     def number(self, name: str) -> Tensor:
         return self.data(name, 0)

@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
 from bayeswork.formulas import Prior
-from bayeswork.models.additions import Addition
-from bayeswork.models.families import Family, Observed
+from bayeswork.models.additions import ADDITIONS, Addition, Scatter
+from bayeswork.models.additions.addition import joined
+from bayeswork.models.families import FAMILIES, Family, Observed
 from bayeswork.models.graph import Slot
-from bayeswork.models.outliers import OutlierTerm
+from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
 from bayeswork.models.parts import Misses, Parameter, Part
 from bayeswork.models.predictors import Predictor
 from bayeswork.models.regression import Structure
-from bayeswork.runtime import Density, compiled
+from bayeswork.records import Option
+from bayeswork.runtime import Density, compiled, preload
+
+_BARRED = -1e3  # Added to the log likelihood of a row that may not be a good point.
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`given` holds the user's priors. `rivalry` names what it has beyond what was asked for."""
+    """`given` holds the user's priors. `rivalry` names what it has beyond what was asked for.
+
+    A rival could reach any row, so those that are plainly outliers are set `aside`, by number.
+    """
 
     design: Design
     predictor: Predictor
@@ -32,6 +40,7 @@ class Model:
     additions: tuple[Addition, ...]
     given: Mapping[str, Prior]
     rivalry: tuple[str, ...] = ()
+    aside: tuple[int, ...] = ()
 
     @property
     def label(self) -> str:
@@ -55,12 +64,43 @@ class Model:
         """Of y, on the family's scale."""
         return Scales.of(self.observed.values, self.observed.errors.mean)
 
-    def adding(self, addition: Addition) -> Model:
-        """A rival with this addition, in place of those that it covers."""
-        kept = [own for own in self.additions if own.name not in (addition.name, *addition.covers)]
-        additions = tuple(sorted([*kept, addition], key=lambda each: each.stage))
-        rivalry = [name for name in self.rivalry if name not in addition.covers]
-        return replace(self, additions=additions, rivalry=(*rivalry, addition.name))
+    def adding(self, part: Addition | Family) -> Model:
+        """A rival with this addition in place of those that it covers, or with this family."""
+        if isinstance(part, Family):
+            # A count has no width, and a scatter of the log is another thing than one of y.
+            bare = not self.design.has_error_bars and part.has_width
+            additions = (Scatter(),) if bare else ()
+            return replace(self, family=part, additions=additions, rivalry=(part.name,))
+        rivalry = [name for name in self.rivalry if name not in (part.name, *part.covers)]
+        return replace(self, additions=joined(self.additions, part), rivalry=(*rivalry, part.name))
+
+    @property
+    def settings(self) -> dict[str, dict[str, Option]]:
+        """With the label, all that `as_rival` needs to make this model again."""
+        own = {part.name: asdict(part) for part in self.additions if part.name in self.rivalry}
+        return own | ({"aside": {"rows": list(self.aside)}} if self.aside else {})
+
+    def as_rival(self, label: str, settings: Mapping[str, Mapping[str, Any]]) -> Model:
+        """The model with this label, from any model of the same table that is no rival."""
+        term, *names = label.split("+")
+        parts = [FAMILIES.get(name) or ADDITIONS[name](**settings.get(name, {})) for name in names]
+        aside = tuple(settings.get("aside", {}).get("rows", ()))
+        return reduce(Model.adding, parts, replace(self, outliers=OUTLIER_TERMS[term], aside=aside))
+
+    def findings(self, medians: Mapping[str, float]) -> dict[str, str]:
+        """What the table turned out to need, in a sentence for each such part."""
+        return {p.name: p.finding(self, medians) for p in self.parts if p.name in self.rivalry}
+
+    def is_aside(self, rows: Design) -> Array:
+        return np.isin(rows.rows, () if rows.is_new else self.aside)
+
+    @cached_property
+    def open_rows(self) -> Design:
+        """Those that are not set aside."""
+        return self.design[~self.is_aside(self.design)] if self.aside else self.design
+
+    def has(self, kind: type[Addition]) -> bool:
+        return any(isinstance(addition, kind) for addition in self.additions)
 
     def stated_priors(self) -> dict[str, str]:
         own = {p.name: p.wording or p.prior.rounded() for p in self.parameters}
@@ -72,6 +112,8 @@ class Model:
         """The posterior density given these rows, with the priors that the whole table sets."""
         rows = self.design if rows is None else rows
         data = {"margin": np.array(self._margin)} | self.predictor.data(rows) | self._slots[1]
+        if self.structure.bars_rows:
+            data["barred"] = np.where(self.is_aside(rows), _BARRED, 0)
         for part in self.parts:
             data |= part.data(self, rows)
         named = {f"data.{name}": values for name, values in data.items()}
@@ -89,6 +131,8 @@ class Model:
             self.outliers,
             "same" if same else "unequal" if errors.unequal else "each",
             not self.design.measured.all(),
+            self.outliers.gives_odds and self.has(Scatter) and self._clumped,
+            self.outliers.gives_odds and bool(self.rivalry),
             self._slots[0],
         )
 
@@ -151,6 +195,16 @@ class Model:
     def linked(self) -> bool:
         return self.predictor.link.name == self.family.link.name
 
+    @property
+    def _clumped(self) -> bool:
+        """Whether a few values of y are all but the same, as a stuck sensor's are."""
+        values, count = np.sort(self.observed.values), max(4, len(self.design) // 20)
+        typical = np.median(self.misses(self.design, self.predictor.first_fit[None]))
+        spans = values[count - 1 :] - values[: len(values) - count + 1]
+        return bool(
+            self.scales.error < 0.3 * typical and spans.min(initial=np.inf) < 0.01 * typical
+        )
+
     @cached_property
     def _margin(self) -> float:
         """So far below every value that it changes no fit that stays in the family's range."""
@@ -167,6 +221,12 @@ class Model:
                 filled.append(Slot.of(own.helper or own.key or own.name, own.prior, own.faintest))
         numbers = {name: value for _, data in filled for name, value in data.items()}
         return tuple(slot for slot, _ in filled), numbers
+
+
+def prepare(models: Iterable[Model]) -> None:
+    """Load what these models need before workers are forked, and not once in each."""
+    for model in models:
+        preload("regression", model.structure)
 
 
 def blocks(density: Density, name: str, points: Array) -> Iterator[Array]:

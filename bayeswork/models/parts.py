@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -46,6 +47,10 @@ class Part:
 
     def parameters(self, model: Model) -> list[Parameter]:
         return []
+
+    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
+        """One sentence for a table that turned out to need this part."""
+        return self.wording
 
     def data(self, model: Model, rows: Design) -> Arrays:
         """What its graph reads. `rows` may be a sample of the model's own, or new ones."""

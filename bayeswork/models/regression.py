@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from bayeswork.models.graph import Graph, Slot
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 class Structure:
     """All that shapes the graph. One compiled model serves every table and formula that share it.
 
-    A predictor that is not `linked` is the expected value itself, and not its log or logit.
+    A predictor that is not `linked` is the expected value itself, and not its log or logit. In
+    a `clumped` table, a fitted scatter could shrink onto a few rows. A model that `bars_rows`
+    can keep some from being good points.
     """
 
     form: Form
@@ -32,6 +34,8 @@ class Structure:
     outliers: OutlierTerm
     errors: Literal["same", "each", "unequal"]
     limits: bool
+    clumped: bool
+    bars_rows: bool
     slots: tuple[Slot, ...]
 
 
@@ -47,6 +51,8 @@ def declare(structure: Structure) -> pymc.Model:
         graph.per_row("location", location)
         noise = family.declare(graph, location)
         graph.per_row("pull", noise.pull)
+        if structure.bars_rows:
+            noise = replace(noise, good=noise.good + graph.column("barred"))
         log_likelihood = structure.outliers.declare(graph, noise)
         pm.Potential("log_likelihood", family.of_y(graph, log_likelihood), dims=ROW)
     return model

@@ -37,9 +37,7 @@ def compiled_function(module: str, *arguments: object) -> Function:
 
 
 def _cached(compiler: str, module: str, arguments: tuple[object, ...]) -> Any:
-    key = hashlib.sha256(_environment() + repr((module, arguments)).encode()).hexdigest()
-    folder = os.environ.get("BAYESWORK_CACHE") or platformdirs.user_cache_dir("bayeswork")
-    path = Path(folder, "models", key)
+    path = _path(module, arguments)
     with suppress(OSError):
         stored = path.read_bytes()
         digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
@@ -55,6 +53,20 @@ def _cached(compiler: str, module: str, arguments: tuple[object, ...]) -> Any:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(path, hashlib.sha256(content).digest() + content)
     return model
+
+
+def preload(module: str, *arguments: object) -> None:
+    """Load that model if it is in the cache, and otherwise the compiler that it will need."""
+    if os.path.exists(_path(module, arguments)):  # noqa: PTH110 (`Path.exists` may raise.)
+        compiled(module, *arguments)
+    else:
+        import_module("bayeswork.runtime.compiling")
+
+
+def _path(module: str, arguments: tuple[object, ...]) -> Path:
+    key = hashlib.sha256(_environment() + repr((module, arguments)).encode()).hexdigest()
+    folder = os.environ.get("BAYESWORK_CACHE") or platformdirs.user_cache_dir("bayeswork")
+    return Path(folder, "models", key)
 
 
 @cache

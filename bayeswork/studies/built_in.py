@@ -12,6 +12,7 @@ BUILT_IN = (
     "sequential",
     "drift",
     "outliers",
+    "misfits",
 )
 
 

@@ -23,16 +23,17 @@ HUBER_BEND, RANSAC_REACH = 1.345, 2.5
 
 
 def our_model(name: str) -> Function:
-    def estimate(points: Points, noise_sd: float) -> Interval:
+    def estimate(points: Points, noise_sd: float | None = None) -> Interval:
         return _default_fit(tuple(points[0]), tuple(points[1]), noise_sd)[name]
 
     return estimate
 
 
 @lru_cache(maxsize=64)
-def _default_fit(x: tuple[float], y: tuple[float], noise_sd: float) -> dict[str, Interval]:
+def _default_fit(x: tuple[float], y: tuple[float], noise_sd: float | None) -> dict[str, Interval]:
     """One default `fit`, without emcee, answers for all our models and for the headline."""
-    columns = {"x": np.array(x), "y": np.array(y), "yerr": np.full(len(x), noise_sd)}
+    columns = {"x": np.array(x), "y": np.array(y)}
+    columns |= {"yerr": np.full(len(x), noise_sd)} if noise_sd else {}
     selection = select(read_table(columns), {role: role for role in columns}, min_rows=3)
     plan = Plan(check=False)
     comparison = compare(plan, plan.models(selection), brief=True)

@@ -20,7 +20,7 @@ from bayeswork.tables.cells import (
     without_limit_signs,
 )
 from bayeswork.tables.dates import Calendar, Dates
-from bayeswork.tables.error_bars import convert_errors, fill_limit_errors
+from bayeswork.tables.error_bars import convert_errors, limits_without_errors
 from bayeswork.tables.roles import role_kind
 from bayeswork.tables.selection import Selection
 from bayeswork.tables.table import Column, Table
@@ -93,7 +93,7 @@ def check_cells(
     """As `select`, but the arrays may be read-only views of the table's."""
     parsed = {role: _parse(table, role, names) for role in names}
     signs: Arrays = {}
-    if limits and len(parsed["y"].unread):
+    if limits and "y" in parsed and len(parsed["y"].unread):
         parsed["y"], signs = _read_limits(table, names["y"])
     values = {role: column.values for role, column in parsed.items()}
     values |= {role: flags | values.get(role, False) for role, flags in signs.items()}
@@ -110,7 +110,11 @@ def check_cells(
         values[role] = np.where(np.isnat(dates.values), np.nan, 0)
         units[role] = "d"
     warnings += convert_errors(values, units, names)
-    warnings += fill_limit_errors(values, table.first_row)
+    if len(bare := limits_without_errors(values)):
+        rows = named_rows((table.first_row + bare).tolist())
+        warnings.append(
+            f"Gave the median error bar to {counted(len(bare), 'limit')} with none, in {rows}."
+        )
     labels = {role: _label(table, role, name, units.get(role)) for role, name in names.items()}
 
     blanks, outside = {}, {}
@@ -120,6 +124,7 @@ def check_cells(
         elif role not in _LIMIT_SIGNS:
             fine = _RANGES.get(role_kind(role), _FINITE)[0](column)
             suspects = np.empty(0, int) if fine.all() else np.flatnonzero(~fine)
+            suspects = np.setdiff1d(suspects, bare[np.isnan(column[bare])])
             absent = np.isnan(column[suspects])
             blanks[role] = np.setdiff1d(suspects[absent], parsed[role].unread, assume_unique=True)
             outside[role] = suspects[~absent]

@@ -1,13 +1,12 @@
 """Error bars in the units of their values, and for the limits that have none."""
 
 import numpy as np
-import pandas as pd
 
-from bayeswork.arrays import Arrays
+from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
 from bayeswork.tables.roles import role_kind
 from bayeswork.tables.units import conversion, possible_unit
-from bayeswork.wording import counted, itemised, quoted
+from bayeswork.wording import quoted
 
 
 def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str]) -> list[str]:
@@ -48,28 +47,21 @@ def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str])
     return list(dict.fromkeys(notes))
 
 
-def fill_limit_errors(values: Arrays, first_row: int) -> list[str]:
-    """Limits often come with no error bar, and to drop them would bias a fit."""
+def limits_without_errors(values: Arrays) -> Array:
+    """The indices of limits that came with no error bar, since to drop them would bias a fit.
+
+    Their errors in y become NaN, for the fit to fill in on its own scale, and those in x zero.
+    """
     flags = [values[role] for role in ("upper_limit", "lower_limit") if role in values]
     if not flags:
-        return []
+        return np.empty(0, int)
     measured = sum(column for role, column in values.items() if role_kind(role) in ("x", "y"))
     limits = np.any(flags, axis=0) & ~np.isnan(measured)
-    filled = np.zeros(len(limits), bool)
+    bare = np.zeros(len(limits), bool)
     for role in [role for role in values if role_kind(role) == "yerr"]:
         errors = values[role]
-        usable = pd.Series(np.where((errors > 0) & (errors < np.inf), errors, np.nan))
-        lacking = limits & (np.isnan(errors) | (errors == 0))
-        if lacking.any() and usable.notna().any():
-            medians = usable.groupby(values.get("group", np.zeros(len(errors)))).transform("median")
-            values[role] = np.where(lacking, medians.fillna(usable.median()), errors)
-            filled |= lacking
-    if not filled.any():
-        return []
+        lacking = limits & (np.isnan(errors) | (errors == 0)) & np.any(errors > 0)
+        values[role], bare = np.where(lacking, np.nan, errors), bare | lacking
     for role in [role for role in values if role_kind(role) in ("xerr", "rho")]:
-        values[role] = np.where(filled & np.isnan(values[role]), 0, values[role])
-    rows = first_row + np.flatnonzero(filled)
-    return [
-        f"Gave the median error bar to {counted(len(rows), 'limit')} with none, "
-        f"in {'rows' if len(rows) > 1 else 'row'} {itemised(rows, most=10)}."
-    ]
+        values[role] = np.where(bare & np.isnan(values[role]), 0, values[role])
+    return np.flatnonzero(bare)

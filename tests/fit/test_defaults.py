@@ -56,9 +56,10 @@ def test_the_giants_do_not_hide_the_main_sequence():
     assert result.parameters.loc["slope", "q05"] > 1
 
 
-def test_below_five_rows_the_headline_is_blind():
+def test_below_five_rows_the_headline_allows_for_no_outlier():
     result = bayeswork.fit(line(0, rows=4, outliers=1), check=False)
-    assert result.best == "blind" and "fewer than 5 rows" in result.warnings[0]
+    assert result.best == "blind+scatter" and "fewer than 5 rows" in result.warnings[1]
+    assert covers(result, "slope", 0.5)
 
 
 def test_points_exactly_on_a_line():

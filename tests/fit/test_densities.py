@@ -8,6 +8,7 @@ from simulated import line
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.design import Relation
 from bayeswork.formulas import parse_priors
+from bayeswork.models.additions import Batches, Correlated, Spread
 from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.tables import read_table, select
 
@@ -99,6 +100,12 @@ def test_limits_count_by_their_probability(model):
     assert log_likelihood(density) == pytest.approx(np.log(plain_likelihood(model, SCATTER, SIDE)))
 
 
+def test_a_limit_with_no_error_bar_gets_the_median_one():
+    blank = np.where(SIDE > 0, np.nan, YERR)
+    errors = model_of(TABLE | LIMITS | {"yerr": blank}, "blind").design.errors.mean
+    assert errors == pytest.approx(np.where(SIDE > 0, np.nanmedian(blank), YERR))
+
+
 def test_anchoring_the_background_leaves_its_density_alone():
     y = np.where(np.arange(8) == 0, 200, Y)
     cy, sy = np.median(y), np.abs(y - np.median(y)).mean()
@@ -185,3 +192,25 @@ def test_a_lognormal_density_is_that_of_y_itself():
     density = density_of(TABLE, "blind", named_family="lognormal", scatter=True)
     expected = stats.lognorm(np.hypot(YERR / Y, SCATTER), scale=RATE).logpdf(Y)
     assert log_likelihood(density, {"terms.free": [1.2, 0.5]}) == pytest.approx(expected)
+
+
+TIED = np.repeat([10.0, 50, 90, 20], 2)
+PLACE = (X - X.min()) / np.ptp(X)
+
+
+@pytest.mark.parametrize(
+    ("addition", "x", "correlation"),
+    [
+        (Correlated("x"), X, 0.7 * np.exp(-np.abs(X[:, None] - X) / 30) + 0.3 * np.eye(8)),
+        (Batches(), TIED, 0.7 * (TIED[:, None] == TIED) + 0.3 * np.eye(8)),
+        (Spread("x"), X, np.diag(((1 + 3 * PLACE) / 2.5) ** 2)),
+    ],
+)
+def test_rival_noise_equals_a_dense_gaussian(addition, x, correlation):
+    model = model_of(TABLE | {"x": x}, "blind").adding(addition)
+    values = {"shared_fraction": 0.7, "correlation_length": 30, "spread_ratio": 4}
+    coefficients = np.polyfit(X, CURVE, 1)[::-1]
+    values["terms.free"] = np.linalg.solve(model.predictor.to_parameters(), coefficients)
+    noise = stats.multivariate_normal(cov=np.diag(YERR**2) + SCATTER**2 * correlation)
+    expected = noise.logpdf(Y - coefficients[0] - coefficients[1] * x)
+    assert log_likelihood(model.density(), values).sum() == pytest.approx(expected)

@@ -122,6 +122,26 @@ def test_the_fundamental_plane():
     assert list(found.loc[["logsig", "logI"], "median"]) == pytest.approx([1.30, -0.85], abs=0.015)
 
 
+def test_black_hole_masses_with_limits_that_have_no_error_bars():
+    options = {"yerr": "MBH_lo,MBH_hi", "xerr": "sigma=e_sigma", "upper_limit": "ul"}
+    formula = "log10(MBH) ~ log10(sigma/200)"
+    result = bayeswork.fit(
+        CASES / "jobs/msigma.csv", formula=formula, scatter=True, **options, **QUICK
+    )
+    slope = result.parameters.loc["log10(sigma/200)", ["q05", "median", "q95"]]
+    assert result.trusted and list(slope) == pytest.approx([4.95, 5.66, 6.42], abs=0.12)
+    assert result.parameters.loc["scatter", "median"] == pytest.approx(0.35, abs=0.03)
+
+
+def test_cells_with_a_sign_are_limits():
+    frame = table().astype({"y": str})
+    frame.loc[0, "y"] = "<100"
+    result = bayeswork.fit(frame, formula="y ~ a + b", **QUICK)
+    assert (
+        result.points["upper_limit"].sum() == 1 and abs(result.parameters["median"]["a"] - 2) < 0.3
+    )
+
+
 def test_a_decay_of_counts():
     result = bayeswork.fit(CASES / "jobs/decay.csv", curve="A*exp(-x/tau)+bg", family="poisson")
     assert result.trusted and result.outliers == []

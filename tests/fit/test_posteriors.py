@@ -68,9 +68,9 @@ def test_a_mixture_equals_quadrature():
 def test_two_modes_are_weighed_by_their_mass():
     result = bayeswork.fit(crossing_lines(0), model="global")
     slope = result.draws["global"]["posterior"]["slope"].to_numpy()
-    assert result.trusted
+    assert result.record.headline.trusted
     assert (slope > 0).mean() == pytest.approx(0.5, abs=4 * 0.5 / np.sqrt(1000))  # By symmetry.
-    assert any("separate solutions" in warning for warning in result.warnings)
+    assert not result.trusted and "two populations" in result.record.doubts[0]
 
 
 def test_per_point_weights_follow_their_outlier_probability():

@@ -16,6 +16,7 @@ SMALL = {
     "bias-variance": {"set": {"test_n": 100}},
     "drift": {"replicates": 100, "set": {"forgetting": [0.7, 0.93, 0.99]}},
     "outliers": {"replicates": 2, "set": {"share": [0, 0.25]}},
+    "misfits": {"replicates": 2, "set": {"kind": ["clean", "fan"]}},
 }
 FIGURES = {
     "heterogeneous-mean": ["variance", "size"],
@@ -25,6 +26,7 @@ FIGURES = {
     "sequential": ["running", "cloud", "histograms"],
     "drift": ["tracks", "factor"],
     "outliers": ["mse", "coverage", "median", "examples"],
+    "misfits": ["coverage", "mse"],
 }
 
 
@@ -45,7 +47,7 @@ def test_every_study_has_its_findings_and_figures(name):
     assert list(result.figures()) == FIGURES[name]
 
 
-@pytest.mark.parametrize("name", BUILT_IN[:-1])
+@pytest.mark.parametrize("name", BUILT_IN[:-2])
 def test_simulation_agrees_with_theory(name):
     rows = run(name).rows.query("theory > 0")
     assert len(rows) >= 6

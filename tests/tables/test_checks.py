@@ -76,12 +76,10 @@ def test_limits_are_booleans_as_people_type_them():
         pick({"upper_limit": [True], "lower_limit": [True]})
 
 
-def test_a_limit_with_no_error_bar_gets_the_median_of_its_group():
-    columns = {"yerr": [1, 3, None, 10, 0, None], "upper_limit": [0, 0, 1, 0, 1, 0]}
-    selection = pick(columns)
-    assert selection.values["yerr"].tolist() == [1, 3, 3, 10, 3]
-    assert "2 limits with none, in rows 3, 5" in selection.warnings[0]
-    assert pick(columns | {"group": list("aaabbb")}).values["yerr"].tolist() == [1, 3, 2, 10, 10]
+def test_a_limit_with_no_error_bar_is_kept():
+    selection = pick({"yerr": [1, 3, None, 10, 0, None], "upper_limit": [0, 0, 1, 0, 1, 0]})
+    np.testing.assert_equal(selection.values["yerr"], [1, 3, np.nan, 10, np.nan])
+    assert "2 limits with none, in rows 3 and 5" in selection.warnings[0]
 
 
 def test_groups_are_labels_as_typed(read):
@@ -133,10 +131,10 @@ def test_tagged_roles_are_checked_by_their_kind_and_may_share_a_column(read):
         select(table, {"y": "y", "x:y": "y"}, min_rows=1)
 
 
-def test_a_limit_gets_the_median_of_each_side():
+def test_a_limit_may_lack_every_kind_of_error():
     columns = {"yerr:low": [1, 3, None], "yerr:high": [4, 6, None], "xerr:a": [1, 1, None]}
     values = pick(columns | {"upper_limit": [0, 0, 1]}).values
-    assert [values[role][2] for role in columns] == [2, 5, 0]
+    np.testing.assert_equal([values[role][2] for role in columns], [np.nan, np.nan, 0])
 
 
 def test_a_table_says_what_a_column_holds():
@@ -156,7 +154,7 @@ def test_signs_in_y_are_limits_when_asked_for(read):
     roles = choose_xy(table, None, None, None)
     selection = select(table, roles | {"upper_limit": "flag"}, min_rows=1, limits=True)
     assert selection.values["y"].tolist() == [0.5, 2, 10, 4]
-    assert selection.values["yerr"].tolist() == [2, 1, 2, 3]
+    np.testing.assert_equal(selection.values["yerr"], [np.nan, 1, 2, 3])
     assert selection.values["upper_limit"].tolist() == [True, True, False, False]
     assert selection.values["lower_limit"].tolist() == [False, False, True, False]
     assert selection.warnings[0] == "Read the cells of 'y' with < as upper limits, in row 1."

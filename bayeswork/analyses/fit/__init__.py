@@ -44,6 +44,8 @@ def fit(
     trials: Column | None = None,
     model: str | Sequence[str] | None = None,
     scatter: bool = False,
+    spread: bool = False,
+    correlated: bool = False,
     xerr: Column | Sequence[str] | Mapping[str, Column] | None = None,
     rho: Column | None = None,
     upper_limit: Column | None = None,
@@ -89,6 +91,8 @@ def fit(
         named_family=family,
         named_models=model_names(model),
         scatter=flag("scatter", scatter),
+        spread=flag("spread", spread),
+        correlated=flag("correlated", correlated),
         priors=parse_priors(prior),
         invert=measured_values(invert),
         derive=parse_derived(derive),
@@ -96,10 +100,6 @@ def fit(
         check=bool(check),
         seed=int(seed),
     )
-    if plan.scatter and not plan.family.has_width:
-        raise InputError(
-            "--scatter is for measurements. For counts, use --family negative-binomial."
-        )
     cells = read_table(table)
     varied, pooled = by_parameter(cells, "--vary", vary), by_parameter(cells, "--pool", pool)
     relation = Relation.of(
@@ -113,7 +113,9 @@ def fit(
     )
     columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by)
     roles = columns.roles(cells, relation, plan.family)
-    selection = select(cells, roles, min_rows=3, lenient=by is not None)
+    selection = select(
+        cells, roles, min_rows=3, lenient=by is not None, limits=plan.family.has_width
+    )
     notes = [*relation.notes(), *unused_errors(cells, roles, plan.family)]
     selection = replace(selection, warnings=[*selection.warnings, *notes])
     if by is None and len(selection) > MOST_ROWS:
@@ -128,6 +130,8 @@ def fit(
         **as_options(roles, is_formula=formula is not None),
         "model": None if plan.named_models is None else list(plan.named_models),
         "scatter": plan.scatter,
+        "spread": plan.spread,
+        "correlated": plan.correlated,
         "degree": None if degree is None else int(degree),
         "curve": curve,
         "vary": varied,

@@ -115,10 +115,11 @@ def _fit_group(plan: Plan, item: tuple[str, Selection]) -> bytes:
 def _outcome(plan: Plan, label: str, group: Selection) -> Outcome:
     models = plan.models(group)
     comparison, classical = answered(plan, models, key=label, brief=True), classical_fit(models[0])
+    found, notes = findings(plan, comparison, classical.record, np.asarray)
     record = GroupRecord(
-        **fields_of(findings(plan, comparison, classical.record, np.asarray)),
+        **fields_of(found),
         rows=group.rows.tolist(),
-        warnings=[*classical.notes, *comparison.warnings],
+        warnings=[*classical.notes, *notes],
     )
     fit, band = comparison.headline, {}
     if plan.relation.has_only_x:

@@ -1,28 +1,38 @@
-"""Fit the models to one table, and pick the one that speaks for the run."""
+"""Fit the models to one table, criticise the headline, and let rival explanations compete."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
+from bayeswork.analyses.fit import ranking
 from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.plan import Plan
-from bayeswork.models.additions import Scatter
+from bayeswork.analyses.fit.rivals import Rival, candidates, weigh, with_and_without_outliers
+from bayeswork.criticism import Departure, Residuals, departures
+from bayeswork.models.additions import Bend, Scatter
+from bayeswork.models.families import Family
 from bayeswork.models.model import Model
+from bayeswork.models.outliers import BLIND
 
-IRRELEVANT = 5.0  # Models this far below the best log evidence do not touch the verdict.
-COMPARABLE = 2.0
-_BONUS = {"blind+scatter": 1.0}
-_IMPLAUSIBLE_MISFIT = 1e-3
+SUSPECT = 0.1  # A departure with a smaller p has its remedies weighed.
+_SUSPECT_IF_NAMED = 0.005  # A rival must then win decisively to matter, which a weak one cannot.
+_BLATANT = 1e-4  # A departure with no remedy fails its check below this p.
+_MOST_ROUNDS = 4
+_IN_CONTENTION = -1.0  # A rough evidence tends to fall short.
+_DECISIVE = 5.0
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """`departures` were screened on the headline, and the `failed` ones refute it."""
+
     fits: dict[str, Fit]
     best: str
     relevant: list[str]
-    warnings: list[str]
+    residuals: Residuals
+    departures: list[Departure]
+    failed: list[Departure]
     sampling: Sampling
+    too_few: bool
 
     @property
     def headline(self) -> Fit:
@@ -34,88 +44,117 @@ def compare(
 ) -> Comparison:
     sampling = Sampling(plan.seed, plan.check, key, brief)
     fits = sampling.fit(models, nuts=len(models) == 1)
-    least_rows = max(3, len(models[0].predictor.names) + 1) + 2
-    too_few = len(models[0].design) < least_rows and "blind" in fits
-    may_widen = plan.family.has_width and Scatter() not in models[0].additions
-    if (
-        plan.named_models is None
-        and may_widen
-        and not too_few
-        and _bars_in_doubt(fits[_best(fits)])
-    ):
-        labels = dict.fromkeys(["blind", _best(fits)])
-        fits |= sampling.fit([fits[label].model.adding(Scatter()) for label in labels])
-    if len(fits) > 1:  # The slow sampler is kept for the models that matter to the answer.
-        matter = [fits[label] for label in _relevant(fits, too_few)]
-        fits |= sampling.fit([f.model for f in matter if not f.posterior.record.trusted], nuts=True)
-    best = "blind" if too_few else _best(fits)
-    if too_few:
-        note = (
-            f"With fewer than {least_rows} rows an outlier cannot be told from a good "
-            "point, so the headline is the blind fit."
+    too_few = len(models[0].design) < rows_for_outliers(models[0]) and "blind" in fits
+    contest = _Contest(plan, sampling, fits, eligible={"blind"} if too_few else set(fits))
+    return contest.run(too_few)
+
+
+def rows_for_outliers(model: Model) -> int:
+    """With fewer rows, an outlier cannot be told from a good point."""
+    return max(3, len(model.predictor.names) + 1) + 2
+
+
+@dataclass
+class _Contest:
+    """Only the `eligible` fits may lead. `tried` holds the labels of all that were weighed."""
+
+    plan: Plan
+    sampling: Sampling
+    fits: dict[str, Fit]
+    eligible: set[str]
+    tried: set[str] = field(default_factory=set)
+    adopted: dict[str, Departure] = field(default_factory=dict)
+
+    def run(self, too_few: bool) -> Comparison:
+        lead, failed = self._lead(too_few), list[Departure]()
+        for _ in range(_MOST_ROUNDS):
+            residuals = self._residuals(lead)
+            found = departures(residuals)
+            # A bend settles the verdict, and few rows can show nothing finer than a scatter.
+            is_coarse = too_few or lead.model.has(Bend)
+            coarse = ("scatter",) if too_few else ("scatter", "outliers")
+            failed = self._answer(lead, [d for d in found if d.name in coarse or not is_coarse])
+            earlier, lead = lead, self._lead(too_few)
+            if lead is earlier:
+                break
+        else:
+            found, failed = departures(residuals := self._residuals(lead)), []
+        failed += [d for d in found if d.shows(_BLATANT) and not d.remedies]
+        if any(departure.certain for departure in failed) and self.plan.named_models is None:
+            lead = self._without_outliers(lead)
+        # A bend is the better description, but it is not the relation that was asked for.
+        if "bend" in lead.model.rivalry:
+            failed.insert(0, self.adopted["bend"])
+            lead = self._bent_everywhere(lead)
+        if lead.model is not residuals.model:
+            residuals = self._residuals(lead)
+        label = lead.model.label
+        relevant = [label] if too_few else ranking.relevant(self.fits, lead)
+        return Comparison(
+            self.fits, label, relevant, residuals, found, failed, self.sampling, too_few
         )
-        warnings = [note] if len(fits) > 1 else []
-    else:
-        warnings = _warnings(fits, best)
-    return Comparison(fits, best, _relevant(fits, too_few), warnings, sampling)
 
+    def _lead(self, too_few: bool) -> Fit:
+        """The slow sampler is kept for the models that matter to the answer."""
+        lead = ranking.leader(fit for m, fit in self.fits.items() if m in self.eligible)
+        labels = [lead.model.label] if too_few else ranking.relevant(self.fits, lead)
+        doubtful = [self.fits[m].model for m in labels if self.fits[m].could_do_better]
+        if not doubtful:
+            return lead
+        self.fits |= self.sampling.fit(doubtful, nuts=True)
+        return self._lead(too_few)
 
-def _relevant(fits: Mapping[str, Fit], too_few: bool) -> list[str]:
-    if too_few:
-        return ["blind"]
-    least = max(fit.log_evidence for fit in fits.values()) - IRRELEVANT
-    return [m for m, fit in fits.items() if fit.log_evidence >= least or m == _best(fits)]
+    def _residuals(self, fit: Fit) -> Residuals:
+        points, rng = fit.posterior.some_points(20), self.sampling.rng("residuals")
+        return Residuals.of(fit.model, points, fit.location, fit.pull, fit.flagged, rng)
 
+    def _answer(self, lead: Fit, found: Sequence[Departure]) -> list[Departure]:
+        """Fit the rivals that may lead. Gives the departures that refute what the user named."""
+        self.tried |= self.fits.keys()
+        suspects = [d for d in found if d.remedies and d.shows(self._level(d))]
+        if certain := [departure for departure in suspects if departure.certain]:
+            if not self._may_mend(certain[0]):
+                return certain
+            self.eligible.clear()  # Bars that follow y give their models an unearned evidence.
+            self._admit(list(candidates(lead.model, certain[0])))
+            return []
+        rivals = weigh(lead, suspects, self.tried, self.sampling)
+        self.tried |= {rival.model.label for rival in rivals}
+        self._admit_contenders([r for r in rivals if self._may_mend(r.departure)])
+        refuting = [r for r in rivals if r.gain > _DECISIVE and not self._may_mend(r.departure)]
+        return [max(refuting, key=lambda rival: rival.gain).departure] if refuting else []
 
-def _warnings(fits: Mapping[str, Fit], best: str) -> list[str]:
-    warnings = []
-    if best.endswith("+scatter"):
-        warnings.append(
-            "The points scatter more than their error bars allow: the bars are too small, or "
-            "the relation is not of this shape. The headline fit adds a scatter to them."
-        )
-    least = fits[best].log_evidence - COMPARABLE
-    rivals = [f for f in fits.values() if f.model.outliers.may_lead and f.log_evidence > least]
-    warnings += filter(None, (_disagreement(fits[best], rival) for rival in rivals))
-    return warnings + (fits[best].curve_findings.notes() or _split_posterior(fits[best]))
+    def _level(self, departure: Departure) -> float:
+        return SUSPECT if self._may_mend(departure) else _SUSPECT_IF_NAMED
 
+    def _may_mend(self, departure: Departure) -> bool:
+        """What the user named stays."""
+        changes_family = any(isinstance(remedy, Family) for remedy in departure.remedies)
+        return self.plan.named_models is None and not (changes_family and self.plan.named_family)
 
-def _best(fits: Mapping[str, Fit]) -> str:
-    contenders = [label for label, fit in fits.items() if fit.model.outliers.may_lead] or list(fits)
-    return max(contenders, key=lambda label: fits[label].log_evidence + _BONUS.get(label, 0))
+    def _admit_contenders(self, rivals: Sequence[Rival]) -> None:
+        least = max([_IN_CONTENTION, *(rival.gain - _DECISIVE for rival in rivals)])
+        contenders = [rival for rival in rivals if rival.gain > least]
+        self.adopted |= {rival.departure.name: rival.departure for rival in contenders}
+        self._admit([rival.model for rival in contenders])
 
+    def _admit(self, models: Sequence[Model]) -> None:
+        new = {model.label: model for model in models if model.label not in self.fits}
+        self.fits |= self.sampling.fit(list(new.values()))
+        self.eligible |= {model.label for model in models}
 
-def _bars_in_doubt(fit: Fit) -> bool:
-    """Error bars that are too small show as flagged points, or as too large a chi-square."""
-    from scipy.special import chdtrc
+    def _bent_everywhere(self, lead: Fit) -> Fit:
+        """Rows that looked like outliers beside the wrong relation may lie on the bend."""
+        if not lead.model.aside:
+            return lead
+        model = replace(lead.model, aside=())
+        self.fits |= (fits := self.sampling.fit(with_and_without_outliers(model)))
+        return ranking.leader(fits.values())
 
-    pulls = fit.pull[fit.model.design.measured]
-    return bool(fit.flagged.any() or chdtrc(len(pulls), pulls @ pulls) < _IMPLAUSIBLE_MISFIT)
-
-
-def _disagreement(best: Fit, rival: Fit) -> str | None:
-    ours, theirs = best.posterior.record.parameters, rival.posterior.record.parameters
-    topics = [
-        name
-        for name in best.model.predictor.names
-        if not ours[name].q05 <= theirs[name].median <= ours[name].q95
-    ]
-    if np.any((best.flagged != rival.flagged) & (np.abs(best.p_outlier - rival.p_outlier) > 0.25)):
-        topics.append("which points are outliers")
-    if not topics:
-        return None
-    label = rival.model.label
-    return f"The {label} model has comparable evidence, and disagrees on {' and '.join(topics)}."
-
-
-def _split_posterior(fit: Fit) -> list[str]:
-    """A median hides a second solution, which shows as an empty stretch between the draws."""
-    for name in reversed(fit.model.predictor.names):
-        draws = fit.posterior.draws[name].ravel()
-        steps = np.quantile(draws, np.linspace(0.02, 0.98, 97))
-        gap = np.diff(steps).argmax()
-        if steps[gap + 1] - steps[gap] > 0.3 * (steps[-1] - steps[0]):
-            below = draws < steps[gap : gap + 2].mean()
-            sides = [f"{np.median(draws[s]):.4g} ({s.mean():.0%})" for s in (below, ~below)]
-            return [f"The data allow separate solutions: {name} is near {' or near '.join(sides)}."]
-    return []
+    def _without_outliers(self, lead: Fit) -> Fit:
+        """When the model is wrong, good rows must not take the blame."""
+        model = replace(lead.model, outliers=BLIND, aside=())
+        if model.family.has_width and not model.has(Scatter):
+            model = model.adding(Scatter())
+        self._admit([model])
+        return self.fits[model.label]

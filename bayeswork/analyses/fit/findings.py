@@ -15,6 +15,7 @@ from bayeswork.analyses.fit.records import (
     ModelRecord,
     sampling_doubts,
 )
+from bayeswork.analyses.fit.verdict import checks_and_notes
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
 from bayeswork.records import fields_of
@@ -26,8 +27,8 @@ _LISTED = ("p_outlier", "odds", "mean_odds", "weight")
 
 def findings(
     plan: Plan, comparison: Comparison, baseline: Baseline, per_row: Callable[[Array], Array]
-) -> Findings:
-    """`per_row` gives an array over the fitted rows an entry for each dropped row too."""
+) -> tuple[Findings, list[str]]:
+    """With the run's notes. `per_row` spreads an array over the dropped rows too."""
     models, priors = {}, dict[str, str]()
     for label, fit in comparison.fits.items():
         rows, textbook = fit.model.design.rows, fit.odds.get("mean_odds", 0 * fit.pull)
@@ -36,6 +37,7 @@ def findings(
         }
         models[label] = ModelRecord(
             **fields_of(fit.posterior.record) | lists,
+            settings=fit.model.settings,
             outliers=rows[fit.flagged].tolist(),
             textbook_outliers=rows[textbook > TEXTBOOK_ODDS].tolist(),
             predictions=at_places(
@@ -45,8 +47,10 @@ def findings(
     for name, versions in _priors_by_model(comparison).items():
         (usual, _), *others = versions.items()
         priors[name] = "; ".join([usual, *(f"{prior} in {', '.join(m)}" for prior, m in others)])
-    doubts = sampling_doubts(models, comparison.relevant)
-    return Findings(
+    checks, notes = checks_and_notes(comparison, plan.predict)
+    doubts = [check.text for check in checks if not check.passed]
+    doubts += sampling_doubts(models, comparison.relevant)
+    found = Findings(
         best=comparison.best,
         trusted=not doubts,
         doubts=doubts,
@@ -59,7 +63,9 @@ def findings(
         baseline=baseline,
         limits=comparison.headline.curve_findings.limits,
         aliases=comparison.headline.curve_findings.aliases,
+        checks=checks,
     )
+    return found, notes
 
 
 def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ()) -> CurveRecord:

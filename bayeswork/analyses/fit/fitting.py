@@ -11,10 +11,10 @@ from bayeswork.analyses.fit import curves
 from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.odds import outlier_odds
 from bayeswork.analyses.fit.pooled import with_effects
-from bayeswork.analyses.fit.problem import best_posed, problem
+from bayeswork.analyses.fit.problem import problem
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference import Posterior, infer
-from bayeswork.models.model import Model, blocks, per_row
+from bayeswork.models.model import Model, blocks, per_row, prepare
 from bayeswork.parallel import run_tasks
 
 _MOST_ROW_DRAWS = 2_000_000
@@ -29,6 +29,7 @@ class Fit:
     location: Array
     pull: Array
     odds: Arrays
+    could_do_better: bool  # It is not trusted, and the slower sampler has not had its turn.
 
     @property
     def sampled(self) -> Sampled:
@@ -73,12 +74,13 @@ class Sampling:
 
     def fit(self, models: Sequence[Model], *, nuts: bool = False) -> dict[str, Fit]:
         """On every core. The later models are the slower ones, so they start first."""
+        prepare(models)
         task, order = partial(self._fit, models, nuts), range(len(models))[::-1]
         fits = list(run_tasks(task, order, label="Fitting"))[::-1]
         return {fit.model.label: fit for fit in fits}
 
     def _fit(self, models: Sequence[Model], nuts: bool, index: int) -> Fit:
-        model = best_posed(models[index])
+        model = models[index]
         task, rows = problem(model), len(model.design)
         seed = self.entropy(model.label)
         pooled = bool(model.design.groupings)  # Without NUTS, its evidence could be far too low.
@@ -108,4 +110,6 @@ class Sampling:
             log_odds = log_odds.reshape(*posterior.points.shape[:2], -1)
             drawn = model.outliers.row_draws(log_odds, self.rng("rows"))
             posterior = replace(posterior, draws=posterior.draws | drawn)
-        return Fit(model, posterior, location, pull, odds)
+        return Fit(
+            model, posterior, location, pull, odds, not (nuts or pooled or posterior.record.trusted)
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -11,7 +12,16 @@ from bayeswork.design import Design, Relation
 from bayeswork.errors import InputError, check_choice
 from bayeswork.formulas import Prior
 from bayeswork.formulas.derived import Derived
-from bayeswork.models.additions import Addition, MeasuredX, Pooling, Scatter
+from bayeswork.models.additions import (
+    Addition,
+    Correlated,
+    MeasuredX,
+    Pooling,
+    Scatter,
+    Spread,
+    axes,
+)
+from bayeswork.models.additions.addition import joined
 from bayeswork.models.families import FAMILIES, Family
 from bayeswork.models.model import Model
 from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
@@ -33,6 +43,8 @@ class Plan:
     named_family: str | None = None
     named_models: tuple[str, ...] | None = None
     scatter: bool = False
+    spread: bool = False
+    correlated: bool = False
     priors: Mapping[str, Prior] = field(default_factory=dict)
     predict: tuple[float, ...] = ()
     invert: tuple[float, ...] = ()
@@ -45,6 +57,12 @@ class Plan:
 
     def __post_init__(self) -> None:
         check_choice("family", self.named_family or "normal", FAMILIES)
+        for option in ("scatter", "spread", "correlated"):
+            if getattr(self, option) and not self.family.has_width:
+                raise InputError(
+                    f"--{option} is for measurements. For counts that vary too much, use "
+                    "--family negative-binomial."
+                )
         for name in [] if self.named_models is None else self.named_models or [""]:
             check_choice("model", name, OUTLIER_TERMS)
             if not self._suits(OUTLIER_TERMS[name]):
@@ -75,20 +93,35 @@ class Plan:
         self.family.check(design)
         predictor = self._predictor(design)
         _check_enough(design, len(predictor.names))
-        additions: list[Addition] = [MeasuredX.of(design, predictor)] if design.x_errors else []
-        if self.family.has_width and (self.scatter or not design.has_error_bars):
-            additions.append(Scatter())
-        if design.groupings:
-            alone = Scatter() in additions or self.family.hides_row_effects(design)
-            additions.insert(0, Pooling.of(design, self.priors, has_own_scatter=alone))
+        additions = self._additions(design, predictor)
         models = [
-            Model(design, predictor, self.family, term, tuple(additions), self.priors)
+            Model(design, predictor, self.family, term, additions, self.priors)
             for term in self.outlier_terms
         ]
         _check_names(models)
         _check_priors(models)
         self._check_predictions(models[0])
         return worth_fitting(*models) if design.groupings and not self.named_models else models
+
+    def _additions(self, design: Design, predictor: Predictor) -> tuple[Addition, ...]:
+        asked: list[Addition] = [MeasuredX.of(design, predictor)] if design.x_errors else []
+        if self.family.has_width and (self.scatter or not design.has_error_bars):
+            asked.append(Scatter())
+        if design.groupings:
+            if self.spread or self.correlated:
+                raise InputError("--spread and --correlated cannot be combined with pooled terms.")
+            alone = Scatter() in asked or self.family.hides_row_effects(design)
+            asked.insert(0, Pooling.of(design, self.priors, has_own_scatter=alone))
+        along = axes.along_which(design)
+        if self.spread:
+            asked.append(
+                Spread(along[0] if len(along) == 1 and not self.relation.curve else axes.FIT)
+            )
+        if self.correlated:
+            if not along or np.ptp(design.variables.numbers.get(along[0], design.rows)) == 0:
+                raise InputError("--correlated needs a numeric predictor, along which it runs.")
+            asked.append(Correlated(along[0]))
+        return reduce(joined, asked, ())
 
     def _suits(self, term: OutlierTerm) -> bool:
         return self.family.has_width or not term.needs_width

@@ -1,26 +1,14 @@
 """A regression as a problem for the samplers."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bayeswork.analyses.fit.pooled import pooled_problem
 from bayeswork.arrays import Array
-from bayeswork.inference import Problem, gaussianity
+from bayeswork.inference import Problem
 from bayeswork.models.model import Model
 
 _SKETCH_ROWS = 1000
 _WILDEST_ROWS = 10
-_GAUSSIAN_ENOUGH = 0.2
-
-
-def best_posed(model: Model) -> Model:
-    """The model on the scales where its posterior is most nearly Gaussian."""
-    variants = model.predictor.variants()
-    if not variants or (shape := gaussianity(problem(model))) > _GAUSSIAN_ENOUGH:
-        return model
-    others = [replace(model, predictor=variant) for variant in variants]
-    return next((other for other in others if gaussianity(problem(other)) > 2 * shape), model)
 
 
 def problem(model: Model) -> Problem:
@@ -30,8 +18,8 @@ def problem(model: Model) -> Problem:
     design, density = model.design, model.density()
     few, sketch, size = design, None, max(_SKETCH_ROWS, 10 * len(model.predictor.names))
     if len(design) > 3 * size:
-        rows = np.random.default_rng(0).permutation(len(design))[:size]
-        few = design[np.union1d(rows, model.first_pulls.argsort()[-_WILDEST_ROWS:])]
+        some = np.random.default_rng(0).permutation(len(design))[:size]
+        few = design[np.union1d(some, model.first_pulls.argsort()[-_WILDEST_ROWS:])]
         sketch = model.density(few)
 
     def starts(rng: np.random.Generator, count: int) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from bayeswork.design.relation import Kind
 from bayeswork.inference.records import Estimate, PosteriorRecord, Summary
-from bayeswork.records import Input, Number, Numbers, Record, RunRecord
+from bayeswork.records import Input, Number, Numbers, Option, Record, RunRecord
 from bayeswork.wording import listed
 
 USUAL_LEVEL = 0.9
@@ -56,8 +56,12 @@ class Inversion(Record):
 
 
 class ModelRecord(PosteriorRecord):
-    """The lists by row are None for a model that gives no odds."""
+    """The lists by row are None for a model that gives no odds.
 
+    `settings` are those of a rival's additions, such as the axis along which its noise is shared.
+    """
+
+    settings: dict[str, dict[str, Option]] = field(default_factory=dict)
     p_outlier: Numbers | None = None
     odds: Numbers | None = None
     mean_odds: Numbers | None = None
@@ -80,6 +84,18 @@ class Alias(Record):
 
     value: float
     weight: float
+
+
+class Check(Record):
+    """One thing that was checked of the headline against the table.
+
+    If it failed, `retry` holds the options to change, or another `command` to run.
+    """
+
+    name: str
+    passed: bool
+    text: str
+    retry: dict[str, Option] = field(default_factory=dict)
 
 
 class Classical(Record):
@@ -132,10 +148,15 @@ class Findings(Record):
     baseline: Baseline | None = None
     limits: dict[str, Limit] = field(default_factory=dict)
     aliases: dict[str, list[Alias]] = field(default_factory=dict)
+    checks: list[Check] = field(default_factory=list)
 
     @property
     def headline(self) -> ModelRecord:
         return self.models[self.best]
+
+    @property
+    def failed(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
 
 
 class FitRun(RunRecord):

@@ -17,6 +17,7 @@ MOST_PREDICTORS = 9
 MOST_CURVES = 6  # A factor with no more levels gets a curve for each.
 MOST_LEVELS = 30
 _MOST_POINTS = 2000
+_SIMULATIONS, _MOST_SIMULATED = 3, 500
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,14 @@ def classical_curve(model: Model, cuts: Sequence[Slice], coordinates: Array) -> 
 def partial_residuals(fit: Fit) -> pd.DataFrame:
     """Some rows' y against each predictor, moved to where the others are held."""
     return pd.concat(_moved(fit), ignore_index=True)
+
+
+def simulated(fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
+    """A few tables that the fit's good points might have made, at some of the real rows."""
+    design, points = fit.model.design, fit.posterior.some_points(_SIMULATIONS)[:_SIMULATIONS]
+    rows = design[np.sort(rng.permutation(len(design))[:_MOST_SIMULATED])]
+    tables = fit.model.simulate(rows, points, rng) / rows.trials
+    return pd.DataFrame({"row": rows.rows} | {f"y{k}": y for k, y in enumerate(tables, 1)})
 
 
 def _moved(fit: Fit) -> Iterator[pd.DataFrame]:

@@ -25,17 +25,18 @@ def fit_table(
 ) -> FitResult:
     models = plan.models(selection)
     comparison, classical = answered(plan, models, key=key), classical_fit(models[0])
+    found, notes = findings(plan, comparison, classical.record, selection.per_row)
     record = FitRecord(
         options=options,
         warnings=[
             *selection.warnings,
             *models[0].design.notes,
             *classical.notes,
-            *comparison.warnings,
+            *notes,
         ],
         input=selection.record(),
         curve=curve_record(plan, models[0].predictor.names, models[0].predictor.anchor),
-        **fields_of(findings(plan, comparison, classical.record, selection.per_row)),
+        **fields_of(found),
     )
     columns = data_columns(selection) | headline_columns(comparison.headline)
     for label, fit in comparison.fits.items():
@@ -43,6 +44,7 @@ def fit_table(
     tables = {
         "points": selection.row_table(columns),
         "curves": _curves(plan, comparison, models[0], classical),
+        "simulated": slices.simulated(comparison.headline, comparison.sampling.rng("simulated")),
     }
     if not plan.relation.has_only_x:
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)

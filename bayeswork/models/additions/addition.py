@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -18,10 +19,16 @@ if TYPE_CHECKING:
     from bayeswork.models.model import Model
 
 
+def setting() -> Any:
+    """A field that shapes the addition's data and not its graph, so it needs no new compiling."""
+    return field(repr=False, compare=False)
+
+
 @dataclass(frozen=True)
 class Addition(Part):
-    stage: ClassVar[int] = 1  # Additions act in this order.
+    stage: ClassVar[int] = 2  # Additions act in this order.
     covers: ClassVar[tuple[str, ...]] = ()  # The additions that it makes needless.
+    needs: ClassVar[tuple[Addition, ...]] = ()
     adds_scatter: ClassVar[bool] = False
 
     def shift(self, graph: Graph, location: Tensor) -> Tensor:
@@ -37,3 +44,10 @@ class Addition(Part):
     ) -> Array | float:
         """Simulated noise that rows share, which is not in their own widths."""
         return 0.0
+
+
+def joined(additions: Sequence[Addition], new: Addition) -> tuple[Addition, ...]:
+    """With the new one and what it needs, and without what it covers, in the order of acting."""
+    kept = [own for own in additions if own.name not in (new.name, *new.covers)]
+    kept += [need for need in new.needs if not any(isinstance(own, type(need)) for own in kept)]
+    return tuple(sorted([*kept, new], key=lambda each: each.stage))

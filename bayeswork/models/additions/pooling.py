@@ -114,7 +114,7 @@ class Pooling(Addition):
 
     def shift(self, graph: Graph, location: Tensor) -> Tensor:
         for index, size in enumerate(self.sizes):
-            levels, earlier = graph.data(key(index, "level"), 1, dtype="int64"), list[Tensor]()
+            levels, earlier = graph.indices(key(index, "level")), list[Tensor]()
             for term, (*shared, own) in enumerate(_declare_root(graph, index, size)):
                 mean = sum(map(pt.mul, shared, earlier))
                 precision = graph.column(key(index, "precision", term))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,16 @@ class Scatter(Addition):
         variance = graph.parameter("scatter" if graph.has("scatter") else "scatter.added") ** 2
         if not graph.has("scatter"):
             pm.Deterministic("scatter", (variance + graph.number("error.typical") ** 2) ** 0.5)
-        return moments.widened(variance, variance)
+        return moments.scattered(variance, variance)
+
+    def scatter_at(self, model: Model, rows: Design, draws: Arrays) -> Array:
+        return draws["scatter"]
+
+    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
+        return (
+            "The points scatter more than their error bars allow, so the bars are too small or "
+            "the points truly differ. The fit adds a scatter to them."
+        )
 
 
 def _includes_rounding(model: Model) -> bool:

@@ -1,6 +1,10 @@
 """Noise that multiplies y: Gaussian in its log."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +15,9 @@ from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOG
 from bayeswork.models.symbolic import Tensor, pt
 
+if TYPE_CHECKING:
+    from bayeswork.models.model import Model
+
 
 @dataclass(frozen=True)
 class LogNormal(Normal):
@@ -20,6 +27,12 @@ class LogNormal(Normal):
         "the scatter, and the background's level are in that log."
     )
     link = LOG
+
+    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
+        return (
+            "The noise multiplies y and is skewed, so the fit takes it as log-normal. The curve is "
+            "the median of y, and the scatter is that of its natural log."
+        )
 
     def check(self, design: Design) -> None:
         design.refuse_rows(design.y <= 0, "but a lognormal y must be above zero.")

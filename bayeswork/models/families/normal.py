@@ -27,18 +27,25 @@ LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good
 class Moments(NamedTuple):
     """A good point's mean and variance, which each addition to the model changes in turn.
 
-    `typical` is the variance of a typical row. `own` is the part that no other row shares.
+    `typical` is the variance of a typical row. `own` is the part that no other row shares, and
+    `fitted` the part that is a fitted scatter.
     """
 
     mean: Tensor
     variance: Tensor
     typical: Tensor
     own: Tensor
+    fitted: Tensor = 0
 
     def widened(self, variance: Tensor, typical: Tensor) -> Moments:
-        return Moments(
-            self.mean, self.variance + variance, self.typical + typical, self.own + variance
+        return self._replace(
+            variance=self.variance + variance,
+            typical=self.typical + typical,
+            own=self.own + variance,
         )
+
+    def scattered(self, variance: Tensor, typical: Tensor) -> Moments:
+        return self.widened(variance, typical)._replace(fitted=variance)
 
 
 @dataclass(frozen=True)

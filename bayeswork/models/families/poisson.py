@@ -1,6 +1,10 @@
 """Counts whose variance equals their mean."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +14,9 @@ from bayeswork.models.families.family import Family, Noise, Observed
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOG
 from bayeswork.models.symbolic import Tensor, pm, pt
+
+if TYPE_CHECKING:
+    from bayeswork.models.model import Model
 
 _MOST_RATE = 1e15  # NumPy draws no larger counts.
 
@@ -27,6 +34,10 @@ class Poisson(Family):
         "as a power."
     )
     link = LOG
+
+    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
+        bars = ", in place of error bars that follow y itself" * model.design.has_error_bars
+        return f"y is a count, so the fit gives it {self.name} noise{bars}. The curve is its mean."
 
     def check(self, design: Design) -> None:
         whole = (design.y >= 0) & (design.y == np.round(design.y))

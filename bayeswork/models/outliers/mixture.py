@@ -11,10 +11,12 @@ from bayeswork.models.families import Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.term import OutlierTerm
 from bayeswork.models.parts import SHARE, Misses, Parameter
-from bayeswork.models.symbolic import Tensor, pt
+from bayeswork.models.symbolic import Tensor, pm, pt
 
 if TYPE_CHECKING:
     from bayeswork.models.model import Model
+
+_LEAST_GOOD, _STIFFNESS = 0.42, 1e4
 
 
 @dataclass(frozen=True)
@@ -50,4 +52,8 @@ class Global(OutlierTerm):
         share = self.share(graph)
         good, bad = pt.log(share) + noise.good, pt.log1p(-share) + self.stray(graph, noise)
         graph.per_row("log_odds", bad - good)
+        if graph.structure.clumped:
+            # The prior on the share cannot stop a tight clump from posing as the good points.
+            shortfall = pt.maximum(_LEAST_GOOD - pt.sigmoid(good - bad).mean(), 0)
+            pm.Potential("outlier.minority", -_STIFFNESS * good.shape[0] * shortfall**2)
         return pt.logaddexp(good, bad)

@@ -83,6 +83,3 @@ class Predictor(ABC):
     def supports(self) -> dict[str, tuple[float, float]]:
         """The names that a user's prior may have, each with the range that it must keep to."""
         return dict.fromkeys(self.names, (-inf, inf))
-
-    def variants(self) -> list["Predictor"]:
-        return []

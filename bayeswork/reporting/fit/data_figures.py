@@ -133,9 +133,34 @@ def observed_against_fitted(record: FitRecord, points: pd.DataFrame) -> Figure:
     return figure
 
 
+def real_and_simulated(record: FitRecord, points: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
+    figure, grid = new_figure(1, 4, height=2.4, sharex=True, sharey=True)
+    along, rows = _along(points), simulated.merge(points, on="row")
+    choose_scales(grid[0], rows.assign(x=rows[along]), "x")
+    good = rows[rows["outlier"] == 0]
+    for axes, name in zip(grid, ["y", *simulated.columns.drop("row")], strict=True):
+        shown, is_real = (good if name == "y" else rows), name == "y"
+        axes.plot(shown[along], shown[name], ".", color=INK if is_real else BLUE, markersize=3)
+        axes.set_title(
+            "real, less outliers"
+            if is_real and len(good) < len(rows)
+            else "real"
+            if is_real
+            else "simulated"
+        )
+    grid[0].set_ylabel(literal(text.response(record)))
+    figure.supxlabel(literal(record.input.labels.get(along, along)), fontsize="medium")
+    return figure
+
+
+def _along(points: pd.DataFrame) -> str:
+    """The column against which all rows can be drawn."""
+    return "x" if "x" in points else "fitted" if points["fitted"].nunique() > 1 else "row"
+
+
 def residuals(record: FitRecord, points: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=3)
-    along = "x" if "x" in points else "fitted" if points["fitted"].nunique() > 1 else "row"
+    along = _along(points)
     pulls = points.assign(x=points[along], y=points["pull"], low=0.0, high=0.0, xerr=0.0)
     choose_scales(axes, pulls, "x")
     if pulls["y"].abs().max() > 12:  # Every point stays in view, however wild.

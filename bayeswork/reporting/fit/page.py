@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.reporting.fit import data_figures, groups, model_figures, text
+from bayeswork.reporting.fit import checks, data_figures, groups, model_figures, text
 from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
 from bayeswork.reporting.numbers import estimate
@@ -40,6 +40,9 @@ def page(result: FitResult) -> Page:
         Section("Parameters", _parameters(record)),
         Section("The groups", groups.blocks(result)),
         Section("Predictions", _predictions(record)),
+        Section(
+            "Does the model fit?", checks.blocks(record, points, result.tables.get("simulated"))
+        ),
         Section("The points", _points(record, points)),
         Section("The models side by side", _comparison(result, points)),
         *(Section(f"The {label} model", _model(result, label, points)) for label in ordered),
@@ -49,7 +52,8 @@ def page(result: FitResult) -> Page:
     group = f", group {record.options['only']}" if record.options["only"] else ""
     filled = [section for section in sections if section.blocks]
     title = f"Fit of {text.subject(record)}{group}"
-    return Page(title, text.answer(record), text.verdict(record), record.warnings, filled)
+    answer = [*checks.misfits(record), *text.answer(record)]
+    return Page(title, answer, text.verdict(record), record.warnings, filled)
 
 
 def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:

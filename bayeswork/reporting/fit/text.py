@@ -5,11 +5,11 @@ from math import isfinite
 
 from bayeswork.analyses.fit.records import FitRecord, FitRun, sampling_doubts
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.reporting.fit import groups
+from bayeswork.reporting.fit import checks, groups
 from bayeswork.reporting.numbers import aligned, estimate
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.reporting.posterior import text as posterior_text
-from bayeswork.wording import MISSING, listed, plain, with_error
+from bayeswork.wording import MISSING, counted, listed, plain, with_error
 
 MOST_IN_SENTENCE = 6
 MOST_PRINTED = 60
@@ -39,7 +39,9 @@ def summary(result: FitResult) -> list[str]:
     lines = [
         line for t in [*tables, _model_table(record)] for line in ["", *aligned(t.header, t.rows)]
     ]
-    return [columns_used(record), *answer(record), *predictions, verdict(record).text, *lines, ""]
+    said = [*checks.misfits(record), columns_used(record), *answer(record), *predictions]
+    retry = [f"Try next: {command}" for command in checks.retry(record)]
+    return [*said, verdict(record).text, *retry, *lines, ""]
 
 
 def typed_places(record: FitRecord) -> list[str]:
@@ -185,6 +187,8 @@ def far_from_origin(record: FitRecord) -> bool:
 
 def _outliers(record: FitRecord) -> str:
     rows, which = record.headline.outliers, f"the {record.best} model"
+    if rows and record.failed:
+        return f"The model misses {counted(len(rows), 'row')} by far, which need not be outliers."
     if len(record.models) == 1 and record.headline.p_outlier is None:
         if record.groupings and record.options["model"] is None:
             return "No row stands out from its group. For each row's odds, give --model global."
@@ -202,7 +206,8 @@ def _outliers(record: FitRecord) -> str:
 def verdict(record: FitRecord) -> Verdict:
     if record.trusted:
         return posterior_text.verdict(record.headline)
-    doubts = record.doubts or sampling_doubts(record.models, record.relevant)
+    doubts = ["the model does not fit the table"] * bool(record.failed)
+    doubts += sampling_doubts(record.models, record.relevant)
     return Verdict(False, f"Not trusted: {'; '.join(doubts)}.")
 
 

@@ -16,9 +16,7 @@ from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
 from bayeswork.inference import Posterior
-from bayeswork.models.additions import ADDITIONS
 from bayeswork.models.model import Model
-from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.runtime import Density
 from bayeswork.tables import Selection
 from bayeswork.tables.dates import Calendar
@@ -79,7 +77,8 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
     plan, draws = _plan(record, selection), arrays_in(groups, "posterior")
     if plan.relation.curve and not plan.anchor:
         plan = replace(plan, anchor=tuple(draws[name].flat[0] for name in record.curve.parameters))
-    model, others = _model(plan, selection, label), arrays_in(groups, UNREPORTED)
+    settings, others = record.models[label].settings, arrays_in(groups, UNREPORTED)
+    model = plan.models(selection)[0].as_rival(label, settings)
     stride = ceil(_length(draws) / _length(others or draws))
     draws = {name: values[:, ::stride] for name, values in draws.items()}
     points = _points(model, draws | others, draws)
@@ -90,7 +89,8 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
             # A parameter with a prior of its own is a free variable. The prior plays no other part.
             priors = {name: _covering(draws[name], *ends) for name, ends in supports.items()}
             curve = {name: priors[name] for name in model.predictor.names}
-            model = replace(_model(replace(plan, priors=curve), selection, label), given=priors)
+            model = replace(plan, priors=curve).models(selection)[0].as_rival(label, settings)
+            model = replace(model, given=priors)
             points = _points(model, others | _free(model, draws), draws)
     if points is None:
         raise InputError(
@@ -120,18 +120,12 @@ def _plan(record: FitRecord, selection: Selection) -> Plan:
         named_family=options.get("family"),
         named_models=model_names(options["model"]),
         scatter=options["scatter"],
+        spread=options.get("spread", False),
+        correlated=options.get("correlated", False),
         priors=parse_priors(options["prior"]),
         anchor=tuple(record.curve.anchor),
         pivot=None if np.isnan(record.pivot) else float(record.pivot),
     )
-
-
-def _model(plan: Plan, selection: Selection, label: str) -> Model:
-    term, *rivalry = label.split("+")
-    model = replace(plan.models(selection)[0], outliers=OUTLIER_TERMS[term])
-    for name in rivalry:
-        model = model.adding(ADDITIONS[name]())
-    return model
 
 
 def _free(model: Model, draws: Arrays) -> Arrays:

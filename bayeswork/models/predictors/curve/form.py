@@ -102,7 +102,7 @@ class CurveForm(Form):
         """One name for each curve: rules of sign and order, one period, and no alias on a grid."""
 
         def chosen(name: str) -> Tensor:
-            return values[graph.data(name, 1, dtype="int64")]
+            return values[graph.indices(name)]
 
         speeds = graph.column("wave.rate") * pt.abs(chosen("wave.places")) ** graph.column(
             "wave.power"
@@ -120,7 +120,7 @@ class CurveForm(Form):
 def _jacobian(graph: Graph, name: str, rates: list[Tensor]) -> Tensor:
     signature = f"(p),(p,n),{','.join(f'(n{k})' for k in range(len(rates)))}->(p,n)"
     owners, weights = (
-        graph.data(f"{name}.owners", 1, dtype="int64"),
+        graph.indices(f"{name}.owners"),
         graph.data(f"{name}.weights", 2),
     )
     # A last slope that nothing owns keeps any index of the trial data in range.

@@ -1,0 +1,58 @@
+"""Weigh the remedies for a fit's departures by a rough evidence, to find those in contention."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from bayeswork.analyses.fit.fitting import Fit, Sampling
+from bayeswork.analyses.fit.problem import problem
+from bayeswork.analyses.fit.ranking import prior_odds, score
+from bayeswork.criticism import Departure
+from bayeswork.inference import laplace_evidence
+from bayeswork.models.model import Model, prepare
+from bayeswork.models.outliers import BLIND, OUTLIER_TERMS, OutlierTerm
+from bayeswork.parallel import run_tasks
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """`gain` is its score less the headline's."""
+
+    departure: Departure
+    model: Model
+    gain: float
+
+
+def candidates(lead: Model, departure: Departure) -> Iterator[Model]:
+    """Each remedy with the headline's outlier term, and with none, as it may explain them all."""
+    for remedy in departure.remedies:
+        if isinstance(remedy, OutlierTerm):
+            yield replace(lead, outliers=remedy)
+            continue
+        model = replace(lead.adding(remedy), aside=tuple(sorted({*lead.aside, *departure.aside})))
+        if model.outliers.needs_width and not model.family.has_width:
+            model = replace(model, outliers=OUTLIER_TERMS["global"])
+        yield from with_and_without_outliers(model)
+
+
+def weigh(
+    lead: Fit, departures: Sequence[Departure], tried: Collection[str], sampling: Sampling
+) -> list[Rival]:
+    pairs = [(d, m) for d in departures for m in candidates(lead.model, d) if m.label not in tried]
+    prepare(models := [model for _, model in pairs])
+    task = partial(_score, models, sampling)
+    scores = run_tasks(task, range(len(pairs)), label="Checking")
+    return [Rival(*pair, value - score(lead)) for pair, value in zip(pairs, scores, strict=True)]
+
+
+def with_and_without_outliers(model: Model) -> list[Model]:
+    terms = dict.fromkeys([model.outliers] if model.aside else [BLIND, model.outliers])
+    return [replace(model, outliers=term) for term in terms]
+
+
+def _score(models: Sequence[Model], sampling: Sampling, index: int) -> float:
+    model = models[index]
+    rough = laplace_evidence(problem(model), seed=sampling.entropy(model.label)).log_evidence
+    return float(np.nan_to_num(rough, nan=-np.inf)) + prior_odds(model)

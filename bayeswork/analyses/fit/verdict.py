@@ -1,0 +1,73 @@
+"""A comparison's checks and notes, in words."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bayeswork.analyses.fit import ranking
+from bayeswork.analyses.fit.comparison import Comparison, rows_for_outliers
+from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.records import Check
+from bayeswork.criticism.remarks import remarks
+from bayeswork.design.extrapolation import beyond_data
+from bayeswork.wording import listed
+
+
+def checks_and_notes(
+    comparison: Comparison, predict: Sequence[float] = ()
+) -> tuple[list[Check], list[str]]:
+    """Failed checks come first. The notes are what a reader must know of a fit that passes."""
+    fit, summaries = comparison.headline, comparison.headline.posterior.record.parameters
+    checks = {
+        d.name: Check(name=d.name, passed=False, text=d.seen, retry=d.retry)
+        for d in comparison.failed
+    }
+    found = fit.model.findings({name: summary.median for name, summary in summaries.items()})
+    said = [*remarks(comparison.residuals, summaries)]
+    passed = found | {d.name: found.get(d.name, d.fine) for d in comparison.departures}
+    for name, text in (passed | {remark.name: remark.text for remark in said}).items():
+        checks.setdefault(name, Check(name=name, passed=True, text=text))
+    notes = [*_beyond(fit, predict), *(remark.text for remark in said if remark.notable)]
+    if not comparison.failed:
+        notes = [*found.values(), *notes, *_other_answers(comparison)]
+    return list(checks.values()), notes
+
+
+def _beyond(fit: Fit, predict: Sequence[float]) -> Iterator[str]:
+    if not predict:
+        return
+    design, places = fit.model.design, np.array(predict)
+    far = places[beyond_data(design.variables[~fit.flagged], design.along(places).variables)]
+    if len(far):
+        yield (
+            f"x = {listed([f'{x:.15g}' for x in far])} {'is' if len(far) == 1 else 'are'} beyond "
+            "the data, and nothing shows that the fit holds there."
+        )
+
+
+def _other_answers(comparison: Comparison) -> Iterator[str]:
+    best = comparison.headline
+    if comparison.too_few:
+        if len(comparison.fits) > 1:
+            yield (
+                f"With fewer than {rows_for_outliers(best.model)} rows an outlier cannot be told "
+                "from a good point, so the headline allows for none."
+            )
+        return
+    for rival in ranking.close_to(best, comparison.fits.values())[:1]:
+        topics = listed(ranking.disputed(best, rival), 4)
+        yield f"The {rival.model.label} model has comparable evidence, and disagrees on {topics}."
+    yield from best.curve_findings.notes() or _split_posterior(best)
+
+
+def _split_posterior(fit: Fit) -> Iterator[str]:
+    """A median hides a second solution, which shows as an empty stretch between the draws."""
+    for name in reversed(fit.model.predictor.names):
+        draws = fit.posterior.draws[name].ravel()
+        steps = np.quantile(draws, np.linspace(0.02, 0.98, 97))
+        gap = np.diff(steps).argmax()
+        if steps[gap + 1] - steps[gap] > 0.3 * (steps[-1] - steps[0]):
+            below = draws < steps[gap : gap + 2].mean()
+            sides = [f"{np.median(draws[s]):.4g} ({s.mean():.0%})" for s in (below, ~below)]
+            yield f"The data allow separate solutions: {name} is near {' or near '.join(sides)}."
+            return

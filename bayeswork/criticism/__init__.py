@@ -1,0 +1,24 @@
+"""What a table has to say against a fit, and the rival models that might answer it."""
+
+from dataclasses import replace
+
+from bayeswork.criticism.departure import Departure
+from bayeswork.criticism.families import family_departures
+from bayeswork.criticism.noise import noise_departures
+from bayeswork.criticism.relation import bend_departures, population_departures
+from bayeswork.criticism.residuals import Residuals
+
+__all__ = ["Departure", "Residuals", "departures"]
+
+
+def departures(residuals: Residuals) -> list[Departure]:
+    """Everything that can be checked of this fit, whether it is amiss or not."""
+    if residuals.design.groupings:
+        # A pooled fit has no rivals, and deals with outliers before it is sampled.
+        found = [*bend_departures(residuals), *noise_departures(residuals)]
+        return [replace(d, remedies=()) for d in found if d.name != "outliers"]
+    kinds = list(family_departures(residuals))
+    if any(kind.certain and not kind.remedies for kind in kinds):
+        return kinds  # Under the wrong family, the other screens would see only its symptoms.
+    relation = [*bend_departures(residuals), *population_departures(residuals)]
+    return [*relation, *noise_departures(residuals), *kinds]

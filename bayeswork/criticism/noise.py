@@ -1,0 +1,176 @@
+"""Whether the noise is other than the model has it: larger, changing, shared, or with outliers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.criticism import aside
+from bayeswork.criticism.departure import Departure, Remedy
+from bayeswork.criticism.residuals import Residuals, beyond
+from bayeswork.criticism.tails import normal_tail, ratio_tail, scores
+from bayeswork.models.additions import Batches, Correlated, Scatter, Spread, axes
+from bayeswork.models.additions.shared_noise import SharedNoise
+from bayeswork.models.families import FAMILIES
+from bayeswork.models.outliers import OUTLIER_TERMS
+from bayeswork.records import Option
+
+_LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
+_SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a variance to matter.
+
+
+def noise_departures(residuals: Residuals) -> Iterator[Departure]:
+    model, design = residuals.model, residuals.design
+    if not model.has(Scatter) and (model.family.has_width or design.y.max() > 1):
+        yield _excess(residuals)
+    if not model.outliers.gives_odds:
+        yield _outliers(residuals)
+    if residuals.is_faint or design.measured.sum() < _LEAST_ROWS + len(model.predictor.names) - 2:
+        return
+    names = axes.along_which(design)
+    with_fit = [*names, axes.FIT] if design.relation.curve or len(names) != 1 else names
+    for screen, choices in ((_spread, with_fit), (_correlated, names)):
+        found = [d for name in choices if (d := screen(residuals, name, len(choices)))]
+        if found:
+            yield min(found, key=lambda departure: departure.p)
+    yield from _batches(residuals)
+
+
+def _excess(residuals: Residuals) -> Departure:
+    """Too much noise shows as too large a chi-square, or hides among the flagged rows."""
+    family, z = residuals.model.family, residuals.z[~residuals.flagged]
+    freedom = max(len(z) - len(residuals.model.predictor.names), 1)
+    ratio, hidden = z @ z / freedom, bool(residuals.flagged.any())
+    remedies: tuple[Remedy, ...] = (Scatter(),)
+    seen = "The points scatter more than their error bars allow."
+    fine = "The points scatter no more than their error bars allow."
+    retry: dict[str, Option] = {"scatter": True}
+    if not family.has_width:
+        retry = {"family": "negative-binomial"} if family.name == "poisson" else {}
+        remedies = (FAMILIES["negative-binomial"],) * (family.name == "poisson")
+        seen = f"The counts vary more than {family.name} noise allows."
+        fine = f"The counts vary no more than {family.name} noise allows."
+    p = ratio_tail(ratio, freedom)
+    return Departure(
+        "scatter",
+        min(p, 1e-3) if hidden and remedies else p,
+        ratio > 1.15 or (hidden and bool(remedies)),
+        seen,
+        fine,
+        remedies,
+        retry=retry,
+    )
+
+
+def _outliers(residuals: Residuals) -> Departure:
+    """Outliers drag a blind fit and swell its scatter, so the first, robust fit judges too."""
+    model, count = residuals.model, len(residuals)
+    sizes = np.abs(residuals.z)
+    worst = sizes.max() / (min(1, 1.48 * np.median(sizes)) or 1 if model.has(Scatter) else 1)
+    if model.family.has_width and not model.rivalry:
+        worst = max(worst, model.first_pulls[model.design.measured].max() / 2)
+    return Departure(
+        "outliers",
+        min(1, 2 * count * normal_tail(worst)),
+        sizeable=True,
+        seen="Some rows lie too far off to be good points.",
+        fine="No row lies too far off to be a good point.",
+        remedies=(OUTLIER_TERMS["global"],),
+        retry={"model": None},
+    )
+
+
+def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
+    along = axes.places(residuals.model, residuals.design, axis)
+    rows, plain = aside.split(residuals, aside.remote(residuals, along))
+    rows = rows[residuals.design.measured[rows]]
+    if not np.ptp(along[rows]) or residuals.design.y.max() == 1 == residuals.design.trials.max():
+        return None
+    # Large residuals say most about a width, so the scores are those of their squares.
+    sizes, place = np.abs(residuals.z[rows]), scores(along[rows])
+    weights = np.exp(0.6 * scores(sizes))
+    z = np.mean(place * (weights - weights.mean())) / (weights.std() or 1) * np.sqrt(len(rows))
+    edge = np.quantile(place, [0.25, 0.75])
+    low, high = (
+        np.quantile(sizes[end], 0.7) + 1e-9 for end in (place <= edge[0], place >= edge[1])
+    )
+    can_mend = residuals.has_rival_noise
+    return Departure(
+        "spread",
+        min(1, 2 * tries * normal_tail(abs(z))),
+        max(high / low, low / high) > (1.25 if can_mend else 2),
+        seen=f"The scatter {'grows' if z > 0 else 'shrinks'} along {axis}.",
+        fine="The size of the residuals does not change along the fit.",
+        remedies=(Spread(axis),) * can_mend,
+        aside=plain,
+        retry={"spread": True} if can_mend else {},
+    )
+
+
+def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None:
+    """Sums of neighbouring residuals vary more than those of independent ones, at some length."""
+    along = axes.places(residuals.model, residuals.design, axis)
+    rows, plain = aside.for_smooth_rivals(residuals, along)
+    if len(np.unique(along[rows])) < _LEAST_ROWS:
+        return None
+    # Tied rows take an order that follows neither the table's nor their residuals.
+    shuffle = np.random.default_rng(0).permutation(len(rows))[
+        np.argsort(residuals.z[rows]).argsort()
+    ]
+    z, count = scores(residuals.refitted(rows))[np.lexsort((shuffle, along[rows]))], len(rows)
+    running, size, trials = np.cumsum(np.append(0, z)), len(residuals.model.predictor.names), []
+    for length in 2 * 3 ** np.arange(int(np.log(count / 5 + 1) / np.log(3)) + 1):
+        expected = max(1 - min(size, 4) * (length - 1) / count, 0.2)
+        inflation = np.mean((running[length:] - running[:-length]) ** 2) / length / expected
+        freedom = 3 * count * length / ((length - 1) * (2 * length - 1)) * expected
+        trials.append((ratio_tail(inflation, freedom), inflation))
+    can_mend = residuals.has_rival_noise and not residuals.model.has(Correlated)
+    return Departure(
+        "correlated",
+        min(1, min(trials)[0] * tries * np.sqrt(len(trials))),
+        any(p < 0.1 and inflation > _SIZEABLE_VARIANCE for p, inflation in trials),
+        seen=f"The noise is correlated along {axis}."
+        if not residuals.model.has(Correlated)
+        else f"The residuals follow a smooth pattern along {axis}, which the model lacks.",
+        fine="Neighbouring residuals are not alike.",
+        remedies=(Correlated(axis),) * can_mend,
+        aside=plain,
+        retry={"correlated": True} if can_mend else {},
+    )
+
+
+def _batches(residuals: Residuals) -> Iterator[Departure]:
+    """The classical test of lack of fit: replicates agree better with each other than with it."""
+    design, model = residuals.design, residuals.model
+    if not design.variables.numbers or model.has(SharedNoise):
+        return
+    far = [aside.remote(residuals, x) for x in design.variables.numbers.values()]
+    rows, plain = aside.split(residuals, np.any(far, axis=0))
+    batch = np.unique(axes.replicates(design[rows]), return_inverse=True)[1]
+    counts, size = np.bincount(batch), len(model.predictor.names)
+    between, within = len(counts) - size, len(rows) - len(counts)
+    if between < 2 or within < len(rows) / 3:
+        return
+    z = _tamed(residuals.z[rows], batch, counts)
+    z = beyond(residuals.slopes[rows], z)
+    means = np.bincount(batch, z) / counts
+    ratio = float(counts @ means**2 / between) / float(
+        np.sum((z - means[batch]) ** 2) / within + 1e-300
+    )
+    yield Departure(
+        "batches",
+        ratio_tail(ratio, between, within),
+        ratio > _SIZEABLE_VARIANCE,
+        seen="Rows with the same predictors share an offset.",
+        fine="Replicates agree with the fit as well as with each other.",
+        remedies=(Batches(),) * residuals.has_rival_noise,
+        aside=plain,
+        retry={"model": None} if residuals.has_rival_noise else {},
+    )
+
+
+def _tamed(z: Array, batch: Array, counts: Array) -> Array:
+    """With the rows that stand far from their own batch drawn in."""
+    middles = z[np.lexsort((z, batch))][np.cumsum(counts) - counts // 2 - 1][batch]
+    reach = 4 * np.quantile(np.abs(z - middles)[counts[batch] > 1], 0.75)
+    return middles + np.clip(z - middles, -reach, reach)

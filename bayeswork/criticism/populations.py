@@ -1,0 +1,99 @@
+"""Whether two copies of the relation, each with a good share of the rows, fit far better."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.criticism.departure import Departure
+from bayeswork.criticism.residuals import Residuals
+from bayeswork.models.additions.shared_noise import SharedNoise
+
+_LEAST_SHARE = 0.28
+_APART = 3.8  # In sds. Two Gaussians that are fitted to flat noise lie 3.1 apart.
+_ALIKE = 3.0  # A population that is this many times wider than the other is just outliers.
+_MOST_ROWS, _MOST_TERMS, _STARTS, _STEPS = 400, 8, 12, 20
+_DECISIVE = 3.0
+
+
+class _Pairs(NamedTuple):
+    """Many fits of two populations at once. Arrays start with (fit, population)."""
+
+    curves: Array
+    widths: Array
+    shares: Array
+    log_likelihood: Array
+
+
+def two_populations(residuals: Residuals) -> Iterator[Departure]:
+    design, size = residuals.design, residuals.slopes.shape[1]
+    rows = np.flatnonzero(design.measured)
+    if len(rows) < 6 * size + 8 or size > _MOST_TERMS or residuals.model.has(SharedNoise):
+        return
+    # The rows are sorted, so that their order in the table changes nothing.
+    rows = rows[np.argsort(residuals.z[rows], kind="stable")]
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), _MOST_ROWS)).astype(int)]
+    z, slopes = residuals.z[rows], np.linalg.qr(residuals.slopes[rows])[0]
+    floor = np.median(residuals.model.observed.errors.mean[rows] / residuals.width[rows])
+    pairs = _fitted(slopes, z, max(floor, 1e-6))
+    apart = np.sqrt(np.mean(np.diff(pairs.curves, axis=1) ** 2, axis=(1, 2)))
+    are_two = (
+        (pairs.shares.min(axis=1) >= _LEAST_SHARE)
+        & (pairs.widths.max(axis=1) < _ALIKE * pairs.widths.min(axis=1))
+        & (apart > _APART * pairs.widths.mean(axis=1))
+    )
+    best = int(np.argmax(np.where(are_two, pairs.log_likelihood, -np.inf)))
+    cost = (size + 2) / 2 * np.log(len(z)) - 2 * residuals.flagged.any()
+    gain = pairs.log_likelihood[best] - _as_one(z, residuals.flagged[rows]) - cost
+    larger = pairs.shares[best].max()
+    yield Departure(
+        "populations",
+        float(not (are_two[best] and gain > _DECISIVE)),
+        sizeable=True,
+        seen=f"The table holds two populations, of about {larger:.0%} and {1 - larger:.0%} of the "
+        "rows, and no single fit describes both. If a column tells them apart, give it to --by.",
+        fine="Two populations would not fit clearly better than one.",
+        certain=True,
+        retry={"command": "cluster"},
+    )
+
+
+def _as_one(z: Array, flagged: Array) -> float:
+    """The log likelihood of one population, and of outliers in a Gaussian of their own."""
+    terms = [
+        np.log(part.mean())
+        + _log_normal(z - centre, np.sqrt(np.mean((z[part] - centre) ** 2) + 1e-12))
+        for part, centre in (
+            (~flagged, 0),
+            (flagged, z[flagged].mean() if flagged.sum() > 1 else 0),
+        )
+        if part.any()
+    ]
+    return float(np.logaddexp.reduce(terms).sum())
+
+
+def _fitted(slopes: Array, z: Array, floor: float) -> _Pairs:
+    """By expectation and maximisation, from curves through few rows and from plain splits."""
+    rng, (rows, size) = np.random.default_rng(0), slopes.shape
+    chosen = rng.random((20 * _STARTS, rows)).argpartition(size, axis=1)[:, :size]
+    misses = np.abs(z - np.matvec(np.linalg.pinv(slopes[chosen]), z[chosen]) @ slopes.T)
+    misses = misses[np.argsort(np.quantile(misses, 0.3, axis=1))[: _STARTS - 2]]
+    near = misses < np.quantile(misses, 0.4, axis=1, keepdims=True)
+    first = np.vstack([near, z > np.median(z), np.abs(z) < np.median(np.abs(z))])
+    belonging = np.stack([first, ~first], axis=1) + 1e-6
+    for _ in range(_STEPS):
+        weighted = belonging[..., None, :] * slopes.T
+        normal = weighted @ slopes + 1e-9 * np.eye(size)
+        curves = np.linalg.solve(normal, (weighted @ z)[..., None])[..., 0] @ slopes.T
+        counts = belonging.sum(axis=2)
+        variances = np.vecdot(belonging, (z - curves) ** 2) / np.maximum(counts - size, 1)
+        widths = np.maximum(np.sqrt(variances), floor)
+        terms = np.log(counts / rows)[..., None] + _log_normal(z - curves, widths[..., None])
+        totals = np.logaddexp(terms[:, 0], terms[:, 1])
+        belonging = np.exp(np.maximum(terms - totals[:, None], -30))
+    return _Pairs(curves, widths, counts / rows, totals.sum(axis=1))
+
+
+def _log_normal(misses: Array, width: Array) -> Array:
+    return -np.log(width) - (misses / width) ** 2 / 2

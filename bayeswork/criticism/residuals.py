@@ -1,0 +1,94 @@
+"""One residual that serves every family: a row's place in its own predictive distribution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.criticism.tails import normal_quantiles
+from bayeswork.design import Design
+from bayeswork.models.model import Model, per_row
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """`z` is standard normal when the model is right, and `unit` is one sd in the predictor."""
+
+    model: Model
+    z: Array
+    unit: Array
+    location: Array
+    width: Array
+    flagged: Array
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        points: Array,
+        location: Array,
+        pull: Array,
+        flagged: Array,
+        rng: np.random.Generator,
+    ) -> Self:
+        """From a few of the sampler's points, and each row's median location and pull."""
+        design, family, density = model.design, model.family, model.density()
+        if family.has_width:
+            width = np.median(per_row(density, "width", points), axis=0)
+            z = pull if design.measured.all() else _beyond_limits(pull, design.side, rng)
+        else:
+            draws = {n: np.median(v) for n, v in model.reported(density.parameters(points)).items()}
+            expected = family.link.inverse(location)
+            width = np.sqrt(family.variance(expected, design, draws)) / family.link.slope(location)
+            upper = family.below(design.y, expected, design, draws)
+            lower = family.below(np.maximum(design.y - 1, 0), expected, design, draws)
+            place = upper - rng.random(len(design)) * (upper - lower * (design.y > 0))
+            z = np.where(np.abs(place - 0.5) < 0.499, normal_quantiles(place), pull)
+        unit = width if model.linked else width * family.link.slope(location)
+        return cls(model, np.clip(np.nan_to_num(z), -1e12, 1e12), unit, location, width, flagged)
+
+    def __len__(self) -> int:
+        return len(self.z)
+
+    @property
+    def design(self) -> Design:
+        return self.model.design
+
+    @cached_property
+    def slopes(self) -> Array:
+        """How each row's z changes with each of the relation's parameters, whose scale is lost."""
+        predictor = self.model.predictor
+        slopes = np.nan_to_num(predictor.jacobian(self.design, predictor.first_fit))
+        slopes = slopes / np.maximum(self.unit, 1e-300)[:, None]
+        return slopes / np.maximum(np.abs(slopes).max(axis=0), 1e-300)
+
+    @property
+    def has_rival_noise(self) -> bool:
+        """Whether a scatter that changes, or that rows share, can be added to this model."""
+        return self.model.family.has_width and not self.design.groupings
+
+    @cached_property
+    def is_faint(self) -> bool:
+        """Whether the misses are so far within the errors that no pattern in them could matter."""
+        values, errors = self.model.observed
+        sizes = np.abs(values - self.location) / errors.mean
+        return self.model.family.has_width and bool(np.quantile(sizes, 0.75) < 0.4)
+
+    def refitted(self, rows: Array) -> Array:
+        """These rows' z after a plain fit to them, since the unflagged ones were chosen to fit."""
+        return beyond(self.slopes[rows], self.z[rows])
+
+
+def beyond(columns: Array, values: Array) -> Array:
+    """What least squares on the columns leaves of the values."""
+    return values - columns @ np.linalg.lstsq(columns, values)[0]
+
+
+def _beyond_limits(pull: Array, side: Array, rng: np.random.Generator) -> Array:
+    """A limit's value is drawn from the part of the distribution that it allows."""
+    from scipy.special import ndtr, ndtri
+
+    allowed = side * ndtri(np.maximum(rng.random(len(pull)) * ndtr(side * pull), 1e-300))
+    return np.where(side == 0, pull, allowed)

@@ -1,0 +1,51 @@
+"""What was checked of a fit against its table, in words and in a figure."""
+
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.records import Option
+from bayeswork.reporting.page import Block, Code, Grid, Plot, command_line
+
+
+def misfits(record: FitRecord) -> list[str]:
+    """The first thing to say of a fit that the table refutes."""
+    return [check.text for check in record.failed[:1]]
+
+
+def retry(record: FitRecord) -> list[str]:
+    """The command to try next, if a failed check suggests one."""
+    changes = dict(next((check.retry for check in record.failed if check.retry), {}))
+    columns = record.input.columns
+    if not changes or not isinstance(columns, dict):
+        return []
+    command = str(changes.pop("command", record.command))
+    numeric = [name for role, name in columns.items() if role.partition(":")[0] in ("x", "y")]
+    options: dict[str, Option] = {"columns": numeric}
+    if command == record.command:
+        options = record.options | changes
+    elif command == "smooth":
+        options = {role: columns.get(role) for role in ("x", "y", "yerr")}
+    return [command_line(replace(record, command=command, options=options))]
+
+
+def blocks(record: FitRecord, points: pd.DataFrame, simulated: pd.DataFrame | None) -> list[Block]:
+    if simulated is None:
+        return []
+    from bayeswork.reporting.fit.data_figures import real_and_simulated
+
+    caption = (
+        "The real data beside three tables that were simulated from the fit, with no outliers. If "
+        "the model suits the table, the real one does not stand out."
+    )
+    rows = [[check.name, "yes" if check.passed else "no", check.text] for check in record.checks]
+    advice: list[Block] = [
+        part for command in retry(record) for part in ("Try next:", Code(command))
+    ]
+    return [
+        Plot("simulated", caption, partial(real_and_simulated, record, points, simulated)),
+        Grid(["Check", "Passed", "What was found"], rows),
+        *advice,
+    ]

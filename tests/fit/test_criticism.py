@@ -1,0 +1,141 @@
+"""A default fit of a table that does not suit it: a rival answers, or the run is not trusted."""
+
+import shlex
+
+import numpy as np
+import pytest
+from places import CASES
+from scipy import stats
+from simulated import line
+
+import bayeswork
+from bayeswork.criticism.tails import ratio_tail
+
+
+def fit(name, **options):
+    return bayeswork.fit(CASES / f"misfits/{name}.csv", check=False, **options)
+
+
+def slope(result):
+    return result.parameters.loc["slope"]
+
+
+@pytest.mark.parametrize(("freedom", "below"), [(1, 20), (3, 8), (12, 300), (40, 1e9)])
+def test_the_screens_tails_are_near_scipys(freedom, below):
+    for p in (0.1, 0.01):
+        ratio = stats.f(freedom, below).isf(p)
+        assert ratio_tail(ratio, freedom, below) == pytest.approx(p, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "best", "value", "error"),
+    [
+        ("cal_cv", "blind+lognormal", 1010, 10),
+        ("ar1", "blind+correlated", -0.008, 0.012),
+        ("walk", "blind+correlated", 0.015, 0.04),
+        ("batches", "blind+batches", -0.05, 0.4),
+        ("counts", "blind+poisson", 0.15, 0.04),
+        ("lognormal", "blind+lognormal", 1.45, 0.2),
+    ],
+)
+def test_a_rival_noise_gives_the_answer(name, best, value, error):
+    result = fit(name)
+    assert (result.best, result.trusted, result.outliers, len(result.warnings)) == (
+        best,
+        True,
+        [],
+        1,
+    )
+    assert abs(slope(result)["median"] - value) < error
+    assert 0.6 < (slope(result)["q95"] - slope(result)["q05"]) / (3.29 * error) < 1.5
+
+
+def test_a_fan_predicts_with_its_own_scatter(tmp_path, check_page):
+    result = fit("fan", predict=100)
+    new = result.record.predictions[0].new_point
+    assert result.trusted and result.outliers == []
+    assert [new.q05, new.q95] == pytest.approx([151, 249], abs=10)
+    assert "Does the model fit?" in check_page(result.save(tmp_path) / "report.html", figures=8)
+    assert bayeswork.load(tmp_path).to_dict() == result.to_dict()
+
+
+@pytest.mark.parametrize("name", ["plateau", "parabola", "anscombe2", "sat"])
+def test_no_line_fits_a_bend(name):
+    result = fit(name)
+    assert (result.best, result.trusted, result.outliers) == ("blind+bend", False, [])
+    assert str(result).startswith("No straight line fits") and "Try next: bayeswork" in str(result)
+
+
+def test_a_bend_predicts_and_its_advice_works(cli):
+    result = fit("square", predict=20)
+    curve = result.record.predictions[0].curve
+    assert abs(curve.median - 400) < 4 * curve.sd < 25 and "beyond the data" in result.warnings[0]
+    (advice,) = (text for text in str(result).splitlines() if text.startswith("Try next"))
+    words = shlex.split(advice)[3:]
+    assert cli(words[0], CASES / "misfits/square.csv", *words[2:], "--no-report").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("binary", "--family binomial"), ("twopop", "two populations")]
+)
+def test_good_rows_do_not_take_the_blame(name, cause):
+    result = fit(name)
+    assert not result.trusted and result.outliers == [] and cause in str(result).splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("anscombe4", "Row 8 alone decides"), ("bars5x", "slope 0.084 ± 0.010")]
+)
+def test_what_a_reader_must_know_is_said(name, said):
+    result = fit(name)
+    assert result.trusted and said in result.warnings[0]
+
+
+def test_a_named_model_stays_and_is_refuted():
+    result = fit("fan", model="global")
+    assert (list(result.models), result.trusted) == (["global"], False)
+    assert result.record.headline.trusted and "--spread" in str(result)
+    assert fit("fan", model="global", spread=True).trusted
+    assert not bayeswork.fit(line(0), model="blind", check=False).trusted
+
+
+def test_a_named_family_stays_and_is_refuted():
+    rng = np.random.default_rng(0)
+    table = {"x": np.arange(80), "y": rng.negative_binomial(2, 0.1, 80)}
+    result = bayeswork.fit(table, family="poisson", check=False)
+    assert not result.trusted and "--family negative-binomial" in str(result)
+
+
+@pytest.mark.parametrize("stuck", [False, True])
+def test_a_run_of_bad_rows_stays_a_run_of_outliers(stuck):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=60)
+    y[30:40] = 15 + (0 if stuck else y[30:40])
+    result = bayeswork.fit({"x": np.arange(60), "y": y}, check=False)
+    assert result.trusted and result.outliers == list(range(31, 41)) and not result.warnings
+
+
+def test_bars_that_follow_y_do_not_drag_the_fit_down():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 10, 400)
+    y = 2 * x * rng.normal(1, 0.2, 400)
+    result = bayeswork.fit({"x": x, "y": y, "yerr": 0.2 * y}, check=False)
+    assert result.trusted and abs(slope(result)["median"] - 2) < 3 * slope(result)["sd"]
+    assert np.polyfit(x, y, 1, w=1 / y)[0] < 2 - 3 * slope(result)["sd"]
+
+
+def test_root_n_bars_on_a_curve_give_way_to_counts():
+    table = CASES / "jobs/decay_err.csv"
+    result = bayeswork.fit(table, curve="A*exp(-x/tau)+bg", check=False)
+    assert (result.best, result.trusted) == ("blind+poisson", True)
+    assert result.parameters.loc["bg", "median"] == pytest.approx(2.16, abs=0.05)
+
+
+def test_checks_are_always_there_with_chi_square():
+    table = line(0, outliers=0)
+    checks = bayeswork.fit(table, model="blind", check=False).to_dict()["checks"]
+    x, y, yerr = table.values()
+    chi_square = np.polyfit(x, y, 1, w=1 / yerr, full=True)[1][0]
+    (text,) = (check["text"] for check in checks if check["name"] == "chi-square")
+    assert all(check["passed"] for check in checks) and "28 degrees" in text
+    assert float(text.split()[2]) == pytest.approx(chi_square, abs=0.2)
