@@ -46,7 +46,8 @@ class SharedNoise(Addition):
         """The correlation across these gaps."""
 
     def parameters(self, model: Model) -> list[Parameter]:
-        return [Parameter("shared_fraction", Prior.of("Uniform", 0, 1), SHARE)]
+        """Long or large offsets need a fraction very near 1, so the prior leans that way."""
+        return [Parameter("shared_fraction", Prior.of("Beta", 1, 0.5), SHARE)]
 
     def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
         return {"shared_fraction": misses.uniform(0.1, 0.99)}

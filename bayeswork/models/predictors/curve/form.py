@@ -80,7 +80,7 @@ class CurveForm(Form):
         named = {n: graph.column(f"{prefix}column.{k}") for k, n in enumerate(self.curve.variables)}
         for k, name in enumerate(self.curve.parameters):
             dimensions = int(self.is_by_row(name, prefix))
-            named[name] = values[graph.data(f"{prefix}place.{k}", dimensions, dtype="int64")]
+            named[name] = values[graph.indices(f"{prefix}place.{k}", dimensions)]
         return named
 
     def _nonlinear(self, graph: Graph) -> Tensor:
