@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from importlib import import_module
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
 
-    from bayeswork.reporting.page import Page
+    from bayeswork.reporting.page import Page, Plot
 
 type Record = dict[str, Any]
 
@@ -72,7 +72,16 @@ class Result[R: RunRecord]:
     @property
     def _files(self) -> list[str]:
         files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
-        return sorted(files.union(self._content.get("files", ())))
+        return sorted(files.union(self._content.get("files", ()), self._texts(), self._plots()))
+
+    def _texts(self) -> dict[str, Callable[[], str]]:
+        """The run's own text files, by name."""
+        return {}
+
+    def _plots(self) -> dict[str, Plot]:
+        """The files of the figures, if the run was asked for them."""
+        kind = self._content["options"].get("figures")
+        return {f"{plot.name}.{kind}": plot for plot in self.page().plots} if kind else {}
 
     def to_json(self) -> bytes:
         """The content of result.json."""
@@ -122,6 +131,13 @@ class Result[R: RunRecord]:
             storage.write_csv(table, stage / f"{name}.csv")
         for name in self.draws:
             (stage / f"{name}.nc").write_bytes(storage.netcdf(groups_in(self.draws, name)))
+        for name, text in self._texts().items():
+            (stage / name).write_text(text(), encoding="utf-8")
+        if plots := self._plots():
+            from bayeswork.reporting.render import figure_files
+
+            for name, content in figure_files(plots).items():
+                (stage / name).write_bytes(content)
         if report:
             (stage / storage.REPORT).write_text(self.html(), encoding="utf-8")
         (stage / storage.RECORD).write_bytes(self.to_json())

@@ -60,6 +60,8 @@ def destination(
     if groups:
         names.append("groups.csv")
     elif command == "fit":
+        names += ["covariance.csv", "parameters.tex"]
+        names += [f"fit.{options['figures']}"] if options.get("figures") else []
         names += [f"{model}.nc" for model in options.get("model", _USUAL_MODELS)]
     place.check(names)
     return place

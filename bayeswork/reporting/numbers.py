@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "MISSING",
     "aligned",
+    "bracketed",
     "counted",
     "estimate",
     "interval",
@@ -57,6 +58,13 @@ def estimate(summary: Estimate) -> str:
 
 def stated_interval(summary: Estimate) -> str:
     return " to ".join(rounded(end, spread(summary)) for end in summary.interval[1:])
+
+
+def bracketed(median: float, low: float, high: float) -> str:
+    """Such as `0.471 (0.412 to 0.531)`, under a heading that gives the level."""
+    step = (high - low) / 3 if math.isfinite(high - low) else abs(median) / 20
+    middle, *ends = (rounded(value, step) for value in (median, low, high))
+    return MISSING if middle == MISSING else f"{middle} ({' to '.join(ends)})"
 
 
 def percent(share: float) -> str:

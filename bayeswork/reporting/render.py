@@ -2,7 +2,8 @@
 
 import base64
 import io
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import jinja2
 from matplotlib.collections import Collection
@@ -11,9 +12,12 @@ from matplotlib.lines import Line2D
 
 from bayeswork.parallel import run_tasks
 from bayeswork.reporting.page import Page, Plot
+from bayeswork.reporting.spots import Spot, spots_in
 from bayeswork.reporting.style import house_style
 
 MOST_VECTOR_MARKS = 400
+_MOST_PRINTED_MARKS = 5000
+_UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("bayeswork.reporting"),
@@ -25,11 +29,27 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 
 
+class Image(NamedTuple):
+    uri: str
+    spots: list[Spot]
+
+
 def render(page: Page) -> str:
     plots = page.plots
-    images = run_tasks(lambda index: image_uri(plots[index]), range(len(plots)), label="Drawing")
+    images = run_tasks(lambda index: _image(plots[index]), range(len(plots)), label="Drawing")
     by_name = {plot.name: image for plot, image in zip(plots, images, strict=True)}
     return fill("report.html", page=page, images=by_name)
+
+
+def figure_files(plots: Mapping[str, Plot]) -> dict[str, bytes]:
+    """Each in the format that its file's name ends with, and fit for print."""
+    names = list(plots)
+
+    def content(index: int) -> bytes:
+        kind = names[index].rpartition(".")[2]
+        return _saved(plots[names[index]].figure(), kind, 300, _MOST_PRINTED_MARKS)
+
+    return dict(zip(names, run_tasks(content, range(len(names)), label="Drawing"), strict=True))
 
 
 def fill(template: str, **values: Any) -> str:
@@ -37,14 +57,22 @@ def fill(template: str, **values: Any) -> str:
 
 
 def image_uri(plot: Plot) -> str:
-    figure, svg = plot.figure(), io.BytesIO()
-    _rasterise_crowds(figure)
+    return _image(plot).uri
+
+
+def _image(plot: Plot) -> Image:
+    svg = _saved(figure := plot.figure(), "svg", 150, MOST_VECTOR_MARKS)
+    return Image("data:image/svg+xml;base64," + base64.b64encode(svg).decode(), spots_in(figure))
+
+
+def _saved(figure: Figure, kind: str, dpi: int, most_marks: int) -> bytes:
+    _rasterise_crowds(figure, most_marks)
     with house_style():
-        figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        figure.savefig(content := io.BytesIO(), format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
+    return content.getvalue()
 
 
-def _rasterise_crowds(figure: Figure) -> None:
+def _rasterise_crowds(figure: Figure, most_marks: int) -> None:
     """Many marks become pixels, so that the page does not grow with the table."""
     for axes in figure.axes:
         for artist in axes.get_children():
@@ -53,5 +81,5 @@ def _rasterise_crowds(figure: Figure) -> None:
                 marks = max(len(artist.get_paths()), len(artist.get_offsets()))  # type: ignore[arg-type]
             elif isinstance(artist, Line2D) and artist.get_marker() != "None":
                 marks = len(artist.get_xydata())  # type: ignore[arg-type]
-            if marks > MOST_VECTOR_MARKS:
+            if marks > most_marks:
                 artist.set_rasterized(True)

@@ -35,6 +35,7 @@ _SETTINGS: Any = {
     "font.size": 10.5,
     "legend.fontsize": "small",
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
     "svg.fonttype": "none",  # The browser draws the text, so names in any script show.
     "svg.hashsalt": "bayeswork",
     "text.usetex": False,

@@ -14,6 +14,7 @@ import pandas as pd
 
 from bayeswork import __version__
 from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.fit.after.requests import answered
 from bayeswork.analyses.fit.baseline import classical_fit
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
@@ -123,29 +124,35 @@ def _outcome(plan: Plan, label: str, group: Selection) -> Outcome:
     )
     fit, band = comparison.headline, {}
     if plan.relation.has_only_x:
-        curve = slices.bands(fit, slices.slices(fit, plan.predict, 40), 200)
+        curve = slices.bands(fit, slices.slices(fit, plan.predict, 40), 200, plan.level)
         band = {str(name): column.to_numpy() for name, column in curve.items()}
     return Outcome(
         record=as_json(record).decode(),
-        row=_row(record),
+        row=_row(record, plan),
         names=list(fit.model.predictor.names),
         points=headline_columns(fit),
         band=band,
     )
 
 
-def _row(record: GroupRecord) -> dict[str, bool | int | float | str | None]:
+def _row(record: GroupRecord, plan: Plan) -> dict[str, bool | int | float | str | None]:
     model = record.headline
     estimates = {
         f"{part}({at.x:.15g})": getattr(at, part)
         for at in record.predictions
         for part in ("curve", "new_point")
     }
+    counts = {}
+    for each in record.inversions:
+        place = ", ".join([f"{each.y:.15g}", *map(str, each.at.values())])
+        estimates[f"x({place})"], counts[f"x({place})_solutions"] = each.x, len(each.solutions)
     summaries = {
-        f"{name}_{key}": getattr(summary, key)
+        f"{name}_{key}": getattr(summary, key, None)
         for name, summary in (model.parameters | estimates).items()
-        for key in _COLUMNS
+        for key in dict.fromkeys([*_COLUMNS, *end_names(plan.level)])
     }
+    for name in (each.name for each in plan.derive if each.name in model.parameters):
+        summaries[f"{name}_p_positive"] = model.parameters[name].p_positive
     doubts = [f"{doubt[0].upper()}{doubt[1:].removesuffix('.')}." for doubt in record.doubts]
     share = len(model.outliers) / len(record.rows)
     return {
@@ -155,6 +162,7 @@ def _row(record: GroupRecord) -> dict[str, bool | int | float | str | None]:
         "outliers": len(model.outliers),
         "log_evidence": model.log_evidence,
         **summaries,
+        **counts,
         "attention": NOT_TRUSTED if doubts else HAS_NOTE if record.warnings else share,
         "note": " ".join([*doubts, *record.warnings]),
     }

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bayeswork.analyses.fit.after.intervals import tabled
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.mixed_fit import working
 from bayeswork.analyses.fit.records import GroupingRecord
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block
-from bayeswork.inference.diagnostics import LEVELS
 from bayeswork.models.additions.pooling import groupings, pooling_of
 from bayeswork.models.effects import places
 from bayeswork.models.model import per_row
@@ -18,9 +18,9 @@ from bayeswork.models.model import per_row
 _FALSE_ALARMS = 0.05  # The chance that some level of an ordinary grouping is marked.
 
 
-def group_effects(fit: Fit) -> pd.DataFrame:
+def group_effects(fit: Fit, level: float) -> pd.DataFrame:
     """One row for each level and term. An effect is what the level adds to that coefficient."""
-    return pd.concat(_tables(fit), ignore_index=True)
+    return pd.concat(_tables(fit, tabled(level)), ignore_index=True)
 
 
 def grouping_records(effects: pd.DataFrame) -> list[GroupingRecord]:
@@ -35,7 +35,7 @@ def grouping_records(effects: pd.DataFrame) -> list[GroupingRecord]:
     ]
 
 
-def _tables(fit: Fit) -> Iterator[pd.DataFrame]:
+def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
     model, points = fit.model, fit.posterior.some_points(10**6)
     density, own = model.density(), groupings(model)
     roots = pooling_of(model).roots(density.parameters(points))
@@ -54,13 +54,14 @@ def _tables(fit: Fit) -> Iterator[pd.DataFrame]:
         errors = np.sqrt((change @ covariances @ change.T).diagonal(0, 1, 2)).T
         sds = np.median(np.linalg.norm(change @ roots[index], axis=2), axis=0)
         for term, name in enumerate(grouping.terms):
-            quantiles = np.quantile(effects[:, term], list(LEVELS.values()), axis=0)
+            found = np.quantile(effects[:, term], list(shares.values()), axis=0)
+            quantiles = dict(zip(shares, found, strict=True))
             pulls = values[term] / np.hypot(errors[term], sds[term])
-            apart = _far_out(pulls, len(sds)) & (quantiles[0] * quantiles[-1] > 0)
+            apart = _far_out(pulls, len(sds)) & (quantiles["q05"] * quantiles["q95"] > 0)
             yield pd.DataFrame(
                 {"grouping": grouping.name, "level": grouping.labels, "term": name}
                 | {"rows": np.bincount(block.codes)}
-                | dict(zip(LEVELS, quantiles, strict=True))
+                | quantiles
                 | {"mean": effects[:, term].mean(axis=0), "sd": effects[:, term].std(axis=0)}
                 | {"unpooled": values[term], "unpooled_se": errors[term], "apart": 1.0 * apart}
             )

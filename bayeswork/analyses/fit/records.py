@@ -48,6 +48,7 @@ class Inversion(Record):
     """
 
     y: float
+    response: float  # That y on the left side of the relation.
     x: Stated | None
     solutions: list[Stated]
     predictor: str
@@ -179,6 +180,9 @@ class FitRun(RunRecord):
 
 
 class FitRecord(Findings, FitRun):
+    """`row_names` has the label of each row that some model flags, by the row's number."""
+
+    row_names: dict[str, str] = field(default_factory=dict)
     groupings: list[GroupingRecord] = field(default_factory=list)
 
 

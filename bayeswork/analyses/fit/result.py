@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
@@ -115,7 +115,7 @@ class FitResult(Result[FitRecord]):
 
     def methods(self) -> str:
         """A paragraph that says how the fit was made, to paste into a paper."""
-        return self._reporter("paragraph").methods(self.record)
+        return self._reporter("paragraph").methods(self.record, len(self.selection))
 
     def sampled(self, model: str | None = None) -> Sampled:
         """A model with its posterior, made again from the record, the points and the draws."""
@@ -135,6 +135,9 @@ class FitResult(Result[FitRecord]):
     def left_columns(self) -> Arrays:
         """The table's columns that the left side is made from."""
         return response_columns(self.selection, self.sampled().model.design.relation.response)[0]
+
+    def _texts(self) -> dict[str, Callable[[], str]]:
+        return {"parameters.tex": self.to_latex} if "covariance" in self.tables else {}
 
     def __getstate__(self) -> dict[str, object]:
         return {part.name: getattr(self, part.name) for part in fields(self)}

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from bayeswork.analyses.fit.after.intervals import tabled
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables, spans_decades
 from bayeswork.design.matrix import levels_of
-from bayeswork.inference.diagnostics import LEVELS
 from bayeswork.models.model import Model
 
 MOST_PREDICTORS = 9
@@ -51,11 +51,11 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
     return found or [Slice("row", ends, "", _held(design, 2, {}))]
 
 
-def bands(fit: Fit, cuts: Sequence[Slice], draws: int) -> pd.DataFrame:
+def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> pd.DataFrame:
     """The quantiles of the curve. With more than x, the columns include `predictor` and `level`."""
     curves = fit.model.expected(_rows(fit.model, cuts), fit.posterior.some_points(draws))
-    quantiles = np.quantile(curves, list(LEVELS.values()), axis=0)
-    return _frame(fit.model, cuts, dict(zip(LEVELS, quantiles, strict=True)))
+    quantiles = np.quantile(curves, list(tabled(level).values()), axis=0)
+    return _frame(fit.model, cuts, dict(zip(tabled(level), quantiles, strict=True)))
 
 
 def classical_curve(model: Model, cuts: Sequence[Slice], coordinates: Array) -> pd.DataFrame:

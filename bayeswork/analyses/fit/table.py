@@ -5,7 +5,8 @@ from dataclasses import replace
 import pandas as pd
 
 from bayeswork.analyses.fit import slices
-from bayeswork.analyses.fit.after.requests import answered
+from bayeswork.analyses.fit.after.derived import covariance
+from bayeswork.analyses.fit.after.requests import answered, flagged_names
 from bayeswork.analyses.fit.after.restoring import saved_groups
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
 from bayeswork.analyses.fit.comparison import Comparison
@@ -35,6 +36,7 @@ def fit_table(
             *notes,
         ],
         input=selection.record(),
+        row_names=flagged_names(selection, comparison),
         curve=curve_record(plan, models[0].predictor.names, models[0].predictor.anchor),
         **fields_of(found),
     )
@@ -46,10 +48,12 @@ def fit_table(
         "curves": _curves(plan, comparison, models[0], classical),
         "simulated": slices.simulated(comparison.headline, comparison.sampling.rng("simulated")),
     }
+    headline, names = comparison.headline.posterior, list(record.headline.parameters)
+    tables["covariance"] = covariance(headline.draws, names).reset_index()
     if not plan.relation.has_only_x:
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
     if models[0].design.groupings:
-        tables["group_effects"] = group_effects(comparison.headline)
+        tables["group_effects"] = group_effects(comparison.headline, plan.level)
         record = replace(record, groupings=grouping_records(tables["group_effects"]))
     draws = Trees({m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()})
     return FitResult(record, tables, draws)
@@ -61,7 +65,7 @@ def _curves(
     """With several predictors, only the headline is drawn."""
     cuts = slices.slices(comparison.headline, plan.predict, 400 if plan.relation.curve else 120)
     labels = comparison.fits if plan.relation.has_only_x else [comparison.best]
-    curves = {label: slices.bands(comparison.fits[label], cuts, 1000) for label in labels}
+    curves = {m: slices.bands(comparison.fits[m], cuts, 1000, plan.level) for m in labels}
     if classical.coordinates is not None:
         curves["baseline"] = slices.classical_curve(plain, cuts, classical.coordinates)
     return pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.fit.records import CatalogueRecord
 from bayeswork.analyses.fit.result import CatalogueResult
 from bayeswork.reporting.catalogue import text
 from bayeswork.reporting.fit.marks import choose_scales, draw_band, draw_points, drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
 from bayeswork.reporting.fit.text import leading, response, subject
+from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.page import (
     Block,
     Code,
@@ -29,6 +31,7 @@ from bayeswork.wording import MISSING, with_error
 
 MOST_LISTED = 50
 MOST_NAMED = 30
+MOST_PLOTTED = 6
 
 
 def page(result: CatalogueResult) -> Page:
@@ -37,10 +40,19 @@ def page(result: CatalogueResult) -> Page:
     name = leading(record) if len(done) else "estimate"
     sections = []
     if len(done):
-        caption = (
-            f"Each group's {name} with its 90% interval, in order of size, and their histogram."
-        )
-        sections.append(Section("", [Plot("groups", caption, partial(_overview, done, name))]))
+        names = text.quantities(result)
+        names = [name, *(n for n in names if n != name and done[f"{n}_median"].notna().any())]
+        plots = [
+            Plot(
+                "groups" + f"-{number}" * (number > 1),
+                f"Each group's {own} with its {percent(record.level)} interval, in order of size, "
+                "and their histogram.",
+                partial(_overview, result, own, 4.2 if number == 1 else 3),
+            )
+            for number, own in enumerate(names[:MOST_PLOTTED], 1)
+        ]
+        table = text.parameter_table(result, MOST_LISTED)
+        sections += [Section("", plots[:1]), Section("Parameters", [table, *plots[1:]])]
     sections.append(Section("Groups that need a look", _attention(result, name)))
     if len(done):
         counts = done["best"].value_counts()
@@ -94,9 +106,9 @@ def _attention(result: CatalogueResult, name: str) -> list[Block]:
     return [*blocks, advice, Code(command_line(one))]
 
 
-def _overview(groups: pd.DataFrame, name: str) -> Figure:
-    figure, (ordered, tally) = new_figure(1, 2, sharey=True, width_ratios=(4, 1))
-    groups = groups.sort_values(f"{name}_median")
+def _overview(result: CatalogueResult, name: str, height: float) -> Figure:
+    figure, (ordered, tally) = new_figure(1, 2, height=height, sharey=True, width_ratios=(4, 1))
+    groups = result.groups.dropna(subset=f"{name}_median").sort_values(f"{name}_median")
     groups = groups.assign(place=np.arange(1, len(groups) + 1))
     shown = groups.iloc[thinned(len(groups), 300)]
     for rows, colour, label in (
@@ -104,15 +116,14 @@ def _overview(groups: pd.DataFrame, name: str) -> Figure:
         (groups[~groups["trusted"]], RED, "not trusted"),
     ):
         if len(rows):
-            ordered.vlines(
-                rows["place"], rows[f"{name}_q05"], rows[f"{name}_q95"], colour, alpha=0.5
-            )
+            low, high = (rows[f"{name}_{end}"] for end in end_names(result.record.level))
+            ordered.vlines(rows["place"], low, high, colour, alpha=0.5)
             ordered.plot(rows["place"], rows[f"{name}_median"], ".", color=colour, label=label)
     if not groups["trusted"].all():
         ordered.legend(loc="upper left")
     if len(groups) <= MOST_NAMED:
         ordered.set_xticks(groups["place"], [literal(g[:20]) for g in groups["group"]], rotation=90)
-    ordered.set(xlabel="group", ylabel=literal(name))
+    ordered.set(xlabel="group", ylabel=literal(text.with_unit(result, name)))
     tally.hist(
         groups[f"{name}_median"],
         min(40, 5 + len(groups) // 5),

@@ -1,6 +1,8 @@
 """The pictures that set the data beside the fit."""
 
+from collections.abc import Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,8 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.arrays import Array
+from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit import text
-from bayeswork.reporting.fit.marks import choose_scales, draw_band, draw_points
+from bayeswork.reporting.fit.marks import choose_scales, draw_band, draw_points, ends_in
+from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.style import (
     BLUE,
     COLOURS,
@@ -107,7 +112,7 @@ def _numbers(axes: Axes, record: FitRecord, points: pd.DataFrame, curves: pd.Dat
 def _levels(axes: Axes, record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> None:
     choose_scales(axes, points, "y")
     fit, classical = (curves[curves["model"] == name] for name in (record.best, "baseline"))
-    for low, high, width in (("q05", "q95", 1.5), ("q25", "q75", 4.5)):
+    for low, high, width in ((*ends_in(fit), 1.5), ("q25", "q75", 4.5)):
         axes.vlines(fit["x"] + 0.15, fit[low], fit[high], BLUE, linewidth=width)
     axes.plot(fit["x"] + 0.15, fit["median"], "_", color=BLUE, ms=12, label=f"{record.best} fit")
     axes.plot(
@@ -162,7 +167,7 @@ def residuals(record: FitRecord, points: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=3)
     along = _along(points)
     pulls = points.assign(x=points[along], y=points["pull"], low=0.0, high=0.0, xerr=0.0)
-    choose_scales(axes, pulls, "x")
+    choose_scales(axes, pulls.assign(outlier=0), "x")  # A log axis would lose an outlier at zero.
     if pulls["y"].abs().max() > 12:  # Every point stays in view, however wild.
         axes.set_yscale("symlog", linthresh=3, linscale=1.5)
     axes.axhspan(-2, 2, color=BLUE, alpha=0.1, linewidth=0)
@@ -185,9 +190,20 @@ def _draw_baseline(axes: Axes, record: FitRecord, curves: pd.DataFrame) -> None:
 
 
 def _draw_predictions(axes: Axes, record: FitRecord) -> None:
-    if not record.predictions or "trials" in record.input.labels:
+    """And the inverted values."""
+    if "trials" in record.input.labels:
         return
-    new = [prediction.new_point for prediction in record.predictions]
-    bars = [[p.median - p.q05 for p in new], [p.q95 - p.median for p in new]]
-    at, middle = [prediction.x for prediction in record.predictions], [p.median for p in new]
-    axes.errorbar(at, middle, bars, fmt="s", color=GREEN, capsize=3, label="new point, 90%")
+    style: dict[str, Any] = {"capsize": 3, "zorder": 3}
+    if new := [prediction.new_point for prediction in record.predictions]:
+        at, label = [p.x for p in record.predictions], f"new point, {percent(record.level)}"
+        middle = [each.median for each in new]
+        axes.errorbar(at, middle, _bars(new), fmt="s", color=GREEN, label=label, **style)
+    pairs = [(x, each.response) for each in record.inversions for x in each.solutions]
+    if pairs := [(x, y) for x, y in pairs if np.isfinite(x.high - x.low)]:
+        (found, y), label = zip(*pairs, strict=True), f"inverted, {percent(record.level)}"
+        middle = [each.median for each in found]
+        axes.errorbar(middle, y, xerr=_bars(found), fmt="s", ms=4, color=PINK, label=label, **style)
+
+
+def _bars(estimates: Sequence[Estimate]) -> Array:
+    return np.abs([np.subtract(each.interval[1:], each.median) for each in estimates]).T

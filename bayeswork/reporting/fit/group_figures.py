@@ -6,16 +6,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayeswork.reporting.fit.data_figures import LEGEND
+from bayeswork.reporting.fit.marks import ends_in, errors_in
 from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
 
 
-def effects_by_level(effects: pd.DataFrame, levels: list[str]) -> Figure:
+def effects_by_level(effects: pd.DataFrame, levels: list[str], level: float) -> Figure:
     terms = effects["term"].unique()
     height = 1.3 + max(0.17 * len(levels), min(0.32 * len(levels), 4))
     figure, grid = new_figure(1, len(terms), height=height, sharey=True, squeeze=False)
     for axes, term in zip(grid.flat, terms, strict=True):
         own = effects[effects["term"] == term].set_index("level").loc[levels]
-        _draw(axes, own.reset_index())
+        _draw(axes, own.reset_index(), level)
         axes.set_xlabel(literal(f"effect on {term}"))
     grid[0, 0].set_yticks(range(len(levels)), [literal(name[:24]) for name in levels], fontsize=9)
     grid[0, 0].set(ylim=(-0.7, len(levels) - 0.3), ylabel=literal(effects["grouping"].iloc[0]))
@@ -24,16 +25,17 @@ def effects_by_level(effects: pd.DataFrame, levels: list[str]) -> Figure:
     return figure
 
 
-def _draw(axes: Axes, effects: pd.DataFrame) -> None:
+def _draw(axes: Axes, effects: pd.DataFrame, level: float) -> None:
+    lower, upper = ends_in(effects)
     axes.axvline(0, color=INK, linewidth=0.8)
     for apart, own in effects.groupby(effects["apart"] > 0):
         colour, marker, label = (RED, "D", "stands apart") if apart else (BLUE, "o", "pooled")
-        axes.hlines(own.index + 0.15, own["q05"], own["q95"], colour, linewidth=1.2)
+        axes.hlines(own.index + 0.15, own[lower], own[upper], colour, linewidth=1.2)
         axes.hlines(own.index + 0.15, own["q25"], own["q75"], colour, linewidth=3)
         axes.plot(own["median"], own.index + 0.15, marker, color=colour, ms=4.5, label=label)
     # A level with hardly any rows must not set the scale.
-    low, high = effects["q05"].min(), effects["q95"].max()
-    values, reach = effects["unpooled"], 1.645 * effects["unpooled_se"]
+    low, high = effects[lower].min(), effects[upper].max()
+    values, reach = effects["unpooled"], errors_in(level) * effects["unpooled_se"]
     axes.hlines(effects.index - 0.2, values - reach, values + reach, GREY, linewidth=0.9)
     axes.plot(values, effects.index - 0.2, "x", color=GREY, ms=4.5, label="unpooled")
     axes.set_xlim(*np.clip(axes.get_xlim(), low - 2 * (high - low), high + 2 * (high - low)))

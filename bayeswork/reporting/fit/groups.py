@@ -6,7 +6,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.reporting.numbers import estimate
+from bayeswork.reporting.numbers import estimate, percent
 from bayeswork.reporting.page import Block, Plot
 from bayeswork.wording import listed, quoted
 
@@ -33,18 +33,19 @@ def blocks(result: FitResult) -> list[Block]:
     from bayeswork.reporting.fit.group_figures import effects_by_level
 
     found: list[Block] = []
+    share = percent(result.record.level)
     for number, grouping in enumerate(result.record.groupings, 1):
         own = result.group_effects[result.group_effects["grouping"] == grouping.name]
         caption = (
-            f"What each level of {grouping.name} adds to the coefficients, with 50% and 90% "
-            "intervals. Beside it is the estimate from that level's rows alone, with its own 90% "
-            "interval. Pooling draws it towards zero, and the more so the less those rows say."
+            f"What each level of {grouping.name} adds to the coefficients, with 50% and {share} "
+            "intervals. Beside it is the estimate from that level's rows alone, with its own "
+            f"{share} interval. Pooling draws it towards zero, the more so the less those rows say."
         )
         if grouping.apart:
             caption += " A level that stands apart lies beyond what the other levels allow."
         if grouping.levels > MOST_DRAWN:
             caption += f" Only some of the {grouping.levels:,} levels are drawn, from all ranks."
-        draw = partial(effects_by_level, own, _drawn(own))
+        draw = partial(effects_by_level, own, _drawn(own), result.record.level)
         found.append(Plot("groups" + f"-{number}" * (number > 1), caption, draw))
     return [*found, "The file group_effects.csv has these numbers for every level."]
 

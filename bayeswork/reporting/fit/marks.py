@@ -1,14 +1,17 @@
 """Points and bands on one pair of axes, as all the figures of a fit draw them."""
 
 from collections.abc import Mapping
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from bayeswork.arrays import Array
 from bayeswork.design import spans_decades
-from bayeswork.reporting.style import BLUE, GREY, INK, RED, thinned
+from bayeswork.reporting.spots import mark
+from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, thinned
 
 MOST_LABELS = 15
 MOST_BARS = 500
@@ -50,10 +53,20 @@ def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
             set_scale("symlog", linthresh=least, linscale=0.6)
 
 
+def ends_in(quantiles: pd.DataFrame) -> tuple[str, str]:
+    """The columns of the interval that the user chose."""
+    return ("low", "high") if "low" in quantiles else ("q05", "q95")
+
+
+def errors_in(level: float) -> float:
+    """The standard errors on each side of a classical interval of this level."""
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
 def draw_band(
     axes: Axes, curve: pd.DataFrame, label: str | None = None, colour: str = BLUE
 ) -> None:
-    for low, high, alpha in (("q05", "q95", 0.15), ("q25", "q75", 0.25)):
+    for low, high, alpha in ((*ends_in(curve), 0.15), ("q25", "q75", 0.25)):
         axes.fill_between(curve["x"], curve[low], curve[high], color=colour, alpha=alpha, lw=0)
     axes.plot(curve["x"], curve["median"], color=colour, label=label)
 
@@ -74,18 +87,30 @@ def draw_points(
         label = "outlier" if is_flagged else "data" if colour == INK else None
         style = {"color": GREY if faint else colour, "label": None if faint else label}
         _draw_rows(axes, rows, crowded=crowded, marker="D" if is_flagged else "o", **style)
-    if not faint and flagged.sum() <= MOST_LABELS:
-        for row in shown[flagged & inside].itertuples():
-            _tag(axes, str(row.row), (row.x, row.y))
     axes.autoscale_view()
+    if not faint and flagged.sum() <= MOST_LABELS:
+        for _, row in shown[flagged & inside].iterrows():
+            _tag(axes, _name(row), (row["x"], row["y"]))
     axes.set_autoscale_on(False)  # Nothing that is drawn later may stretch the view.
     _mark_on_frame(axes, shown[~inside], spans, tagged=not faint)
+    if "tip" in shown:
+        mark(
+            axes, shown["x"].clip(*axes.get_xlim()), shown["y"].clip(*axes.get_ylim()), shown["tip"]
+        )
 
 
 def some(points: pd.DataFrame) -> pd.DataFrame:
     """A random few of a large table, and its wildest points."""
-    wildest = np.argsort(-points["pull"].abs().to_numpy())[:MOST_LABELS]
-    return points.iloc[np.union1d(thinned(len(points)), wildest)]
+    return points.iloc[np.union1d(thinned(len(points)), wildest(points, MOST_LABELS))]
+
+
+def wildest(points: pd.DataFrame, count: int) -> Array:
+    return np.argsort(-points["pull"].abs().to_numpy())[:count]
+
+
+def _name(point: pd.Series) -> str:
+    name = point.get("label")
+    return literal(name[:30]) if isinstance(name, str) else f"{point['row']:.0f}"
 
 
 def _mark_on_frame(
@@ -99,7 +124,7 @@ def _mark_on_frame(
             colours = np.where(these["outlier"] > 0, RED, INK)
             axes.scatter(x, y, c=colours, marker=marker, clip_on=False)
         for index in these.index if tagged and len(these) <= 3 else ():
-            text = f"{these['row'][index]}: {these[name][index]:.4g}"
+            text = f"{_name(these.loc[index])}: {these[name][index]:.4g}"
             _tag(axes, text, (x[index], y[index]), rise=-10 if marker == "^" else 5)
 
 
@@ -142,4 +167,6 @@ def _view(axes: Axes, points: pd.DataFrame, name: str) -> Span:
 
 def _tag(axes: Axes, text: str, at: tuple[float, float], rise: float = 5) -> None:
     style: dict[str, Any] = {"color": RED, "fontsize": 9, "annotation_clip": False}
-    axes.annotate(text, at, (5, rise), textcoords="offset points", **style)
+    across = (axes.transScale + axes.transLimits).transform(at)[0]
+    side, shift = ("right", -5) if across > 0.85 and len(text) > 4 else ("left", 5)
+    axes.annotate(text, at, (shift, rise), textcoords="offset points", ha=side, **style)

@@ -19,14 +19,21 @@ def describe_model(label: str) -> str:
 
 
 def assumptions(record: FitRun) -> list[Block]:
-    curve, roles = record.curve, {role.partition(":")[0] for role in record.input.columns}
-    family = FAMILIES[curve.family]
+    curve = record.curve
     scale = "" if curve.link == "identity" else f", on the scale of its {curve.link}"
-    sentences = [columns_used(record), f"The curve is {equation(record)}{scale}.", family.wording]
+    opening = [columns_used(record), f"The curve is {equation(record)}{scale}."]
+    return [" ".join([*opening, *noise_sentences(record)])]
+
+
+def noise_sentences(record: FitRun, model: str = "") -> list[str]:
+    """What all models share. The family is left out if this `model` has another."""
+    curve, roles = record.curve, {role.partition(":")[0] for role in record.input.columns}
+    family, is_replaced = FAMILIES[curve.family], bool(FAMILIES.keys() & model.split("+"))
+    sentences = [] if is_replaced else [family.wording]
     if has_error_bars(record):
         sentences.append("Error bars are taken as absolute, and never rescaled.")
         sentences += [ADDITIONS["scatter"].wording] * bool(record.options["scatter"])
-    elif family.has_width:
+    elif family.has_width and not is_replaced:
         sentences.append("Its width is the fitted scatter, with the rounding of y as a floor.")
     if "yerr:low" in record.input.columns:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
@@ -38,4 +45,4 @@ def assumptions(record: FitRun) -> list[Block]:
         sentences.append("A limit counts by the probability that a measurement falls beyond it.")
     if curve.kind == "curve":
         sentences.append(curve_prior.WORDING)
-    return [" ".join(sentences)]
+    return sentences

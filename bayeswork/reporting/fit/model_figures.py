@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.reporting.fit import text
 from bayeswork.reporting.fit.data_figures import LEGEND, model_colour
-from bayeswork.reporting.fit.marks import MOST_BARS, some
+from bayeswork.reporting.fit.marks import MOST_BARS, errors_in, some
 from bayeswork.reporting.numbers import estimate
 from bayeswork.reporting.style import BLUE, GREY, INK, literal, new_figure, thinned
 
@@ -23,9 +23,10 @@ def coefficients(record: FitRecord) -> Figure:
     classical = record.baseline.estimates if record.baseline else {}
     for place, name in enumerate(names):
         own, other = record.headline.parameters[name], classical[name]
-        ends = other.value + 1.645 * other.se * np.array([-1, 1])
-        unit = np.nanmax(np.abs([own.q05, own.q95, *ends]))
-        axes.hlines(place - 0.12, own.q05 / unit, own.q95 / unit, BLUE, linewidth=1.5)
+        ends = other.value + errors_in(record.level) * other.se * np.array([-1, 1])
+        _, low, high = own.interval
+        unit = np.nanmax(np.abs([low, high, own.q25, own.q75, *ends]))
+        axes.hlines(place - 0.12, low / unit, high / unit, BLUE, linewidth=1.5)
         axes.hlines(place - 0.12, own.q25 / unit, own.q75 / unit, BLUE, linewidth=4)
         axes.plot(own.median / unit, place - 0.12, "o", color=BLUE, markersize=6)
         axes.hlines(place + 0.18, *ends / unit, GREY, linewidth=1.2)

@@ -6,11 +6,12 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.reporting.fit import checks, data_figures, groups, model_figures, text
+from bayeswork.reporting.fit import answers, checks, data_figures, groups, model_figures, text
 from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
-from bayeswork.reporting.numbers import estimate
-from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
+from bayeswork.reporting.fit.tips import odds, tips
+from bayeswork.reporting.numbers import estimate, percent
+from bayeswork.reporting.page import Block, Code, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
 from bayeswork.reporting.style import MOST_POINTS
@@ -39,7 +40,7 @@ def page(result: FitResult) -> Page:
         Section("", _main(result, points)),
         Section("Parameters", _parameters(record)),
         Section("The groups", groups.blocks(result)),
-        Section("Predictions", _predictions(record)),
+        Section("Predictions", answers.blocks(record)),
         Section(
             "Does the model fit?", checks.blocks(record, points, result.tables.get("simulated"))
         ),
@@ -48,6 +49,7 @@ def page(result: FitResult) -> Page:
         *(Section(f"The {label} model", _model(result, label, points)) for label in ordered),
         Section("Diagnostics", diagnostics),
         Section("Method", method),
+        Section("For a paper", _for_a_paper(result)),
     ]
     group = f", group {record.options['only']}" if record.options["only"] else ""
     filled = [section for section in sections if section.blocks]
@@ -58,7 +60,8 @@ def page(result: FitResult) -> Page:
 
 def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:
     record, curves = result.record, result.tables["curves"]
-    caption = f"The {record.best} fit, with bands that hold 50% and 90% of its posterior."
+    points, share = points.assign(tip=tips(record, result.points)), percent(record.level)
+    caption = f"The {record.best} fit, with bands that hold 50% and {share} of its posterior."
     draw = partial(data_figures.headline, record, points, curves)
     if "partial_residuals" in result.tables:
         moved = result.tables["partial_residuals"]
@@ -72,8 +75,9 @@ def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:
         is_share = record.curve.family == "binomial"
         caption += "." if is_share else ", and each point's own group effects are taken out."
     if points["outlier"].any():
+        tags = "names" if "label" in points else "row numbers"
         caption += (
-            " Outliers carry their row numbers; any far off the scale are triangles on the frame."
+            f" Outliers carry their {tags}; any far off the scale are triangles on the frame."
         )
     if len(points) > MOST_POINTS:
         caption += f" Some of the {len(points):,} points are drawn at random, and the wildest."
@@ -91,17 +95,9 @@ def _parameters(record: FitRecord) -> list[Block]:
     grid = Grid(["Parameter", *table.header[1:]], table.rows, caption)
     if record.curve.kind != "formula" or len(record.curve.parameters) < 2:
         return [grid]
-    caption = "The coefficients with their 50% and 90% intervals. Each has its own scale."
+    share = percent(record.level)
+    caption = f"The coefficients with their 50% and {share} intervals. Each has its own scale."
     return [Plot("coefficients", caption, partial(model_figures.coefficients, record)), grid]
-
-
-def _predictions(record: FitRecord) -> list[Block]:
-    rows = [
-        [x, estimate(at.curve), estimate(at.new_point)]
-        for x, at in zip(text.typed_places(record), record.predictions, strict=True)
-    ]
-    caption = "A new point is a good one, with the table's median error bar and any fitted scatter."
-    return [Grid(["At", "The curve", "A new point"], rows, caption)] if rows else []
 
 
 def _points(record: FitRecord, points: pd.DataFrame) -> list[Block]:
@@ -126,12 +122,13 @@ def _suspects(record: FitRecord, points: pd.DataFrame) -> list[Block]:
     suspects = points.assign(textbook=textbook)[(points["p_outlier"] > 0.2) | textbook]
     rows = [
         [
-            str(point["row"]),
+            str(point["row"])
+            + (f": {name}" if isinstance(name := point.get("label"), str) else ""),
             f"{point['x']:.12g}" if "x" in point else plain(point["fitted"], 4),
             f"{point['y']:.12g}",
             rounded(point["p_outlier"], 0.1),
-            _odds(point[f"odds_{best}"]),
-            _odds(point[f"mean_odds_{best}"]),
+            odds(point[f"odds_{best}"]),
+            odds(point[f"mean_odds_{best}"]),
             "outlier" if point["outlier"] else "by mean odds only" if point["textbook"] else "no",
         ]
         for point in suspects.nlargest(MOST_SUSPECTS, f"odds_{best}").to_dict("records")
@@ -143,10 +140,6 @@ def _suspects(record: FitRecord, points: pd.DataFrame) -> list[Block]:
     place = record.input.labels.get("x", "Fitted")
     header = ["Row", place, text.response(record), "Probability", "Odds", "Mean odds", "Flagged"]
     return [Grid(header, rows, caption)] if rows else []
-
-
-def _odds(odds: float) -> str:
-    return "> 1e+299" if odds > 1e299 else plain(odds, 2)
 
 
 def _comparison(result: FitResult, points: pd.DataFrame) -> list[Block]:
@@ -179,10 +172,10 @@ def _comparison(result: FitResult, points: pd.DataFrame) -> list[Block]:
 
 def _model(result: FitResult, label: str, points: pd.DataFrame) -> list[Block]:
     record = result.record
-    pivot = "" if record.curve.formula else f"height is the curve at x = {record.pivot:.15g}."
+    names = {name: text.with_unit(record, name, label) for name in record.models[label].parameters}
     blocks: list[Block] = [
         describe_model(label),
-        posterior_text.parameter_grid(record.models[label], pivot),
+        posterior_text.parameter_grid(record.models[label], labels=names),
         corner_plot(f"corner-{label}", result.draws[label], _plotted(record, label)),
     ]
     if label == "per-point":
@@ -199,8 +192,13 @@ def _plotted(record: FitRecord, label: str) -> list[str]:
     """The intercept and the height say the same thing, so only the more telling one is drawn."""
     names = list(record.models[label].parameters)
     if not record.curve.formula:
-        names.remove(names[0] if text.far_from_origin(record) else "height")
-    return names
+        names.remove(names[0] if text.gives_height(record) else "height")
+    return [name for name in names if name not in record.derived]
+
+
+def _for_a_paper(result: FitResult) -> list[Block]:
+    files = "The table below is in parameters.tex, and covariance.csv has the covariance."
+    return [result.methods(), *[files] * ("covariance" in result.tables), Code(result.to_latex())]
 
 
 def _other_doubts(record: FitRecord) -> list[Block]:

@@ -5,11 +5,12 @@ from math import isfinite
 
 from bayeswork.analyses.fit.records import FitRecord, FitRun, sampling_doubts
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.reporting.fit import checks, groups
+from bayeswork.reporting.fit import answers, checks, groups
+from bayeswork.reporting.fit.units import unit_of
 from bayeswork.reporting.numbers import aligned, estimate
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.reporting.posterior import text as posterior_text
-from bayeswork.wording import MISSING, counted, listed, plain, with_error
+from bayeswork.wording import MISSING, counted, listed, named_rows, plain, with_error
 
 MOST_IN_SENTENCE = 6
 MOST_PRINTED = 60
@@ -31,29 +32,41 @@ _ROLES = {
 
 def summary(result: FitResult) -> list[str]:
     record = result.record
-    predictions = [
-        f"At x = {x} the curve is {estimate(at.curve)}, and a new point {estimate(at.new_point)}."
-        for x, at in zip(typed_places(record), record.predictions, strict=True)
-    ]
     tables = [parameter_table(record, MOST_PRINTED)] * (record.curve.kind != "line")
     lines = [
         line for t in [*tables, _model_table(record)] for line in ["", *aligned(t.header, t.rows)]
     ]
-    said = [*checks.misfits(record), columns_used(record), *answer(record), *predictions]
+    said = [*checks.misfits(record), columns_used(record), *answer(record)]
     retry = [f"Try next: {command}" for command in checks.retry(record)]
     return [*said, verdict(record).text, *retry, *lines, ""]
 
 
-def typed_places(record: FitRecord) -> list[str]:
-    places = record.options["predict"]
-    return places if isinstance(places, list) else []
+def pivot_place(record: FitRecord) -> str:
+    """As it was typed, which may be a date."""
+    typed = record.options.get("pivot")
+    return typed if isinstance(typed, str) else f"{record.pivot:.15g}"
+
+
+def title(record: FitRecord, name: str) -> str:
+    """A parameter's name in a table."""
+    is_height = name == "height" and record.curve.formula is None
+    return f"height at x = {pivot_place(record)}" if is_height else name
+
+
+def with_unit(record: FitRecord, name: str, model: str) -> str:
+    unit = unit_of(record, name, model)
+    return title(record, name) + f" [{unit}]" * bool(unit)
 
 
 def parameter_table(record: FitRecord, most: int) -> Grid:
     """The headline's parameters beside the classical ones."""
     own = record.headline.parameters
-    names = [name for name in own if name != "height"]
-    rows = [[name, estimate(own[name]), _classical(record, name)] for name in names[:most]]
+    hidden = record.curve.formula is None and record.options.get("pivot") is None
+    names = [name for name in own if not (name == "height" and hidden)]
+    rows = [
+        [with_unit(record, name, record.best), estimate(own[name]), _classical(record, name)]
+        for name in names[:most]
+    ]
     if len(names) > most:
         rows.append([f"and {len(names) - most:,} more", "in result.json", ""])
     return Grid(["parameter", record.best, baseline(record)], rows)
@@ -155,7 +168,10 @@ def equation(record: FitRun) -> str:
 
 
 def answer(record: FitRecord) -> list[str]:
-    values = {name: estimate(summary) for name, summary in record.headline.parameters.items()}
+    values = {
+        name: f"{estimate(summary)} {unit_of(record, name, record.best)}".rstrip()
+        for name, summary in record.headline.parameters.items()
+    }
     values |= {
         name: f"only known to be {at.side} {at.value:.3g}" for name, at in record.limits.items()
     }
@@ -166,21 +182,23 @@ def answer(record: FitRecord) -> list[str]:
         fit = f"The table gives the {len(names)} parameters of {equation(record)}."
     else:
         fit = f"For {equation(record)}, {listed([f'{n} is {values[n]}' for n in names])}."
-    if far_from_origin(record):
-        fit += f" At x = {record.pivot:.15g} its height is {values['height']}."
+    if gives_height(record):
+        fit += f" At x = {pivot_place(record)} its height is {values['height']}."
     if record.curve.link != "identity":
         fit += f" These give the {record.curve.link} of the curve."
     fit += "".join(
         f" The {name} is {values[name]}." for name in ("scatter", "shape") if name in values
     )
-    return [fit, *groups.sentences(record), _outliers(record)]
+    return [fit, *groups.sentences(record), _outliers(record), *answers.sentences(record)]
 
 
-def far_from_origin(record: FitRecord) -> bool:
-    """Whether the intercept is so remote that it says nothing of the height where the data are."""
+def gives_height(record: FitRecord) -> bool:
+    """Whether the height at the pivot was asked for, or the intercept is too remote to tell it."""
     parameters = record.headline.parameters
     if record.curve.kind not in ("line", "polynomial"):
         return False
+    if record.options.get("pivot") is not None:
+        return True
     constant, height = parameters[record.curve.parameters[0]], parameters["height"]
     return constant.q75 - constant.q25 > 5 * (height.q75 - height.q25)
 
@@ -197,10 +215,12 @@ def _outliers(record: FitRecord) -> str:
         which += f", the headline of the {len(record.models)} fitted"
     if not rows:
         return f"No point is an outlier under {which}."
-    subject = (
-        f"Row {rows[0]} is an outlier" if len(rows) == 1 else f"Rows {listed(rows)} are outliers"
-    )
-    return f"{subject} under {which}."
+    subject = named_rows(rows).capitalize()
+    if names := record.row_names:
+        subject = listed(
+            [f"{names[n]} (row {n})" if n in names else f"row {n}" for n in map(str, rows)]
+        )
+    return f"{subject} {'is an outlier' if len(rows) == 1 else 'are outliers'} under {which}."
 
 
 def verdict(record: FitRecord) -> Verdict:

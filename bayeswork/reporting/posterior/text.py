@@ -5,7 +5,17 @@ from math import inf, isfinite
 
 from bayeswork.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from bayeswork.inference.records import PosteriorRecord
-from bayeswork.reporting.numbers import MISSING, counted, interval, listed, plain, rounded, spread
+from bayeswork.reporting.numbers import (
+    MISSING,
+    counted,
+    interval,
+    listed,
+    percent,
+    plain,
+    rounded,
+    spread,
+    stated_interval,
+)
 from bayeswork.reporting.page import Block, Grid, Verdict
 
 MOST_ROWS = 200
@@ -31,7 +41,8 @@ def parameter_grid(
     posterior: PosteriorRecord, caption: str = "", labels: Mapping[str, str] | None = None
 ) -> Grid:
     """Medians with quartiles, beside the second sampler's where it ran."""
-    header = ["Parameter", "Median", "Quartiles", "90% interval"]
+    level = next(iter(posterior.parameters.values())).interval[0]
+    header = ["Parameter", "Median", "Quartiles", f"{percent(level)} interval"]
     second = {}
     if check := posterior.cross_check:
         second = check.parameters
@@ -43,7 +54,7 @@ def parameter_grid(
             (labels or {}).get(name, name),
             rounded(summary.median, unit),
             interval(summary),
-            interval(summary, "q05", "q95"),
+            stated_interval(summary),
         ]
         rows.append(row + ([rounded(second[name].median, unit)] if second else []))
     if len(posterior.parameters) > MOST_ROWS:

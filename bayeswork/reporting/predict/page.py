@@ -4,6 +4,7 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
+from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.predict import PredictResult
 from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.page import Block, Page, Plot, Section, repeat_command
@@ -40,7 +41,7 @@ def _intervals(result: PredictResult) -> Figure:
     along = numeric[0] if len(numeric) == 1 else "row"
     figure, axes = new_figure()
     for part, colour, width in (("new_point", GREEN, 1), ("curve", BLUE, 3)):
-        low, high = (rows[f"{part}_{end}"] for end in text.ends(record))
+        low, high = (rows[f"{part}_{end}"] for end in end_names(record.level))
         axes.vlines(rows[along], low, high, colour, linewidth=width, label=part.replace("_", " "))
     for beyond, own in rows.groupby("extrapolated"):
         style = {"color": ORANGE, "label": "beyond the data"} if beyond else {"color": BLUE}

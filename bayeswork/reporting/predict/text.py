@@ -1,10 +1,10 @@
 """Predictions in words."""
 
-from bayeswork.analyses.fit.records import USUAL_LEVEL
+from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.predict import PredictRecord, PredictResult
-from bayeswork.reporting.numbers import aligned, percent
+from bayeswork.reporting.numbers import aligned, bracketed, percent
 from bayeswork.reporting.page import Grid, Verdict
-from bayeswork.wording import MISSING, counted, rounded
+from bayeswork.wording import counted, rounded
 
 MOST_PRINTED = 20
 
@@ -28,16 +28,8 @@ def verdict(record: PredictRecord) -> Verdict:
     return Verdict(False, f"The fit is not trusted: {'; '.join(record.doubts) or 'see its report'}")
 
 
-def ends(record: PredictRecord) -> tuple[str, str]:
-    return ("q05", "q95") if record.level == USUAL_LEVEL else ("low", "high")
-
-
 def grid(result: PredictResult, most: int) -> Grid:
     record = result.record
-
-    def estimate(median: float, low: float, high: float) -> str:
-        middle, *both = (rounded(value, (high - low) / 3) for value in (median, low, high))
-        return MISSING if middle == MISSING else f"{middle} ({' to '.join(both)})"
 
     def typed(value: object) -> str:
         return rounded(value, None) if isinstance(value, float) else str(value)
@@ -46,7 +38,7 @@ def grid(result: PredictResult, most: int) -> Grid:
         [
             *(typed(row[name]) for name in ("row", *record.input.columns)),
             *(
-                estimate(*(row[f"{part}_{name}"] for name in ("median", *ends(record))))
+                bracketed(*(row[f"{part}_{name}"] for name in ("median", *end_names(record.level))))
                 for part in ("curve", "new_point")
             ),
             "yes" if row["extrapolated"] else "",

@@ -1,6 +1,6 @@
 """A posterior's parameters as they are stated, with those that the user derives from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -56,18 +56,9 @@ def completed(posterior: Posterior, derived: Sequence[Derived], level: float) ->
     return replace(amended, draws=posterior.draws | own, emcee=emcee)
 
 
-def derived_notes(names: Iterable[str], parameters: Mapping[str, Parameter]) -> list[str]:
-    notes = []
-    for name in names:
-        if name not in parameters:
-            notes.append(f"{name} uses a parameter that the headline model does not have.")
-        elif share := parameters[name].undefined:
-            rest = " Its summary describes the rest." * (share < 1)
-            notes.append(f"{name} is undefined in {100 * share:.3g}% of the posterior.{rest}")
-    return notes
-
-
 def covariance(draws: Arrays, names: Sequence[str]) -> pd.DataFrame:
     """It is missing for a parameter that is undefined in some draws."""
     values = np.atleast_2d(np.cov([draws[name].ravel() for name in names]))
-    return pd.DataFrame(values, pd.Index(names, name="parameter"), list(names))
+    return pd.DataFrame(
+        values, pd.Index(names, name="parameter" + "_" * ("parameter" in names)), list(names)
+    )

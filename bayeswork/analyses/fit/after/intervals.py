@@ -26,6 +26,16 @@ def ends(level: float) -> dict[str, float]:
     return {"low": round((1 - level) / 2, 12), "high": round((1 + level) / 2, 12)}
 
 
+def end_names(level: float) -> tuple[str, str]:
+    """In a table, only an unusual level has columns of its own."""
+    return ("q05", "q95") if level == USUAL_LEVEL else ("low", "high")
+
+
+def tabled(level: float) -> dict[str, float]:
+    """The quantiles that a table has."""
+    return LEVELS if level == USUAL_LEVEL else shares(level)
+
+
 def shares(level: float) -> dict[str, float]:
     """The share of the posterior below each quantile of a summary."""
     return LEVELS | ends(level)

@@ -120,12 +120,13 @@ def invert(
     with np.errstate(all="ignore"):
         branches = [search.branches() for search in searches]
         for y, (search, own) in product(measured, zip(searches, branches, strict=True)):
-            solutions = search.solutions(own, on_left_side(design, y), level)
+            solutions = search.solutions(own, response := on_left_side(design, y), level)
             places = np.array([_place(solution) for solution in solutions])
             beyond = beyond_data(design.variables, search.rows(places).variables)
             found.append(
                 Inversion(
                     y=y,
+                    response=response,
                     x=solutions[0] if len(solutions) == 1 else None,
                     solutions=solutions,
                     predictor=question.predictor,

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.after.intervals import ends, stated
+from bayeswork.analyses.fit.after.intervals import end_names, stated, tabled
 from bayeswork.analyses.fit.after.restoring import Sampled
-from bayeswork.analyses.fit.records import USUAL_LEVEL, Prediction
+from bayeswork.analyses.fit.records import Prediction
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
 from bayeswork.design.design import NEW_GROUP
@@ -49,8 +49,7 @@ def for_table(
         raise InputError(f"predict takes at most {MOST_ROWS:,} rows, not {len(table):,}.")
     new = new_selection(table, fitted, design)
     rows = new_rows(design, new)
-    wanted = {"median": 0.5, "q05": 0.05, "q95": 0.95}
-    wanted |= {} if level == USUAL_LEVEL else ends(level)
+    wanted = {name: tabled(level)[name] for name in ("median", "q05", "q95", *end_names(level))}
     blocks = list(_blocks(sampled, rows, wanted, rng))
     found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     if len(undefined := new.rows[~np.isfinite(found["curve_median"])]):

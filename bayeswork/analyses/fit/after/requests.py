@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from bayeswork.analyses.fit.after.derived import completed
 from bayeswork.analyses.fit.after.inversion import Question, on_left_side
 from bayeswork.analyses.fit.comparison import Comparison, compare
@@ -58,6 +60,13 @@ def with_row_names(selection: Selection, table: Table, label: Column | None) -> 
         return selection
     named = select(table, {"group": label}, min_rows=1)
     return replace(selection, row_names=named.per_row(named.values["group"]))
+
+
+def flagged_names(selection: Selection, comparison: Comparison) -> dict[str, str]:
+    if (names := selection.row_names) is None:
+        return {}
+    rows = selection.rows[np.any([fit.flagged for fit in comparison.fits.values()], axis=0)]
+    return {str(row): names[row - 1] for row in rows if names[row - 1]}
 
 
 def _parameter_names(models: Sequence[Model]) -> list[str]:

@@ -1,0 +1,91 @@
+"""What the user asked of a fit beyond its parameters: predictions, inversions, derived values."""
+
+from math import isfinite
+
+from bayeswork.analyses.fit.records import FitRecord, Inversion, Parameter, Stated
+from bayeswork.reporting.numbers import estimate, percent
+from bayeswork.reporting.page import Block, Grid
+from bayeswork.wording import listed, plain, rounded
+
+_SURE = 0.001  # The draws cannot measure a smaller chance.
+
+
+def sentences(record: FitRecord) -> list[str]:
+    derived = [_derived(record, name) for name in record.derived]
+    predictions = [
+        f"At x = {x} the curve is {estimate(at.curve)}, and a new point {estimate(at.new_point)}."
+        for x, at in zip(typed_places(record), record.predictions, strict=True)
+    ]
+    return [*derived, *(_inverted(record, each) for each in record.inversions), *predictions]
+
+
+def blocks(record: FitRecord) -> list[Block]:
+    rows = [
+        [x + " (beyond the data)" * bool(at.extrapolated), *map(estimate, (at.curve, at.new_point))]
+        for x, at in zip(typed_places(record), record.predictions, strict=True)
+    ]
+    caption = "A new point is a good one, with the table's median error bar and any fitted scatter."
+    found: list[Block] = [Grid(["At", "The curve", "A new point"], rows, caption)] if rows else []
+    if record.inversions:
+        found.append(
+            "An inverted value's interval holds each x at which the measurement lies within the "
+            f"{percent(record.level)} interval of a new good point. So it allows for the noise of "
+            "that one measurement, and for the uncertainty of the curve."
+        )
+    return found
+
+
+def typed_places(record: FitRecord) -> list[str]:
+    places = record.options["predict"]
+    return places if isinstance(places, list) else []
+
+
+def _derived(record: FitRecord, name: str) -> str:
+    text = record.derived[name]
+    subject = name if name == text else f"{name} = {text}"
+    if (own := record.headline.parameters.get(name)) is None:
+        return f"{subject} uses a parameter that the {record.best} model does not have."
+    if own.undefined == 1:
+        return f"{subject} is undefined in the whole posterior."
+    value = f"is {estimate(own)}, and above zero with probability {_chance(own)}."
+    if own.undefined:
+        share = plain(100 * own.undefined, 2)
+        return f"{subject} is undefined in {share}% of the posterior. In the rest it {value}"
+    return f"{subject} {value}"
+
+
+def _chance(own: Parameter) -> str:
+    if not _SURE <= own.p_positive <= 1 - _SURE:
+        return f"> {1 - _SURE}" if own.p_positive > 0.5 else f"< {_SURE}"
+    return f"{own.p_positive:.{2 if 0.05 < own.p_positive < 0.95 else 3}f}"
+
+
+def _inverted(record: FitRecord, found: Inversion) -> str:
+    labels = record.input.labels
+    x = labels.get(f"x:{found.predictor}", labels.get(found.predictor, found.predictor))
+    case = listed([f"{name} = {value}" for name, value in found.at.items()])
+    measured = (
+        f"{labels.get('y', record.curve.response)} = {found.y:.15g}" + f" with {case}" * bool(case)
+    )
+    values = [_solution(each) for each in found.solutions]
+    if not values:
+        return f"No {x} gives {measured}: the curve does not reach it."
+    count = f"There are {len(values)} solutions: " * (len(values) > 1)
+    sentence = f"{count}{measured} gives {x} {', or '.join(values)}."
+    if not all(isfinite(each.high - each.low) for each in found.solutions):
+        sentence += " The curve flattens or turns there, so the other end is open."
+    return sentence + " That is beyond the data." * found.extrapolated
+
+
+def _solution(found: Stated) -> str:
+    """An end that is open leaves a one-sided bound."""
+    if isfinite(found.high - found.low):
+        return f"= {estimate(found)}"
+    known = [v for v in (found.low, found.q25, found.median, found.q75, found.high) if isfinite(v)]
+    step = (max(known) - min(known)) / 2 or abs(known[0]) / 20
+    middle, sure = rounded(found.median, step), percent((1 + found.level) / 2)
+    bound = "no bound"
+    if isfinite(found.low) or isfinite(found.high):
+        side, end = ("above", found.low) if isfinite(found.low) else ("below", found.high)
+        bound = f"{side} {rounded(end, step)} at {sure}"
+    return f"= {middle} ({bound})" if isfinite(found.median) else bound
