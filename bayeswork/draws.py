@@ -105,7 +105,11 @@ def arrays_in(groups: Groups, title: str) -> Arrays:
     return {names.get(n, n.replace("∕", "/")): values for n, (_, values) in variables.items()}
 
 
-def thinned(group: Group, step: int) -> Group:
-    """Every `step`th draw of each chain."""
-    variables = {n: (dims, values[:, ::step]) for n, (dims, values) in group.variables.items()}
-    return Group(variables, group.labels | {"draw": group.labels["draw"][::step]})
+def with_same_draws(groups: Groups, step: int) -> Groups:
+    """The main sampler's groups keep one in each `step` of their draws, as the rows' groups do."""
+
+    def thinned(group: Group) -> Group:
+        variables = {n: (dims, values[:, ::step]) for n, (dims, values) in group.variables.items()}
+        return Group(variables, group.labels | {"draw": group.labels["draw"][::step]})
+
+    return groups | {title: thinned(groups[title]) for title in ("posterior", "sample_stats")}

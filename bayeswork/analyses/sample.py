@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bayeswork.draws import Dims, Trees
+from bayeswork.draws import Dims, Trees, groups_in, tree_of, with_same_draws
 from bayeswork.errors import InputError, check_seed
 from bayeswork.inference.diagnostics import scalar_names
 from bayeswork.inference.records import PosteriorRecord
@@ -22,6 +22,7 @@ from bayeswork.user_code import blaming, run_file
 
 if TYPE_CHECKING:
     import pymc as pm
+    from xarray import DataTree
 
     from bayeswork.arrays import Arrays
 
@@ -42,6 +43,22 @@ class SampleResult(Result[SampleRecord]):
     def parameters(self) -> pd.DataFrame:
         """The summaries, with one row for each scalar."""
         return _summaries(self.record)
+
+    def to_arviz(self) -> DataTree:
+        """The draws with `log_likelihood`, `observed_data` and `posterior_predictive`."""
+        if "observations" not in self.draws:
+            raise InputError(
+                "This run holds no observations: "
+                + (
+                    "format 1 did not save them. Sample the model again"
+                    if self.record.format == 1
+                    else "the model has no observed variable, or has too many values to save"
+                )
+                + ". ArviZ takes the parameters as result.draws['posterior']."
+            )
+        groups, rows = (groups_in(self.draws, name) for name in ("posterior", "observations"))
+        step = int(rows["log_likelihood"].labels["draw"][1])
+        return tree_of(with_same_draws(groups, step) | rows)
 
 
 def sample(
@@ -84,8 +101,9 @@ def sample(
     summaries = _summaries(record).rename_axis("parameter").reset_index()
     if record.labels:
         summaries["label"] = [record.labels.get(name, name) for name in record.parameters]
-    draws = Trees({"posterior": posterior.groups(dims)})
-    return SampleResult(record, {"parameters": summaries}, draws)
+    draws = {"posterior": posterior.groups(dims)}
+    draws |= {"observations": posterior.observations} if posterior.observations else {}
+    return SampleResult(record, {"parameters": summaries}, Trees(draws))
 
 
 def _summaries(record: SampleRecord) -> pd.DataFrame:

@@ -25,7 +25,7 @@ USUAL_FILES = {
     "fit": ["points.csv", "curves.csv", "simulated.csv"],
     "mean": ["points.csv", "curves.csv", "mean.nc"],
     "predict": ["predictions.csv"],
-    "sample": ["parameters.csv", "posterior.nc"],
+    "sample": ["parameters.csv", "posterior.nc", "observations.nc"],
     "smooth": ["points.csv", "curves.csv", "selection.csv"],
     "study": ["rows.csv", "series.csv"],
     "track": ["estimates.csv", "trace.csv"],

@@ -10,6 +10,7 @@ import pymc as pm
 from bayeswork.errors import InputError
 from bayeswork.inference.discrete import discrete_attempts
 from bayeswork.inference.modes import search
+from bayeswork.inference.observations import observations
 from bayeswork.inference.pipeline import infer
 from bayeswork.inference.posterior import Posterior, best_of
 from bayeswork.inference.prior_starts import spread_starts
@@ -38,7 +39,8 @@ def infer_model(model: pm.Model, *, seed: int, check: bool) -> tuple[Posterior, 
             "were checked. There was no emcee cross-check, no search for separate modes and no "
             "evidence; sum the discrete variables out to get those."
         )
-        return best_of(discrete_attempts(model, top_down(model), seed)), [note]
+        posterior = best_of(discrete_attempts(model, top_down(model), seed))
+        return replace(posterior, observations=observations(model, posterior, None, seed)), [note]
 
     compiled, reference = _compiled(model)
     while True:
@@ -51,7 +53,8 @@ def infer_model(model: pm.Model, *, seed: int, check: bool) -> tuple[Posterior, 
             break
     if not posterior.record.sampler.climbed:
         notes.append("With so many dimensions, separate modes show only if chains start in them.")
-    return posterior, notes
+    found = observations(model, posterior, problem.density, seed)
+    return replace(posterior, observations=found), notes
 
 
 def _compiled(model: pm.Model) -> tuple[CompiledModel, CompiledModel]:

@@ -30,6 +30,7 @@ class Posterior:
     points: Array
     emcee: Arrays | None = None
     usable: bool = True
+    observations: Groups | None = None  # Of a user's model, which cannot be run again later.
 
     @property
     def ess(self) -> float:

@@ -51,6 +51,12 @@ def escaped(text: str) -> str:
     return "{" + "".join(map(_character, unicodedata.normalize("NFC", printable(text)))) + "}"
 
 
+def number(value: float) -> str:
+    """To three digits, for use between dollars."""
+    digits, _, power = f"{value:.3g}".partition("e")
+    return rf"{digits} \times 10^{{{int(power)}}}" if power else digits
+
+
 def with_errors(median: float, low: float, high: float) -> str:
     """Such as `$2.24^{+0.11}_{-0.10}$`, to the second digit of the smaller error."""
     errors = high - median, median - low

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ from bayeswork.wording import MISSING, with_error
 MOST_LISTED = 50
 MOST_NAMED = 30
 MOST_PLOTTED = 6
+LEAST_TALLIED = 10
 
 
 def page(result: CatalogueResult) -> Page:
@@ -45,8 +47,7 @@ def page(result: CatalogueResult) -> Page:
         plots = [
             Plot(
                 "groups" + f"-{number}" * (number > 1),
-                f"Each group's {own} with its {percent(record.level)} interval, in order of size, "
-                "and their histogram.",
+                f"Each group's {own} with its {percent(record.level)} interval, in order of size.",
                 partial(_overview, result, own, 4.2 if number == 1 else 3),
             )
             for number, own in enumerate(names[:MOST_PLOTTED], 1)
@@ -107,7 +108,9 @@ def _attention(result: CatalogueResult, name: str) -> list[Block]:
 
 
 def _overview(result: CatalogueResult, name: str, height: float) -> Figure:
-    figure, (ordered, tally) = new_figure(1, 2, height=height, sharey=True, width_ratios=(4, 1))
+    widths = (4, 1) if len(result.groups) >= LEAST_TALLIED else (1,)
+    shape: dict[str, Any] = {"height": height, "width_ratios": widths, "squeeze": False}
+    figure, ((ordered, *beside),) = new_figure(1, len(widths), sharey=True, **shape)
     groups = result.groups.dropna(subset=f"{name}_median").sort_values(f"{name}_median")
     groups = groups.assign(place=np.arange(1, len(groups) + 1))
     shown = groups.iloc[thinned(len(groups), 300)]
@@ -122,16 +125,14 @@ def _overview(result: CatalogueResult, name: str, height: float) -> Figure:
     if not groups["trusted"].all():
         ordered.legend(loc="upper left")
     if len(groups) <= MOST_NAMED:
-        ordered.set_xticks(groups["place"], [literal(g[:20]) for g in groups["group"]], rotation=90)
+        labels = [literal(label[:20]) for label in groups["group"]]
+        ordered.set_xticks(groups["place"], labels, rotation=90 * (sum(map(len, labels)) > 40))
+        ordered.set_xlim(0.5, len(groups) + 0.5)
     ordered.set(xlabel="group", ylabel=literal(text.with_unit(result, name)))
-    tally.hist(
-        groups[f"{name}_median"],
-        min(40, 5 + len(groups) // 5),
-        orientation="horizontal",
-        color=INK,
-        alpha=0.4,
-    )
-    tally.set(xlabel="groups")
+    for tally in beside:
+        bins = min(40, 5 + len(groups) // 5)
+        tally.hist(groups[f"{name}_median"], bins, orientation="horizontal", color=INK, alpha=0.4)
+        tally.set(xlabel="groups")
     return figure
 
 

@@ -3,6 +3,7 @@
 from math import isfinite
 
 from bayeswork.analyses.fit.records import FitRecord, Inversion, Parameter, Stated
+from bayeswork.formulas.derived import Derived
 from bayeswork.reporting.numbers import estimate, percent
 from bayeswork.reporting.page import Block, Grid
 from bayeswork.wording import listed, plain, rounded
@@ -42,12 +43,14 @@ def typed_places(record: FitRecord) -> list[str]:
 
 def _derived(record: FitRecord, name: str) -> str:
     text = record.derived[name]
-    subject = name if name == text else f"{name} = {text}"
+    subject = name if name == text else f"{name} = {text.replace('`', '')}"
     if (own := record.headline.parameters.get(name)) is None:
         return f"{subject} uses a parameter that the {record.best} model does not have."
     if own.undefined == 1:
         return f"{subject} is undefined in the whole posterior."
     value = f"is {estimate(own)}, and above zero with probability {_chance(own)}."
+    if loose := [n for n in Derived.parse(f"x={text}").uses if n in record.limits]:
+        value += f" But it depends on the prior, since the data do not fix {listed(loose)}."
     if own.undefined:
         share = plain(100 * own.undefined, 2)
         return f"{subject} is undefined in {share}% of the posterior. In the rest it {value}"

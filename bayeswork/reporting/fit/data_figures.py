@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Array
@@ -96,9 +97,13 @@ def _numbers(axes: Axes, record: FitRecord, points: pd.DataFrame, curves: pd.Dat
     choose_scales(axes, points)
     if (
         text.is_logged(record, curves["predictor"].iloc[0])
-        and points["x"].max() > 10 * points["x"].min() > 0
+        and points["x"].max() > 2 * points["x"].min() > 0
     ):
         axes.set_xscale("log")
+        if points["x"].max() < 30 * points["x"].min():  # Powers of ten would be too few.
+            ticks = (1, 2, 5) if points["x"].max() > 7 * points["x"].min() else (1, 1.5, 2, 3, 5, 7)
+            axes.xaxis.set(major_locator=LogLocator(subs=ticks), major_formatter="{x:g}")
+            axes.xaxis.set_minor_formatter(NullFormatter())
     bands = dict(iter(curves[curves["model"] == record.best].groupby("level", sort=False)))
     colours = dict(zip(bands, _LEVEL_COLOURS, strict=False))
     for level, band in bands.items():
@@ -198,7 +203,8 @@ def _draw_predictions(axes: Axes, record: FitRecord) -> None:
         at, label = [p.x for p in record.predictions], f"new point, {percent(record.level)}"
         middle = [each.median for each in new]
         axes.errorbar(at, middle, _bars(new), fmt="s", color=GREEN, label=label, **style)
-    pairs = [(x, each.response) for each in record.inversions for x in each.solutions]
+    among_data = (each for each in record.inversions if not each.extrapolated)
+    pairs = [(x, each.response) for each in among_data for x in each.solutions]
     if pairs := [(x, y) for x, y in pairs if np.isfinite(x.high - x.low)]:
         (found, y), label = zip(*pairs, strict=True), f"inverted, {percent(record.level)}"
         middle = [each.median for each in found]

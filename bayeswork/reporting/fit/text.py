@@ -217,9 +217,8 @@ def _outliers(record: FitRecord) -> str:
         return f"No point is an outlier under {which}."
     subject = named_rows(rows).capitalize()
     if names := record.row_names:
-        subject = listed(
-            [f"{names[n]} (row {n})" if n in names else f"row {n}" for n in map(str, rows)]
-        )
+        each = [f"{names[n]} (row {n})" if n in names else f"row {n}" for n in map(str, rows)]
+        subject = listed([each[0] if str(rows[0]) in names else each[0].title(), *each[1:]])
     return f"{subject} {'is an outlier' if len(rows) == 1 else 'are outliers'} under {which}."
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from bayeswork.analyses.fit.after.restoring import UNREPORTED, Sampled
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
-from bayeswork.draws import Group, Groups, stored_name, thinned
+from bayeswork.draws import Group, Groups, stored_name, with_same_draws
 
 _MOST_VALUES = 20_000_000  # Rows times draws, unless that leaves fewer than the least draws.
 _LEAST_DRAWS = 100
@@ -45,17 +45,13 @@ def with_rows(sampled: Sampled, groups: Groups, jacobian: Array | float, seed: i
     """The saved groups, with the observed data, their likelihood and their replicates."""
     model, design = sampled.model, sampled.model.design
     count = affordable_draws(design)
-    kept = {
-        title: thinned(group, scored_step(sampled))
-        for title, group in groups.items()
-        if title in ("posterior", "sample_stats")
-    }
+    kept = with_same_draws(groups, scored_step(sampled))
     likelihood = log_likelihood(sampled) + jacobian
     new = model.simulate(design, sampled.some_points(count), np.random.default_rng(seed))
     name, rows = stored_name(design.y_name), {"row": design.rows}
     name += "_" * (name == "row")
     axes = {axis: kept["posterior"].labels[axis] for axis in ("chain", "draw")} | rows
-    return {title: group for title, group in (groups | kept).items() if title != UNREPORTED} | {
+    return {title: group for title, group in kept.items() if title != UNREPORTED} | {
         "log_likelihood": Group({name: (tuple(axes), likelihood)}, axes),
         "posterior_predictive": Group({name: (tuple(axes), new.reshape(likelihood.shape))}, axes),
         "observed_data": Group({name: (("row",), design.y)}, rows),
