@@ -152,6 +152,33 @@ def test_two_drugs(tmp_path, check_page, monkeypatch):
         saved.predict({"drug": ["C"], "dose": [middle]})
 
 
+def test_errors_in_x_on_a_straight_curve_give_the_lines_posterior():
+    rng, ones = np.random.default_rng(0), np.ones(60)
+    true, noise = stats.norm.ppf((np.arange(60) + 0.5) / 60), rng.normal(size=(2, 60))
+    table = {"x": true + 0.5 * noise[0], "y": 2 * true + 0.3 * (0.6 * noise[0] + 0.8 * noise[1])}
+    table |= {"yerr": 0.3 * ones, "xerr": 0.5 * ones, "rho": 0.6 * ones}
+    options = QUICK | {"xerr": "xerr", "rho": "rho"}
+    line = bayeswork.fit(table, **options).parameters.loc["slope"]
+    curve = bayeswork.fit(table, curve="a + b*x", **options).parameters.loc["b"]
+    assert np.polyfit(table["x"], table["y"], 1)[0] < line["median"] - 2 * line["sd"]
+    assert curve["median"] == pytest.approx(line["median"], abs=0.5 * line["sd"])
+    assert curve["sd"] == pytest.approx(line["sd"], rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "truth"), [({"curve": "a*sin(w*x)"}, "a", 3), ({"degree": 2}, "c2", 1)]
+)
+def test_errors_in_x_do_not_flatten_a_bend(options, name, truth):
+    rng, ones = np.random.default_rng(0), np.ones(400)
+    true = rng.uniform(-3, 3, 400)
+    y = (true**2 if "degree" in options else 3 * np.sin(1.5 * true)) + rng.normal(0, 0.1, 400)
+    table = {"x": true + rng.normal(0, 0.4, 400), "y": y, "yerr": 0.1 * ones, "xerr": 0.4 * ones}
+    result = bayeswork.fit(table, xerr="xerr", **options, **QUICK)
+    found = result.parameters.loc[name]
+    assert result.models["blind"].trusted and abs(found["median"] - truth) < 3 * found["sd"]
+    assert result.record.baseline.estimates[name].value < truth - 4 * found["sd"]
+
+
 def plates(levels=6, rows=8, sd=0.3, seed=0):
     rng = np.random.default_rng(seed)
     x, plate = np.tile(np.linspace(0, 6, rows), levels), np.repeat(np.arange(levels), rows)

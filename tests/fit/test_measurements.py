@@ -133,7 +133,6 @@ def test_student_resists_and_flags_outliers():
         ({"model": "robust"}, "Choose from: blind"),
         ({"degree": 2, "curve": "a*x"}, "not both"),
         ({"degree": 99}, "0 to 10"),
-        ({"xerr": "e", "degree": 2}, "straight line only"),
         ({"rho": "e"}, "needs --xerr"),
         ({"curve": "__import__('os')"}, "not allowed"),
         ({"curve": "scatter*x"}, "Rename"),

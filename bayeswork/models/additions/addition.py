@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -38,6 +38,13 @@ class Addition(Part):
     def widen(self, graph: Graph, moments: Moments) -> Moments:
         """For a family with a width, a good point's mean and variance."""
         return moments
+
+    def refined(self, graph: Graph, good: Tensor, term: Callable[..., Tensor]) -> Tensor:
+        """A good point's log likelihood, where it is not the Gaussian of those moments.
+
+        `term(shift, added)` is that of a Gaussian with another mean and variance.
+        """
+        return good
 
     def shared_noise(
         self, model: Model, rows: Design, draws: Arrays, rng: np.random.Generator

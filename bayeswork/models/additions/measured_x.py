@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from bayeswork.design import Design, DesignMatrix, Errors, Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Prior
 from bayeswork.models.additions.addition import Addition
+from bayeswork.models.additions.measured_x_on_curve import MOST_ROWS, MeasuredXOnCurve
 from bayeswork.models.covariance import triangular_root
 from bayeswork.models.families.normal import Moments
 from bayeswork.models.graph import Graph
@@ -47,13 +48,12 @@ class MeasuredX(Addition):
     covariates: bool
 
     @classmethod
-    def of(cls, design: Design, predictor: Predictor) -> Self:
+    def of(cls, design: Design, predictor: Predictor) -> Addition:
         bent = design.relation.kind == "polynomial" and design.relation.degree != 1
         if bent or not isinstance(predictor, Linear):
-            raise InputError(
-                "--xerr works with a straight line only: on a curve the true x cannot be "
-                "integrated out exactly, and the usual approximation biases the fit."
-            )
+            if len(design) > MOST_ROWS:
+                raise InputError(f"On a curve, --xerr takes at most {MOST_ROWS:,} rows.")
+            return MeasuredXOnCurve()
         if len(design.x_errors) > MOST_MEASURED:
             raise InputError(f"At most {MOST_MEASURED} predictors may have errors.")
         exact = _exact_columns(predictor.matrix, design)

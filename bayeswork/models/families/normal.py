@@ -103,15 +103,25 @@ class Normal(Family):
         for addition in structure.additions:
             moments = addition.widen(graph, moments)
         graph.per_row("width", pt.sqrt(moments.own) + pt.zeros_like(location))
-        residual, width = graph.column("y") - moments.mean, pt.sqrt(moments.variance)
-        if structure.errors == "unequal":
-            # Two half Gaussians. A point below the curve reaches it by its upper error.
-            added = moments.variance - error**2
-            low, high = (pt.sqrt(graph.column(f"error.{e}") ** 2 + added) for e in ("low", "high"))
-            width = (low + high) / 2
-            residual *= width / pt.where(residual < 0, high, low)
         side = graph.column("side") if structure.limits else None
-        good = _log_term(side, pm.Normal.dist(0, width), residual)
+
+        def missed(shift: Tensor, added: Tensor) -> tuple[Tensor, Tensor]:
+            residual, variance = graph.column("y") - moments.mean - shift, moments.variance + added
+            if structure.errors != "unequal":
+                return residual, pt.sqrt(variance)
+            # Two half Gaussians. A point below the curve reaches it by its upper error.
+            ends = (graph.column(f"error.{end}") for end in ("low", "high"))
+            low, high = (pt.sqrt(end**2 + (variance - error**2)) for end in ends)
+            width = (low + high) / 2
+            return residual * width / pt.where(residual < 0, high, low), width
+
+        def term(shift: Tensor, added: Tensor) -> Tensor:
+            residual, width = missed(shift, added)
+            return _log_term(side, pm.Normal.dist(0, width), residual)
+
+        good, (residual, width) = term(0, 0), missed(0, 0)
+        for addition in structure.additions:
+            good = addition.refined(graph, good, term)
         return Gaussian(good, residual / width, residual, width, pt.sqrt(moments.typical), side)
 
     def broad(self, graph: Graph, noise: Noise) -> Tensor:

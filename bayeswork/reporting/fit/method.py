@@ -4,6 +4,7 @@ import re
 
 from bayeswork.analyses.fit.records import FitRun
 from bayeswork.models.additions import ADDITIONS
+from bayeswork.models.additions.measured_x_on_curve import MeasuredXOnCurve
 from bayeswork.models.families import FAMILIES
 from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.models.predictors.curve import prior as curve_prior
@@ -40,7 +41,10 @@ def noise_sentences(record: FitRun, model: str = "") -> list[str]:
     if curve.kind == "formula" and "|" in re.sub("`[^`]+`", "", str(curve.formula)):
         sentences.append(ADDITIONS["pooling"].wording)
     if "xerr" in roles:
-        sentences.append(ADDITIONS["xerr"].wording)
+        is_bent = curve.kind == "curve" or (
+            curve.kind == "polynomial" and len(curve.parameters) != 2
+        )
+        sentences.append((MeasuredXOnCurve if is_bent else ADDITIONS["xerr"]).wording)
     if {"upper_limit", "lower_limit"} & roles:
         sentences.append("A limit counts by the probability that a measurement falls beyond it.")
     if curve.kind == "curve":
