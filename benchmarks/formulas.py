@@ -18,7 +18,7 @@ import platformdirs
 from measure import of_process, side_by_side
 
 HERE = Path(__file__).resolve().parent
-TABLES = HERE.parent / "tests/reference/regression"
+FOLDERS = HERE.parent / "data", HERE.parent / "tests/reference/regression"
 QUICK = ("--model", "blind", "--no-report", "--no-check")
 # The formula, our other options, and the peers' family.
 JOBS = {
@@ -58,7 +58,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     print("| Table | bayeswork | Peer | Its time | Ratio |\n|---|---|---|---|---|")
     for name in options.jobs or JOBS:
-        table, (formula, others, _) = TABLES / f"{name}.csv", JOBS[name]
+        table = next(table for folder in FOLDERS for table in folder.glob(f"{name}.csv"))
+        formula, others, _ = JOBS[name]
         ours = [sys.executable, "-m", "bayeswork", "fit", table, "--formula", formula, *others]
         for peer, theirs in peers(name, table):
             with tempfile.TemporaryDirectory() as folder:

@@ -29,7 +29,6 @@ def test_a_pages_links_and_examples_work(page, tmp_path):
     for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
         assert (page.parent / target).exists(), target
     shutil.copytree(ROOT / "models", tmp_path / "models")
-    (tmp_path / "tests").symlink_to(ROOT / "tests")
     # One script, so that the Python blocks share their names and both kinds keep their order.
     steps = [
         code

@@ -31,6 +31,8 @@ EXAMPLES = {
     "galaxies": "galaxies",
     "geyser": "geyser",
     "ratdiet": "ratdiet",
+    **{name: name for name in ("trees", "warpbreaks", "sleepstudy", "bcg")},
+    **{name: name for name in ("msigma", "cal", "dose", "meta", "batches")},  # These are simulated.
 }
 _UNREAD = (".xlsb", ".h5", ".nc", ".npy", ".npz", ".json", ".zip")
 # The options that apply to the text in any table's cells.
@@ -39,7 +41,7 @@ _NO_ROWS = "The table has no rows of data."
 
 
 def example(name: str) -> pd.DataFrame:
-    """A bundled table: hogg, mcycle, stars, galaxies, geyser or ratdiet."""
+    """A bundled table, such as hogg, geyser, sleepstudy or dose."""
     return read_table(f"example:{name}").frame
 
 

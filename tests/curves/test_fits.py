@@ -137,7 +137,7 @@ def test_an_exponential_in_calendar_years():
 
 def test_two_drugs(tmp_path, check_page, monkeypatch):
     options = {"vary": {"ec50": "drug"}, "derive": "ratio=ec50[B]/ec50[A]", "model": "background"}
-    result = bayeswork.fit(CASES / "jobs/dose.csv", curve=HILL, **options)
+    result = bayeswork.fit("example:dose", curve=HILL, **options)
     ratio = result.parameters.loc["ratio"]
     assert result.trusted and 23 in result.outliers and not result.record.limits
     assert [ratio["q05"], ratio["median"], ratio["q95"]] == pytest.approx([3, 3.5, 4.1], abs=0.2)

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from places import CASES, FIXTURES, REFERENCE
+from places import FIXTURES
 from scipy import stats
 
 import bayeswork
@@ -119,7 +119,7 @@ def test_a_blank_cell_gives_a_blank_row(fitted):
 
 
 def test_the_calibration_inverts():
-    result = bayeswork.fit(CASES / "jobs/cal.csv", invert=0.301, check=False)
+    result = bayeswork.fit("example:cal", invert=0.301, check=False)
     (found,) = result.to_dict()["inversions"]
     ends = [found["x"][name] for name in ("q05", "median", "q95")]
     assert ends == pytest.approx([14.39, 14.83, 15.26], abs=0.035)  # 0.13 sd
@@ -215,7 +215,7 @@ def test_the_command_predicts_and_spares_the_fit(cli, plane, fitted, saved, tmp_
 
 
 def test_a_pooled_fit_knows_its_groups_and_allows_new_ones(tmp_path):
-    table = pd.read_csv(REFERENCE / "regression/sleepstudy.csv")
+    table = bayeswork.example("sleepstudy")
     result = bayeswork.fit(table, formula="Reaction ~ Days + (Days | Subject)", **QUICK)
     result = bayeswork.load(result.save(tmp_path, report=False))
     own = result.predict(table)["curve_median"]

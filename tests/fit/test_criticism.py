@@ -13,7 +13,8 @@ from bayeswork.criticism.tails import ratio_tail
 
 
 def fit(name, **options):
-    return bayeswork.fit(CASES / f"misfits/{name}.csv", check=False, **options)
+    table = "example:batches" if name == "batches" else CASES / f"misfits/{name}.csv"
+    return bayeswork.fit(table, check=False, **options)
 
 
 def slope(result):

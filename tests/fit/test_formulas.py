@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from places import CASES, REFERENCE
+from places import CASES, REFERENCE, regression_table
 
 import bayeswork
 from bayeswork.analyses.fit.plan import Plan
@@ -33,7 +33,7 @@ def model_of(formula, frame):
 @pytest.mark.parametrize("name", PLAIN)
 def test_fits_match_r(name):
     case = FITS[name]
-    result = bayeswork.fit(REFERENCE / "regression" / case["table"], **case["options"])
+    result = bayeswork.fit(regression_table(case["table"]), **case["options"])
     found, baseline = result.parameters, result.record.baseline
     assert result.record.headline.trusted
     for coefficient, right in case["estimates"].items():
@@ -125,9 +125,7 @@ def test_the_fundamental_plane():
 def test_black_hole_masses_with_limits_that_have_no_error_bars():
     options = {"yerr": "MBH_lo,MBH_hi", "xerr": "sigma=e_sigma", "upper_limit": "ul"}
     formula = "log10(MBH) ~ log10(sigma/200)"
-    result = bayeswork.fit(
-        CASES / "jobs/msigma.csv", formula=formula, scatter=True, **options, **QUICK
-    )
+    result = bayeswork.fit("example:msigma", formula=formula, scatter=True, **options, **QUICK)
     slope = result.parameters.loc["log10(sigma/200)", ["q05", "median", "q95"]]
     assert result.trusted and list(slope) == pytest.approx([4.95, 5.66, 6.42], abs=0.12)
     assert result.parameters.loc["scatter", "median"] == pytest.approx(0.35, abs=0.03)

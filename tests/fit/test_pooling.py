@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from places import REFERENCE
+from places import REFERENCE, regression_table
 from scipy import special, stats
 
 import bayeswork
@@ -34,7 +34,7 @@ def models_of(formula, frame, **plan):
 @pytest.mark.parametrize("name", ["sleepstudy", "penicillin", "cbpp"])
 def test_fits_match_lme4(name):
     case = FITS[name]
-    result = bayeswork.fit(REFERENCE / "regression" / case["table"], **case["options"], check=False)
+    result = bayeswork.fit(regression_table(case["table"]), **case["options"], check=False)
     found, baseline = result.parameters, result.record.baseline
     slack = 0.02 if name == "cbpp" else 0.01  # glmer takes its errors from another Hessian.
     assert result.record.headline.trusted

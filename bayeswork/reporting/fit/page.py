@@ -48,8 +48,8 @@ def page(result: FitResult) -> Page:
         Section("The models side by side", _comparison(result, points)),
         *(Section(f"The {label} model", _model(result, label, points)) for label in ordered),
         Section("Diagnostics", diagnostics),
-        Section("Method", method),
         Section("For a paper", _for_a_paper(result)),
+        Section("Method", method),
     ]
     group = f", group {record.options['only']}" if record.options["only"] else ""
     filled = [section for section in sections if section.blocks]
