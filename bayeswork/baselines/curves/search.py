@@ -59,6 +59,11 @@ class Search:
     def ranked(self, problem: Problem, *found: Array) -> Array:
         points = np.concatenate(found)
         losses = self._losses(problem, points)
+        if problem.robust and problem.linear and len(points):
+            # Of two equal fits, one whose terms are huge and cancel has next to no prior weight.
+            columns = problem.curve.linearise(points, problem.linear, 1 / problem.errors)[1]
+            sizes = np.vecdot(np.abs(points[:, problem.linear]), np.ptp(columns, axis=2))
+            losses += np.log1p(sizes * problem.errors.min() / problem.reach)
         return points[np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()]]
 
     def draw(self, problem: Problem, heats: int = STARTS) -> Array:

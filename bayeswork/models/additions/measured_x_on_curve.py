@@ -89,10 +89,10 @@ def _cells(graph: Graph) -> tuple[Tensor, ...]:
     heights, structure = graph.structure.form.at(graph, "x."), graph.structure
     if not structure.linked:
         heights = structure.family.link.forward(heights, graph.number("margin"), pt)
-    own = heights[graph.data("x.own", 1, dtype="int64")]
+    own = heights[graph.indices("x.own")]
     low, high = (
         heights[places] - own - _tied(graph) * graph.column("x.steps")[places]
-        for places in (graph.data(f"x.{end}", 2, dtype="int64") for end in ("low", "high"))
+        for places in (graph.indices(f"x.{end}", 2) for end in ("low", "high"))
     )
     log_weights = _log_weights(graph) - _log_total(_log_weights(graph))
     weights, shifts, variances = pt.exp(log_weights), (low + high) / 2, (high - low) ** 2 / 4
