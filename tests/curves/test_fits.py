@@ -135,6 +135,23 @@ def test_an_exponential_in_calendar_years():
     assert dated.parameters.loc["tau", "median"] / 5 == pytest.approx(plain["median"], abs=error)
 
 
+def test_a_logistic_in_calendar_years():
+    years = np.arange(1950, 2020.0)
+    y = 9 / (1 + np.exp(-0.12 * (years - 1990))) + np.random.default_rng(0).normal(0, 0.2, 70)
+    result = bayeswork.fit({"x": years, "y": y}, curve="a/(1 + b*exp(-k*x))", **QUICK)
+    rate = result.parameters.loc["k"]
+    assert result.models["blind"].trusted and abs(rate["median"] - 0.12) < 3 * rate["sd"] < 0.02
+    assert not result.record.limits
+
+
+def test_a_decay_that_looks_straight_sets_a_limit():
+    x = np.linspace(0, 10, 50)
+    y = 5 - 0.3 * x + np.random.default_rng(2).normal(0, 0.1, 50)
+    result = bayeswork.fit({"x": x, "y": y}, curve="a*exp(-x/tau) + c", **QUICK)
+    limit = result.record.limits["tau"]
+    assert result.models["blind"].trusted and limit.side.endswith("above") and limit.value > 10
+
+
 def test_two_drugs(tmp_path, check_page, monkeypatch):
     options = {"vary": {"ec50": "drug"}, "derive": "ratio=ec50[B]/ec50[A]", "model": "background"}
     result = bayeswork.fit("example:dose", curve=HILL, **options)

@@ -61,6 +61,8 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
     """
     with np.errstate(all="ignore"):
         rows, roles, rng = telling_rows(whole), find_roles(whole.curve), np.random.default_rng(0)
+        in_logs = tuple(j for j in whole.nonlinear if roles[whole.curve.owners[j]].in_logs)
+        whole = replace(whole, in_logs=in_logs)
         symmetries = Symmetries(whole[rows], roles, priors)
         frequencies = [_widened(f, priors.get(f.place)) for f in find_frequencies(whole.curve)]
         if len(best):
@@ -78,7 +80,8 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
                 bounded, np.vstack([found[:1], probes[:20]]), found=len(found) > 0
             )
             refusals.check_separable(search.problem, np.vstack([found, probes]))
-            return search, refusals.in_range(whole, _settled(search, bounded, found))
+            settled = refusals.in_range(whole, _settled(search, bounded, found))
+            return search, np.array([search.tamed(point) for point in settled])
 
         supports = {j: prior.support for j, prior in priors.items()}
         search, optima = searched(supports)

@@ -25,6 +25,7 @@ class Problem:
     free: list[int]
     low: Array
     high: Array
+    in_logs: tuple[int, ...] = ()  # Values that descend by factors.
     robust: bool = True
     share: float = 0.5  # Of the rows, that a robust fit must pass near.
 
@@ -112,11 +113,12 @@ class Problem:
         from scipy.optimize import leastsq
 
         free, count = self.nonlinear, len(self.linear)
+        in_logs = np.array([j in self.in_logs for j in free])
 
         @lru_cache(2)
         def solved(*change: float) -> Array:
             point = start[None].copy()
-            point[0, free] += change
+            point[0, free] += np.where(in_logs, start[free] * np.expm1(change), change)
             return self.solve_linear(point.clip(self.low, self.high), weights)
 
         def misses(change: Array) -> Array:
@@ -128,7 +130,9 @@ class Problem:
             """Less the part that the linear values make up for (Kaufman 1975)."""
             found = self.curve.linearise(solved(*change), self.linear + free, weights / self.errors)
             linear, own = found[1][:, :count], found[1][:, count:]
-            return (own - regress(linear, own) @ linear)[0].T
+            return (own - regress(linear, own) @ linear)[0].T * np.where(
+                in_logs, solved(*change)[0, free], 1
+            )
 
         if not free:
             return solved()[0]

@@ -1,6 +1,7 @@
 """What each parameter of a curve does, found by probing it, and likely values for it."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,15 @@ from bayeswork.formulas import Curve
 class Shift(NamedTuple):
     """How a parameter follows a shift of `variable`: at the rate `factor * other**power`.
 
-    That is 1 for a peak's centre, and minus the frequency for a phase.
+    That is 1 for a peak's centre, and minus the frequency for a phase. It may be the parameter's
+    log that follows, as for b in `1/(1 + b*exp(-k*x))`.
     """
 
     variable: str
     factor: float
     other: int
     power: int
+    in_logs: bool
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Role:
     @property
     def is_place(self) -> bool:
         return self.shift is not None and self.shift.power == 0
+
+    @property
+    def in_logs(self) -> bool:
+        return self.shift is not None and self.shift.in_logs
 
 
 def probes(curve: Curve) -> Arrays:
@@ -80,9 +87,10 @@ def _constant(values: Array) -> float | None:
 def _shift(shifts: Arrays, points: Array, own: int) -> Shift | None:
     others = [(j, power) for j in range(points.shape[1]) if j != own for power in (1, -1)]
     for variable, rates in shifts.items():
-        for other, power in [(own, 0), *others]:
-            if _constant(ratios := rates[:, own] / points[:, other] ** power):
-                return Shift(variable, float(np.nanmedian(ratios)), other, power)
+        for in_logs, (other, power) in [(False, (own, 0)), *product((False, True), others)]:
+            ratios = rates[:, own] / points[:, other] ** power / points[:, own] ** in_logs
+            if _constant(ratios):
+                return Shift(variable, float(np.nanmedian(ratios)), other, power, in_logs)
     return None
 
 
@@ -122,11 +130,14 @@ def draw(
         points[:, j] = size * either(0.7, 1, -1)
     for j, role in enumerate(roles):
         if role.shift:
-            variable, factor, other, power = role.shift
+            variable, factor, other, power, in_logs = role.shift
             start = 0 if role.is_place else rng.uniform(-np.pi, np.pi, count)
             if role.y_power is None and not role.is_place:
                 start += either(0.7, np.log(rng.choice(heights, count)), 0)
             shifted = start + factor * points[:, other] ** power * places(variable)
+            shifted = (
+                np.exp(shifted.clip(-700, 700)) * np.sign(points[:, j]) if in_logs else shifted
+            )
             points[:, j] = either(0.9, shifted, points[:, j])
     return points
 

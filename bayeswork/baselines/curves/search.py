@@ -12,6 +12,7 @@ from bayeswork.baselines.curves.waves import Frequency
 
 STARTS = 16  # Descents in a round.
 HEAT = 20  # Draws that compete for one descent, for each nonlinear parameter.
+_FACTORS = np.logspace(-16, 16, 129)
 _BLOCK = 16_000  # Heights scored at once, few enough to stay in the processor's cache.
 
 
@@ -59,12 +60,23 @@ class Search:
     def ranked(self, problem: Problem, *found: Array) -> Array:
         points = np.concatenate(found)
         losses = self._losses(problem, points)
-        if problem.robust and problem.linear and len(points):
-            # Of two equal fits, one whose terms are huge and cancel has next to no prior weight.
-            columns = problem.curve.linearise(points, problem.linear, 1 / problem.errors)[1]
-            sizes = np.vecdot(np.abs(points[:, problem.linear]), np.ptp(columns, axis=2))
-            losses += np.log1p(sizes * problem.errors.min() / problem.reach)
+        if problem.robust:
+            losses += _cancellation(problem, points) / 2
         return points[np.argsort(losses, kind="stable")[: np.isfinite(losses).sum()]]
+
+    def tamed(self, point: Array) -> Array:
+        """A fit that ran off towards infinity, drawn back as far as costs it next to nothing."""
+        problem = self.problem
+        weights = problem.weights(residuals := problem.residuals(point[None]))
+        least, scale = problem.loss(residuals), problem.scale(residuals)
+        for j in problem.nonlinear:
+            trials = np.tile(point, (len(_FACTORS), 1))
+            trials[:, j] *= _FACTORS
+            trials = problem.solve_linear(trials, weights)
+            trials = trials[problem.loss(problem.residuals(trials), scale) < least + 0.5]
+            gains = _cancellation(problem, point[None]) - _cancellation(problem, trials)
+            point = trials[gains.argmax()] if gains.max(initial=0) > 1 else point
+        return point
 
     def draw(self, problem: Problem, heats: int = STARTS) -> Array:
         """Likely values within the bounds."""
@@ -134,6 +146,13 @@ class Search:
         for frequency in self.frequencies:
             losses[frequency.cycles(points[:, frequency.place]) > frequency.most] = np.inf
         return losses
+
+
+def _cancellation(problem: Problem, points: Array) -> Array:
+    """The log size of the terms. A fit whose terms are huge has next to no prior weight."""
+    columns = problem.curve.linearise(points, problem.linear, np.ones(len(problem.y)))[1]
+    sizes = np.abs(points[:, problem.linear]) * np.abs(columns).max(axis=2)
+    return np.log1p(sizes / problem.reach).sum(axis=1)
 
 
 def _trust(problem: Problem) -> Array:

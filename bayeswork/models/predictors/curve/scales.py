@@ -66,6 +66,7 @@ def straightest(problem: Problem, found: Exploration, places: list[int]) -> Scal
     flipped = best * (1 - 2 * np.eye(len(best))[free])
     one_sign = ~np.isfinite(problem.curve.heights(flipped)).all(axis=1)
     one_sign |= np.isin(free, [j for j, other in found.symmetries.rules if other == ZERO])
+    one_sign |= np.isin(free, found.symmetries.problem.in_logs)
     kind = np.where(one_sign | (np.abs(centre) > 3 * sd), LOG, PLAIN)
     # Angles are linear in these. And a loose fit says too little of its ridges to judge them.
     fixed = {f.place: f.power if abs(f.power) == 1 else LOG for f in found.frequencies}
