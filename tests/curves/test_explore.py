@@ -104,6 +104,12 @@ def test_two_populations_give_two_optima():
             assert np.isclose(solutions, truth, rtol=0.1).all(axis=1).any()
 
 
+def test_a_wild_row_does_not_get_calendar_years_refused():
+    x, y = noisy("a*exp(k*x)", [1, 0.1])
+    y[-1] = 1e4
+    assert fit("a*exp(k*x)", x + 2000, y).solutions[0, 1] == pytest.approx(0.1, rel=0.05)
+
+
 def test_row_order_does_not_matter():
     x, y = noisy(GAUSSIAN, [3, 4, 1, 1], np.repeat(T, 5))
     order = np.random.default_rng(0).permutation(len(x))
@@ -146,6 +152,7 @@ def test_constant_and_exact_data_get_a_usable_answer(text, y):
         ("a*sqrt(x)*exp(b*x)", T - 5, "undefined at x = -4.9"),
         ("a*x^b", T - 5, "undefined"),
         ("a*exp(-b*x)", T + 2_460_000, r"\(x-2460000"),
+        ("a*exp(-x/tau) + c", T + 2_460_000, r"\(x-2460000"),
     ],
 )
 def test_refusals(text, x, message):

@@ -80,13 +80,16 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
                 bounded, np.vstack([found[:1], probes[:20]]), found=len(found) > 0
             )
             refusals.check_separable(search.problem, np.vstack([found, probes]))
-            settled = refusals.in_range(whole, _settled(search, bounded, found))
-            return search, np.array([search.tamed(point) for point in settled])
+            tamed = np.array([search.tamed(point) for point in _settled(search, bounded, found)])
+            return search, refusals.in_range(whole, tamed)
 
         supports = {j: prior.support for j, prior in priors.items()}
         search, optima = searched(supports)
         plain = replace(search.whole, robust=False)
         rough = _settled(search, plain, search.plain_optima(plain[rows], optima))
+        losses = whole.loss(whole.residuals(np.array([optima[0], rough[0]])))
+        if losses[1] < losses[0] + _HOPELESS / 3:  # Otherwise it is the work of a wild row.
+            rough = refusals.in_range(whole, rough)
         fits = [plain.descend(rough[0], rounds=20, tolerance=1e-9), *rough]
         optima = np.vstack([optima, _rivals(search, optima)])
         if (bulks := {j: prior.bulk for j, prior in priors.items()}) != supports:
