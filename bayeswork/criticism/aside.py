@@ -51,10 +51,11 @@ def for_smooth_rivals(residuals: Residuals, along: Array) -> tuple[Array, tuple[
         if at_end and places[start] == places[end - 1]:
             continue  # The last standard of a calibration may be where it bends.
         is_stuck = np.ptp(y[start:end]) == 0 and end - start > 2 and np.ptp(y[~flagged]) > 0
-        # Outliers that merely lie side by side jump about among themselves.
-        is_rough = np.median(within) > np.median(np.abs(residuals.z[order[start:end]])) * 0.75
-        abrupt = jump > _JUMP and (jump > 2 * np.quantile(within, 0.9) or is_rough)
-        found[order[start:end]] |= is_stuck or abrupt
+        size = np.median(np.abs(residuals.z[order[start:end]]))
+        if is_stuck or (min(jump, size) > _JUMP and jump > 2 * np.quantile(within, 0.9)):
+            found[order[start:end]] = True
+        else:  # Spikes that merely lie side by side jump about among themselves.
+            spikes[order[start:end]] = jump > _JUMP and np.median(within) > 0.75 * size
     return np.flatnonzero(~(found | spikes)), split(residuals, found)[1]
 
 

@@ -17,7 +17,7 @@ SUSPECT = 0.1  # A departure with a smaller p has its remedies weighed.
 _SUSPECT_IF_NAMED = 0.005  # A rival must then win decisively to matter, which a weak one cannot.
 _BLATANT = 1e-4  # A departure with no remedy fails its check below this p.
 _MOST_ROUNDS = 4
-_IN_CONTENTION = -1.0  # A rough evidence tends to fall short.
+_IN_CONTENTION = -0.5  # A rough evidence tends to fall short.
 _DECISIVE = 5.0
 
 

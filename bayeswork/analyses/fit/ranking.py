@@ -16,16 +16,18 @@ _BLIND_ODDS = 1.0  # It stands alone against three models of outliers.
 # refute the answer must win clearly.
 _PRIOR_ODDS = {
     "scatter": 0.5,
-    "correlated": 0.5,
+    "spread": -0.5,
     "batches": 0.5,
     "negative-binomial": -1.0,
     "lognormal": -1.0,
     "bend": -2.0,
 }
+_FURTHER_ODDS = -1.0  # For each rival explanation after the first.
 
 
 def prior_odds(model: Model) -> float:
-    return sum(_PRIOR_ODDS.get(name, 0) for name in model.rivalry)
+    further = max(len(model.rivalry) - 1, 0)
+    return sum(_PRIOR_ODDS.get(name, 0) for name in model.rivalry) + _FURTHER_ODDS * further
 
 
 def score(fit: Fit) -> float:
@@ -44,11 +46,11 @@ def leader(fits: Iterable[Fit]) -> Fit:
         if is_twin and score(fit) + _BLIND_ODDS > score(best) and not disputed(best, fit):
             best = fit
     if best.model.has(SharedNoise):
-        # Shared noise can follow any bend, so beside it a bend needs no head start to overcome.
+        # Shared noise can follow any bend, so beside it a bend needs only a small lead.
         plain = max(
             (f for f in contenders if not f.model.has(SharedNoise)), key=score, default=best
         )
-        if plain.model.has(Bend) and plain.log_evidence > best.log_evidence:
+        if plain.model.has(Bend) and plain.log_evidence > best.log_evidence + 1:
             return plain
     wider = (fit for fit in close_to(best, contenders) if not disputed(fit, best))
     return max(wider, key=score, default=best)
@@ -74,5 +76,6 @@ def disputed(fit: Fit, other: Fit) -> list[str]:
 
 
 def relevant(fits: Mapping[str, Fit], best: Fit) -> list[str]:
-    least = best.log_evidence - IRRELEVANT
-    return [label for label, fit in fits.items() if fit.log_evidence >= least]
+    """A rival that lost does not count, since the answer does not rest on it."""
+    least, kinds = best.log_evidence - IRRELEVANT, ((), best.model.rivalry)
+    return [m for m, fit in fits.items() if fit.log_evidence >= least and fit.model.rivalry in kinds]

@@ -27,10 +27,11 @@ def places(model: Model, rows: Design, axis: str) -> Array:
     return rows.rows.astype(float) if axis == ROW else rows.variables.numbers[axis]
 
 
-def shares(model: Model, rows: Design, axis: str) -> Array:
-    """The places as shares of the table's own range, from 0 to 1."""
-    whole = places(model, model.open_rows, axis)
-    return (places(model, rows, axis) - whole.min()) / (np.ptp(whole) or 1)
+def shares(model: Model, rows: Design, axis: str, margin: int = 0) -> Array:
+    """The places as shares of the table's own range, with `margin` rows beyond each end of it."""
+    whole = np.sort(places(model, model.open_rows, axis))
+    margin *= bool(whole[margin] < whole[-1 - margin])
+    return (places(model, rows, axis) - whole[margin]) / (whole[-1 - margin] - whole[margin] or 1)
 
 
 def in_order(along: Array, y: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayeswork.arrays import Arrays
+from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.additions import axes
@@ -22,6 +22,8 @@ from bayeswork.wording import plain
 
 if TYPE_CHECKING:
     from bayeswork.models.model import Model
+
+_END_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Spread(Scatter):
         )
 
     def data(self, model: Model, rows: Design) -> Arrays:
-        return {"spread.place": axes.shares(model, rows, self.along)}
+        return {"spread.place": self._places(model, rows)}
 
     def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
         ratio = np.exp(misses.rng.normal(0, 3, len(misses)))
@@ -62,8 +64,12 @@ class Spread(Scatter):
 
     def scatter_at(self, model: Model, rows: Design, draws: Arrays) -> Tensor:
         return draws["scatter"] * _factor(
-            axes.shares(model, rows, self.along), draws["spread_ratio"], np
+            self._places(model, rows), draws["spread_ratio"], np
         )
+
+    def _places(self, model: Model, rows: Design) -> Array:
+        """A few rows share the narrow end, or the curve could pass exactly through the last."""
+        return axes.shares(model, rows, self.along, min(_END_ROWS, len(model.design) // 6))
 
 
 def _factor(place: Tensor, ratio: Tensor, functions: Any) -> Tensor:
