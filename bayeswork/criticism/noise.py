@@ -16,6 +16,7 @@ from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
+_PLENTY = 400  # So many good rows show their own scatter, whatever is flagged.
 _SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a variance to matter.
 
 
@@ -40,7 +41,8 @@ def _excess(residuals: Residuals) -> Departure:
     """Too much noise shows as too large a chi-square, or hides among the flagged rows."""
     family, z = residuals.model.family, residuals.z[~residuals.flagged]
     freedom = max(len(z) - len(residuals.model.predictor.names), 1)
-    ratio, hidden = z @ z / freedom, bool(residuals.flagged.any())
+    ratio = z @ z / freedom
+    hidden = bool(residuals.flagged.any() and (len(z) < _PLENTY or ratio > 1.05))
     remedies: tuple[Remedy, ...] = (Scatter(),)
     seen = "The points scatter more than their error bars allow."
     fine = "The points scatter no more than their error bars allow."

@@ -31,6 +31,7 @@ FALSE_ALARMS = 1e-4
 _ERROR_MARGIN = 1.15  # Monte Carlo errors are estimates themselves, which fattens the tails of z.
 _KEPT_STEPS = 100
 _STEPS_WITHOUT_JUMPS = 1200
+_COSTLY, _GAUSSIAN, _FEW_STEPS = 500, 0.15, 90
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,12 @@ def _by_emcee(
     # Starts are picked by weight, since a lone walker in a mode of no mass could never leave it.
     mixture = Mixture.around(modes, widen=1.5)
     pool = mixture.draw(density, rng, walkers * density.affordable(50, 6))
-    check = _walked(problem, main, pool.points[pool.pick(rng, walkers)], None, rng)
+    starts = pool.points[pool.pick(rng, walkers)]
+    if density.cost > _COSTLY and pool.efficiency > _GAUSSIAN:
+        # Here the search's own Laplace fits are good jumps, which save most of the steps.
+        check = _walked(problem, main, starts, Mixture.around(modes), rng, steps=_FEW_STEPS)
+    else:
+        check = _walked(problem, main, starts, None, rng)
     if check.record.agrees or (after_nuts and check.record.ess < LEAST_ESS):
         return check
     # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
@@ -114,17 +120,22 @@ def _by_emcee(
 
 
 def _walked(
-    problem: Problem, main: Arrays, starts: Array, jumps: Mixture | None, rng: np.random.Generator
+    problem: Problem,
+    main: Arrays,
+    starts: Array,
+    jumps: Mixture | None,
+    rng: np.random.Generator,
+    steps: int = 240,
 ) -> SecondOpinion:
     """Run emcee until it has enough effective draws. Without `jumps`, a crawl is given up."""
     from bayeswork.inference.ensemble import Ensemble
 
     density, ensemble = problem.density, Ensemble(problem.density, starts, jumps, rng)
-    wanted, steps = density.affordable(400, LEAST_ESS), 240
+    wanted = density.affordable(400, LEAST_ESS)
     most_steps = density.affordable(6000, 2000) if jumps else _STEPS_WITHOUT_JUMPS
     while True:
         chains, burn_in = ensemble.run_to(steps), steps // 4
-        draws = problem.draws(chains[:, burn_in :: steps // _KEPT_STEPS])
+        draws = problem.draws(chains[:, burn_in :: max(steps // _KEPT_STEPS, 1)])
         record = compare(main, draws)
         needed = ceil(1.2 * steps * wanted / max(record.ess, 1))
         if record.ess >= wanted or steps >= most_steps or (not jumps and needed > most_steps):

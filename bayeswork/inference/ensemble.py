@@ -21,7 +21,7 @@ class Ensemble(emcee.EnsembleSampler):
                 proposed = jumps.sample(rng, len(points))
                 return proposed, jumps.logpdf(points) - jumps.logpdf(proposed)
 
-            moves.append((emcee.moves.MHMove(jump), 0.5))
+            moves.append((emcee.moves.MHMove(jump), 1.0))
         super().__init__(*starts.shape, density.logp, moves=moves, vectorize=True)
         self._state = emcee.State(starts, random_state=np.random.MT19937(rng.integers(2**63)).state)
 

@@ -4,10 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeswork.inference.chains import Chains, Evidence
+from bayeswork.inference.independence import CHAINS
 from bayeswork.inference.modes import Search, search
+from bayeswork.inference.posterior import Posterior, diagnosed
 from bayeswork.inference.problem import Problem, Seed, streams
 from bayeswork.inference.proposal import Mixture, tuned
+from bayeswork.inference.records import Sampler
 from bayeswork.parallel import one_thread
+
+_APPROXIMATE_DRAWS = 250
+_APPROXIMATED = "it was only approximated by a Gaussian"
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,24 @@ class RoughEvidence:
     error: float
     efficiency: float
     search: Search
+
+    def approximated(self, problem: Problem, rng: np.random.Generator) -> Posterior:
+        """Draws from the Laplace fit of the heaviest mode, for a model that does not matter."""
+        modes = self.search.modes
+        assert modes is not None
+        noise = rng.standard_normal((CHAINS, _APPROXIMATE_DRAWS, problem.density.size))
+        points = modes.points[0] + noise @ modes.roots[0].T
+        logp = modes.logp[0] - np.vecdot(noise, noise) / 2
+        sampler = Sampler(
+            method="laplace", starts=len(self.search.starts), climbed=self.search.climbed
+        )
+        evidence = Evidence(self.log_evidence, self.error)
+        chains = Chains(points, logp, np.zeros(logp.shape, bool), sampler, evidence, _APPROXIMATED)
+        with np.errstate(all="ignore"):
+            posterior = diagnosed(chains, problem.draws(points))
+        return posterior.amended(
+            doubts=[_APPROXIMATED], unchecked="its evidence is too low to matter"
+        )
 
 
 def laplace_evidence(problem: Problem, *, seed: Seed) -> RoughEvidence:

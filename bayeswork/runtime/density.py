@@ -106,12 +106,17 @@ class Density:
         """The model's variables and deterministics, by name, in their own units."""
         values: Arrays = {}
         count, done = points.size // self.size, 0
-        for block in self._blocks(self._bind(self.model.parameters), points):
+        program = self._bind(self.model.parameters)
+        # Unlike the density, these may not depend on the rows.
+        length = max(
+            1, BLOCK_ELEMENTS // max(self.size, program.width(self.split(self.initial[None])))
+        )
+        for block in self._blocks(program, points, length):
             for name, part in block.items():
                 if name not in values:
                     values[name] = np.empty((count, *part.shape[1:]), part.dtype)
                 values[name][done : done + len(part)] = part
-            done += self._block_length
+            done += length
         return {n: v.reshape(points.shape[:-1] + v.shape[1:]) for n, v in values.items()}
 
     def per_row(self, name: str, points: Array) -> Iterator[Array]:
@@ -172,8 +177,8 @@ class Density:
         parts = np.array_split(flat, count)
         return np.concatenate(on_threads(outputs, parts, _MOST_THREADS))
 
-    def _blocks(self, program: Function, points: Array) -> Iterator[Arrays]:
-        flat, length = points.reshape(-1, self.size), self._block_length
+    def _blocks(self, program: Function, points: Array, length: int = 0) -> Iterator[Arrays]:
+        flat, length = points.reshape(-1, self.size), length or self._block_length
         for start in range(0, len(flat), length):
             block = flat[start : start + length]
             yield {

@@ -43,7 +43,8 @@ def compare(
     plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
 ) -> Comparison:
     sampling = Sampling(plan.seed, plan.check, key, brief)
-    fits = sampling.fit(models, nuts=len(models) == 1)
+    sparing = plan.named_models is None and not models[0].design.groupings
+    fits = sampling.fit(models, nuts=len(models) == 1, sparing=sparing)
     too_few = len(models[0].design) < rows_for_outliers(models[0]) and "blind" in fits
     contest = _Contest(plan, sampling, fits, eligible={"blind"} if too_few else set(fits))
     return contest.run(too_few)
@@ -156,5 +157,6 @@ class _Contest:
         model = replace(lead.model, outliers=BLIND, aside=())
         if model.family.has_width and not model.has(Scatter):
             model = model.adding(Scatter())
-        self._admit([model])
+        if model.label not in self.fits or self.fits[model.label].could_do_better:
+            self.fits |= self.sampling.fit([model], nuts=True)
         return self.fits[model.label]

@@ -1,7 +1,7 @@
 """One model's posterior, and what follows from it for each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from zlib import crc32
 
@@ -13,11 +13,14 @@ from bayeswork.analyses.fit.odds import outlier_odds
 from bayeswork.analyses.fit.pooled import with_effects
 from bayeswork.analyses.fit.problem import problem
 from bayeswork.arrays import Array, Arrays
-from bayeswork.inference import Posterior, infer
+from bayeswork.inference import Posterior, RoughEvidence, infer, laplace_evidence
 from bayeswork.models.model import Model, blocks, per_row, prepare
 from bayeswork.parallel import run_tasks
 
 _MOST_ROW_DRAWS = 2_000_000
+_LARGE = 400  # From this many rows on, it pays to weigh the models before they are sampled.
+_HOPELESS = 15.0  # In log evidence, below the best.
+_FAIR_EFFICIENCY = 0.1
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class Sampling:
     check: bool
     key: str = ""
     brief: bool = False
+    _weighed: dict[Model, RoughEvidence] = field(default_factory=dict)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng(self.entropy(purpose))
@@ -72,37 +76,57 @@ class Sampling:
     def entropy(self, purpose: str) -> list[int]:
         return [self.seed, crc32(purpose.encode()), crc32(self.key.encode())]
 
-    def fit(self, models: Sequence[Model], *, nuts: bool = False) -> dict[str, Fit]:
-        """On every core. The later models are the slower ones, so they start first."""
+    def weigh(self, models: Sequence[Model]) -> list[float]:
+        """Rough log evidences. If a model is then fitted, its search is not repeated."""
         prepare(models)
-        task, order = partial(self._fit, models, nuts), range(len(models))[::-1]
+        roughs = list(run_tasks(partial(self._weigh, models), range(len(models)), label="Weighing"))
+        self._weighed.update(zip(models, roughs, strict=True))
+        return [float(np.nan_to_num(rough.log_evidence, nan=-np.inf)) for rough in roughs]
+
+    def fit(
+        self, models: Sequence[Model], *, nuts: bool = False, sparing: bool = False
+    ) -> dict[str, Fit]:
+        """On every core. If `sparing`, a large table's hopeless models are only approximated."""
+        least = -np.inf
+        if sparing and len(models) > 1 and len(models[0].design) >= _LARGE:
+            least = max(self.weigh(models)) - _HOPELESS
+        prepare(models)
+        # The later models are the slower ones, so they start first.
+        task, order = partial(self._fit, models, nuts, least), range(len(models))[::-1]
         fits = list(run_tasks(task, order, label="Fitting"))[::-1]
         return {fit.model.label: fit for fit in fits}
 
-    def _fit(self, models: Sequence[Model], nuts: bool, index: int) -> Fit:
+    def _weigh(self, models: Sequence[Model], index: int) -> RoughEvidence:
+        return laplace_evidence(problem(models[index]), seed=self.entropy(models[index].label))
+
+    def _fit(self, models: Sequence[Model], nuts: bool, least: float, index: int) -> Fit:
         model = models[index]
-        task, rows = problem(model), len(model.design)
-        seed = self.entropy(model.label)
+        task, rows, rough = problem(model), len(model.design), self._weighed.get(model)
         pooled = bool(model.design.groupings)  # Without NUTS, its evidence could be far too low.
-        posterior = infer(
-            task, seed=seed, check=self.check, loo=not self.brief, nuts=nuts or pooled
-        )
+        # Uneven weights may hide some evidence, though never as much again.
+        if rough and rough.log_evidence < least - _HOPELESS * (rough.efficiency < _FAIR_EFFICIENCY):
+            posterior, effort = rough.approximated(task, self.rng(model.label)), 0.1
+        else:
+            seed, search = self.entropy(model.label), rough.search if rough else None
+            options = {"check": self.check, "loo": not self.brief, "nuts": nuts or pooled}
+            posterior, effort = infer(task, seed=seed, search=search, **options), 1.0
         if pooled:
             posterior = with_effects(model, task, posterior, self.rng("effects"))
             task = replace(task, density=model.density())
         posterior = curves.judged(model, posterior)
-        some = posterior.some_points(int(np.clip(2_000_000 / rows, 20, 200)))
+        some = posterior.some_points(int(np.clip(effort * 2_000_000 / rows, 20, 200)))
         location, pull = (
             np.median(per_row(task.density, name, some), axis=0) for name in ("location", "pull")
         )
         odds = {}
         if model.outliers.gives_odds:
-            many = posterior.some_points(int(np.clip(4_000_000 / rows, 400, 4000)))
+            many = posterior.some_points(int(effort * np.clip(4_000_000 / rows, 400, 4000)))
             odds = model.outliers.row_summaries(
                 outlier_odds(blocks(task.density, "log_odds", many))
             )
         if (
             "weight" in odds
+            and posterior.usable
             and not self.brief
             and max(rows, task.density.size) * posterior.stats["lp"].size <= _MOST_ROW_DRAWS
         ):

@@ -18,7 +18,6 @@ _PRIOR_ODDS = {
     "scatter": 0.5,
     "spread": -0.5,
     "batches": 0.5,
-    "negative-binomial": -1.0,
     "lognormal": -1.0,
     "bend": -2.0,
 }
@@ -78,4 +77,6 @@ def disputed(fit: Fit, other: Fit) -> list[str]:
 def relevant(fits: Mapping[str, Fit], best: Fit) -> list[str]:
     """A rival that lost does not count, since the answer does not rest on it."""
     least, kinds = best.log_evidence - IRRELEVANT, ((), best.model.rivalry)
-    return [m for m, fit in fits.items() if fit.log_evidence >= least and fit.model.rivalry in kinds]
+    return [
+        m for m, fit in fits.items() if fit.log_evidence >= least and fit.model.rivalry in kinds
+    ]

@@ -2,18 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-
-import numpy as np
 
 from bayeswork.analyses.fit.fitting import Fit, Sampling
-from bayeswork.analyses.fit.problem import problem
 from bayeswork.analyses.fit.ranking import prior_odds, score
 from bayeswork.criticism import Departure
-from bayeswork.inference import laplace_evidence
-from bayeswork.models.model import Model, prepare
+from bayeswork.models.model import Model
 from bayeswork.models.outliers import BLIND, OUTLIER_TERMS, OutlierTerm
-from bayeswork.parallel import run_tasks
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +35,13 @@ def weigh(
     lead: Fit, departures: Sequence[Departure], tried: Collection[str], sampling: Sampling
 ) -> list[Rival]:
     pairs = [(d, m) for d in departures for m in candidates(lead.model, d) if m.label not in tried]
-    prepare(models := [model for _, model in pairs])
-    task = partial(_score, models, sampling)
-    scores = run_tasks(task, range(len(pairs)), label="Checking")
-    return [Rival(*pair, value - score(lead)) for pair, value in zip(pairs, scores, strict=True)]
+    evidences = sampling.weigh([model for _, model in pairs])
+    return [
+        Rival(departure, model, evidence + prior_odds(model) - score(lead))
+        for (departure, model), evidence in zip(pairs, evidences, strict=True)
+    ]
 
 
 def with_and_without_outliers(model: Model) -> list[Model]:
     terms = dict.fromkeys([model.outliers] if model.aside else [BLIND, model.outliers])
     return [replace(model, outliers=term) for term in terms]
-
-
-def _score(models: Sequence[Model], sampling: Sampling, index: int) -> float:
-    model = models[index]
-    rough = laplace_evidence(problem(model), seed=sampling.entropy(model.label)).log_evidence
-    return float(np.nan_to_num(rough, nan=-np.inf)) + prior_odds(model)

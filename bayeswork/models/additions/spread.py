@@ -63,9 +63,7 @@ class Spread(Scatter):
         return moments.scattered(own**2, widest**2)
 
     def scatter_at(self, model: Model, rows: Design, draws: Arrays) -> Tensor:
-        return draws["scatter"] * _factor(
-            self._places(model, rows), draws["spread_ratio"], np
-        )
+        return draws["scatter"] * _factor(self._places(model, rows), draws["spread_ratio"], np)
 
     def _places(self, model: Model, rows: Design) -> Array:
         """A few rows share the narrow end, or the curve could pass exactly through the last."""

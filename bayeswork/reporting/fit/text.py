@@ -89,7 +89,7 @@ def _model_table(record: FitRecord) -> Grid:
             estimate(model.parameters[name]),
             listed(model.outliers, 6) or "none",
             posterior_text.agreement(model),
-            "yes" if model.trusted else "no",
+            "yes" if model.trusted else "not needed" if model.sampler.method == "laplace" else "no",
         ]
         for label, model in record.models.items()
     ]

@@ -115,6 +115,8 @@ _METHODS = {
     "separate runs, which are weighed by their evidence.",
     "gibbs": "A Gibbs sampler assigns the rows to components and proposes the components from "
     "their rows. Metropolis's rule judges each proposal by the model's own density.",
+    "laplace": "On a large table, a model whose evidence is too low to matter is only "
+    "approximated, by a Gaussian at its mode.",
     "hamiltonian": "Hamiltonian Monte Carlo drew from the posterior.",  # In runs of release 0.1.
     "pymc": "The model has discrete variables, so PyMC's own compound sampler drew from it.",
 }
@@ -140,8 +142,8 @@ def method_blocks(posteriors: Mapping[str, PosteriorRecord]) -> list[Block]:
         )
     if aided := [name for name, p in posteriors.items() if p.cross_check and p.cross_check.jumps]:
         used.append(
-            f"Those moves alone mixed too slowly for {listed(aided)}, so there emcee went on with "
-            "jumps from a mixture fitted to its own search as well."
+            f"Those moves alone would take too long for {listed(aided)}, so there emcee also "
+            "makes jumps from a mixture fitted to its own search."
         )
     header = ["Model", "Starts (climbed)", "Modes", "Tuning draws", "Burn-in"]
     header += ["Chains × draws", "Thinning", "Check: walkers × steps", "Check: burn-in"]
