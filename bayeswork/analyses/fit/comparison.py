@@ -15,6 +15,7 @@ from bayeswork.models.outliers import BLIND
 
 SUSPECT = 0.1  # A departure with a smaller p has its remedies weighed.
 _SUSPECT_IF_NAMED = 0.005  # A rival must then win decisively to matter, which a weak one cannot.
+_MANY_ROWS, _SUSPECT_IF_LARGE = 400, 0.01  # There, rivals cost more and screens see more.
 _BLATANT = 1e-4  # A departure with no remedy fails its check below this p.
 _MOST_ROUNDS = 4
 _IN_CONTENTION = -0.5  # A rough evidence tends to fall short.
@@ -126,7 +127,10 @@ class _Contest:
         return [max(refuting, key=lambda rival: rival.gain).departure] if refuting else []
 
     def _level(self, departure: Departure) -> float:
-        return SUSPECT if self._may_mend(departure) else _SUSPECT_IF_NAMED
+        if not self._may_mend(departure):
+            return _SUSPECT_IF_NAMED
+        rows = len(next(iter(self.fits.values())).pull)
+        return SUSPECT if rows < _MANY_ROWS else _SUSPECT_IF_LARGE
 
     def _may_mend(self, departure: Departure) -> bool:
         """What the user named stays."""
