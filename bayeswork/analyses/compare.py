@@ -13,6 +13,7 @@ from bayeswork.arrays import Array
 from bayeswork.draws import arrays_in, groups_in
 from bayeswork.errors import InputError
 from bayeswork.inference.loo import Pointwise, pareto_k_limit, pointwise
+from bayeswork.models.additions.shared_noise import SharedNoise
 from bayeswork.paths import shown_path
 from bayeswork.records import Number, Record, RunRecord, fields_of
 from bayeswork.result import Result
@@ -197,6 +198,11 @@ def _notes(fits: Mapping[str, FitResult], runs: Mapping[str, Ranked]) -> list[st
         notes.append(
             f"The score is unreliable for {listed(shaky)}, where Pareto k is high. A fit leans "
             "heavily on such a row, and its true score is likely to be lower."
+        )
+    if shared := [name for name, fit in fits.items() if fit.sampled().model.has(SharedNoise)]:
+        notes.append(
+            f"The rows of {listed(shared)} share noise, so each is scored given the rows before "
+            "it, and not given all the others. That understates the score."
         )
     if len({fit.sampled().model.family.has_width for fit in fits.values()}) > 1:
         notes.append(

@@ -220,7 +220,7 @@ def _faults(
         both = np.flatnonzero(values["upper_limit"] & values["lower_limit"])
         role = "lower_limit" if "lower_limit" in names else "y"
         found.append((role, both, "marks a lower limit in a row that is an upper limit."))
-    indices = np.concatenate([bad for _, bad, _ in found])
+    indices = np.concatenate([np.empty(0, int), *(bad for _, bad, _ in found)])
     causes = np.repeat(np.arange(len(found)), [len(bad) for _, bad, _ in found])
     for place in np.argsort(indices, kind="stable"):
         index, (role, _, problem) = int(indices[place]), found[causes[place]]

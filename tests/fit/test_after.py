@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from places import FIXTURES
+from places import CASES, FIXTURES
 from scipy import stats
 
 import bayeswork
@@ -229,3 +229,36 @@ def test_a_pooled_fit_knows_its_groups_and_allows_new_ones(tmp_path):
     days = result.invert(own[5], at={"Subject": table["Subject"][5]})["median"].item()
     assert days == pytest.approx(5, abs=0.1)
     assert result.to_arviz()["log_likelihood"].sizes["row"] == len(table)
+
+
+def test_a_flat_curve_leaves_x_open():
+    rng = np.random.default_rng(7)
+    x = np.repeat([0, 1, 2, 4, 8, 16, 32, 64], 3)
+    table = {"x": x, "y": rng.normal(10 - 10 * np.exp(-x / 4), 0.3), "yerr": 0 * x + 0.3}
+    level = bayeswork.fit(table, curve="a-a*exp(-x/tau)", invert=[10, 12], **QUICK)
+    plateau, above = level.record.inversions
+    assert 8 < plateau.x.low < 16 and np.isnan(plateau.x.high) and not above.solutions
+    assert "the other end is open" in str(level) and "No x gives y = 12" in str(level)
+    table["y"] = np.tile([-0.3, 0, 0.3], 8)
+    flat = bayeswork.fit(table, invert=0, **QUICK)
+    assert flat.invert(0)[["low", "high", "solutions"]].fillna(-1).to_numpy().tolist() == [
+        [-1, -1, 1]
+    ]
+    assert "y = 0 does not fix x" in str(flat)
+
+
+def test_a_rival_headline_is_restored(tmp_path):
+    result = bayeswork.fit(CASES / "misfits/fan.csv", predict=[20, 90], check=False)
+    found = bayeswork.load(result.save(tmp_path, report=False)).predict({"x": [20, 90]})
+    assert result.best == "blind+spread"
+    for (_, row), asked in zip(found.iterrows(), result.record.predictions, strict=True):
+        assert row["curve_q95"] == pytest.approx(asked.curve.q95)
+        assert row["new_point_q95"] == pytest.approx(
+            asked.new_point.q95, abs=asked.new_point.sd / 7
+        )
+
+
+def test_a_fit_with_no_predictor_predicts_every_row_alike():
+    result = bayeswork.fit({"y": [1.0, 2.2, 2.9, 4.1, 2.4]}, formula="y ~ 1", **QUICK)
+    found = result.predict({"other": ["a", "b"]})["curve_median"].tolist()
+    assert found == pytest.approx([result.parameters.loc["intercept", "median"]] * 2)

@@ -36,7 +36,7 @@ class Fit:
 
     @property
     def sampled(self) -> Sampled:
-        return Sampled(self.model, self.posterior.points)
+        return Sampled(self.model, self.posterior.points, self.flagged)
 
     @property
     def p_outlier(self) -> Array:

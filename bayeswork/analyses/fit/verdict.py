@@ -9,7 +9,6 @@ from bayeswork.analyses.fit.comparison import Comparison, rows_for_outliers
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.records import Check
 from bayeswork.criticism.remarks import remarks
-from bayeswork.design.extrapolation import beyond_data
 from bayeswork.wording import listed
 
 
@@ -37,7 +36,7 @@ def _beyond(fit: Fit, predict: Sequence[float]) -> Iterator[str]:
     if not predict:
         return
     design, places = fit.model.design, np.array(predict)
-    far = places[beyond_data(design.variables[~fit.flagged], design.along(places).variables)]
+    far = places[fit.sampled.beyond_data(design.along(places))]
     if len(far):
         yield (
             f"x = {listed([f'{x:.15g}' for x in far])} {'is' if len(far) == 1 else 'are'} beyond "

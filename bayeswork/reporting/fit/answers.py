@@ -2,6 +2,7 @@
 
 from math import isfinite
 
+from bayeswork.analyses.fit.after.inversion import MOST_SOLUTIONS
 from bayeswork.analyses.fit.records import FitRecord, Inversion, Parameter, Stated
 from bayeswork.formulas.derived import Derived
 from bayeswork.reporting.numbers import estimate, percent
@@ -70,10 +71,14 @@ def _inverted(record: FitRecord, found: Inversion) -> str:
     measured = (
         f"{labels.get('y', record.curve.response)} = {found.y:.15g}" + f" with {case}" * bool(case)
     )
+    if any(not isfinite(each.low) and not isfinite(each.high) for each in found.solutions):
+        return f"{measured} does not fix {x}: the curve changes too little beside the noise."
     values = [_solution(each) for each in found.solutions]
     if not values:
         return f"No {x} gives {measured}: the curve does not reach it."
     count = f"There are {len(values)} solutions: " * (len(values) > 1)
+    if len(values) > MOST_SOLUTIONS:
+        count = f"There are many solutions, and these are the first {len(values)}: "
     sentence = f"{count}{measured} gives {x} {', or '.join(values)}."
     if not all(isfinite(each.high - each.low) for each in found.solutions):
         sentence += " The curve flattens or turns there, so the other end is open."
@@ -87,8 +92,6 @@ def _solution(found: Stated) -> str:
     known = [v for v in (found.low, found.q25, found.median, found.q75, found.high) if isfinite(v)]
     step = (max(known) - min(known)) / 2 or abs(known[0]) / 20
     middle, sure = rounded(found.median, step), percent((1 + found.level) / 2)
-    bound = "no bound"
-    if isfinite(found.low) or isfinite(found.high):
-        side, end = ("above", found.low) if isfinite(found.low) else ("below", found.high)
-        bound = f"{side} {rounded(end, step)} at {sure}"
+    side, end = ("above", found.low) if isfinite(found.low) else ("below", found.high)
+    bound = f"{side} {rounded(end, step)} with {sure} confidence"
     return f"= {middle} ({bound})" if isfinite(found.median) else bound

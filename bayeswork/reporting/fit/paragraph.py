@@ -1,5 +1,6 @@
 """How a fit was made, in one paragraph for a paper."""
 
+from collections.abc import Iterator
 from math import isfinite
 
 from bayeswork.analyses.fit.records import FitRecord
@@ -20,14 +21,14 @@ def methods(record: FitRecord, rows: int) -> str:
     """`rows` is the number that were fitted."""
     curve, labels = record.curve, record.input.labels
     scale = "" if curve.link == "identity" else f", with a {curve.link} link,"
-    axes = (
-        f" Here y is {labels['y']} and x is {labels['x']}."
-        if "x" in labels and "y" in labels
-        else ""
-    )
+    axes = [
+        f"{a} is {labels[a]}" for a in "yx" if curve.kind != "formula" and labels.get(a, a) != a
+    ]
     sentences = [
         f"We fitted {text.equation(record)}{scale} to {counted(rows, 'data point')} by Bayesian "
-        f"inference, using bayeswork {record.version} and PyMC.{axes}",
+        f"inference, using bayeswork {record.version} and PyMC.",
+        *[f"Here {listed(axes)}."] * bool(axes),
+        *_by_level(record),
         *noise_sentences(record, record.best),
         *_choice(record),
         describe_model(record.best),
@@ -41,12 +42,19 @@ def methods(record: FitRecord, rows: int) -> str:
     return " ".join(sentences)
 
 
+def _by_level(record: FitRecord) -> Iterator[str]:
+    for option, kind in (("vary", "free"), ("pool", "partially pooled")):
+        if isinstance(pairs := record.options.get(option), dict):
+            for name, column in pairs.items():
+                yield f"The parameter {name} has a {kind} value for each level of {column}."
+
+
 def _choice(record: FitRecord) -> list[str]:
     if len(record.models) == 1:
         return []
     return [
         f"We compared {len(record.models)} models of the noise and the outliers by their evidence, "
-        "and report the following one."
+        f"and report the {record.best} model."
     ]
 
 
@@ -60,9 +68,9 @@ def _priors(record: FitRecord) -> list[str]:
             usual, *versions = wording.split("; ")
             parts = (version.rpartition(" in ") for version in versions)
             own = (prior for prior, _, models in parts if record.best in models.split(", "))
-            stated.append(f"{name}: {next(own, usual)}")
+            stated.append(f"{next(own, usual)} for {name}")
     more = f"; and {len(stated) - MOST_PRIORS} more" * (len(stated) > MOST_PRIORS)
-    return [f"The priors were as follows ({'; '.join(stated[:MOST_PRIORS])}{more})."]
+    return [f"The priors were {'; '.join(stated[:MOST_PRIORS])}{more}."]
 
 
 def _sampling(record: FitRecord) -> str:

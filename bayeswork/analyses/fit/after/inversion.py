@@ -18,7 +18,6 @@ from bayeswork.analyses.fit.records import Inversion, Stated
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
 from bayeswork.design.design import NEW_GROUP
-from bayeswork.design.extrapolation import beyond_data
 from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError, finite_number
 from bayeswork.models.model import Model
@@ -31,6 +30,7 @@ _REACH = 1000  # How far the search goes beyond the data, in their range.
 _ROUGH_DRAWS, _DRAWS = 400, 8000
 _PLACES = 120  # Across the stretch in which the chance changes.
 _TAIL = 2e-4
+_SLIGHT = 0.3  # In sds of a new point.
 
 type Values = float | str | Sequence[float | str]
 
@@ -122,7 +122,7 @@ def invert(
         for y, (search, own) in product(measured, zip(searches, branches, strict=True)):
             solutions = search.solutions(own, response := on_left_side(design, y), level)
             places = np.array([_place(solution) for solution in solutions])
-            beyond = beyond_data(design.variables, search.rows(places).variables)
+            beyond = sampled.beyond_data(search.rows(places))
             found.append(
                 Inversion(
                     y=y,
@@ -141,7 +141,7 @@ def as_table(inversions: Sequence[Inversion]) -> pd.DataFrame:
     """One row for each solution. A y that has none gets a blank row."""
     blank = dict.fromkeys((part.name for part in fields(Stated)), np.nan)
     rows = [
-        each.at
+        {f"{name} (at)" if name in (*blank, "y") else name: at for name, at in each.at.items()}
         | {"y": each.y, **solution}
         | {"solutions": len(each.solutions), "extrapolated": each.extrapolated}
         for each in inversions
@@ -182,27 +182,27 @@ class _Search:
         curves = self.sampled.model.expected(self.rows(x), self.sampled.some_points(_ROUGH_DRAWS))
         curve = np.where(np.isfinite(curves).all(axis=0), np.median(curves, axis=0), np.nan)
         inside = (x >= self.data.min()) & (x <= self.data.max())
-        still = 1e-9 * np.ptp(curve[inside & np.isfinite(curve)])
+        noise = np.median(np.std(self.simulate(x[inside & np.isfinite(curve)][::20], 100), axis=0))
         return [
             _Branch(x[own], self.simulate(x[own], _ROUGH_DRAWS))
-            for own in _rising_runs(curve, still)
+            for own in _rising_runs(curve, _SLIGHT * noise)
             if inside[own].sum() > 1
         ]
 
     def solutions(self, branches: Sequence[_Branch], y: float, level: float) -> list[Stated]:
         """Those among the data, if there are any. A branch that is too far from y has none."""
-        wanted, found = shares(level), []
+        found: list[Stated] = []
         for branch in branches:
             chance = _exceeding(branch.simulated, y)
-            if chance.max() > wanted["low"] and chance.min() < wanted["high"]:
-                found.append(self._solution(branch.x, chance, y, level))
+            if _reaches(chance, level):
+                found += filter(None, [self._solution(branch.x, chance, y, level)])
             if len(found) > MOST_SOLUTIONS:
                 break
-        found = sorted((each for each in found if np.isfinite(_place(each))), key=_place)
+        found.sort(key=_place)
         low, high = self.data.min(), self.data.max()
         return [each for each in found if not (each.high < low or each.low > high)] or found
 
-    def _solution(self, x: Array, chance: Array, y: float, level: float) -> Stated:
+    def _solution(self, x: Array, chance: Array, y: float, level: float) -> Stated | None:
         def zoomed(x: Array, chance: Array, count: int, draws: int) -> tuple[Array, Array]:
             changing = _changing(self._monotone(x, chance))
             places = np.linspace(0, len(changing) - 1, max(count, len(changing)))
@@ -217,6 +217,8 @@ class _Search:
         own = _changing(self._monotone(x, chance), spare=1 / 3)
         x = np.interp(np.linspace(own[0], own[-1], max(_PLACES, len(own))), np.arange(len(x)), x)
         chance = self._monotone(x, _exceeding(self.simulate(x, _DRAWS), y))
+        if not _reaches(chance, level):
+            return None
         if x[0] > x[-1]:
             x, chance = x[::-1], 1 - chance[::-1]
         return _summary(lambda share: np.interp(share, chance, x, np.nan, np.nan), level)
@@ -239,23 +241,30 @@ def _grid(data: Array) -> Array:
     return np.unique(np.concatenate(parts))
 
 
-def _rising_runs(curve: Array, still: float) -> Iterator[Array]:
-    """The indices of each monotone stretch, lowest value first. Steps below `still` turn none."""
-    steps = np.diff(curve)
-    signs = np.where(np.isnan(steps), 2, np.sign(steps) * (np.abs(steps) > still))
-    if not (moving := np.flatnonzero(signs)).size:
-        return
-    signs = signs[
-        moving[np.maximum(np.searchsorted(moving, np.arange(len(signs)), "right") - 1, 0)]
-    ]
-    for start, end in pairwise([0, *np.flatnonzero(np.diff(signs)) + 1, len(signs)]):
-        if signs[start] != 2:
-            yield np.arange(start, end + 1)[:: int(signs[start])]
+def _rising_runs(curve: Array, slight: float) -> Iterator[Array]:
+    """The indices of each monotone stretch, lowest value first. A `slight` dip turns none."""
+    defined = np.flatnonzero(np.isfinite(curve))
+    for piece in np.split(defined, np.flatnonzero(np.diff(defined) > 1) + 1):
+        turns, furthest, direction = [piece[0]], piece[0], 0
+        for index in piece:
+            change = curve[index] - curve[furthest]
+            if direction and change * direction >= 0:
+                furthest = index
+            elif abs(change) > slight:
+                turns += [furthest] * bool(direction)
+                furthest, direction = index, np.sign(change)
+        for start, end in pairwise([*turns, piece[-1]]):
+            yield np.arange(start, end + 1)[:: 1 if curve[end] >= curve[start] else -1]
 
 
 def _exceeding(simulated: Array, y: float) -> Array:
     """A count that equals y is half above it."""
     return ((simulated > y).mean(axis=0) + (simulated >= y).mean(axis=0)) / 2
+
+
+def _reaches(chance: Array, level: float) -> bool:
+    """Whether y is anywhere within a new point's interval."""
+    return bool(np.abs(np.clip(0.5, chance.min(), chance.max()) - 0.5) < level / 2)
 
 
 def _changing(chance: Array, spare: float = 0) -> Array:
@@ -272,6 +281,6 @@ def _summary(quantile: Callable[[Array], Array], level: float) -> Stated:
 
 
 def _place(solution: Stated) -> float:
-    """Its median, or failing that a bound."""
-    known = (solution.median, solution.low, solution.high)
-    return next((value for value in known if np.isfinite(value)), np.nan)
+    """Its median, or failing that a bound. One that is open on both sides has no place."""
+    bounds = [end for end in (solution.low, solution.high) if np.isfinite(end)]
+    return solution.median if bounds and np.isfinite(solution.median) else (*bounds, np.nan)[0]

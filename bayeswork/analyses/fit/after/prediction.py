@@ -12,7 +12,6 @@ from bayeswork.analyses.fit.records import Prediction
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
 from bayeswork.design.design import NEW_GROUP
-from bayeswork.design.extrapolation import beyond_data
 from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError
 from bayeswork.tables import Selection, Source, Table, read_table, select
@@ -33,7 +32,7 @@ def at_places(
     model, points = sampled.model, sampled.some_points(_MOST_VALUES)
     rows = model.design.along(np.array(places))
     curves, new = model.expected(rows, points), model.simulate(rows, points, rng)
-    beyond = beyond_data(model.design.variables, rows.variables).tolist()
+    beyond = sampled.beyond_data(rows).tolist()
     return [
         Prediction(x=x, curve=stated(c, level), new_point=stated(point, level), extrapolated=far)
         for x, c, point, far in zip(places, curves.T, new.T, beyond, strict=True)
@@ -55,7 +54,7 @@ def for_table(
     if len(undefined := new.rows[~np.isfinite(found["curve_median"])]):
         raise InputError(f"The curve is undefined in {named_rows(undefined.tolist())}.")
     frame = new.row_table(found)
-    frame["extrapolated"] = new.per_row(beyond_data(design.variables, rows.variables)) == 1
+    frame["extrapolated"] = new.per_row(sampled.beyond_data(rows)) == 1
     names = [name for name in dict.fromkeys(new.names.values()) if name not in frame]
     given = replace(table, cells={name: table.cells[name] for name in names}).frame
     frame = pd.concat([frame[["row"]], given, frame.drop(columns="row")], axis=1)

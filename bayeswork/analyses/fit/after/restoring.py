@@ -11,7 +11,8 @@ import pandas as pd
 from bayeswork.analyses.fit.plan import Plan, model_names
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Array, Arrays
-from bayeswork.design import Relation
+from bayeswork.design import Design, Relation
+from bayeswork.design.extrapolation import beyond_data
 from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
@@ -34,7 +35,13 @@ class Sampled:
 
     model: Model
     points: Array
+    flagged: Array
     stride: int = 1
+
+    def beyond_data(self, rows: Design) -> Array:
+        """An outlier does not show that the fit holds where it lies."""
+        fitted = self.model.design.variables
+        return beyond_data(fitted if self.flagged.all() else fitted[~self.flagged], rows.variables)
 
     def step(self, count: float) -> int:
         """Taking every such draw of each chain leaves about `count` in all, or fewer."""
@@ -97,7 +104,7 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
             f"The saved parameters of the {label} model do not fix its curve. A polynomial far "
             "from x = 0 loses its digits in a run of format 1. Fit the table again."
         )
-    return Sampled(model, points, stride)
+    return Sampled(model, points, np.isin(selection.rows, record.models[label].outliers), stride)
 
 
 def _length(draws: Arrays) -> int:
