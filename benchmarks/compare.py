@@ -72,6 +72,14 @@ def fit_20000():
     return fit_quick("large.dat")
 
 
+def fit_curve():
+    """A curve of five parameters, with our own line as the peer. Both tables have 100 rows."""
+    np.savetxt("line100.dat", tables.line(100))
+    np.savetxt("peak.dat", tables.peak(100))
+    curve = "a*exp(-(x-m)^2/(2*s^2)) + b*x + c"
+    return ours("fit", "peak.dat", "--curve", curve), ours("fit", "line100.dat")
+
+
 def fit_again():
     """Seconds for 1,000 effective draws of the worst parameter, on a new table each time."""
     script = PEERS / "emcee_line.py"
@@ -166,6 +174,7 @@ JOBS = {
     "fit-quick": (fit_quick, 3),
     "fit-20000": (fit_20000, 4),
     "fit-again": (fit_again, 2),
+    "fit-curve": (fit_curve, 0.5),
     "fit-by": (fit_by, 3),
     "cluster": (cluster, 3),
     "loess": (loess, 20),

@@ -11,6 +11,11 @@ def line(rows, seed=0, outlier_share=0.1):
     return pd.DataFrame({"x": x, "y": 30 + 0.5 * x + rng.normal(0, width), "yerr": yerr})
 
 
+def peak(rows):
+    table = line(rows)
+    return table.assign(y=table["y"] + 40 * np.exp(-((table["x"] - 45) ** 2) / 200))
+
+
 def catalogue(groups, rows=30):
     return line(groups * rows).assign(group=np.repeat(np.arange(groups), rows))
 
