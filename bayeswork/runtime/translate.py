@@ -104,7 +104,7 @@ def translate(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> Nu
 
 def _simplify(graph: FunctionGraph) -> None:
     optdb.query(REWRITES).rewrite(graph)
-    EquilibriumGraphRewriter([_inline], max_use_ratio=10).rewrite(graph)
+    EquilibriumGraphRewriter([_inline, _unfused], max_use_ratio=10).rewrite(graph)
     MergeOptimizer().rewrite(graph)
 
 
@@ -141,6 +141,18 @@ def _inline(_: FunctionGraph, node: Apply) -> list[Variable] | None:
         new if new.type.ndim == old.type.ndim else new[(None,) * (old.type.ndim - new.type.ndim)]
         for new, old in zip(batched, node.outputs, strict=True)
     ]
+
+
+@node_rewriter([Elemwise])
+def _unfused(_: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """PyTensor fuses the squarings of a whole power, which would then run a number at a time."""
+    if not isinstance(fused := node.op.scalar_op, ps.Composite):
+        return None
+    values = dict(zip(fused.inputs, node.inputs, strict=True))
+    for inner in fused.fgraph.toposort():
+        operands = [v.data if isinstance(v, Constant) else values[v] for v in inner.inputs]
+        values |= zip(inner.outputs, Elemwise(inner.op)(*operands, return_list=True), strict=True)
+    return [values[output] for output in fused.outputs]
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Whole fits of curves: the hard cases, periods, limits, groups and errors in x."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -150,6 +151,13 @@ def test_a_decay_that_looks_straight_sets_a_limit():
     result = bayeswork.fit({"x": x, "y": y}, curve="a*exp(-x/tau) + c", **QUICK)
     limit = result.record.limits["tau"]
     assert result.models["blind"].trusted and limit.side.endswith("above") and limit.value > 10
+
+
+def test_a_cached_curve_needs_no_pytensor():
+    curve = Relation.of(formula=None, curve="a*exp(-(x-m)^2/(2*s^2)) + (x/s)^3", degree=None)
+    selection = select(read_table(decay()), {n: n for n in ("x", "y", "yerr")}, min_rows=3)
+    (model,) = Plan(curve, named_models=("blind",)).models(selection)
+    assert b"pytensor" not in pickle.dumps(model.density().model)
 
 
 def test_two_drugs(tmp_path, check_page, monkeypatch):

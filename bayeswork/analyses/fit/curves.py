@@ -108,7 +108,7 @@ def _aliases(predictor: Nonlinear, posterior: Posterior) -> dict[str, list[Alias
     """The clumps of a frequency's draws, heaviest first, where there are several."""
     found: dict[str, list[Alias]] = {}
     for frequency in predictor.found.frequencies:
-        name = predictor.averaged.names[frequency.place]
+        name = predictor.searched.names[frequency.place]
         values = np.sort(posterior.draws[name].ravel())
         gaps = np.abs(np.diff(frequency.cycles(values)))
         clumps = np.split(values, np.flatnonzero(gaps > 0.4) + 1)

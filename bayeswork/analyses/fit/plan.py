@@ -27,7 +27,7 @@ from bayeswork.models.model import Model
 from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
 from bayeswork.models.parts import POSITIVE
 from bayeswork.models.predictors import Predictor
-from bayeswork.models.predictors.curve import Nonlinear
+from bayeswork.models.predictors.curve import Nonlinear, PooledNonlinear
 from bayeswork.models.predictors.linear import Linear
 from bayeswork.tables import Selection
 from bayeswork.wording import quoted
@@ -128,7 +128,8 @@ class Plan:
 
     def _predictor(self, design: Design) -> Predictor:
         if self.relation.curve:
-            return Nonlinear(design, self.family, self.priors, self.anchor)
+            kind = PooledNonlinear if self.relation.pool else Nonlinear
+            return kind(design, self.family, self.priors, self.anchor)
         return Linear(design, self.family, self.priors, self.pivot)
 
     def _check_rows(self, design: Design, selection: Selection) -> None:

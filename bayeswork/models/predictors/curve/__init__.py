@@ -1,5 +1,6 @@
 """The user's own curve as a predictor."""
 
+from bayeswork.models.predictors.curve.pooled import PooledNonlinear
 from bayeswork.models.predictors.curve.predictor import Nonlinear
 
-__all__ = ["Nonlinear"]
+__all__ = ["Nonlinear", "PooledNonlinear"]

@@ -35,7 +35,7 @@ class CurveForm(Form):
     given: int
     linear: bool
     varied: tuple[str, ...]
-    pooled: tuple[pools.PoolForm, ...]
+    pooled: tuple[pools.PoolForm, ...] = ()
 
     def declare(self, graph: Graph) -> Tensor:
         known = [self._nonlinear(graph)] if self.nonlinear else []
@@ -71,7 +71,7 @@ class CurveForm(Form):
     def at(self, graph: Graph, prefix: str) -> Tensor:
         return self.curve.evaluate(self._named(graph, prefix, graph[VALUES]), pt)
 
-    def is_by_row(self, name: str, prefix: str) -> bool:
+    def _is_by_row(self, name: str, prefix: str) -> bool:
         """The prior sees a pooled parameter's average, and not its levels."""
         pooled = (pool.parameter for pool in self.pooled)
         return name in self.varied or (prefix != "prior." and name in pooled)
@@ -79,7 +79,7 @@ class CurveForm(Form):
     def _named(self, graph: Graph, prefix: str, values: Tensor) -> dict[str, Tensor]:
         named = {n: graph.column(f"{prefix}column.{k}") for k, n in enumerate(self.curve.variables)}
         for k, name in enumerate(self.curve.parameters):
-            dimensions = int(self.is_by_row(name, prefix))
+            dimensions = int(self._is_by_row(name, prefix))
             named[name] = values[graph.indices(f"{prefix}place.{k}", dimensions)]
         return named
 

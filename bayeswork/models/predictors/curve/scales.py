@@ -31,7 +31,8 @@ class Scales(NamedTuple):
         return cls(kind, unit, cls(kind, unit, 0, 1).forward(centre), STRETCH * step)
 
     def forward(self, values: Array) -> Array:
-        others = np.where(self.kind == LOG, np.arcsinh(values / self.unit), 1 / values)
+        with np.errstate(all="ignore"):
+            others = np.where(self.kind == LOG, np.arcsinh(values / self.unit), 1 / values)
         return (np.where(self.kind == PLAIN, values, others) - self.origin) / self.step
 
     def backward(self, sampled: Tensor, functions: Any = np) -> tuple[Tensor, Tensor]:
