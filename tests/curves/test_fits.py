@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -252,7 +253,12 @@ def test_a_new_level_of_a_pooled_parameter_is_as_wide_as_the_population(tmp_path
     table = plates(sd=0.05)
     result = bayeswork.fit(table, curve=DECAY, pool={"a": "plate", "tau": "plate"}, **QUICK)
     assert result.models["blind"].trusted and result.parameters.loc["sd(tau|plate)", "q95"] < 0.15
+    assert "Over the levels of plate, tau has the mean" in str(result)
     saved = bayeswork.load(result.save(tmp_path, report=False))
+    model, sampled = saved.sampled().model, saved.sampled().some_points(50)
+    new = model.design.at(replace(model.design.variables[[0]], labels={"plate": np.array(["9"])}))
+    typical = model.predictor.at(new, model.predictor.first_fit[None]).item()
+    assert typical == pytest.approx(np.median(model.expected(new, sampled)), abs=0.3)
     found = saved.predict({"x": [0, 0], "plate": [0, 99]})
     seen, unseen = found["curve_q95"] - found["curve_q05"]
     assert seen < 0.2 and unseen > 3.29 * result.parameters.loc["sd(a|plate)", "q25"]

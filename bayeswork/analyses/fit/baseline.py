@@ -47,7 +47,7 @@ def classical_fit(model: Model) -> ClassicalFit:
     weights = model.predictor.to_parameters()
     values, errors = (
         weights @ solution.coefficients,
-        np.linalg.norm(weights @ solution.root, axis=1),
+        np.hypot.reduce(weights @ solution.root, axis=1, initial=0),
     )
     estimates = {
         name: Classical(value=value, se=error)

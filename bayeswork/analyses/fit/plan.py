@@ -170,7 +170,7 @@ def _check_enough(design: Design, size: int) -> None:
 def _check_names(models: Sequence[Model]) -> None:
     taken = {parameter.name for model in models for parameter in model.parameters}
     names, is_curve = models[0].predictor.names, bool(models[0].design.relation.curve)
-    for name in names:
+    for name in (*names, *dict(models[0].design.relation.pool)):
         if name in (*taken, *_RESERVED) or name.endswith("__") or names.count(name) > 1:
             advice = "Rename the curve's parameter." if is_curve else f"Write I({name}) for it."
             raise InputError(f"The models need the name {quoted(name)}. {advice}")

@@ -182,6 +182,10 @@ def answer(record: FitRecord) -> list[str]:
         fit = f"The table gives the {len(names)} parameters of {equation(record)}."
     else:
         fit = f"For {equation(record)}, {listed([f'{n} is {values[n]}' for n in names])}."
+    pooled = record.options.get("pool")
+    for name, column in pooled.items() if isinstance(pooled, dict) else ():
+        spread = values[f"sd({name}|{column})"]
+        fit += f" Over the levels of {column}, {name} has the mean {values[name]} and sd {spread}."
     if gives_height(record):
         fit += f" At x = {pivot_place(record)} its height is {values['height']}."
     if record.curve.link != "identity":

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.baselines.curves import Problem
+from bayeswork.baselines.curves import Evaluator, Problem
 from bayeswork.design import Design
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
@@ -40,6 +40,7 @@ class PooledNonlinear(Nonlinear):
         problem = posed(layout, rows, family)[0]
         counts = np.eye(len(self.searched.names))[:, sources] * problem.curve.masks.sum(axis=1)
         self._averaging = counts / counts.sum(axis=1, keepdims=True)
+        self._extension = np.hstack([np.eye(len(self.names)), self._averaging.T])
         self._fit_levels(problem, sources)
 
         self._pools, self._positions = list[Pool](), self._positions[sources]
@@ -53,6 +54,16 @@ class PooledNonlinear(Nonlinear):
     @property
     def supports(self) -> dict[str, tuple[float, float]]:
         return super().supports | {pool.sd_name: (0.0, np.inf) for pool in self._pools}
+
+    @np.errstate(all="ignore")
+    def at(self, rows: Design, coordinates: Array) -> Array:
+        return self._with_averages(rows).heights(coordinates @ self._extension)
+
+    @np.errstate(all="ignore")
+    def jacobian(self, rows: Design, coordinates: Array) -> Array:
+        curve, point = self._with_averages(rows), coordinates[None] @ self._extension
+        slopes = curve.linearise(point, range(point.size), np.ones(len(rows)))[1][0]
+        return (self._extension @ slopes).T
 
     def least_squares(self, rows: Design) -> Array:
         return self._least_squares
@@ -103,6 +114,16 @@ class PooledNonlinear(Nonlinear):
         }
         if sd_name in self._user:
             self.priors = {**self.priors, f"{key}.sd": self._user[sd_name]}
+
+    def _with_averages(self, rows: Design) -> Evaluator:
+        """For points that end with the averages, which a row of an unseen level takes."""
+        curve, searched = self.layout.on(rows.variables), self.searched
+        places = {
+            name: np.where(at == UNSEEN, len(self.names) + searched.places_of(name)[0], at)
+            for name, at in curve.places.items()
+        }
+        owners = np.append(curve.owners, searched.owners)
+        return replace(curve, names=self.names + searched.names, owners=owners, places=places)
 
     def _positions_of(self, name: str, places: Array) -> Array:
         """An unseen level's value follows those of the others."""
