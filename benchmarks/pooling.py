@@ -1,4 +1,4 @@
-"""Pooled fits: `python benchmarks/pooling.py growth` for cost, or `coverage` for calibration."""
+"""Groups: `python benchmarks/pooling.py growth` for cost; `coverage` or `means` for calibration."""
 
 import os
 import sys
@@ -54,5 +54,34 @@ def coverage():
         print(f"| {groups} | {' | '.join(f'{share:.1%}' for share in np.mean(found, 0))} |")
 
 
+def mean_covered(sizes, between, seed):
+    """A lab of one row has an error bar. Larger ones have a noise that is to be fitted."""
+    rng = np.random.default_rng([len(sizes), sizes[0], round(10 * between), seed])
+    lab, errors = np.arange(len(sizes)).repeat(sizes), rng.uniform(0.6, 1.5, len(sizes))
+    y = rng.normal(rng.normal(0, between, len(sizes))[lab], (errors * np.sqrt(sizes))[lab])
+    if max(sizes) == 1:
+        result = bayeswork.mean({"y": y, "yerr": errors}, check=False)
+    else:
+        result = bayeswork.mean({"y": y, "lab": lab}, group="lab", check=False)
+    ends = result.record.parameters["mean"]
+    return ends.q05 < 0 < ends.q95, result.trusted
+
+
+def means():
+    print(
+        "| Labs | Rows in each | Their sd, in errors | Covered | Trusted |"
+        + "\n"
+        + "|---" * 5
+        + "|"
+    )
+    labs = [([rows] * 5, between) for rows in (1, 8) for between in (0, 1, 3)]
+    for sizes, between in [*labs, ([4, 4], 0)]:
+        task = partial(mean_covered, sizes, between)
+        covered, trusted = np.mean(list(run_tasks(task, range(TABLES), label="Simulating")), 0)
+        print(
+            f"| {len(sizes)} | {sizes[0]} | {between} | {covered:.1%} | {trusted:.1%} |", flush=True
+        )
+
+
 if __name__ == "__main__":
-    {"growth": growth, "coverage": coverage}[sys.argv[1]]()
+    {"growth": growth, "coverage": coverage, "means": means}[sys.argv[1]]()

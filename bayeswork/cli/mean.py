@@ -14,6 +14,7 @@ from bayeswork.cli.common import output_options, reading_options, run
 @click.option("--group", metavar="COL", help="Labels of groups, each with a noise of its own.")
 @click.option("--prior-mean", type=float, metavar="M", help="The centre of a normal prior.")
 @click.option("--prior-sd", type=float, metavar="S", help="The width of that prior.")
+@click.option("--keep-wild", is_flag=True, help="Do not drop codes for missing, such as -999.")
 @reading_options
 @output_options
 def command(table: str, **options: Any) -> None:

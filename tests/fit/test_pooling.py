@@ -26,9 +26,10 @@ def table(groups=12, rows=6, seed=0):
     return pd.DataFrame({"y": y + rng.normal(0, 0.3, len(g)), "x": x, "g": [f"g{k}" for k in g]})
 
 
-def models_of(formula, frame, **plan):
+def models_of(formula, frame, yerr=None, **plan):
     relation, cells = Relation.of(formula=formula, curve=None, degree=None), read_table(frame)
-    return Plan(relation, **plan).models(select(cells, relation.roles(cells), min_rows=3))
+    roles = relation.roles(cells) | ({"yerr": yerr} if yerr else {})
+    return Plan(relation, **plan).models(select(cells, roles, min_rows=3))
 
 
 @pytest.mark.parametrize("name", ["sleepstudy", "penicillin", "cbpp"])
@@ -155,6 +156,11 @@ def test_an_outlier_within_its_group_is_flagged():
     result = bayeswork.fit(frame, formula="y ~ (1 | g)", check=False)
     assert (result.best, result.outliers, result.record.headline.trusted) == ("global", [10], True)
     assert result.parameters.loc["scatter", "q95"] < 0.2
+
+
+@pytest.mark.parametrize(("bar", "label"), [(0.3, "blind"), (0.1, "blind+scatter")])
+def test_bars_that_are_too_small_get_a_scatter_and_not_outliers(bar, label):
+    assert models_of("y ~ x + (x | g)", table().assign(yerr=bar), yerr="yerr")[0].label == label
 
 
 def test_a_group_that_stands_apart_is_marked(tmp_path, check_page):

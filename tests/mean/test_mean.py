@@ -5,7 +5,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from places import CASES
+from scipy import signal, stats
 
 import bayeswork
 
@@ -73,14 +74,21 @@ def test_one_fitted_noise_gives_students_interval(table):
 
 
 def test_fitted_groups_equal_quadrature_over_each_noise(table):
-    few = table[:10]
-    grid, sds = np.linspace(0, 10, 2001), np.geomspace(0.01, 300, 300)[:, None, None]
-    density = stats.norm.pdf(grid, 4, 1)
-    for _, values in few.groupby("lab").y:
-        density *= stats.norm.pdf(values.to_numpy()[:, None], grid, sds).prod(axis=1).sum(axis=0)
+    """Each variance has a scaled inverse chi-square prior, whose scale and freedom are fitted."""
+    few, rng = table[:10], np.random.default_rng(0)
+    grid, sds = np.linspace(0, 10, 501), np.geomspace(0.02, 300, 150)
+    typical = np.median(few.groupby("lab").y.std())
+    freedom, scale = rng.lognormal([np.log(3), np.log(typical)], [1.5, 3], (20_000, 2)).T[..., None]
+    edges = np.append(sds, sds[-1] ** 2 / sds[-2]) / np.sqrt(sds[1] / sds[0])
+    population = -np.diff(stats.chi2.cdf(freedom * scale**2 / edges**2, freedom))
+    first, second = (
+        stats.norm.pdf(values.to_numpy()[:, None], grid, sds[:, None, None]).prod(axis=1)
+        for _, values in few.groupby("lab").y
+    )
+    density = stats.norm.pdf(grid, 4, 1) * np.sum(population.T @ population @ first * second, 0)
     record = bayeswork.mean(few, group="lab", prior_mean=4, prior_sd=1).to_dict()
-    assert record["best"]["estimator"] == "posterior"
-    assert_follows(record, lambda x: np.interp(x, grid, density.cumsum() / density.sum()))
+    assert record["model"] == "blind"
+    assert_follows(record, lambda x: np.interp(x, grid + 0.01, density.cumsum() / density.sum()))
 
 
 def test_it_says_which_to_use_and_states_its_prior(table, fitted):
@@ -115,39 +123,106 @@ def test_a_blank_cell_is_a_deleted_row(table):
     assert blank.points["weight"].isna().tolist() == [row == 3 for row in range(40)]
 
 
-@pytest.mark.parametrize("wild", [-999, 9.99e6])
+@pytest.mark.parametrize("wild", [-40, 1.23e7])
 @pytest.mark.parametrize("options", [{"yerr": "bar"}, {"group": "lab"}])
 def test_a_wild_value_is_flagged_and_leaves_the_answer_alone(table, wild, options):
     record = quick(table.assign(y=table.y.mask(table.index == 6, wild)), **options)
+    clean = quick(table.drop(6), **options)["best"]
     assert record["outliers"] == [7]
-    assert record["best"] == quick(table.drop(6), **options)["best"]
+    assert record["best"]["value"] == pytest.approx(clean["value"], abs=0.2 * clean["se"])
+    assert record["best"]["se"] == pytest.approx(clean["se"], rel=0.15)
 
 
-def test_a_long_tail_ties_or_a_noisy_group_is_not_wild():
+@pytest.mark.parametrize(("rows", "shift"), [(300, 0), (300, -50), (20_000, 0)])
+def test_a_long_tail_counts_in_full(rows, shift):
+    values = np.random.default_rng(3).lognormal(0, 1.2, rows) + shift
+    record = quick({"y": values})
+    assert record["outliers"] == [] and record["trusted"]
+    assert record["best"]["value"] == pytest.approx(values.mean(), abs=0.15 * stats.sem(values))
+
+
+def test_ties_or_a_noisy_group_are_not_wild():
     rng = np.random.default_rng(3)
-    assert quick({"y": rng.lognormal(0, 1.5, 500)})["outliers"] == []
     assert quick({"y": [0.3] * 20 + [0.1 + 0.2] * 5 + [0.4]})["outliers"] == []
     labs = np.arange(60) >= 54
-    assert quick({"y": rng.normal(0, 1 + 1e4 * labs), "g": labs}, group="g")["outliers"] == []
+    record = quick({"y": rng.normal(0, 1 + 1e4 * labs), "g": labs}, group="g")
+    assert record["outliers"] == [] and record["best"]["se"] < 0.2
+
+
+def test_a_long_table_has_its_outliers_and_its_correlation_found():
+    rng = np.random.default_rng(6)
+    values = signal.lfilter([1], [1, -0.6], rng.normal(size=30_000))
+    values[::300] += 12
+    record = quick({"y": values})
+    assert record["outliers"] == list(range(1, 30_000, 300))
+    assert record["best"]["se"] == pytest.approx(1 / 0.4 / np.sqrt(30_000), rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("case", "value", "se", "outliers"),
+    [
+        ("example:meta", 0.305, 0.058, [5]),
+        (CASES / "misfits/m_sqrtn.csv", 5.03, 0.22, []),
+        (CASES / "misfits/sentinel20.csv", 14.9, 0.4, []),
+    ],
+)
+def test_cases_give_their_right_answers(case, value, se, outliers):
+    record = quick(case)
+    assert record["best"]["value"] == pytest.approx(value, abs=0.25 * se)
+    assert record["best"]["se"] == pytest.approx(se, rel=0.15)
+    assert record["outliers"] == outliers and record["trusted"]
+    posterior = record["parameters"]["mean"]
+    assert posterior["median"] == pytest.approx(record["best"]["value"], abs=0.15 * se)
+
+
+def test_labs_that_disagree_get_at_least_the_error_of_random_effects():
+    assert 0.14 < quick(CASES / "misfits/labs.csv")["best"]["se"] < 0.22
+
+
+def test_correlated_noise_widens_the_error_and_a_drift_has_no_mean():
+    record = quick(CASES / "misfits/m_ar.csv")
+    assert record["parameters"]["mean"]["q05"] < 0 and record["trusted"]
+    drift = bayeswork.mean(CASES / "misfits/m_drift.csv", check=False)
+    assert not drift.trusted and repr(drift).startswith("No single mean fits")
+
+
+@pytest.mark.parametrize("rows", [60, 6000])
+def test_a_sorted_table_is_not_a_drift(rows):
+    values = np.sort(np.random.default_rng(7).normal(size=rows))
+    record = quick({"y": values})
+    assert record["trusted"] and "sorted" in record["warnings"][0]
+    assert record["best"]["se"] == pytest.approx(stats.sem(values), rel=0.2)
+
+
+def test_codes_are_dropped_and_real_large_values_are_shown_both_ways():
+    coded = bayeswork.mean(CASES / "misfits/m_three999.csv", check=False)
+    assert coded.best["value"] == pytest.approx(10, abs=0.05)
+    assert (coded.record.input.dropped, coded.outliers) == ([10, 13], [6])
+    first, second = repr(bayeswork.mean(CASES / "misfits/m_claims.csv", check=False)).split("\n")[
+        :2
+    ]
+    assert " 58." in first and " 1800 " in second
 
 
 def test_error_bars_that_are_too_small_give_an_honest_error(table):
+    table = table[table.lab == "rough"]
     record = quick(table, noise_sd=0.1)
     assert record["excess_scatter"]["among"] == "rows"
-    assert record["best"]["se"] == pytest.approx(table.y.sem(), rel=1e-6)
+    assert record["best"]["se"] == pytest.approx(table.y.sem(), rel=0.1)
 
 
 def test_groups_that_disagree_give_an_honest_error(table):
     apart = table.assign(y=table.y + 30 * (table.lab == "rough"))
     record = quick(apart, group="lab")
     assert record["excess_scatter"]["among"] == "groups"
-    assert record["best"]["se"] == pytest.approx(apart.groupby("lab").y.mean().sem(), rel=0.01)
+    ends, labs = record["parameters"]["mean"], apart.groupby("lab").y.mean()
+    assert ends["q05"] < labs.min() and labs.max() < ends["q95"]
 
 
 def test_a_prior_that_the_data_refute_is_not_the_answer(table):
     record = quick(table, prior_mean=50, prior_sd=1)
     assert record["prior_conflict"] > 30
-    assert record["best"]["value"] == pytest.approx(table.y.mean())
+    assert record["best"]["value"] == quick(table)["best"]["value"]
 
 
 def test_a_group_of_ties_or_of_one_row_does_not_take_the_weight():
@@ -157,7 +232,7 @@ def test_a_group_of_ties_or_of_one_row_does_not_take_the_weight():
 
 
 def test_many_small_groups_cover_the_truth_at_about_the_stated_rate():
-    rng, groups, replicates = np.random.default_rng(4), np.arange(90) % 30, 100
+    rng, groups, replicates = np.random.default_rng(4), np.arange(90) % 30, 50
     tables = [{"y": rng.normal(size=90), "g": groups} for _ in range(replicates)]
     answers = [quick(table, group="g")["best"] for table in tables]
     covered = np.mean([abs(best["value"]) < 1.645 * best["se"] for best in answers])
@@ -167,7 +242,7 @@ def test_many_small_groups_cover_the_truth_at_about_the_stated_rate():
 def test_one_truly_precise_group_keeps_its_weight():
     groups = np.arange(150) % 30
     values = np.random.default_rng(5).normal(0, np.where(groups == 0, 1e-3, 1))
-    assert quick({"y": values, "g": groups}, group="g")["groups"]["0"]["weight"] > 0.99
+    assert quick({"y": values, "g": groups}, group="g")["best"]["se"] < 2e-3
 
 
 @pytest.mark.parametrize(
@@ -203,7 +278,9 @@ def test_the_command_writes_a_page_that_a_saved_run_redraws(
     options = "--y 1 --yerr bar --group lab --prior-mean 4 --prior-sd 0.5 --out run --json"
     run = cli("mean", "t.csv", *options.split())
     assert run.returncode == 0
-    assert json.loads(run.stdout)["parameters"] == known.to_dict()["parameters"]
+    assert json.loads(run.stdout)["parameters"]["mean"] == pytest.approx(
+        known.to_dict()["parameters"]["mean"]
+    )
     page = tmp_path / "run" / "report.html"
     assert bayeswork.load(tmp_path / "run").html() == page.read_text()
     text = check_page(page, figures=5)

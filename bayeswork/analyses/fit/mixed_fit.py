@@ -13,10 +13,12 @@ from bayeswork.analyses.fit.records import Baseline, Classical
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Elimination
 from bayeswork.baselines.mixed import MixedFit, Working, laplace_fit, restricted_fit
+from bayeswork.models.additions import Scatter
 from bayeswork.models.additions.pooling import groupings
 from bayeswork.models.model import Model
 
 _FALSE_ALARMS = 0.1  # The chance that a clean table has a suspect.
+_SIZEABLE = 0.15  # A scatter matters if it adds this share to the variance of a typical row.
 _MOST_ROUNDS = 5
 _MOST_LINK = 30
 
@@ -68,6 +70,16 @@ def robust_pilot(model: Model) -> Pilot:
 
 def has_suspects(model: Model) -> bool:
     return bool(_excess(model, pilot(model)).max() > 1)
+
+
+def needs_scatter(model: Model) -> bool:
+    """Whether the good rows of a group scatter more than their error bars allow."""
+    design, finest = model.design, model.design.groupings[-1]
+    freedom = len(design) - len(finest.levels) * len(finest.terms)
+    if not model.family.has_width or has_scatter(model) or design.x_errors or freedom < 3:
+        return False
+    added = robust_pilot(model.adding(Scatter())).fit.extra / model.scales.error
+    return added**2 > max(_SIZEABLE, 1.645 * (2 / freedom) ** 0.5)
 
 
 def mixed_baseline(model: Model, conditions: str) -> tuple[Baseline, Array]:

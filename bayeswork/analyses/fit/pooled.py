@@ -7,11 +7,12 @@ from math import ceil
 
 import numpy as np
 
-from bayeswork.analyses.fit.mixed_fit import Pilot, has_suspects, pilot, robust_pilot
+from bayeswork.analyses.fit.mixed_fit import Pilot, has_suspects, needs_scatter, pilot, robust_pilot
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference import Posterior, Problem
 from bayeswork.inference.convergence import bulk_size_and_r_hat
 from bayeswork.inference.modes import MOST_DIMENSIONS
+from bayeswork.models.additions import Scatter
 from bayeswork.models.additions.pooling import groupings, is_gaussian, key
 from bayeswork.models.effects import Guided, Marginal, places
 from bayeswork.models.model import Model
@@ -29,6 +30,8 @@ def worth_fitting(blind: Model, robust: Model) -> list[Model]:
 
     With very many effects it gets no evidence to compare. It holds the blind model, so it leads.
     """
+    if needs_scatter(blind):
+        blind, robust = blind.adding(Scatter()), robust.adding(Scatter())
     if not has_suspects(blind):
         return [blind]
     effects = sum(len(g.levels) * len(g.terms) for g in blind.design.groupings)

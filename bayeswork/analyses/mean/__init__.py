@@ -1,8 +1,10 @@
 """`mean`: one quantity from measurements of unequal quality, with or without a prior."""
 
-from bayeswork.analyses.mean.measurements import Prior, measurements
+from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.analyses.mean.result import MeanResult
-from bayeswork.errors import InputError, check_seed, finite_number
+from bayeswork.analyses.sentinels import drop_sentinels
+from bayeswork.errors import InputError, check_seed, finite_number, flag
+from bayeswork.records import Option
 from bayeswork.tables import Source, choose_y, read_table, select
 
 __all__ = ["MeanResult", "mean"]
@@ -17,6 +19,7 @@ def mean(
     group: str | int | None = None,
     prior_mean: float | None = None,
     prior_sd: float | None = None,
+    keep_wild: bool = False,
     check: bool = True,
     seed: int = 0,
 ) -> MeanResult:
@@ -24,7 +27,7 @@ def mean(
 
     The noise is an error bar a row (`yerr`), one `noise_sd` for all rows, or else fitted, for each
     `group` on its own. `prior_mean` and `prior_sd` give a normal prior, and so the MMSE estimate.
-    `check=False` skips emcee.
+    Codes such as -999 are dropped unless `keep_wild`. `check=False` skips the second sampler.
     """
     check_seed(seed)
     noise_sd = None if noise_sd is None else finite_number("The noise sd", noise_sd, positive=True)
@@ -34,22 +37,24 @@ def mean(
     cells = read_table(table)
     grouping = {} if group is None else {"group": cells.column(group)}
     roles = choose_y(cells, y, "none" if noise_sd else yerr, taken=list(grouping.values()))
-    known = noise_sd is not None or "yerr" in roles
-    selection = select(cells, roles | grouping, min_rows=1 if known else 3)
-    data = measurements(selection, noise_sd)
-    options = {
+    least, keep_wild = 1 if noise_sd or "yerr" in roles else 3, flag("keep_wild", keep_wild)
+    selection = select(cells, roles | grouping, min_rows=least)
+    selection = drop_sentinels(selection, ["y"], keep_wild=keep_wild, min_rows=least)
+    data = Measurements.of(selection, noise_sd)
+    options: dict[str, Option] = {
         "y": roles["y"],
         "yerr": roles.get("yerr", None if noise_sd else "none"),
         "noise_sd": noise_sd,
         "group": grouping.get("group"),
         "prior_mean": prior and prior.mean,
         "prior_sd": prior and prior.sd,
+        "keep_wild": keep_wild,
         "check": bool(check),
         "seed": int(seed),
     }
 
     # The samplers load only now that the input has passed every check.
-    from bayeswork.analyses.mean.whole import analyse
+    from bayeswork.analyses.mean.answer import analyse
 
     return analyse(selection, data, prior, options)
 

@@ -1,17 +1,28 @@
 """The closed forms, from rows with a given or a fitted noise."""
 
 import numpy as np
-import pandas as pd
 
 from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.result import GroupMean, Value
 from bayeswork.arrays import Array
 from bayeswork.baselines import means
-from bayeswork.baselines.means import Estimate
-from bayeswork.result import Record
 
 
-def entry(estimate: Estimate) -> Record:
-    return {"value": float(estimate.value), "se": float(estimate.se)}
+def closed_forms(data: Measurements, prior: Prior | None) -> dict[str, Value]:
+    _, values, errors, _ = data.by_group
+    value, se = means.maximum_likelihood(values, errors)
+    # Weights that are themselves estimates add error (Meier 1953).
+    shares = means.inverse_variance_shares(errors)
+    ml = means.Estimate(value, se * np.sqrt(1 + 4 * np.sum(shares * (1 - shares) / data.freedom)))
+    found = {"average": means.average(data.values, data.noise_sd), "ml": ml}
+    estimates = {name: Value(value=float(v), se=float(se)) for name, (v, se) in found.items()}
+    return estimates | ({"mmse": with_prior(estimates["ml"], prior)} if prior else {})
+
+
+def with_prior(estimate: Value, prior: Prior) -> Value:
+    measured = np.array([estimate.value])
+    value, se = means.mmse(measured, estimate.se, prior_mean=prior.mean, prior_sd=prior.sd)
+    return Value(value=float(value), se=float(se))
 
 
 def weights(data: Measurements) -> Array:
@@ -19,24 +30,11 @@ def weights(data: Measurements) -> Array:
     return means.inverse_variance_shares(data.noise_sd)
 
 
-def maximum_likelihood(data: Measurements) -> Estimate:
-    value, se = means.maximum_likelihood(data.values, data.noise_sd)
-    if data.pools is None:
-        return Estimate(value, se)
-    # Weights that are themselves estimates add error (Meier 1953).
-    shares, freedom = np.bincount(data.pools, weights(data)), data.freedom_by(data.pools)
-    return Estimate(value, se * np.sqrt(1 + 4 * np.sum(shares * (1 - shares) / freedom)))
-
-
-def with_prior(estimate: Estimate, prior: Prior) -> Estimate:
-    measured = np.atleast_1d(estimate.value)
-    return means.mmse(measured, estimate.se, prior_mean=prior.mean, prior_sd=prior.sd)
-
-
-def group_records(data: Measurements) -> dict[str, Record]:
-    if not data.labels:
-        return {}
-    counts, shares = np.bincount(data.groups), np.bincount(data.groups, weights(data))
-    values, errors = means.group_means(data.values, data.noise_sd, data.groups)
-    columns = {"value": values, "se": errors, "count": counts, "noise_sd": errors * np.sqrt(counts)}
-    return pd.DataFrame(columns | {"weight": shares}, index=data.labels).to_dict("index")
+def group_records(data: Measurements) -> dict[str, GroupMean]:
+    counts, values, errors, _ = data.by_group
+    columns = (counts, values, errors, means.inverse_variance_shares(errors))
+    rows = zip(data.labels, *(column.tolist() for column in columns), strict=False)
+    return {
+        label: GroupMean(value=value, se=se, count=count, noise_sd=se * count**0.5, weight=weight)
+        for label, count, value, se, weight in rows
+    }

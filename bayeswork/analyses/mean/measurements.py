@@ -1,7 +1,8 @@
 """The rows of a mean, each with its group and its noise, given or fitted."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.tables import Selection
+from bayeswork.wording import quoted
 
 MOST_GROUPS = 50_000
 LEAST_ROWS_FOR_NOISE = 3
@@ -19,48 +21,88 @@ class Prior(NamedTuple):
     sd: float
 
 
+class GroupMeans(NamedTuple):
+    """For each group that has rows. `squares` sums its squared residuals, or pulls if known."""
+
+    counts: Array
+    values: Array
+    errors: Array
+    squares: Array
+
+
 @dataclass(frozen=True)
 class Measurements:
-    """The arrays have an entry a row. Groups and pools count from 0.
-
-    A pool is the rows that share one fitted noise: as a rule, a group. Known noise has no pools.
-    """
+    """The arrays have one entry for each row. `groups` count from 0, and `known` is a noise sd."""
 
     values: Array
-    noise_sd: Array
+    known: Array | None
     groups: Array
     labels: list[str]
-    pools: Array | None = None
-    freedom: Array | None = None  # The degrees of freedom behind a fitted `noise_sd`.
 
-    def freedom_by(self, sets: Array) -> Array:
-        """The degrees of freedom of each group or pool; infinite if the noise is known."""
-        by_set = np.empty(sets.max() + 1)
-        by_set[sets] = np.inf if self.freedom is None else self.freedom
-        return by_set
+    @classmethod
+    def of(cls, selection: Selection, noise_sd: float | None) -> Self:
+        values, known = selection.values["y"], selection.values.get("yerr", noise_sd)
+        if known is None and np.ptp(values) <= 2 * np.spacing(abs(values[0])):
+            raise InputError(
+                f"Column {quoted(selection.names['y'])} is constant, so its noise cannot be "
+                "fitted. Give --noise-sd or --yerr."
+            )
+        known = None if known is None else np.broadcast_to(known, values.shape)
+        return cls(values, known, *_groups(selection))
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, kept: Array) -> Self:
+        """Some rows. Groups that lose all theirs are forgotten."""
+        if kept.all():
+            return self
+        present = np.bincount(self.groups[kept]) > 0
+        labels = [label for label, there in zip(self.labels, present, strict=False) if there]
+        known = None if self.known is None else self.known[kept]
+        return type(self)(self.values[kept], known, present.cumsum()[self.groups[kept]] - 1, labels)
+
+    def regrouped(self, groups: Array) -> Self:
+        return replace(self, groups=groups, labels=[])
+
+    @cached_property
+    def by_group(self) -> GroupMeans:
+        weights = np.ones(len(self)) if self.known is None else self.known**-2.0
+        counts, totals = np.bincount(self.groups), np.bincount(self.groups, weights)
+        # Sums about a value of each group keep their digits under a large offset.
+        origins = np.empty(len(counts))
+        origins[self.groups] = self.values
+        offsets = self.values - origins[self.groups]
+        means = np.bincount(self.groups, weights * offsets) / totals
+        squares = np.bincount(self.groups, weights * (offsets - means[self.groups]) ** 2)
+        if self.known is not None:
+            return GroupMeans(counts, origins + means, totals**-0.5, squares)
+        squares[squares <= counts * (2 * np.spacing(origins)) ** 2] = 0
+        own = (counts >= LEAST_ROWS_FOR_NOISE) & (squares > 0)
+        shared = squares.sum() / (counts - 1).sum() if squares.any() else self.values.var(ddof=1)
+        variances = np.where(own, squares / np.maximum(counts - 1, 1), shared)
+        return GroupMeans(counts, origins + means, np.sqrt(variances / counts), squares)
 
     @property
-    def pooled_labels(self) -> list[str]:
-        """The groups whose noise was not fitted from their own rows alone."""
-        if self.pools is None or not self.labels:
-            return []
-        shared = np.bincount(self.pools)[self.pools] > np.bincount(self.groups)[self.groups]
-        return [self.labels[group] for group in np.unique(self.groups[shared])]
+    def noise_sd(self) -> Array:
+        """Each row's. A group that cannot show its own has that of all the groups together."""
+        if self.known is not None:
+            return self.known
+        return (self.by_group.errors * np.sqrt(self.by_group.counts))[self.groups]
 
+    @property
+    def freedom(self) -> Array:
+        """The degrees of freedom behind each group's error."""
+        counts = self.by_group.counts
+        if self.known is not None:
+            return np.full(len(counts), np.inf)
+        return np.where(self.lacks_noise, max((counts - 1).sum(), 2), counts - 1.0)
 
-def measurements(selection: Selection, noise_sd: float | None) -> Measurements:
-    values = selection.values["y"]
-    groups, labels = _groups(selection)
-    if (known := selection.values.get("yerr", noise_sd)) is not None:
-        return Measurements(values, np.broadcast_to(known, values.shape), groups, labels)
-    pools = _pools(values, groups)
-    sd = _scatter(values, pools)
-    if not sd.all():
-        raise InputError(
-            f"Column {selection.names['y']!r} is constant, so its noise cannot be fitted. "
-            "Give --noise-sd or --yerr."
-        )
-    return Measurements(values, sd[pools], groups, labels, pools, np.bincount(pools)[pools] - 1.0)
+    @property
+    def lacks_noise(self) -> Array:
+        """The groups whose rows are too few or too alike to show a noise."""
+        counts, _, _, squares = self.by_group
+        return ((counts < LEAST_ROWS_FOR_NOISE) | (squares == 0)) & (self.known is None)
 
 
 def _groups(selection: Selection) -> tuple[Array, list[str]]:
@@ -73,24 +115,3 @@ def _groups(selection: Selection) -> tuple[Array, list[str]]:
         found, key=lambda label: (label.zfill(20) if label.isdecimal() else label, label)
     )
     return pd.Index(labels).get_indexer(found)[codes], labels
-
-
-def _pools(values: Array, groups: Array) -> Array:
-    """Groups that are too small or all ties would take the whole weight, so they share a noise.
-
-    If that is still too little to go on, they join the noisiest of the other groups.
-    """
-    sd = _scatter(values, groups)
-    lacking = sd[groups] == 0
-    if lacking.any():
-        together = _scatter(values[lacking], np.zeros(lacking.sum(), int))[0]
-        groups = np.where(lacking, -1 if together else sd.argmax(), groups)
-    return np.unique(groups, return_inverse=True)[1]
-
-
-def _scatter(values: Array, sets: Array) -> Array:
-    """Each set's sd, or 0 where it has too few rows or differs by rounding errors only."""
-    firsts = values[np.unique(sets, return_index=True)[1]]
-    by_set = pd.Series(values - firsts[sets]).groupby(sets)
-    sd, counts = by_set.std().to_numpy(), by_set.size().to_numpy()
-    return np.where((counts >= LEAST_ROWS_FOR_NOISE) & (sd > 2 * np.spacing(np.abs(firsts))), sd, 0)

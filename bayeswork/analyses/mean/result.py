@@ -1,32 +1,111 @@
-"""What `mean` returns."""
+"""What `mean` returns, and its result.json."""
+
+from dataclasses import field
+from math import nan
+from typing import Any
 
 import pandas as pd
 
-from bayeswork.result import Record, Result
+from bayeswork.analyses.fit.records import Check
+from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.records import Input, Number, Record, RunRecord, fields_of
+from bayeswork.result import Result
 
 
-class MeanResult(Result):
+class Value(Record):
+    value: float
+    se: float
+
+
+class Best(Value):
+    """The answer. `data_share` is the data's share of the weight in an MMSE estimate."""
+
+    estimator: str
+    data_share: Number = nan
+
+
+class GroupMean(Value):
+    count: int
+    noise_sd: float
+    weight: float
+
+
+class Excess(Record):
+    """The sd by which the rows or the groups differ beyond their errors."""
+
+    among: str
+    scatter: float
+
+
+class Noise(Record):
+    """`sd` is null unless all rows have the same."""
+
+    fitted: bool
+    sd: float | None
+
+
+class PriorRecord(Record):
+    mean: float
+    sd: float
+    given: bool
+
+
+class MeanRecord(PosteriorRecord, RunRecord):
+    """`model` names the posterior's model. It is null in format 1, where `best` could differ."""
+
+    command: str = "mean"
+    input: Input
+    count: int
+    best: Best
+    model: str | None = None
+    checks: list[Check] = field(default_factory=list)
+    excess_scatter: Excess | None
+    prior_conflict: float | None
+    outliers: list[int]
+    estimators: dict[str, Value]
+    groups: dict[str, GroupMean]
+    noise: Noise
+    prior: PriorRecord
+    closed_form: Estimate
+
     @property
-    def best(self) -> Record:
+    def failed(self) -> list[Check]:
+        return [check for check in self.checks if not check.passed]
+
+
+class MeanResult(Result[MeanRecord]):
+    record_type = MeanRecord
+
+    @property
+    def best(self) -> dict[str, Any]:
         """The estimate to use: its `estimator`, `value` and `se`."""
-        return self.record["best"]
+        return fields_of(self.record.best)
+
+    @property
+    def outliers(self) -> list[int]:
+        """The rows, from 1, that are more likely outliers than not."""
+        return list(self.record.outliers)
 
     @property
     def estimators(self) -> pd.DataFrame:
-        """A row an estimator, with its value and standard error."""
-        return pd.DataFrame.from_dict(self.record["estimators"], orient="index")
+        """One row for each estimator, with its value and standard error."""
+        return _frame(self.record.estimators)
 
     @property
     def groups(self) -> pd.DataFrame:
-        """A row a group; empty without `group`."""
-        return pd.DataFrame.from_dict(self.record["groups"], orient="index")
+        """One row for each group. It is empty without `group`."""
+        return _frame(self.record.groups)
 
     @property
     def parameters(self) -> pd.DataFrame:
-        """The posterior's summary."""
-        return pd.DataFrame.from_dict(self.record["parameters"], orient="index")
+        """The posterior's summaries."""
+        return _frame(self.record.parameters)
 
     @property
     def points(self) -> pd.DataFrame:
-        """A row an input row: its value, noise and weight."""
+        """One row for each input row: its value, noise, weight and outlier odds."""
         return self.tables["points"]
+
+
+def _frame(records: dict[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(list(map(fields_of, records.values())), index=list(records))

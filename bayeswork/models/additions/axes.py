@@ -18,7 +18,14 @@ FIT, ROW = "the fit", "the rows"  # Any other axis is a numeric predictor.
 def along_which(design: Design) -> list[str]:
     """Without any predictor, the order of the rows is the only axis that there is."""
     variables = design.variables
-    return list(variables.numbers) or [ROW] * (not variables.labels)
+    return list(variables.numbers) or [ROW] * (not (variables.labels or is_sorted(design.y)))
+
+
+def is_sorted(y: Array) -> bool:
+    """Such an order is not time. A sorted table may have a slip or two."""
+    steps = np.diff(y)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(min(rises, falls) <= 0.03 * (rises + falls))
 
 
 def places(model: Model, rows: Design, axis: str) -> Array:

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from xarray import DataTree
 
-from bayeswork.reporting.mean.text import NAMES
+from bayeswork.analyses.mean.result import MeanRecord
+from bayeswork.reporting.mean.text import NAMES, column
 from bayeswork.reporting.style import (
     BLUE,
     COLOURS,
@@ -21,7 +22,6 @@ from bayeswork.reporting.style import (
     new_figure,
     thinned,
 )
-from bayeswork.result import Record
 
 MOST_GROUPS = 30
 MOST_COLOURED_GROUPS = 6
@@ -29,7 +29,7 @@ _VISIBLE = 0.004  # Of a curve's peak.
 _LONGEST_LABEL = 28
 
 
-def belief(record: Record, curves: pd.DataFrame) -> Figure:
+def belief(record: MeanRecord, curves: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=3.6)
     x = curves["mean"]
     axes.plot(x, curves["prior"], color=GREEN, ls=":", lw=2, label="prior")
@@ -46,7 +46,7 @@ def belief(record: Record, curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def samplers(record: Record, curves: pd.DataFrame, tree: DataTree) -> Figure:
+def samplers(record: MeanRecord, curves: pd.DataFrame, tree: DataTree) -> Figure:
     figure, axes = new_figure(height=3.4)
     edges = np.linspace(*_span(curves["mean"], curves["posterior"]), 41)
     styles = {
@@ -60,7 +60,7 @@ def samplers(record: Record, curves: pd.DataFrame, tree: DataTree) -> Figure:
             axes.stairs(density, edges, **style)
     near = curves[curves["mean"].between(edges[0], edges[-1])]
     axes.plot(near["mean"], near["closed_form_density"], color=INK, label="closed form")
-    if record["noise"]["fitted"]:
+    if record.noise.fitted and len(record.parameters) == 1:
         axes.plot(near["mean"], near["posterior_density"], color=INK, ls=":", label="on a grid")
     axes.set(ylabel="posterior density", yticks=[])
     _mean_axis(record, axes)
@@ -68,51 +68,62 @@ def samplers(record: Record, curves: pd.DataFrame, tree: DataTree) -> Figure:
     return figure
 
 
-def estimates(record: Record) -> Figure:
-    groups = list(record["groups"].items())[:MOST_GROUPS]
-    lines = [(f"group {label}", group, GREY) for label, group in groups]
-    lines += [(NAMES[name], estimate, INK) for name, estimate in record["estimators"].items()]
-    lines.append(("the answer", record["best"], BLUE))
+def forest(record: MeanRecord, points: pd.DataFrame) -> Figure:
+    """The groups, or a few rows with their error bars, above the estimates from all of them."""
+    lines = [(f"group {name}", g.value, g.se, GREY) for name, g in record.groups.items()]
+    if has_forest(record) and not lines:
+        for row in points.dropna(subset="y").to_dict("records"):
+            is_outlier = row["row"] in record.outliers
+            name = f"row {row['row']}" + " (outlier)" * is_outlier
+            lines.append((name, row["y"], row["noise_sd"], RED if is_outlier else GREY))
+    lines = lines[:MOST_GROUPS]
+    lines += [(NAMES[name], own.value, own.se, INK) for name, own in record.estimators.items()]
+    lines.append(("the answer", record.best.value, record.best.se, BLUE))
     figure, axes = new_figure(height=1 + 0.27 * len(lines))
     axes.axvspan(*_band(record), color=BLUE, alpha=0.12, lw=0)
-    for place, (_, estimate, colour) in enumerate(lines):
-        axes.errorbar(estimate["value"], place, xerr=estimate["se"], fmt="o", ms=5, color=colour)
-    axes.set_yticks(range(len(lines)), [_short(label) for label, _, _ in lines])
+    for place, (_, value, se, colour) in enumerate(lines):
+        axes.errorbar(
+            value, place, xerr=se, fmt="o" if colour in (GREY, RED) else "D", ms=5, color=colour
+        )
+    axes.set_yticks(range(len(lines)), [_short(line[0]) for line in lines])
     axes.set_ylim(len(lines) - 0.4, -0.6)
     _mean_axis(record, axes)
     return figure
 
 
-def rows(record: Record, points: pd.DataFrame) -> Figure:
+def has_forest(record: MeanRecord) -> bool:
+    return bool(record.groups) or (not record.noise.fitted and record.count <= MOST_GROUPS)
+
+
+def rows(record: MeanRecord, points: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=3.6)
-    wild = points["row"].isin(record["outliers"])
+    wild = points["row"].isin(record.outliers)
     used = points[~wild].dropna(subset="y")
     shown = used.iloc[thinned(len(used))]
     parts: list[tuple[str | None, pd.DataFrame]] = [(None, shown)]
-    if 1 < len(record["groups"]) <= MOST_COLOURED_GROUPS:
-        labels = enumerate(record["groups"], 1)
+    if 1 < len(record.groups) <= MOST_COLOURED_GROUPS:
+        labels = enumerate(record.groups, 1)
         parts = [(_short(label), shown[shown["group_number"] == n]) for n, label in labels]
     few = len(shown) <= 300
     for (label, part), colour, marker in zip(parts, COLOURS, "os^Dv<", strict=False):
-        bars = part["noise_sd"] if few and not record["noise"]["fitted"] else None
+        bars = part["noise_sd"] if few and not record.noise.fitted else None
         style = {"ms": 4 if few else 1.5, "elinewidth": 0.7, "color": colour, "label": label}
         axes.errorbar(part["row"], part["y"], bars, fmt=marker, **style)
-    edges = 1.0 * (points["y"][wild] > record["best"]["value"])
+    edges = 1.0 * (points["y"][wild] > record.best.value)
     on_edge = {"transform": axes.get_xaxis_transform(), "clip_on": False, "scaley": False}
     axes.plot(points["row"][wild], edges, "x", ms=8, color=INK, **on_edge)
     axes.axhspan(*_band(record), color=INK, alpha=0.15, lw=0)
-    axes.axhline(record["best"]["value"], color=INK, lw=1, zorder=3)
-    axes.set(xlabel="row", ylabel=literal(record["input"]["labels"]["y"]))
+    axes.axhline(record.best.value, color=INK, lw=1, zorder=3)
+    axes.set(xlabel="row", ylabel=literal(record.input.labels["y"]))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if len(parts) > 1:
-        title = literal(record["input"]["columns"]["group"])
+        title = literal(column(record, "group"))
         figure.legend(loc="outside right upper", title=title, markerscale=1 if few else 3)
     return figure
 
 
-def _band(record: Record) -> tuple[float, float]:
-    best = record["best"]
-    return best["value"] - best["se"], best["value"] + best["se"]
+def _band(record: MeanRecord) -> tuple[float, float]:
+    return record.best.value - record.best.se, record.best.value + record.best.se
 
 
 def _span(x: pd.Series, height: pd.Series) -> tuple[float, float]:
@@ -124,6 +135,6 @@ def _short(label: str) -> str:
     return literal(label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…")
 
 
-def _mean_axis(record: Record, axes: Any) -> None:
-    axes.set_xlabel(f"mean of {literal(record['input']['labels']['y'])}")
+def _mean_axis(record: MeanRecord, axes: Any) -> None:
+    axes.set_xlabel(f"mean of {literal(record.input.labels['y'])}")
     axes.locator_params(axis="x", nbins=6)
