@@ -8,7 +8,7 @@ import pytensor.tensor as pt
 
 from bayeswork.models.symbolic import Tensor
 
-_MOST_FREEDOM = 1e7  # Beyond this, differences of log gammas lose their digits.
+_MOST_FREEDOM = 1e6  # Beyond this, differences of log gammas lose their digits.
 
 
 def declare(noise: Literal["known", "alone", "related"], scatter: bool) -> pm.Model:
@@ -27,7 +27,7 @@ def declare(noise: Literal["known", "alone", "related"], scatter: bool) -> pm.Mo
         if scatter:
             # The mean's error grows with the scatter, so it is sampled in units of that error.
             added = pm.HalfCauchy("scatter", pm.Data("spread", 1.0)) ** 2
-            weights = 1 / (error**2 + added)
+            weights = 1 / (pm.Data("cautious_error", np.ones(2)) ** 2 + added)
             unit = (weights.sum() + width**-2) ** -0.5
             expected = ((weights * measured).sum() + centre / width**2) * unit**2
             mean = pm.Deterministic("mean", expected + unit * pm.Flat("pull"))
@@ -49,7 +49,7 @@ def declare(noise: Literal["known", "alone", "related"], scatter: bool) -> pm.Mo
         own = pt.maximum(count - 1, 1)
         terms = of_mean(error**2, own)
         if noise == "related":
-            likeness = pm.LogNormal("likeness", np.log(3), 1.5)
+            likeness = 1 / (1 / pm.LogNormal("likeness", np.log(3), 1.5) + 1 / _MOST_FREEDOM)
             borrowed = likeness * pm.LogNormal("noise", pt.log(pm.Data("typical", 1.0)), 3) ** 2
             total, freedom = borrowed + squares, likeness + count - 1
             related = of_squares(total, freedom) - of_squares(borrowed, likeness)

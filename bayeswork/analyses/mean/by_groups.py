@@ -96,10 +96,12 @@ def _sample(
         squares = np.maximum(squares, np.maximum((counts - 1) * step**2 / 12, (1e-6 * errors) ** 2))
     measured, typical = (values - origin) / unit, np.median(errors * np.sqrt(counts)) / unit
     spread = max(np.abs(measured - np.median(measured)).mean(), np.median(errors) / unit)
+    cautious = np.sqrt((squares / unit**2 + 4 * typical**2) / (counts + 3) / counts)
     alone = (2 * len(counts) + 50) * _LOG_RANGE
     arguments: dict[str, Any] = {
         "measured": measured,
         "error": errors / unit,
+        "cautious_error": np.maximum(errors / unit, cautious * (noise == "related")),
         "count": counts,
         "squares": squares / unit**2,
         "log_odds_alone": np.where(data.lacks_noise, -700, -np.log(alone)),
