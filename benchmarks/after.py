@@ -49,7 +49,9 @@ def coverage():
         true = rng.uniform(2, 45)
         *y, measured = rng.normal(0.01 + 0.0196 * np.append(standards, true), 0.005)
         table = pd.DataFrame({"x": standards, "y": y})
-        found = bayeswork.fit(table, invert=measured, check=False).record.inversions[0].x
+        found = (
+            bayeswork.fit(table, invert=measured, model="blind", check=False).record.inversions[0].x
+        )
         covered += found is not None and found.q05 <= true <= found.q95
     print(f"The 90% interval covers {covered} of {CALIBRATIONS} true concentrations.")
 

@@ -1,16 +1,37 @@
 """The demo, with few replicates and no cross-check."""
 
 import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 import bayeswork
 from bayeswork.analyses import demo
+from bayeswork.cli.fit import command
 from bayeswork.studies.built_in import BUILT_IN
 
 
-def test_the_index_leads_to_every_report(tmp_path, cli, check_page):
-    done = cli("demo", "--replicates", 2, "--no-check")
+def test_the_jobs_are_those_of_the_tutorial():
+    """The tutorial's own test runs them."""
+    text = (Path(__file__).parents[2] / "docs/tutorial.md").read_text().replace("\\\n", "")
+    lines = re.findall(r"^bayeswork fit (.*)", text, re.MULTILINE)
+    for line, job in zip(lines, demo.JOBS, strict=True):
+        given = command.make_context("fit", shlex.split(line)).params
+        default = command.make_context("fit", ["table"]).params
+        changed = {name: value for name, value in given.items() if value != default[name]}
+        assert changed == {"table": f"example:{job.table}", **job.options}
+
+
+def test_the_index_leads_to_every_report(tmp_path, check_page):
+    without_jobs = (
+        "from bayeswork.analyses import demo; from bayeswork.cli import main;"
+        "demo.EXAMPLES = [each for each in demo.EXAMPLES if each not in demo.JOBS]; main()"
+    )
+    arguments = [sys.executable, "-c", without_jobs, "demo", "--replicates", "2", "--no-check"]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
     folder = tmp_path / "reports" / "demo"
     assert done.returncode == 0, done.stderr
     text = check_page(folder / "index.html", figures=14)

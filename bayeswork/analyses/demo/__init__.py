@@ -31,9 +31,62 @@ class Example(NamedTuple):
     options: dict[str, Any]
 
 
+# The jobs of docs/tutorial.md.
+JOBS = (
+    Example(
+        "scaling",
+        "A scaling relation, on simulated galaxies",
+        fit,
+        "msigma",
+        {
+            "formula": "log10(MBH) ~ log10(sigma/200)",
+            "yerr": "MBH_lo,MBH_hi",
+            "xerr": ("sigma=e_sigma",),
+            "upper_limit": "ul",
+            "scatter": True,
+            "model": ["blind"],
+            "label": "name",
+            "level": 0.68,
+        },
+    ),
+    Example("calibration", "A simulated calibration", fit, "cal", {"invert": ["0.301", "0.655"]}),
+    Example(
+        "doses",
+        "Two simulated dose-response curves",
+        fit,
+        "dose",
+        {
+            "x": "dose",
+            "y": "resp",
+            "curve": "bottom + (top - bottom)/(1 + (x/ec50)^h)",
+            "vary": ("ec50=drug",),
+            "derive": ("ratio=ec50[B]/ec50[A]",),
+            "model": ["background"],
+        },
+    ),
+    Example(
+        "repeated",
+        "Repeated measures of reaction time",
+        fit,
+        "sleepstudy",
+        {"formula": "Reaction ~ Days + (Days | Subject)"},
+    ),
+    Example(
+        "trials",
+        "A meta-analysis of the BCG vaccine",
+        fit,
+        "bcg",
+        {
+            "formula": "y ~ latitude",
+            "scatter": True,
+            "derive": ("risk_at_50=exp(intercept + 50*latitude)",),
+        },
+    ),
+)
 EXAMPLES = (
     Example("line", "A line through data with outliers", fit, "hogg", {}),
     Example("stars", "A main sequence with four giants", fit, "stars", {}),
+    *JOBS,
     Example("geyser", "Clusters in Old Faithful's eruptions", cluster, "geyser", {}),
     Example("curves", "The rat diet curve at three sizes", smooth, "ratdiet", {"k": [5, 15, 30]}),
     Example("curve", "The rat diet curve at the size chosen", smooth, "ratdiet", {}),

@@ -15,7 +15,7 @@ from bayeswork.reporting.style import BLUE, COLOURS, GREY, INK, literal, new_fig
 def page(result: CompareResult) -> Page:
     record = result.record
     gaps = (
-        f"How far each score falls short of the best, with one and {CLEAR} standard errors. A "
+        f"How far each score falls short of the best, with 1 and {CLEAR} standard errors. A "
         f"difference in the shaded band, of less than {SLIGHT}, is of little weight."
     )
     by_row = "Each row's share of the differences. Below zero, the best run predicts it better."

@@ -36,7 +36,7 @@ _LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY)
 
 def headline(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=4.8)
-    choose_scales(axes, points)
+    _scales_along_x(axes, record, points)
     draw_band(axes, curves[curves["model"] == record.best], f"{record.best} fit")
     _draw_predictions(axes, record)
     draw_points(axes, points)
@@ -48,7 +48,7 @@ def headline(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> F
 
 def all_fits(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
     figure, axes = new_figure()
-    choose_scales(axes, points)
+    _scales_along_x(axes, record, points)
     draw_points(axes, points, faint=True)
     for index, label in enumerate(record.models):
         curve = curves[curves["model"] == label]
@@ -185,6 +185,13 @@ def residuals(record: FitRecord, points: pd.DataFrame) -> Figure:
 def model_colour(index: int) -> str:
     colours = (GREY, ORANGE, GREEN, PINK, BLUE, SKY, *COLOURS[1:])
     return colours[index % len(colours)]
+
+
+def _scales_along_x(axes: Axes, record: FitRecord, points: pd.DataFrame) -> None:
+    """A line stays straight, unless that would hide many decades."""
+    positive = points["x"][points["x"] > 0]
+    if record.curve.kind != "line" or positive.max() > 300 * positive.min():
+        choose_scales(axes, points)
 
 
 def _draw_baseline(axes: Axes, record: FitRecord, curves: pd.DataFrame) -> None:
