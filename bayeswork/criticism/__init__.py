@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from bayeswork.criticism.departure import Departure
+from bayeswork.criticism.departure import BLATANT, Departure
 from bayeswork.criticism.families import family_departures
+from bayeswork.criticism.interactions import interaction_departures
 from bayeswork.criticism.noise import noise_departures
 from bayeswork.criticism.relation import bend_departures, population_departures
 from bayeswork.criticism.residuals import Residuals
 
-__all__ = ["Departure", "Residuals", "departures"]
+__all__ = ["BLATANT", "Departure", "Residuals", "departures"]
 
 
 def departures(residuals: Residuals) -> list[Departure]:
@@ -20,5 +21,8 @@ def departures(residuals: Residuals) -> list[Departure]:
     kinds = list(family_departures(residuals))
     if any(kind.certain and not kind.remedies for kind in kinds):
         return kinds  # Under the wrong family, the other screens would see only its symptoms.
-    relation = [*bend_departures(residuals), *population_departures(residuals)]
+    bends, products = list(bend_departures(residuals)), list(interaction_departures(residuals))
+    if any(product.shows(BLATANT) for product in products):
+        return [*bends, *products]  # Rival noise would only hide the missing term.
+    relation = [*bends, *products, *population_departures(residuals)]
     return [*relation, *noise_departures(residuals), *kinds]

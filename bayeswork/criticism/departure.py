@@ -7,6 +7,8 @@ from bayeswork.models.families import Family
 from bayeswork.models.outliers import OutlierTerm
 from bayeswork.records import Option
 
+BLATANT = 1e-4  # A departure with no remedy fails its check below this p.
+
 type Remedy = Addition | Family | OutlierTerm
 
 

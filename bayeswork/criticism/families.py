@@ -77,14 +77,16 @@ def _skewed(residuals: Residuals) -> Iterator[Departure]:
         len(y) * (np.log(_rms(sizes[0][:kept]) / _rms(sizes[1][:kept])) - np.log(y).mean())
         for kept in (len(y), int(0.85 * len(y)))
     ]
+    # A coarse y, such as a rating, would have its rounding taken for noise that multiplies it.
+    least = max(0.05, 1.5 * float(np.median(design.errors.mean / y)))
     yield Departure(
         "skew",
         normal_tail(np.sqrt(2 * max(*gains, 0))),
-        sizeable=bool(_rms(sizes[1][: int(0.85 * len(y))]) > 0.05),
+        sizeable=bool(_rms(sizes[1][: int(0.85 * len(y))]) > least),
         seen="The noise multiplies y, and is skewed.",
         fine="Noise that multiplies y would not fit clearly better.",
         remedies=(FAMILIES["lognormal"],),
-        retry={"model": None},
+        retry={"model": None, "family": None},
     )
 
 
@@ -111,5 +113,5 @@ def _bars_follow_y(residuals: Residuals, *, may_be_counts: bool) -> Iterator[Dep
         fine="The error bars do not follow the noise in y by enough to bias the fit.",
         remedies=(FAMILIES["poisson"] if are_counts else BarsFollowY(round(float(power), 2)),),
         certain=True,
-        retry={"model": None},
+        retry={"model": None, "family": None},
     )

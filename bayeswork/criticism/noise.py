@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from bayeswork.arrays import Array
 from bayeswork.criticism import aside
 from bayeswork.criticism.departure import Departure, Remedy
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import normal_tail, ratio_tail, scores
-from bayeswork.models.additions import Batches, Correlated, Scatter, Spread, axes
+from bayeswork.models.additions import Batches, Correlated, Scatter, Spread, Unequal, axes
 from bayeswork.models.additions.shared_noise import SharedNoise
 from bayeswork.models.families import FAMILIES
 from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
+_MOST_LEVELS = 10
 _PLENTY = 400  # So many good rows show their own scatter, whatever is flagged.
 _SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a variance to matter.
 
@@ -35,11 +37,16 @@ def noise_departures(residuals: Residuals) -> Iterator[Departure]:
         if found:
             yield min(found, key=lambda departure: departure.p)
     yield from _batches(residuals)
+    columns = design.variables.labels
+    if found := [d for name in columns if (d := _unequal(residuals, name, len(columns)))]:
+        yield min(found, key=lambda departure: departure.p)
 
 
 def _excess(residuals: Residuals) -> Departure:
     """Too much noise shows as too large a chi-square, or hides among the flagged rows."""
     family, z = residuals.model.family, residuals.z[~residuals.flagged]
+    if family.has_trials and _are_a_tail(residuals.z, residuals.flagged):
+        z = residuals.z  # No rival would show that the flagged rows are only the widest ones.
     freedom = max(len(z) - len(residuals.model.predictor.names), 1)
     ratio = z @ z / freedom
     hidden = bool(residuals.flagged.any() and (len(z) < _PLENTY or ratio > 1.05))
@@ -52,6 +59,8 @@ def _excess(residuals: Residuals) -> Departure:
         remedies = (FAMILIES["negative-binomial"],) * (family.name == "poisson")
         seen = f"The counts vary more than {family.name} noise allows."
         fine = f"The counts vary no more than {family.name} noise allows."
+    if family.has_trials and not residuals.design.groupings:
+        seen += " Give each row an effect of its own, with (1 | COLUMN) in a formula."
     p = ratio_tail(ratio, freedom)
     return Departure(
         "scatter",
@@ -60,8 +69,18 @@ def _excess(residuals: Residuals) -> Departure:
         seen,
         fine,
         remedies,
+        certain=not remedies and family.has_trials and not residuals.design.groupings,
         retry=retry,
     )
+
+
+def _are_a_tail(z: Array, flagged: Array) -> bool:
+    """Whether one wide Gaussian fits all rows about as well as good points and outliers do."""
+    if not 0 < (share := flagged.mean()) < 1:
+        return False
+    whole, wide = np.mean(z**2), np.mean(z[flagged] ** 2)
+    good, bad = np.log1p(-share) - z**2 / 2, np.log(share) - (np.log(wide) + z**2 / wide) / 2
+    return bool(-len(z) * (np.log(whole) + 1) / 2 > np.logaddexp(good, bad).sum() - 1)
 
 
 def _outliers(residuals: Residuals) -> Departure:
@@ -86,7 +105,8 @@ def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     along = axes.places(residuals.model, residuals.design, axis)
     rows, plain = aside.split(residuals, aside.remote(residuals, along))
     rows = rows[residuals.design.measured[rows]]
-    if not np.ptp(along[rows]) or residuals.design.y.max() == 1 == residuals.design.trials.max():
+    is_binary = not residuals.model.family.has_width and residuals.design.y.max() == 1
+    if not np.ptp(along[rows]) or is_binary:
         return None
     # Large residuals say most about a width, so the scores are those of their squares.
     sizes, place = np.abs(residuals.z[rows]), scores(along[rows])
@@ -106,6 +126,36 @@ def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
         remedies=(Spread(axis),) * can_mend,
         aside=plain,
         retry={"spread": True} if can_mend else {},
+    )
+
+
+def _unequal(residuals: Residuals, column: str, tries: int) -> Departure | None:
+    """Levene's test on scores: the size of the residuals differs between a category's levels."""
+    model, design = residuals.model, residuals.design
+    is_asked = model.has(Spread) and "spread" not in model.rivalry
+    if is_asked or not residuals.has_rival_noise:
+        return None
+    level, levels = pd.factorize(design.variables.labels[column])
+    if not 1 < len(levels) <= _MOST_LEVELS:
+        return None
+    level, sizes = level[design.measured], np.abs(residuals.z[design.measured])
+    counts = np.bincount(level)
+    if len(filled := np.flatnonzero(counts > 2)) < 2:
+        return None
+    level, sizes = level[kept := counts[level] > 2], sizes[kept]
+    weights = np.exp(0.6 * scores(sizes))
+    means = np.bincount(level, weights)[level] / counts[level]
+    between, within = len(filled) - 1, len(sizes) - len(filled)
+    ratio = means.var() / between / ((weights - means).var() / within + 1e-300)
+    typical = [np.quantile(sizes[level == each], 0.7) + 1e-9 for each in filled]
+    return Departure(
+        "unequal",
+        min(1, tries * ratio_tail(ratio, between, within)),
+        max(typical) > 1.25 * min(typical),
+        seen=f"The scatter differs between the levels of {column}.",
+        fine="The size of the residuals does not differ between the levels of a category.",
+        remedies=(Unequal(len(levels) - 1, column),),
+        retry={"model": None},
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.populations import two_populations
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import ratio_tail
+from bayeswork.formulas import Factor
 from bayeswork.models.additions import Bend, axes
 from bayeswork.models.additions.bend import polynomials, relative_widths
 from bayeswork.records import Option
@@ -95,9 +97,13 @@ def _retry(residuals: Residuals, axis: str, terms: int) -> dict[str, Option]:
     if axis == axes.ROW:
         return {"command": "track"}
     if relation.kind == "formula":
-        name = axis if axis.isidentifier() else f"`{axis}`"
-        has_line = axis in residuals.model.predictor.names
-        return {"formula": f"{relation.text} + {f'I({name}^2)' if has_line else name}"}
+        if axis in residuals.design.x_errors:
+            return {}  # Such a predictor may enter in only one form.
+        name = Factor.column(axis).text
+        present = {term[0].tree for term in relation.terms.fixed if len(term) == 1}
+        powers = (k for k in count(2) if ("power", axis, k) not in present)
+        term = f"I({name}^{next(powers)})" if axis in present else name
+        return {"formula": f"{relation.text} + {term}"}
     if relation.kind == "line" and not (residuals.model.linked or residuals.model.family.has_width):
         return {"family": residuals.model.family.name}  # Its link may be the bend.
     if terms <= 2 and not relation.curve and not residuals.design.x_errors:

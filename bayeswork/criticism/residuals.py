@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.criticism.tails import normal_quantiles
 from bayeswork.design import Design
 from bayeswork.models.model import Model, per_row
 
@@ -45,7 +44,7 @@ class Residuals:
             upper = family.below(design.y, expected, design, draws)
             lower = family.below(np.maximum(design.y - 1, 0), expected, design, draws)
             place = upper - rng.random(len(design)) * (upper - lower * (design.y > 0))
-            z = np.where(np.abs(place - 0.5) < 0.499, normal_quantiles(place), pull)
+            z = _of_places(place, pull)
         unit = width if model.linked else width * family.link.slope(location)
         return cls(model, np.clip(np.nan_to_num(z), -1e12, 1e12), unit, location, width, flagged)
 
@@ -84,6 +83,13 @@ class Residuals:
 def beyond(columns: Array, values: Array) -> Array:
     """What least squares on the columns leaves of the values."""
     return values - columns @ np.linalg.lstsq(columns, values)[0]
+
+
+def _of_places(place: Array, pull: Array) -> Array:
+    """A rare count's pull far overstates it, so that serves only where the place has no digits."""
+    from scipy.special import ndtri
+
+    return np.where(np.abs(place - 0.5) < 0.5 - 1e-14, ndtri(place), pull)
 
 
 def _beyond_limits(pull: Array, side: Array, rng: np.random.Generator) -> Array:

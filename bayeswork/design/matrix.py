@@ -79,7 +79,11 @@ class DesignMatrix:
         values -= centres
         units = np.abs(values).mean(axis=0)
         values /= np.where(units > 0, units, 1)
-        units *= _own_shares(values, names, intercept=columns[0] == ())
+        try:
+            units *= _own_shares(values, names, intercept=columns[0] == ())
+        except InputError:
+            _check_cells(terms.fixed, variables)
+            raise
         to_coefficients = np.diag(1 / units)
         to_coefficients[0] -= centres / units
         return replace(plain, centres=centres, units=units, to_coefficients=to_coefficients)
@@ -179,6 +183,20 @@ def _check_size(count: int, rows: int, term: Term, sizes: Sequence[int]) -> None
             f"The formula has {count:,} coefficients or more, and the table has only "
             f"{counted(rows, 'usable row')}. It needs more rows than coefficients.{cause}"
         )
+
+
+def _check_cells(terms: Sequence[Term], variables: Variables) -> None:
+    """An interaction of categories needs a row for each combination of their levels."""
+    for term in terms:
+        factors = list(filter(variables.is_categorical, term))
+        filled = set(zip(*(variables.labels[f.columns[0]] for f in factors), strict=True))
+        for cell in product(*map(variables.levels, factors)) if len(factors) > 1 else ():
+            if cell not in filled:
+                levels = [f"{f.name} = {quoted(own)}" for f, own in zip(factors, cell, strict=True)]
+                raise InputError(
+                    f"No row has {listed(levels)}, so {quoted(column_name(term))} cannot be "
+                    "fitted. Leave that interaction out, or join those columns into one category."
+                ) from None
 
 
 def _own_shares(values: Array, names: Sequence[str], *, intercept: bool) -> Array:

@@ -101,6 +101,8 @@ class Relation:
         for factor in self.terms.factors:
             for name in factor.columns:
                 column = _column(table, name)
+                if column == roles.get("y"):
+                    raise InputError(f"{quoted(name)} is on both sides of the formula.")
                 is_text = isinstance(factor.tree, str) and table.holds(column) == "labels"
                 is_text &= factor not in self.terms.offsets
                 roles[f"{'group' if factor.categorical or is_text else 'x'}:{name}"] = column

@@ -27,10 +27,11 @@ class Factor:
     name: str = field(compare=False)
     tree: Tree
     categorical: bool = False
+    text: str = field(default="", compare=False, repr=False)  # As a formula must spell it.
 
     @classmethod
     def column(cls, name: str) -> Self:
-        return cls(name, name)
+        return cls(name, name, text=name if name.isidentifier() else f"`{name}`")
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -171,6 +172,8 @@ def _factor(text: str) -> Factor:
     if "|" in _QUOTED.sub("", text):
         raise ReadError("a pooled term stands alone in its own brackets, as in + (1 | g)")
     kind, inside = _call(text) or ("", text)
+    if kind == "offset":
+        raise ReadError("an offset stands alone, as in + offset(log(time))")
     tree = arithmetic.parse(inside)
     if isinstance(tree, float):
         raise ReadError(f"{text!r} uses no column. Put arithmetic inside I(), as in I(a/2)")
@@ -178,7 +181,7 @@ def _factor(text: str) -> Factor:
     if categorical and not isinstance(tree, str):
         raise ReadError(f"{kind}() takes the name of one column")
     name = re.sub(r"`([^`]+)`|\s+", lambda match: match[1] or "", text)
-    return Factor(name, tree, categorical)
+    return Factor(name, tree, categorical, text)
 
 
 def _call(text: str) -> tuple[str, str] | None:

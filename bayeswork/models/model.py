@@ -68,8 +68,10 @@ class Model:
         """A rival with this addition in place of those that it covers, or with this family."""
         if isinstance(part, Family):
             # A count has no width, and a scatter of the log is another thing than one of y.
-            bare = not self.design.has_error_bars and part.has_width
-            additions = (Scatter(),) if bare else ()
+            additions: tuple[Addition, ...] = ()
+            if part.has_width:
+                asked = (own for own in self.additions if own.name not in self.rivalry)
+                additions = reduce(joined, asked, (Scatter(),) * (not self.design.has_error_bars))
             return replace(self, family=part, additions=additions, rivalry=(part.name,))
         rivalry = [name for name in self.rivalry if name not in (part.name, *part.covers)]
         return replace(self, additions=joined(self.additions, part), rivalry=(*rivalry, part.name))

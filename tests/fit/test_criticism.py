@@ -140,3 +140,65 @@ def test_checks_are_always_there_with_chi_square():
     (text,) = (check["text"] for check in checks if check["name"] == "chi-square")
     assert all(check["passed"] for check in checks) and "28 degrees" in text
     assert float(text.split()[2]) == pytest.approx(chi_square, abs=0.2)
+
+
+def columns(rows=90):
+    rng = np.random.default_rng(0)
+    return rng.uniform(1, 10, rows), rng.normal(size=rows), rng.normal(size=rows)
+
+
+def test_each_level_may_have_its_own_scatter(tmp_path):
+    level = np.arange(90) % 3
+    table = {"g": np.array(list("ABC"))[level], "y": 3 * level + columns()[2] * (1 + level % 2 * 5)}
+    result = bayeswork.fit(table, formula="y ~ g", check=False)
+    assert (result.best, result.trusted, result.outliers) == ("blind+unequal", True, [])
+    a, b, c = (table["y"][level == k].std(ddof=1) / np.sqrt(30) for k in range(3))
+    welch = [np.hypot(a, b), np.hypot(a, c)]
+    assert list(result.parameters.loc[["g[B]", "g[C]"], "sd"]) == pytest.approx(welch, rel=0.12)
+    new = bayeswork.load(result.save(tmp_path)).predict({"g": ["A", "B"]})
+    narrow, wide = new["new_point_q95"] - new["new_point_q05"]
+    assert wide / narrow == pytest.approx(b / a, rel=0.2)
+
+
+def test_a_fan_is_seen_in_a_y_that_was_scaled_to_one():
+    x, _, noise = columns()
+    y = x - 4 + 0.15 * x * noise
+    assert bayeswork.fit({"x": x, "y": y / y.max()}, check=False).best == "blind+spread"
+
+
+def test_the_advice_is_the_term_that_a_formula_lacks():
+    a, b, noise = columns()
+    table = {"a 1": a, "b": b, "product": a * b + noise, "cube": b**3 + 0.3 * noise}
+    for formula, term in (("product ~ `a 1` + b", "`a 1`:b"), ("cube ~ b + I(b^2)", "I(b^3)")):
+        result = bayeswork.fit(table, formula=formula, check=False)
+        assert not result.trusted and result.outliers == []
+        assert f"{formula} + {term}" in str(result)
+        assert bayeswork.fit(table, formula=f"{formula} + {term}", check=False).trusted
+
+
+def test_bars_that_follow_y_keep_the_errors_in_x():
+    x, slip, noise = columns()
+    y = 10 * x * (1 + 0.05 * noise)
+    table = {"x": 5 * x + 3 * slip, "xerr": 0 * x + 3, "y": y, "yerr": 0.05 * y}
+    result = bayeswork.fit(table, xerr="xerr", check=False)
+    assert (result.best, result.trusted) == ("blind+bars", True)
+    assert abs(slope(result)["median"] - 2) < 3 * slope(result)["sd"]
+
+
+def test_a_rival_never_takes_the_name_of_a_coefficient():
+    x = columns()[0]
+    y = np.random.default_rng(1).negative_binomial(2, 1 / (1 + 2 * x))
+    result = bayeswork.fit({"shape": x, "y": y}, formula="y ~ shape", check=False)
+    found = result.parameters.loc["shape"]
+    assert "negative-binomial" not in result.best and abs(found["median"] - 4) < 3 * found["sd"]
+
+
+def test_rare_successes_pass_and_too_varied_ones_do_not():
+    rng, options = np.random.default_rng(2), {"family": "binomial", "trials": "n", "check": False}
+    x = rng.normal(size=3000)
+    rare = {"x": x, "n": 0 * x + 3, "y": rng.binomial(3, stats.logistic.cdf(1.6 * x - 6))}
+    assert bayeswork.fit(rare, model="blind", **options).trusted
+    _, x, noise = columns(60)
+    varied = {"x": x, "n": 0 * x + 50, "y": rng.binomial(50, stats.logistic.cdf((x + noise) / 2.4))}
+    result = bayeswork.fit(varied, **options)
+    assert not result.trusted and result.outliers == [] and "vary more" in str(result)

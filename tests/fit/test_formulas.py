@@ -185,6 +185,8 @@ def test_a_formula_for_each_group(tmp_path):
         ("y ~ a + b + I(a - 2*b)", {}, "repeats 'a' and 'b'"),
         ("y ~ C(a)", {}, "more rows than coefficients"),
         ("y ~ log(b)", {}, r"Row \d+: 'log\(b\)' is undefined, as b is -"),
+        ("y ~ a + log(y)", {"yerr": "none"}, "both sides"),
+        ("y ~ a:offset(b)", {}, "offset stands alone"),
         ("y ~ a^2", {}, r"Write I\(a\^2\)"),
         ("y ~ a +", {}, "a term is missing"),
         ("y ~ (a", {}, "brackets do not match"),
@@ -208,3 +210,9 @@ def test_a_formula_for_each_group(tmp_path):
 def test_refusals_name_their_cause(formula, options, cause):
     with pytest.raises(bayeswork.InputError, match=cause):
         bayeswork.fit(table(), formula=formula, **options)
+
+
+def test_an_empty_cell_is_named():
+    frame = table().query("g != 'p' or h != 'v'")
+    with pytest.raises(bayeswork.InputError, match="No row has g = 'p' and h = 'v'"):
+        bayeswork.fit(frame, formula="y ~ g * h")

@@ -7,7 +7,7 @@ from bayeswork.analyses.fit import ranking
 from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.rivals import Rival, candidates, weigh, with_and_without_outliers
-from bayeswork.criticism import Departure, Residuals, departures
+from bayeswork.criticism import BLATANT, Departure, Residuals, departures
 from bayeswork.models.additions import Bend, Scatter
 from bayeswork.models.families import Family
 from bayeswork.models.model import Model
@@ -16,7 +16,6 @@ from bayeswork.models.outliers import BLIND
 SUSPECT = 0.1  # A departure with a smaller p has its remedies weighed.
 _SUSPECT_IF_NAMED = 0.005  # A rival must then win decisively to matter, which a weak one cannot.
 _MANY_ROWS, _SUSPECT_IF_LARGE = 400, 0.01  # There, rivals cost more and screens see more.
-_BLATANT = 1e-4  # A departure with no remedy fails its check below this p.
 _MOST_ROUNDS = 4
 _IN_CONTENTION = -0.5  # A rough evidence tends to fall short.
 _DECISIVE = 5.0
@@ -81,7 +80,7 @@ class _Contest:
                 break
         else:
             found, failed = departures(residuals := self._residuals(lead)), []
-        failed += [d for d in found if d.shows(_BLATANT) and not d.remedies]
+        failed += [d for d in found if d.shows(BLATANT) and not d.remedies]
         if any(departure.certain for departure in failed) and self.plan.named_models is None:
             lead = self._without_outliers(lead)
         # A bend is the better description, but it is not the relation that was asked for.

@@ -35,11 +35,23 @@ def weigh(
     lead: Fit, departures: Sequence[Departure], tried: Collection[str], sampling: Sampling
 ) -> list[Rival]:
     pairs = [(d, m) for d in departures for m in candidates(lead.model, d) if m.label not in tried]
+    pairs = [(departure, model) for departure, model in pairs if _keeps(lead.model, model)]
     evidences = sampling.weigh([model for _, model in pairs])
     return [
         Rival(departure, model, evidence + prior_odds(model) - score(lead))
         for (departure, model), evidence in zip(pairs, evidences, strict=True)
     ]
+
+
+def _keeps(lead: Model, rival: Model) -> bool:
+    """Whether a rival leaves the user's names, priors and options their meaning."""
+    if {own.name for own in rival.parameters} & set(lead.predictor.names):
+        return False
+    if rival.family is lead.family:
+        return True
+    asked = {own.name for own in lead.additions} - {*lead.rivalry, "scatter"}
+    has_units = lead.given.keys() & {"scatter", "outlier_scale", "background_level"}
+    return not has_units and asked <= {own.name for own in rival.additions}
 
 
 def with_and_without_outliers(model: Model) -> list[Model]:

@@ -8,6 +8,7 @@ from bayeswork.models.additions.pooling import Pooling
 from bayeswork.models.additions.scatter import Scatter
 from bayeswork.models.additions.shared_noise import Batches, Correlated
 from bayeswork.models.additions.spread import Spread
+from bayeswork.models.additions.unequal import Unequal
 
 __all__ = [
     "ADDITIONS",
@@ -20,9 +21,20 @@ __all__ = [
     "Pooling",
     "Scatter",
     "Spread",
+    "Unequal",
 ]
 
 ADDITIONS: dict[str, type[Addition]] = {
     kind.name: kind
-    for kind in (MeasuredX, Pooling, Scatter, Spread, Correlated, Batches, Bend, BarsFollowY)
+    for kind in (
+        MeasuredX,
+        Pooling,
+        Scatter,
+        Spread,
+        Unequal,
+        Correlated,
+        Batches,
+        Bend,
+        BarsFollowY,
+    )
 }

@@ -47,4 +47,5 @@ class BarsFollowY(Addition):
     def widen(self, graph: Graph, moments: Moments) -> Moments:
         height = moments.mean**2 + graph.number("bars.floor") ** 2
         variance = graph.column("bars.unit") ** 2 * height ** graph.number("bars.power")
+        variance += moments.variance - graph.column("error") ** 2  # What errors in x have added.
         return moments._replace(variance=variance, own=variance)

@@ -33,7 +33,7 @@ class Spread(Scatter):
         "The scatter changes in a straight line from one end of the table to the other. scatter is "
         "its value in the middle, and spread_ratio that at the upper end over that at the lower."
     )
-    covers = ("scatter",)
+    covers = ("scatter", "unequal")
 
     along: str = setting()
 

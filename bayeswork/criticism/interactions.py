@@ -1,0 +1,66 @@
+"""Whether a formula lacks a product of two of its terms that would explain much of what is left."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.criticism.departure import Departure
+from bayeswork.criticism.residuals import Residuals, beyond
+from bayeswork.criticism.tails import ratio_tail, scores
+from bayeswork.design import Variables
+from bayeswork.formulas import Factor
+
+_SIZEABLE = 0.4  # The share of the residuals' variance that the product must explain.
+_MOST_FACTORS, _MOST_COEFFICIENTS, _MOST_ROWS = 8, 30, 1000
+
+
+def interaction_departures(residuals: Residuals) -> Iterator[Departure]:
+    design, size = residuals.design, len(residuals.model.predictor.names)
+    relation = design.relation
+    factors = [term[0] for term in relation.terms.fixed if len(term) == 1]
+    if relation.kind != "formula" or len(factors) > _MOST_FACTORS or size > _MOST_COEFFICIENTS:
+        return
+    present = set(map(frozenset, relation.terms.fixed))
+    pairs = [
+        (a, b)
+        for a, b in combinations(factors, 2)
+        if frozenset((a, b)) not in present and a.columns != b.columns
+    ]
+    if not pairs or residuals.is_faint:
+        return
+    rows = np.argsort(residuals.z, kind="stable")[:: 1 + len(design) // _MOST_ROWS]
+    variables, slopes = design.variables[rows], residuals.slopes[rows]
+    # By ranks, or a product could explain one wild row that lies in a corner.
+    z, weights = beyond(slopes, scores(residuals.refitted(rows))), 1 / residuals.unit[rows]
+    trials = []
+    for a, b in pairs:
+        products = _columns(a, variables)[:, :, None] * _columns(b, variables)[:, None]
+        products = products.reshape(len(rows), -1) * (weights / weights.max())[:, None]
+        terms = products.shape[1]
+        if (freedom := len(rows) - size - terms) > terms:
+            left = beyond(np.hstack([slopes, products]), z)
+            share = 1 - (left @ left + 1e-12) / (z @ z + 1e-12)
+            p = ratio_tail(share / terms / ((1 - share) / freedom), terms, freedom)
+            trials.append((p, share, a, b))
+    if trials:
+        p, share, a, b = min(trials, key=lambda trial: trial[:2])
+        yield Departure(
+            "interaction",
+            min(1, p * len(trials)),
+            share > _SIZEABLE,
+            seen=f"The formula does not fit this table: the effect of {a.name} depends on "
+            f"{b.name}.",
+            fine="No product of two terms would explain much of what is left.",
+            certain=True,
+            retry={"formula": f"{relation.text} + {a.text}:{b.text}"},
+        )
+
+
+def _columns(factor: Factor, variables: Variables) -> Array:
+    if variables.is_categorical(factor):
+        members = [variables.has_level(factor, level) for level in variables.levels(factor)]
+        return np.column_stack(members[1:] or members).astype(float)
+    values = variables.evaluate(factor)
+    return ((values - values.mean()) / (values.std() or 1))[:, None]
