@@ -68,6 +68,7 @@ def analyse(
         count=len(data),
         best=_best(headline, good, prior, posterior.parameters["mean"]),
         model=headline.label,
+        row_model=headline.row_model,
         checks=headline.checks,
         excess_scatter=_excess(headline, good, sampled),
         prior_conflict=conflict,
@@ -101,6 +102,9 @@ def _headline(selection: Selection, data: Measurements, seed: int) -> tuple[Head
     else:
         data = data.regrouped(0 * data.groups)
         found = from_rows(selection, data, seed, weighed=data.known is not None and not checks)
+    if checks and found.row_model:
+        own = replace(found.row_model, common_error=float(data.noise_sd[0]))
+        found = replace(found, row_model=own)
     others = [check for check in found.checks if not (checks and check.name == "bars")]
     notes = [*(check.text for check in checks), *found.notes]
     return replace(found, checks=[*others, *checks], notes=notes), data

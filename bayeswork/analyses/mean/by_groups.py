@@ -12,6 +12,7 @@ import numpy as np
 from bayeswork.analyses.fit.records import Check
 from bayeswork.analyses.mean.headline import Headline, Sampled
 from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.result import RowModel
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines import means
 from bayeswork.baselines.rounding import rounding_step
@@ -49,7 +50,9 @@ def from_groups(data: Measurements, log_odds: Array, among: str, seed: int) -> H
     name = "scatter" if among == "rows" else "group_scatter"
     sample = partial(_sample, data, name if differ else None, seed)
     scattered = among if differ else "rows" if notes else None
-    return Headline("blind" + f"+{name}" * differ, sample, log_odds, scattered, checks, notes)
+    apart = count == 1 or (data.known is not None and (among == "rows" or not differ))
+    label, own = "blind" + f"+{name}" * differ, RowModel() if apart and not notes else None
+    return Headline(label, sample, log_odds, scattered, checks, notes, own)
 
 
 def _bars_too_small(data: Measurements) -> bool:

@@ -13,6 +13,7 @@ from bayeswork.analyses.mean import strays
 from bayeswork.analyses.mean.by_groups import from_groups
 from bayeswork.analyses.mean.headline import Headline, Sampled
 from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.result import RowModel
 from bayeswork.arrays import Array
 from bayeswork.criticism import Residuals
 from bayeswork.criticism.families import family_departures
@@ -31,7 +32,7 @@ _SORTED = (
     "The rows are sorted by value, so they were not checked for a drift. If their order is time, "
     "then they do drift, and have no single mean."
 )
-_PLAN = Plan(Relation.of(formula="y ~ 1", curve=None, degree=None), check=False)
+PLAN = Plan(Relation.of(formula="y ~ 1", curve=None, degree=None), check=False)
 
 
 def bars_follow_y(selection: Selection, data: Measurements) -> bool:
@@ -75,7 +76,7 @@ def _from_runs(selection: Selection, data: Measurements, seed: int) -> Headline:
     strayed = found.log_odds > 0
     log_odds[kept] = np.where(strayed[good.groups], found.log_odds[good.groups], log_odds[kept])
     among = found.scatter_among and "runs of rows"
-    found = replace(found, log_odds=log_odds, scatter_among=among)
+    found = replace(found, log_odds=log_odds, scatter_among=among, row_model=None)
     return _textbook(found, data.regrouped(0 * runs), seed)
 
 
@@ -92,7 +93,7 @@ def _contest(
     selection: Selection, rows: Array, y: Array, errors: Array | None, seed: int, *, weighed: bool
 ) -> Headline:
     models = _models(selection, rows, y, errors)
-    comparison = compare(replace(_PLAN, seed=seed), models, brief=True)
+    comparison = compare(replace(PLAN, seed=seed), models, brief=True)
     fit, (checks, notes) = comparison.headline, checks_and_notes(comparison)
     with np.errstate(divide="ignore"):
         model, log_odds = fit.model, np.log(fit.odds.get("odds", np.zeros(len(y))))
@@ -111,7 +112,8 @@ def _contest(
     # The answer itself speaks of a scatter.
     notes = [note for note in notes if note not in (*stale, said.get("scatter"))]
     among = "rows" if "scatter" in model.rivalry else None
-    return Headline(model.label, partial(_sample, model, seed), log_odds, among, checks, notes)
+    sample, own = partial(_sample, model, seed), RowModel(settings=model.settings)
+    return Headline(model.label, sample, log_odds, among, checks, notes, own)
 
 
 def _leans(y: Array, p_outlier: Array) -> bool:
@@ -120,7 +122,7 @@ def _leans(y: Array, p_outlier: Array) -> bool:
 
 def _models(selection: Selection, rows: Array, y: Array, errors: Array | None) -> list[Model]:
     values = {"y": y} if errors is None else {"y": y, "yerr": errors}
-    models = _PLAN.models(replace(selection.take(rows), values=values))
+    models = PLAN.models(replace(selection.take(rows), values=values))
     if len(y) < _LEAST_ROWS_FOR_OUTLIERS:
         return models[:1]
     return [model for model in models if model.outliers.may_lead]

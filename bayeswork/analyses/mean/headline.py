@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from bayeswork.analyses.fit.records import Check
 from bayeswork.analyses.mean.measurements import Prior
+from bayeswork.analyses.mean.result import RowModel
 from bayeswork.arrays import Array
 from bayeswork.inference import Posterior
 
@@ -30,3 +31,4 @@ class Headline:
     scatter_among: str | None = None
     checks: list[Check] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    row_model: RowModel | None = None

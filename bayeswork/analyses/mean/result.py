@@ -2,14 +2,19 @@
 
 from dataclasses import field
 from math import nan
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from bayeswork.analyses.fit.records import Check
+from bayeswork.draws import groups_in, tree_of
+from bayeswork.global_state import keeping_warning_filters
 from bayeswork.inference.records import Estimate, PosteriorRecord
-from bayeswork.records import Input, Number, Record, RunRecord, fields_of
+from bayeswork.records import Input, Number, Option, Record, RunRecord, fields_of
 from bayeswork.result import Result
+
+if TYPE_CHECKING:
+    from xarray import DataTree
 
 
 class Value(Record):
@@ -50,6 +55,13 @@ class PriorRecord(Record):
     given: bool
 
 
+class RowModel(Record):
+    """How single rows enter the model. `common_error` replaces error bars that follow y."""
+
+    settings: dict[str, dict[str, Option]] = field(default_factory=dict)
+    common_error: float | None = None
+
+
 class MeanRecord(PosteriorRecord, RunRecord):
     """`model` names the posterior's model. It is null in format 1, where `best` could differ."""
 
@@ -58,6 +70,7 @@ class MeanRecord(PosteriorRecord, RunRecord):
     count: int
     best: Best
     model: str | None = None
+    row_model: RowModel | None = None  # Null if the model sees only the means of groups.
     checks: list[Check] = field(default_factory=list)
     excess_scatter: Excess | None
     prior_conflict: float | None
@@ -105,6 +118,13 @@ class MeanResult(Result[MeanRecord]):
     def points(self) -> pd.DataFrame:
         """One row for each input row: its value, noise, weight and outlier odds."""
         return self.tables["points"]
+
+    @keeping_warning_filters()
+    def to_arviz(self) -> "DataTree":
+        """The draws with `log_likelihood`, `observed_data` and `posterior_predictive`."""
+        from bayeswork.analyses.mean.pointwise import groups_for_arviz
+
+        return tree_of(groups_for_arviz(self.record, self.points, groups_in(self.draws, "mean")))
 
 
 def _frame(records: dict[str, Any]) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A model and the sampler's points, made again from what a run saved."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
@@ -18,6 +18,7 @@ from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
 from bayeswork.inference import Posterior
 from bayeswork.models.model import Model
+from bayeswork.records import Option
 from bayeswork.runtime import Density
 from bayeswork.tables import Selection
 from bayeswork.tables.dates import Calendar
@@ -80,11 +81,23 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
 
 
 def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
-    """A run that lacks the unreported variables is restored from its parameters alone."""
     plan, draws = _plan(record, selection), arrays_in(groups, "posterior")
     if plan.relation.curve and not plan.anchor:
         plan = replace(plan, anchor=tuple(draws[name].flat[0] for name in record.curve.parameters))
-    settings, others = record.models[label].settings, arrays_in(groups, UNREPORTED)
+    own = record.models[label]
+    return restored_from(plan, selection, label, own.settings, groups, own.outliers)
+
+
+def restored_from(
+    plan: Plan,
+    selection: Selection,
+    label: str,
+    settings: Mapping[str, Mapping[str, Option]],
+    groups: Groups,
+    outliers: Sequence[int],
+) -> Sampled:
+    """A run that lacks the unreported variables is restored from its parameters alone."""
+    draws, others = (arrays_in(groups, title) for title in ("posterior", UNREPORTED))
     model = plan.models(selection)[0].as_rival(label, settings)
     stride = ceil(_length(draws) / _length(others or draws))
     draws = {name: values[:, ::stride] for name, values in draws.items()}
@@ -104,7 +117,7 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
             f"The saved parameters of the {label} model do not fix its curve. A polynomial far "
             "from x = 0 loses its digits in a run of format 1. Fit the table again."
         )
-    return Sampled(model, points, np.isin(selection.rows, record.models[label].outliers), stride)
+    return Sampled(model, points, np.isin(selection.rows, outliers), stride)
 
 
 def _length(draws: Arrays) -> int:

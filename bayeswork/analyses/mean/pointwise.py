@@ -1,0 +1,54 @@
+"""A mean's rows with their likelihoods and replicates, from the regression y ~ 1."""
+
+import numpy as np
+import pandas as pd
+
+from bayeswork.analyses.fit.after.pointwise import with_rows
+from bayeswork.analyses.fit.after.restoring import restored_from
+from bayeswork.analyses.mean.by_rows import PLAN
+from bayeswork.analyses.mean.result import MeanRecord, RowModel
+from bayeswork.draws import Groups, arrays_in, labelled
+from bayeswork.errors import InputError
+from bayeswork.tables import Selection
+
+
+def groups_for_arviz(record: MeanRecord, points: pd.DataFrame, groups: Groups) -> Groups:
+    """Rows that the answer leaves out are not among them."""
+    own, label, seed = _row_model(record), record.model or "blind", int(str(record.options["seed"]))
+    rows = points.dropna(subset="y")
+    rows = rows[~rows["row"].isin(record.outliers * label.startswith("blind"))]
+    y, draws = rows["y"].to_numpy(), arrays_in(groups, "posterior")
+    bars = {} if record.noise.fitted else {"yerr": rows["noise_sd"].to_numpy()}
+    if own.common_error:
+        bars = {"yerr": np.full(len(y), own.common_error)}
+    selection = Selection(
+        values={"y": y} | bars,
+        names={"y": "y"},
+        labels={},
+        source=record.input.source,
+        total=len(points),
+        dropped=np.array([], int),
+        warnings=[],
+        kept=rows["row"].to_numpy() - 1,
+    )
+    draws["intercept"] = mean = draws.pop("mean")
+    if not bars and "scatter" not in draws:
+        # The noise was integrated out. Given the mean, its variance is an inverse chi-square.
+        squares = len(y) * (y.var() + (mean - y.mean()) ** 2)
+        variance = squares / np.random.default_rng(seed).chisquare(len(y), mean.shape)
+        rounding = PLAN.models(selection)[0].scales.error
+        draws["scatter"] = np.sqrt(np.maximum(variance - rounding**2, 1e-12 * variance))
+    saved = labelled({"posterior": draws}, {})
+    sampled = restored_from(PLAN, selection, label, own.settings, saved, record.outliers)
+    return with_rows(sampled, groups, 0.0, seed + 1)
+
+
+def _row_model(record: MeanRecord) -> RowModel:
+    if record.row_model:
+        return record.row_model
+    if record.model is None and not (record.outliers or (record.groups and record.noise.fitted)):
+        return RowModel()
+    why = "comes from the means of groups or runs of rows, so single rows have no likelihood in it"
+    if record.model is None:
+        why = "was saved in format 1, which does not say how the rows entered it. Run it again"
+    raise InputError(f"This mean {why}. ArviZ takes its draws as result.draws['mean'].")
