@@ -1,5 +1,6 @@
 """Settings that belong to the whole process, changed so that threads leave them as they were."""
 
+import logging
 import os
 import signal
 import threading
@@ -60,6 +61,16 @@ def one_at_a_time() -> Iterator[None]:
     Other threads wait for their turn, and the filters are put back after the block.
     """
     with keeping_warning_filters(), _turn, warnings.catch_warnings():
+        yield
+
+
+@contextmanager
+def errors_only(library: str) -> Iterator[None]:
+    """Silence what a library logs below the level of an error."""
+    logger = logging.getLogger(library)
+    with one_at_a_time(), ExitStack() as stack:
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
         yield
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from html import escape
 from importlib import import_module
@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import orjson
 
-from bayeswork import __version__, storage
+from bayeswork import storage
 from bayeswork.draws import groups_in
 from bayeswork.global_state import keeping_warning_filters
-from bayeswork.records import FORMAT, Input, RunRecord, as_json, fields_of
+from bayeswork.records import RunRecord, as_json, fields_of
 from bayeswork.wording import printable
 
 if TYPE_CHECKING:
@@ -26,53 +26,39 @@ if TYPE_CHECKING:
 
     from bayeswork.reporting.page import Page, Plot
 
-type Record = dict[str, Any]
-
 _RAW_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")  # JSON allows these, and a terminal obeys them.
-
-
-def new_record(command: str, options: Record, warnings: Iterable[str], **fields: Any) -> Record:
-    """The keys that every result.json has. Values may be NumPy arrays; NaN is saved as null."""
-    if isinstance(fields.get("input"), Input):
-        fields["input"] = fields_of(fields["input"])
-    common = {"format": FORMAT, "command": command, "version": __version__}
-    return {**common, "options": options, "warnings": list(warnings), **fields}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result[R: RunRecord]:
     """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`."""
 
-    record_type: ClassVar[type[RunRecord] | None] = None
+    record_type: ClassVar[type[RunRecord]]
 
     record: R
     tables: Mapping[str, DataFrame] = field(default_factory=dict)
     draws: Mapping[str, DataTree] = field(default_factory=dict)
 
     @property
-    def _content(self) -> Record:
-        return self.record if isinstance(self.record, dict) else fields_of(self.record)
-
-    @property
     def command(self) -> str:
-        return self._content["command"]
+        return self.record.command
 
     @property
     def origin(self) -> storage.Origin:
-        return storage.Origin.of(self._content)
+        return storage.Origin.of(fields_of(self.record))
 
     @property
     def trusted(self) -> bool:
-        return bool(self._content.get("trusted", True))
+        return bool(getattr(self.record, "trusted", True))
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._content["warnings"])
+        return list(self.record.warnings)
 
     @property
     def _files(self) -> list[str]:
         files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
-        return sorted(files.union(self._content.get("files", ()), self._texts(), self._plots()))
+        return sorted(files.union(self.record.files, self._texts(), self._plots()))
 
     def _texts(self) -> dict[str, Callable[[], str]]:
         """The run's own text files, by name."""
@@ -80,22 +66,24 @@ class Result[R: RunRecord]:
 
     def _plots(self) -> dict[str, Plot]:
         """The files of the figures, if the run was asked for them."""
-        kind = self._content["options"].get("figures")
+        kind = self.record.options.get("figures")
         return {f"{plot.name}.{kind}": plot for plot in self.page().plots} if kind else {}
 
     def to_json(self) -> bytes:
         """The content of result.json."""
         contents = {
             "files": self._files,
-            "column_types": self._content.get("column_types")
+            "column_types": self.record.column_types
             or {name: storage.column_types(table) for name, table in self.tables.items()},
         }
-        text = as_json(self._content | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+        text = as_json(
+            fields_of(self.record) | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
+        )
         if b"\x7f" in text or b"\xc2" in text:
             return _RAW_CONTROL.sub(lambda found: b"\\u%04x" % found[0][-1], text)
         return text
 
-    def to_dict(self) -> Record:
+    def to_dict(self) -> dict[str, Any]:
         return orjson.loads(self.to_json())
 
     @keeping_warning_filters()

@@ -84,10 +84,8 @@ def sample(
     posterior, warnings = infer_model(model, seed=int(seed), check=bool(check))
     dims, read = dimensions(model), None
     if cells is not None:
-        given = cells.options.given()
-        read = Input(
-            source=cells.source, rows=len(cells), dropped=[], columns=cells.names, read=given
-        )
+        given = cells.options.given()  # Which columns the model used is not known.
+        read = Input(source=cells.source, rows=len(cells), dropped=[], columns=[], read=given)
     record = SampleRecord(
         command="sample",
         options={"check": bool(check), "seed": int(seed)},

@@ -57,7 +57,7 @@ def _opened(folder: Path, *, streamed: bool) -> Result:
     name = "Catalogue" if command == "fit" and "groups" in record else command.title()
     kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{name}Result")
     try:
-        return kind(typed(record, kind.record_type) if kind.record_type else record, tables, draws)
+        return kind(typed(record, kind.record_type), tables, draws)
     except ValidationError as error:
         raise InputError(f"{folder / storage.RECORD} is damaged: {error}") from error
 

@@ -97,7 +97,9 @@ saving_options = _together(_out_option, json_option, _report_option)
 run_options = _together(
     json_option,
     _report_option,
-    click.option("--no-check", "check", flag_value=False, default=True, help="Skip emcee."),
+    click.option(
+        "--no-check", "check", flag_value=False, default=True, help="Skip the second sampler."
+    ),
     click.option("--seed", type=int, default=0, show_default=True, help="Fixes the numbers."),
 )
 output_options = _together(_out_option, run_options)

@@ -1,12 +1,12 @@
 """Models with discrete variables, which only PyMC's own compound sampler can draw from."""
 
-import logging
 from collections.abc import Iterator
 
 import numpy as np
 import pymc as pm
 
 from bayeswork.arrays import Arrays
+from bayeswork.global_state import errors_only
 from bayeswork.inference.chains import Chains, Evidence
 from bayeswork.inference.posterior import Posterior, diagnosed
 from bayeswork.inference.prior_starts import prior_draws
@@ -17,14 +17,13 @@ _CHAINS, _TUNING, _DRAWS = 4, 1000, (2000, 10_000)
 
 def discrete_attempts(model: pm.Model, names: list[str], seed: int) -> Iterator[Posterior]:
     """Ever longer runs, with the draws of these variables."""
-    logging.getLogger("pymc").setLevel(logging.ERROR)
     rng = np.random.default_rng(seed)
     starts = _feasible_starts(model, rng)
     sampler = Sampler(
         method="pymc", starts=_CHAINS, tuning_draws=_CHAINS * _TUNING, burn_in=_TUNING
     )
     for length in _DRAWS:
-        tree = pm.sample(
+        tree = errors_only("pymc")(pm.sample)(
             length,
             tune=_TUNING,
             chains=_CHAINS,

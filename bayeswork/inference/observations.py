@@ -1,7 +1,6 @@
 """A user's observed variables with their likelihoods and replicates, in ArviZ's groups."""
 
-import logging
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from math import ceil, prod
 
 import numpy as np
@@ -11,6 +10,7 @@ from xarray import DataTree
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.draws import Group, Groups, labelled, tree_of
+from bayeswork.global_state import errors_only
 from bayeswork.inference.posterior import Posterior
 from bayeswork.runtime import Density
 from bayeswork.runtime.compiling import symbolic
@@ -76,10 +76,7 @@ def _split(model: pm.Model, observed: Arrays, density: Density, points: Array) -
 
 
 def _replicates(model: pm.Model, posterior: Posterior, step: int, seed: int) -> Arrays:
-    logger = logging.getLogger("pymc")
-    with symbolic(mode="FAST_COMPILE"), ExitStack() as stack:
-        stack.callback(logger.setLevel, logger.level)
-        logger.setLevel(logging.ERROR)
+    with symbolic(mode="FAST_COMPILE"), errors_only("pymc"):
         return pm.sample_posterior_predictive(
             _tree(model, posterior, step),
             model,

@@ -1,4 +1,4 @@
-"""The wording that reports use: that of `wording`, with posterior summaries and tables added."""
+"""Posterior summaries and tables, as reports print them."""
 
 from __future__ import annotations
 
@@ -6,36 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from bayeswork.wording import (
-    MISSING,
-    counted,
-    listed,
-    named_rows,
-    plain,
-    printable,
-    rounded,
-    with_error,
-)
+from bayeswork.wording import MISSING, printable, rounded
 
 if TYPE_CHECKING:
     from bayeswork.inference.records import Estimate
-
-__all__ = [
-    "MISSING",
-    "aligned",
-    "bracketed",
-    "counted",
-    "estimate",
-    "interval",
-    "listed",
-    "named_rows",
-    "percent",
-    "plain",
-    "rounded",
-    "spread",
-    "stated_interval",
-    "with_error",
-]
 
 
 def spread(summary: Estimate) -> float:

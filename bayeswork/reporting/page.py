@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bayeswork.errors import check_choice
+from bayeswork.records import Input, RunRecord
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,16 +80,16 @@ class Page:
         return plots[name]
 
 
-def repeat_command(record: Any, *sources: str) -> list[Block]:
+def repeat_command(record: RunRecord, *sources: str) -> list[Block]:
     """The end of every method section: the command that gives these numbers again."""
-    version = record["version"] if isinstance(record, dict) else record.version
-    return [f"Made by bayeswork {version}. To repeat it:", Code(command_line(record, *sources))]
+    made = f"Made by bayeswork {record.version}. To repeat it:"
+    return [made, Code(command_line(record, *sources))]
 
 
-def command_line(record: Any, *sources: str) -> str:
-    record = record if isinstance(record, dict) else asdict(record)
-    words = ["bayeswork", record["command"], *(sources or [record["input"]["source"]])]
-    for name, value in (record["options"] | (record.get("input") or {}).get("read", {})).items():
+def command_line(record: RunRecord, *sources: str) -> str:
+    table: Input | None = getattr(record, "input", None)
+    words = ["bayeswork", record.command, *(sources or [table.source] if table else sources)]
+    for name, value in (record.options | (table.read if table else {})).items():
         words += _option_words("--" + name.replace("_", "-"), value)
     return shlex.join(words)
 

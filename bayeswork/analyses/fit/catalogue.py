@@ -1,6 +1,7 @@
 """`fit --by`: one fit for each group, on every core, kept in a checkpoint as each finishes."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import field
@@ -28,6 +29,7 @@ from bayeswork.tables import Selection
 
 MOST_DRAWN = 12
 FAILED, NOT_TRUSTED, HAS_NOTE = 4, 3, 2  # Otherwise a group's attention is its share of outliers.
+_JOURNAL_START = re.compile(rb"(\n[0-9a-f]*)?")
 _COLUMNS = ("median", "sd", "q05", "q25", "q75", "q95")
 
 
@@ -79,6 +81,9 @@ def _outcomes(
     waiting = {_key(label, group, plan): label for label, group in groups.items()}
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileNotFoundError), checkpoint.open("rb") as journal:
+        if not _JOURNAL_START.fullmatch(journal.read(20)):
+            raise InputError(f"{checkpoint} is not a checkpoint, so it is left as it is.")
+        journal.seek(0)
         for line in journal:
             key, _, text = line.partition(b" ")
             if key in waiting:

@@ -94,7 +94,11 @@ def _quartiles(groups: pd.DataFrame, name: str) -> list[str]:
 def verdict(result: CatalogueResult) -> Verdict:
     groups = result.tables["groups"]
     if result.trusted:
-        checked = "and emcee agrees" if result.record.options["check"] else "but emcee was not run"
+        checked = (
+            "and a second sampler agrees"
+            if result.record.options["check"]
+            else "but no second sampler was run"
+        )
         return Verdict(True, f"Trusted: every group's chains converged, {checked}.")
     done = fitted(groups)
     kinds = {"Failed": groups.drop(done.index), "Not trusted": done[~done["trusted"]]}

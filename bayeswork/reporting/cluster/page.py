@@ -9,10 +9,10 @@ from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult
 from bayeswork.draws import labelled, scalar_draws, tree_of
 from bayeswork.reporting.cluster import figures, tables, text
 from bayeswork.reporting.cluster.marks import DRAWN, ELLIPSE_SDS, Scene
-from bayeswork.reporting.numbers import counted, listed, plain
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.figures import MOST_RANKED, corner_plot, rank_plot
+from bayeswork.wording import counted, listed, plain
 
 MOST_IN_CORNER = 5
 MOST_PARAMETERS = 60

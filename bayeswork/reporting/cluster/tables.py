@@ -7,8 +7,8 @@ import numpy as np
 
 from bayeswork.analyses.cluster.result import ClusterRecord, Gaussian, Split
 from bayeswork.reporting.cluster import text
-from bayeswork.reporting.numbers import counted, plain, rounded
 from bayeswork.reporting.page import Block, Code, Grid
+from bayeswork.wording import counted, plain, rounded
 
 MOST_PEAKS = 10
 

@@ -2,8 +2,9 @@
 
 from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Split
 from bayeswork.arrays import Array
-from bayeswork.reporting.numbers import aligned, counted, listed, rounded, with_error
+from bayeswork.reporting.numbers import aligned
 from bayeswork.reporting.posterior.text import verdict
+from bayeswork.wording import counted, listed, rounded, with_error
 
 MOST_NAMED_PEAKS = 3
 MOST_ACROSS = 6

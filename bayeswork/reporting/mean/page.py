@@ -6,11 +6,12 @@ from bayeswork.analyses.mean.result import MeanRecord, MeanResult
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit.method import describe_model
 from bayeswork.reporting.mean import figures, text
-from bayeswork.reporting.numbers import interval, plain, rounded, spread
+from bayeswork.reporting.numbers import interval, spread
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior.figures import rank_plot
 from bayeswork.reporting.posterior.text import diagnostics_grid, method_blocks, parameter_grid
 from bayeswork.reporting.style import MOST_POINTS
+from bayeswork.wording import plain, rounded
 
 
 def page(result: MeanResult) -> Page:

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from bayeswork.analyses.mean.result import MeanRecord, MeanResult, Value
-from bayeswork.reporting.numbers import aligned, counted, named_rows, plain, rounded, with_error
+from bayeswork.reporting.numbers import aligned
 from bayeswork.reporting.page import Verdict
 from bayeswork.reporting.posterior import text as posterior_text
+from bayeswork.wording import counted, named_rows, plain, rounded, with_error
 
 NAMES = {"average": "plain average", "ml": "maximum likelihood", "mmse": "MMSE"}
 HEADER = ("Estimator", "Estimate")

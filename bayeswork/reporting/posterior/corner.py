@@ -17,8 +17,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.reporting.numbers import rounded
 from bayeswork.reporting.style import BLUE, GREY, INK, RED, WIDTH, literal
+from bayeswork.wording import rounded
 
 _BINS = 26
 _PITCH = 1.06  # From one panel to the next.

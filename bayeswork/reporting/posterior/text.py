@@ -5,18 +5,9 @@ from math import inf, isfinite
 
 from bayeswork.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from bayeswork.inference.records import PosteriorRecord
-from bayeswork.reporting.numbers import (
-    MISSING,
-    counted,
-    interval,
-    listed,
-    percent,
-    plain,
-    rounded,
-    spread,
-    stated_interval,
-)
+from bayeswork.reporting.numbers import interval, percent, spread, stated_interval
 from bayeswork.reporting.page import Block, Grid, Verdict
+from bayeswork.wording import MISSING, counted, listed, plain, rounded
 
 MOST_ROWS = 200
 

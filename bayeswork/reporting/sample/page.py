@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bayeswork.reporting.numbers import plain
 from bayeswork.reporting.page import Block, Grid, Page, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
 from bayeswork.reporting.sample import text
+from bayeswork.wording import plain
 
 if TYPE_CHECKING:
     from bayeswork.analyses.sample import SampleRecord, SampleResult

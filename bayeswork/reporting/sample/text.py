@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bayeswork.reporting.numbers import aligned, counted, estimate, listed
+from bayeswork.reporting.numbers import aligned, estimate
 from bayeswork.reporting.posterior.text import parameter_grid, verdict
+from bayeswork.wording import counted, listed
 
 if TYPE_CHECKING:
     from bayeswork.analyses.sample import SampleRecord, SampleResult

@@ -3,15 +3,8 @@
 from bayeswork.analyses.smooth.result import Curve, SizeChoice, SmoothRecord, SmoothResult
 from bayeswork.arrays import Array
 from bayeswork.records import Option
-from bayeswork.reporting.numbers import (
-    aligned,
-    counted,
-    listed,
-    named_rows,
-    plain,
-    rounded,
-    with_error,
-)
+from bayeswork.reporting.numbers import aligned
+from bayeswork.wording import counted, listed, named_rows, plain, rounded, with_error
 
 type Table = tuple[list[str], list[list[str]]]
 
