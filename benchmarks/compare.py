@@ -67,6 +67,16 @@ def fit_quick(table=LINE):
     return ours("fit", table, "--model", "global", *QUICK), peer("pymc_line.py", table, "global")
 
 
+def fit_quick_emcee():
+    return fit_quick()[0], peer("emcee_line.py", LINE)
+
+
+def fit_growth(rows):
+    """The default fit of a large table, with that of 20 rows as its peer."""
+    np.savetxt("large.dat", tables.line(rows))
+    return ours("fit", "large.dat"), ours("fit", LINE)
+
+
 def fit_20000():
     np.savetxt("large.dat", tables.line(20_000))
     return fit_quick("large.dat")
@@ -112,6 +122,10 @@ def fit_by():
 
 def cluster():
     return ours("cluster", GEYSER, "--k", 2, *QUICK), peer("pymc_clusters.py", GEYSER)
+
+
+def cluster_default():
+    return ours("cluster", GEYSER), ours("fit", LINE)
 
 
 def loess(rows=20_000, exact=True):
@@ -169,16 +183,20 @@ def mean_errors(rng, n, variance_1, variance_2, **_):
 
 LOOPS = {"mmse": mmse_errors, "heterogeneous-mean": mean_errors}
 JOBS = {
-    "fit": (fit, 5),
+    "fit": (fit, 7),
     "fit-cold": (fit_cold, 2),
-    "fit-quick": (fit_quick, 3),
-    "fit-20000": (fit_20000, 4),
+    "fit-quick": (fit_quick, 6),
+    "fit-quick-emcee": (fit_quick_emcee, 1.2),
+    "fit-20000": (fit_20000, 8),
+    "fit-1000": (partial(fit_growth, 1000), 1 / 1.5),
+    "fit-100000": (partial(fit_growth, 100_000), 1 / 6),
     "fit-again": (fit_again, 2),
     "fit-curve": (fit_curve, 0.5),
-    "fit-by": (fit_by, 3),
+    "fit-by": (fit_by, 6),
     "cluster": (cluster, 3),
+    "cluster-default": (cluster_default, 1 / 2),
     "loess": (loess, 20),
-    "loess-million": (loess_million, 1),
+    "loess-million": (loess_million, 2),
     "track": (track, 2),
     **{name: (partial(study, name), 10) for name in LOOPS},
 }
@@ -196,8 +214,8 @@ def main():
             job, goal = JOBS[name]
             own, other = side_by_side(*job(), options.repeats)
             memory = f"{own.megabytes:.0f}".replace("nan", "–")
-            times = f"{own.seconds:.3g} | {other.seconds:.3g} | {other.seconds / own.seconds:.1f}"
-            print(f"| {name} | {times} | {goal} | {memory} |", flush=True)
+            times = f"{own.seconds:.3g} | {other.seconds:.3g} | {other.seconds / own.seconds:.3g}"
+            print(f"| {name} | {times} | {goal:.2g} | {memory} |", flush=True)
 
 
 if __name__ == "__main__":
