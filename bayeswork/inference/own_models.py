@@ -67,7 +67,7 @@ def _compiled(model: pm.Model) -> tuple[CompiledModel, CompiledModel]:
         cause = f"{type(error).__name__}: {str(error).partition('\n')[0].rstrip('.')}"
         raise InputError(f"PyMC cannot evaluate this model. {cause}.") from error
     leapfrog: Any = reference.leapfrog
-    return replace(compiled, leapfrog=leapfrog and replace(leapfrog, native=True)), reference
+    return replace(compiled, leapfrog=leapfrog and replace(leapfrog, way="compiled")), reference
 
 
 def _posed(model: pm.Model, compiled: CompiledModel, seed: int) -> tuple[Problem, list[str]]:

@@ -1,6 +1,6 @@
 """A PyMC model as a NumPy density that takes many points at once.
 
-    density = Density(compiled("line", spec), data)   # bayeswork.models.line.declare(spec)
+    density = Density(compiled("regression", structure), data)
 
 PyMC is imported only when a model is not yet in the cache.
 """

@@ -4,7 +4,9 @@ import hashlib
 import os
 import pickle
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
@@ -27,7 +29,19 @@ def compiled(module: str, *arguments: object) -> CompiledModel:
 
     The arguments are hashable, and their `repr` tells them apart.
     """
-    return _cached("compile_model", module, arguments)
+    model = _cached("compile_model", module, arguments, for_nuts=False)
+    return replace(model, leapfrog=model.gradient and _Leapfrog(module, arguments))
+
+
+@dataclass(frozen=True)
+class _Leapfrog:
+    """Few runs need NUTS, so its program is compiled when one does."""
+
+    module: str
+    arguments: tuple[object, ...]
+
+    def bind(self, data: Mapping[str, Any]) -> Function:
+        return _cached("compile_model", self.module, self.arguments).leapfrog.bind(data)
 
 
 @cache
@@ -36,8 +50,8 @@ def compiled_function(module: str, *arguments: object) -> Function:
     return _cached("translate_function", module, arguments).bind({})
 
 
-def _cached(compiler: str, module: str, arguments: tuple[object, ...]) -> Any:
-    path = _path(module, arguments)
+def _cached(compiler: str, module: str, arguments: tuple[object, ...], **options: bool) -> Any:
+    path = _path(module, arguments, **options)
     with suppress(OSError):
         stored = path.read_bytes()
         digest, content = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
@@ -47,7 +61,7 @@ def _cached(compiler: str, module: str, arguments: tuple[object, ...]) -> Any:
     compiling = import_module("bayeswork.runtime.compiling")
     with compiling.symbolic(floatX="float64"):  # The user's own floatX must not reach the cache.
         declared = import_module(f"bayeswork.models.{module}").declare(*arguments)
-        model = getattr(compiling, compiler)(declared)
+        model = getattr(compiling, compiler)(declared, **options)
     content = pickle.dumps(model)
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -57,14 +71,14 @@ def _cached(compiler: str, module: str, arguments: tuple[object, ...]) -> Any:
 
 def preload(module: str, *arguments: object) -> None:
     """Load that model if it is in the cache, and otherwise the compiler that it will need."""
-    if os.path.exists(_path(module, arguments)):  # noqa: PTH110 (`Path.exists` may raise.)
+    if os.path.exists(_path(module, arguments, for_nuts=False)):  # noqa: PTH110 (Path's may raise.)
         compiled(module, *arguments)
     else:
         import_module("bayeswork.runtime.compiling")
 
 
-def _path(module: str, arguments: tuple[object, ...]) -> Path:
-    key = hashlib.sha256(_environment() + repr((module, arguments)).encode()).hexdigest()
+def _path(module: str, arguments: tuple[object, ...], **options: bool) -> Path:
+    key = hashlib.sha256(_environment() + repr((module, arguments, options)).encode()).hexdigest()
     folder = os.environ.get("BAYESWORK_CACHE") or platformdirs.user_cache_dir("bayeswork")
     return Path(folder, "models", key)
 

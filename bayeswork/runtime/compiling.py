@@ -20,34 +20,39 @@ from bayeswork.runtime.program import Program
 from bayeswork.runtime.reference import PymcProgram
 from bayeswork.runtime.translate import translate
 
+# As written a graph is ready at once, but it may overflow where the simplified one does not.
+_WAYS = ("written", "simplified")
 _SPREADS = (0.03, 0.1, 0.3, 0.5, 1, 1, 2, 2)  # Of the trial points, around the prior's centre.
 
 
 @contextmanager
 def symbolic(**flags: Any) -> Iterator[None]:
     """For work on graphs. With no compiler, constants are folded in Python and not through C."""
-    with one_at_a_time(), pytensor.config.change_flags(cxx="", **flags):
+    with one_at_a_time(), pytensor.config.change_flags(cxx="", traceback__limit=0, **flags):
         warnings.simplefilter("ignore")
         yield
 
 
-def compile_model(model: pm.Model) -> CompiledModel:
+def compile_model(model: pm.Model, *, for_nuts: bool = True) -> CompiledModel:
     """The model in NumPy as far as that gives PyMC's numbers, and in PyMC beyond."""
     with symbolic():
         reference = reference_model(model)
     # Where the gradient is slow in NumPy, NUTS too does better with finite differences.
-    return translated(reference if reference.gradient else replace(reference, leapfrog=None))
+    return translated(
+        reference if for_nuts and reference.gradient else replace(reference, leapfrog=None)
+    )
 
 
 def translate_function(function: tuple[Sequence[Any], dict[str, Any]]) -> Program:
-    return translate(*function)
+    return translate(*function)[0]
 
 
 def translated(reference: CompiledModel) -> CompiledModel:
-    model = reference.with_programs(
-        {name: _translated(name, program) for name, program in reference.programs.items()}
-    )
-    model = _checked(model, reference, {"initial": []})
+    right, programs = reference.programs, dict[str, Program]()
+    alone = [name for name in right if name in ("initial", "pack", "gradient", "leapfrog")]
+    for names in [*([name] for name in alone), [name for name in right if name not in alone]]:
+        programs |= _translated({name: right[name] for name in names})
+    model = _checked(reference.with_programs(programs), reference, {"initial": []})
     centre = Density(model).initial
     noise = np.random.default_rng(0).standard_normal((len(_SPREADS), len(centre)))
     return verified(model, reference, centre + noise * np.array(_SPREADS)[:, None])
@@ -66,36 +71,46 @@ def verified(model: CompiledModel, reference: CompiledModel, points: Array) -> C
     return _checked(model, reference, inputs | {"pack": [natural[name] for name in model.free]})
 
 
-def _translated(name: str, program: Any) -> Program:
-    graph = program.graph
-    single = [graph.outputs[output] for output in program.outputs]
+def _translated(programs: dict[str, Any]) -> dict[str, Program]:
+    """These take the same inputs. If they cannot be translated together, each is tried alone."""
+    first = next(iter(programs.values()))
+    inputs, outputs = first.inputs, [program.outputs for program in programs.values()]
     try:
         with symbolic():
-            if not program.batched:
-                return translate(graph.inputs, dict(zip(program.outputs, single, strict=True)))
-            batch = [pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in graph.inputs]
-            many = vectorize_graph(single, dict(zip(graph.inputs, batch, strict=True)))
-            # An output that no parameter changes comes back without the axis of draws.
-            many = [m if m.ndim > s.ndim else m[None] for m, s in zip(many, single, strict=True)]
-            return translate(batch, dict(zip(program.outputs, many, strict=True)))
+            if first.batched:
+                inputs = [pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in inputs]
+                batch = dict(zip(first.inputs, inputs, strict=True))
+                outputs = [_vectorised(named, batch) for named in outputs]
+            return dict(zip(programs, translate(inputs, *outputs), strict=True))
     except Exception:  # Any operation may fail to vectorise, each in its own way.
-        return _fallback(name, program)
+        if len(programs) == 1:
+            return {name: _fallback(name, first) for name in programs}
+        return {name: _translated({name: own})[name] for name, own in programs.items()}
+
+
+def _vectorised(outputs: dict[str, Any], batch: dict[Any, Any]) -> dict[str, Any]:
+    many = zip(outputs.items(), vectorize_graph(list(outputs.values()), batch), strict=True)
+    # An output that no parameter changes comes back without the axis of draws.
+    return {name: new if new.ndim > old.ndim else new[None] for (name, old), new in many}
 
 
 def _fallback(name: str, program: Any) -> Program:
-    return replace(program, native=name not in ("initial", "pack"))
+    return program if name in ("initial", "pack") else replace(program, way="compiled")
 
 
 def _checked(
     model: CompiledModel, reference: CompiledModel, inputs: dict[str, list[Array]]
 ) -> CompiledModel:
-    right = reference.programs
+    right: dict[str, Any] = reference.programs
     wrong = {
         name: _fallback(name, right[name])
         for name, program in model.programs.items()
         if name in inputs
         and not isinstance(program, PymcProgram)
-        and not _agrees(program, right[name], model.data, inputs[name])
+        and not any(
+            _agrees(program, replace(right[name], way=way), model.data, inputs[name])
+            for way in _WAYS
+        )
     }
     return model.with_programs(wrong) if wrong else model
 
@@ -110,7 +125,7 @@ def _agrees(program: Program, reference: Any, data: Arrays, inputs: Sequence[Arr
         expected = replace(reference, batched=True).bind(data)(inputs)
     except Exception:  # If the model itself is at fault, PyMC will say so again.
         return False
-    coarse = any(variable.dtype == "float32" for variable in reference.graph.inputs)
+    coarse = any(variable.dtype == "float32" for variable in reference.inputs)
     return all(_close(found[name], expected[name], 1e-3 if coarse else 1e-7) for name in found)
 
 

@@ -17,7 +17,8 @@ from pytensor.graph.traversal import ancestors
 from pytensor.scalar.loop import ScalarLoop
 
 from bayeswork.runtime.density import ROW, CompiledModel
-from bayeswork.runtime.reference import Graph, PymcProgram
+from bayeswork.runtime.numpy_op import NumpyOp
+from bayeswork.runtime.reference import PymcProgram
 
 CENTRE = "centre of "  # The data that say where an angle's one turn is centred.
 
@@ -38,8 +39,7 @@ def reference_model(model: pm.Model) -> CompiledModel:
         graph = FunctionGraph(outputs=replaced, clone=True, copy_inputs=False)
         in2out(checks).rewrite(graph)
         arguments = [*stand_ins.values(), *angles.centres.values()]
-        named = dict(zip(outputs, graph.outputs, strict=True))
-        return PymcProgram(Graph(inputs, arguments, named), {n: i for i, n in enumerate(named)})
+        return PymcProgram(inputs, arguments, dict(zip(outputs, graph.outputs, strict=True)))
 
     values, logp = angles.values, angles.unrolled([model.logp()])[0] + angles.log_jacobian()
     derived = [*model.deterministics, *model.potentials]
@@ -55,15 +55,17 @@ def reference_model(model: pm.Model) -> CompiledModel:
     gradient = _gradient(logp, values)
     both = None if gradient is None else program(values, {"logp": logp, "gradient": gradient})
     # NumPy has no quick form of some special functions' derivatives; finite differences are faster.
-    quick = None if gradient is None or _iterates(gradient) else both
+    is_quick = gradient is not None and not _iterates(gradient)
     natural = {rv: rv.type() for rv in model.free_RVs}
     return CompiledModel(
         free=[variable.name for variable in model.free_RVs],
         data=data,
         initial=program([], angles.rolled(_initial_point(model))),
         pack=program(list(natural.values()), angles.rolled(_unconstrained(model, natural))),
-        logp=replace(quick, outputs={"logp": 0}) if quick else program(values, {"logp": logp}),
-        gradient=quick and replace(quick, outputs={"gradient": 1}),
+        logp=program(values, {"logp": logp}),
+        gradient=replace(both, outputs={"gradient": both.outputs["gradient"]})
+        if both and is_quick
+        else None,
         leapfrog=both and replace(both, batched=False),
         parameters=program(values, {v.name: on_values[v] for v in reported}),
         per_row={name: program(values, {name: graph}) for name, graph in per_row.items()},
@@ -135,6 +137,8 @@ def _unconstrained(model: pm.Model, natural: Mapping[Variable, Variable]) -> dic
 
 
 def _gradient(logp: Variable, values: Sequence[Variable]) -> Variable | None:
+    if any(isinstance(v.owner.op, NumpyOp) for v in ancestors([logp]) if v.owner):
+        return None  # Known at once, where `pt.grad` would first work through all the rest.
     try:
         slopes = pt.grad(pm.pytensorf.rewrite_pregrad(logp), values, disconnected_inputs="ignore")
     except (NotImplementedError, NullTypeGradError):

@@ -8,7 +8,7 @@ import operator
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter, methodcaller
 from pkgutil import resolve_name
 from typing import Any
@@ -82,30 +82,43 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 }
 # np.matmul takes batches as they are.
 _RESHAPING = ("local_batched_matmul_to_core_matmul_with_reshape",)
+# These search the whole graph for what seldom is there, and took a quarter of the time.
+_FRUITLESS = (
+    *("local_greedy_distributor", "dot_diag_to_elemwise", "selection_dot_to_indexing"),
+    *("diagonal_solve_to_division", "orthogonal_solve_to_transpose_matmul"),
+)
 REWRITES = RewriteDatabaseQuery(
     include=["canonicalize", "stabilize", "specialize", "merge"],
-    exclude=["cxx_only", "BlasOpt", "fusion", "inplace", *_RESHAPING],
+    exclude=["cxx_only", "BlasOpt", "fusion", "inplace", *_RESHAPING, *_FRUITLESS],
 )
 
 
-def translate(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> NumpyProgram:
-    graph = FunctionGraph(outputs=list(outputs.values()), clone=True, copy_inputs=False)
+def translate(inputs: Sequence[Variable], *programs: Mapping[str, Variable]) -> list[NumpyProgram]:
+    """A program for each set of named outputs. What they share is simplified only once."""
+    graph = FunctionGraph(
+        outputs=[v for outputs in programs for v in outputs.values()], clone=True, copy_inputs=False
+    )
     _simplify(graph)
     builder = _Builder()
     input_slots = [builder.add_input(variable) for variable in inputs]
     for node in graph.toposort():
         builder.add_node(node)
-    output_slots = dict(zip(outputs, map(builder.slot, graph.outputs), strict=True))
-    steps = _freeing(builder.steps, keep=set(output_slots.values()))
-    return NumpyProgram(
-        builder.values, builder.data, input_slots, builder.setup, steps, output_slots
-    )
+    slots = map(builder.slot, graph.outputs)
+    return [
+        builder.program(input_slots, {name: next(slots) for name in outputs})
+        for outputs in programs
+    ]
 
 
 def _simplify(graph: FunctionGraph) -> None:
-    optdb.query(REWRITES).rewrite(graph)
+    _rewriter().rewrite(graph)
     EquilibriumGraphRewriter([_inline, _unfused], max_use_ratio=10).rewrite(graph)
     MergeOptimizer().rewrite(graph)
+
+
+@cache
+def _rewriter() -> Any:
+    return optdb.query(REWRITES)
 
 
 def _core(node: Apply) -> Any:
@@ -164,6 +177,11 @@ class _Builder:
     slots: dict[Variable, int] = field(default_factory=dict)
     calls: dict[tuple[Any, tuple[int, ...]], int] = field(default_factory=dict)
     varying: set[int] = field(default_factory=set)
+
+    def program(self, inputs: list[int], outputs: dict[str, int]) -> NumpyProgram:
+        steps = _freeing(self.steps, keep=set(outputs.values()))
+        setup = _freeing(self.setup, keep=set(outputs.values()).union(*(s.reads for s in steps)))
+        return NumpyProgram(self.values, self.data, inputs, setup, steps, outputs)
 
     def new_slot(self, value: Any = None) -> int:
         self.values.append(value)
