@@ -42,8 +42,11 @@ def _chi_square(residuals: Residuals, summaries: Mapping[str, Summary]) -> Remar
     if ratio > 0.4 or ratio_tail(ratio, freedom) < 0.9995 or residuals.design.x_errors:
         return Remark("chi-square", f"{text}.")
     factor = np.sqrt(ratio)
-    chief = [name for name in names if name != "intercept"][-3:] or names
-    values = [f"{n} {with_error(summaries[n].median, factor * summaries[n].sd)}" for n in chief]
+    chief = {name: name for name in names[-3:] if name != "intercept"} or {names[0]: "a mean of"}
+    values = [
+        f"{words} {with_error(summaries[name].median, factor * summaries[name].sd)}"
+        for name, words in chief.items()
+    ]
     times = f"about {plain(1 / factor, 2)} times" if factor > 1e-3 else "far"
     return Remark(
         "chi-square",

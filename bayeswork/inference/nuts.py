@@ -24,6 +24,13 @@ class SamplerError(Exception):
     """nutpie gave up, as it does where the density is flat along a parameter."""
 
 
+class Target(NamedTuple):
+    """The acceptance to aim at, and the greatest depth of a tree."""
+
+    acceptance: float
+    depth: int
+
+
 class Trace(NamedTuple):
     """Arrays that start with (chain, draw)."""
 
@@ -38,7 +45,7 @@ class Run:
     """`root`, if any, is a square root of the posterior's covariance, as far as that is known."""
 
     root: Array | None
-    target: float
+    target: Target
     trace: Trace
     leapfrogs: int
     tuning: int
@@ -49,7 +56,7 @@ class Run:
         density: Density,
         starts: Array,
         root: Array | None,
-        target: float,
+        target: Target,
         rng: np.random.Generator,
         draws: int,
     ) -> Self:
@@ -76,7 +83,7 @@ def _chains(
     density: Density,
     starts: Array,
     root: Array | None,
-    target: float,
+    target: Target,
     rng: np.random.Generator,
     tuning: int,
     draws: int,
@@ -107,7 +114,7 @@ def _chain(
     function: Callable[[Array], tuple[float, Array]],
     start: Array,
     seed: int,
-    target: float,
+    target: Target,
     tuning: int,
     draws: int,
 ) -> tuple[Trace, int]:
@@ -142,7 +149,8 @@ def _chain(
         tune=tuning,
         chains=1,
         seed=seed,
-        target_accept=target,
+        target_accept=target.acceptance,
+        maxdepth=target.depth,
         progress_bar=False,
         return_raw_trace=True,
         blocking=False,

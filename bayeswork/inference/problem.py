@@ -45,6 +45,7 @@ class Problem:
     breadth: int = 1
     informed: bool = True
     sampler: Callable[[Array, np.random.Generator], Iterator[Chains]] | None = None
+    tree_depth: int = 10  # Of NUTS. A draw takes at most two to this power gradients.
     climbers: int | None = None  # So many are enough, where the starts lie at the modes already.
 
     def including(self, points: Array) -> "Problem":

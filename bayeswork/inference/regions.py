@@ -82,13 +82,14 @@ def explore(
     problem: Problem,
     found: Search,
     rng: np.random.Generator,
-    target: float,
+    acceptance: float,
     draws: int,
     *,
     guided: bool,
 ) -> Regions:
     """Unless `guided` by the search, the first run starts as PyMC's would."""
     density, modes = problem.density, found.modes
+    target = nuts.Target(acceptance, problem.tree_depth)
 
     def run_from(starts: Array, root: Array | None = None) -> tuple[nuts.Run, Evidence]:
         run = nuts.Run.start(density, starts, root, target, rng, draws)

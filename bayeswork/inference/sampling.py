@@ -28,7 +28,7 @@ _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
 # The target acceptance, and whether to start from the mode search or as PyMC would.
 _NUTS_TUNINGS = ((0.8, True), (0.95, False), (0.99, True))
 _MOST_NUTS_DRAWS = 8000
-_MOST_LEAPFROGS = 2_000_000
+_MOST_FULL_TREES = 2000  # The budget of gradients, in paths of the greatest length.
 _UNEVEN = "no proposal was found that covers the whole posterior"
 _UNRESOLVABLE = "the model misses the data by so much that floats cannot resolve its posterior"
 
@@ -69,6 +69,7 @@ def by_nuts(
     A run is lengthened while that can earn trust. Otherwise it is tuned again, for finer steps.
     """
     density, leapfrogs = problem.density, 0
+    budget = _MOST_FULL_TREES * max(2**problem.tree_depth, 256)
     for acceptance, guided in _NUTS_TUNINGS:
         try:
             explored = regions.explore(problem, found, rng, acceptance, draws, guided=guided)
@@ -78,7 +79,7 @@ def by_nuts(
                 growth = max(_MARGIN * draws / max(posterior.ess, 1), 1.6)
                 if (
                     explored.length * growth > _MOST_NUTS_DRAWS
-                    or leapfrogs + explored.leapfrogs * growth > _MOST_LEAPFROGS
+                    or leapfrogs + explored.leapfrogs * growth > budget
                     or diverged(chains.diverging)
                     or not explored.complete
                 ):
@@ -88,7 +89,7 @@ def by_nuts(
             yield _flawed(problem, found, rng, str(error))
             continue
         leapfrogs += explored.leapfrogs
-        if leapfrogs > _MOST_LEAPFROGS / 2:
+        if leapfrogs > budget / 2:
             return
 
 

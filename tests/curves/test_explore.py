@@ -92,7 +92,7 @@ def test_a_sign_is_fixed_unless_the_priors_tell_its_twins_apart(priors, positive
     guess = fit(text, *noisy(text, [2, 3, 5]), **priors)
     assert "a" in positive_ones(guess) if positive else (guess.solutions[:, 0] < -1.9).any()
     assert heights(text, guess.solutions[0], T) == pytest.approx(2 * np.sin(3 * T + 5), abs=0.03)
-    assert guess.solutions[0, 1] > 0
+    assert guess.solutions[0, 1] == pytest.approx(3, abs=0.01)
 
 
 def test_two_populations_give_two_optima():

@@ -1,5 +1,6 @@
 """A default fit of a table that does not suit it: a rival answers, or the run is not trusted."""
 
+import re
 import shlex
 
 import numpy as np
@@ -84,12 +85,17 @@ def test_good_rows_do_not_take_the_blame(name, cause):
     assert not result.trusted and result.outliers == [] and cause in str(result).splitlines()[0]
 
 
-@pytest.mark.parametrize(
-    ("name", "said"), [("anscombe4", "Row 8 alone decides"), ("bars5x", "slope 0.084 ± 0.010")]
-)
-def test_what_a_reader_must_know_is_said(name, said):
-    result = fit(name)
-    assert result.trusted and said in result.warnings[0]
+def test_a_row_that_decides_the_answer_is_named():
+    result = fit("anscombe4")
+    assert result.trusted and "Row 8 alone decides" in result.warnings[0]
+
+
+def test_bars_that_are_too_large_get_the_slope_that_the_scatter_supports():
+    result, table = fit("bars5x"), bayeswork.read_table(CASES / "misfits/bars5x.csv").frame
+    said = re.search(r"too large.* slope (\S+) ± ([\d.]+)", result.warnings[0])
+    plain = stats.linregress(table["x"], table["y"])
+    assert result.trusted and float(said[2]) == pytest.approx(plain.stderr, abs=1e-3)
+    assert float(said[1]) == pytest.approx(plain.slope, abs=5 * slope(result)["mcse"])
 
 
 def test_a_named_model_stays_and_is_refuted():
@@ -113,7 +119,8 @@ def test_a_run_of_bad_rows_stays_a_run_of_outliers(stuck):
     y = rng.normal(size=60)
     y[30:40] = 15 + (0 if stuck else y[30:40])
     result = bayeswork.fit({"x": np.arange(60), "y": y}, check=False)
-    assert result.trusted and result.outliers == list(range(31, 41)) and not result.warnings
+    assert result.trusted and result.outliers == list(range(31, 41))
+    assert abs(slope(result)["median"]) < 3 * slope(result)["sd"] < 0.05
 
 
 def test_bars_that_follow_y_do_not_drag_the_fit_down():

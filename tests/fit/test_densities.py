@@ -195,7 +195,7 @@ def test_a_lognormal_density_is_that_of_y_itself():
 
 
 TIED = np.repeat([10.0, 50, 90, 20], 2)
-PLACE = (X - X.min()) / np.ptp(X)
+PLACE = np.interp(X, np.sort(X)[[1, -2]], [0, 1])  # The last rows share each end.
 
 
 @pytest.mark.parametrize(

@@ -84,9 +84,10 @@ def test_misra1a(reference):
     assert list(blind["sd"] / errors) == pytest.approx([1.155, 1.155], abs=0.08)
 
     table.loc[len(table)] = {"x": 400, "y": 90}
-    result = bayeswork.fit(table, curve=curve)
+    result = bayeswork.fit(table, curve=curve, model="global")
     moved = result.parameters.loc[["b1", "b2"], "median"] - certified["coefficients"]
-    assert result.trusted and result.outliers == [15] and np.abs(moved / errors).max() < 0.3
+    assert result.outliers == [15] and np.abs(moved / errors).max() < 0.3
+    assert result.record.headline.trusted
 
 
 def test_a_normal_prior_and_predictions_equal_their_closed_form():

@@ -130,7 +130,7 @@ def test_runs_at_once_share_a_folder_and_an_empty_cache(tmp_path, monkeypatch):
             "fit",
             "example:hogg",
             "--model",
-            "blind",
+            "background",
             "--no-check",
             "--no-report",
         ],
@@ -138,7 +138,7 @@ def test_runs_at_once_share_a_folder_and_an_empty_cache(tmp_path, monkeypatch):
     runs = [subprocess.Popen([*command, "--seed", str(seed)], cwd=tmp_path) for seed in range(3)]
     assert [run.wait() for run in runs] == [0, 0, 0]
     result = bayeswork.load(tmp_path / "reports/hogg-fit")
-    assert result.draws["blind"]["posterior"]["slope"].mean() == pytest.approx(
+    assert result.draws["background"]["posterior"]["slope"].mean() == pytest.approx(
         result.parameters.loc["slope", "mean"], rel=1e-12
     )
 

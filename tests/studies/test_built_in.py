@@ -151,7 +151,7 @@ def test_outliers_uses_the_products_own_fit():
 
     (x, y), _ = generate(np.random.default_rng(0), 20, 0.25, 0.5, 6, 6)
     fit = bayeswork.fit({"x": x, "y": y, "yerr": np.full(20, 0.5)}, check=False)
-    slope = fit.models[fit.best]["parameters"]["slope"]
+    slope = fit.parameters.loc["slope"]
     assert OURS["headline"]((x, y), 0.5) == (slope["median"], slope["q05"], slope["q95"])
 
 

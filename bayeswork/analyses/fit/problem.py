@@ -9,6 +9,7 @@ from bayeswork.models.model import Model
 
 _SKETCH_ROWS = 1000
 _WILDEST_ROWS = 10
+_TREE_DEPTH = 6  # Longer paths only wander in the tails of a prior, for minutes.
 
 
 def problem(model: Model) -> Problem:
@@ -26,5 +27,10 @@ def problem(model: Model) -> Problem:
         return (sketch or density).pack(model.starts(few, rng, count))
 
     return Problem(
-        density, starts, sketch, relabel=model.reported, climbers=model.predictor.climbers
+        density,
+        starts,
+        sketch,
+        relabel=model.reported,
+        tree_depth=_TREE_DEPTH,
+        climbers=model.predictor.climbers,
     )

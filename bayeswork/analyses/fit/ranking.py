@@ -76,7 +76,9 @@ def disputed(fit: Fit, other: Fit) -> list[str]:
 
 def relevant(fits: Mapping[str, Fit], best: Fit) -> list[str]:
     """A rival that lost does not count, since the answer does not rest on it."""
-    least, kinds = best.log_evidence - IRRELEVANT, ((), best.model.rivalry)
+    least = best.log_evidence - IRRELEVANT
     return [
-        m for m, fit in fits.items() if fit.log_evidence >= least and fit.model.rivalry in kinds
+        label
+        for label, fit in fits.items()
+        if fit is best or (fit.log_evidence >= least and not fit.model.rivalry)
     ]

@@ -64,7 +64,8 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
         in_logs = tuple(j for j in whole.nonlinear if roles[whole.curve.owners[j]].in_logs)
         whole = replace(whole, in_logs=in_logs)
         symmetries = Symmetries(whole[rows], roles, priors)
-        frequencies = [_widened(f, priors.get(f.place)) for f in find_frequencies(whole.curve)]
+        natural = find_frequencies(whole.curve)
+        frequencies = [_widened(f, priors.get(f.place)) for f in natural]
         if len(best):
             symmetries.find(point := np.array(best))
             return Exploration(point[None], point, frequencies, symmetries)
@@ -94,6 +95,9 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
         optima = np.vstack([optima, _rivals(search, optima)])
         if (bulks := {j: prior.bulk for j, prior in priors.items()}) != supports:
             optima = np.vstack([searched(bulks)[1], optima])
+        # Faster twins of a wave fit as well, and must not crowd out the one that a prior favours.
+        if slow := _slow_waves(natural, bulks):
+            optima = np.vstack([searched(bulks | slow)[1], optima])
 
         symmetries.find(optima[0])
         named = np.array([symmetries.canonical(point) for point in (*optima, *fits)])
@@ -117,6 +121,18 @@ def _widened(frequency: Frequency, prior: Prior | None) -> Frequency:
         return frequency
     fastest = frequency.cycles(np.array(prior.bulk)).max()
     return replace(frequency, most=max(frequency.most, min(fastest, MOST_CYCLES)))
+
+
+def _slow_waves(
+    frequencies: list[Frequency], bulks: Mapping[int, tuple[float, float]]
+) -> dict[int, tuple[float, float]]:
+    """For each prior that reaches beyond the fastest wave that the rows resolve, the rest of it."""
+    ranges = {}
+    for own in (own for own in frequencies if own.place in bulks):
+        (low, high), limit = bulks[own.place], float(own.value(own.most))
+        if low < limit < high:
+            ranges[own.place] = (max(low, -limit), limit) if own.power > 0 else (limit, high)
+    return ranges
 
 
 def _settled(search: Search, problem: Problem, found: Array) -> Array:

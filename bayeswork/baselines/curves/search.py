@@ -6,13 +6,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.curves.evaluator import triangle
 from bayeswork.baselines.curves.problem import Problem
 from bayeswork.baselines.curves.roles import Role, draw
 from bayeswork.baselines.curves.waves import Frequency
 
 STARTS = 16  # Descents in a round.
 HEAT = 20  # Draws that compete for one descent, for each nonlinear parameter.
-_FACTORS = np.logspace(-16, 16, 129)
+_FACTORS = np.logspace(-64, 64, 385)
 _BLOCK = 16_000  # Heights scored at once, few enough to stay in the processor's cache.
 
 
@@ -74,7 +75,7 @@ class Search:
             trials[:, j] *= _FACTORS
             trials = problem.solve_linear(trials, weights)
             trials = trials[problem.loss(problem.residuals(trials), scale) < least + 0.5]
-            gains = _cancellation(problem, point[None]) - _cancellation(problem, trials)
+            gains = _distinctness(problem, trials) - _distinctness(problem, point[None])
             point = trials[gains.argmax()] if gains.max(initial=0) > 1 else point
         return point
 
@@ -153,6 +154,14 @@ def _cancellation(problem: Problem, points: Array) -> Array:
     columns = problem.curve.linearise(points, problem.linear, np.ones(len(problem.y)))[1]
     sizes = np.abs(points[:, problem.linear]) * np.abs(columns).max(axis=2)
     return np.log1p(sizes / problem.reach).sum(axis=1)
+
+
+def _distinctness(problem: Problem, points: Array) -> Array:
+    """How far the parameters' effects are from repeating each other: a log volume, at most 0."""
+    slopes = problem.curve.linearise(points, problem.free, 1 / problem.errors)[1]
+    slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=2, keepdims=True))
+    heights = np.diagonal(triangle(slopes), axis1=1, axis2=2) / np.linalg.norm(slopes, axis=2)
+    return np.log(np.fmax(heights, 1e-15)).sum(axis=1)
 
 
 def _trust(problem: Problem) -> Array:
