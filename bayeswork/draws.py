@@ -86,15 +86,15 @@ def stored_name(name: str) -> str:
     return name + "_" if name in _AXES else name.replace("/", "∕")
 
 
-def scalar_draws(tree: DataTree, group: str, names: Iterable[str]) -> Arrays:
+def scalar_draws(groups: Groups, title: str, names: Iterable[str]) -> Arrays:
     """The (chain, draw) arrays of scalars with names such as `slope` or `theta[0]`."""
-    draws = {}
+    draws, variables = {}, groups[title].variables
     for name in names:
         variable, index = name, ""
-        if stored_name(name) not in tree[group]:
+        if stored_name(name) not in variables:
             variable, _, index = name.removesuffix("]").rpartition("[")
-        place = [int(part) for part in index.split(",") if part]
-        draws[name] = tree[group].dataset[stored_name(variable)][:, :, *place].to_numpy()
+        place = tuple(int(part) for part in index.split(",") if part)
+        draws[name] = np.moveaxis(variables[stored_name(variable)][1], (0, 1), (-2, -1))[place]
     return draws
 
 

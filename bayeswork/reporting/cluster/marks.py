@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 
 from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Gaussian
 from bayeswork.arrays import Array
+from bayeswork.draws import arrays_in, groups_in
 from bayeswork.reporting.cluster import text
 from bayeswork.reporting.cluster.tables import MOST_PEAKS
 from bayeswork.reporting.style import COLOURS, literal, thinned
@@ -35,8 +36,8 @@ class Scene:
 
     @classmethod
     def of(cls, result: ClusterResult) -> "Scene":
-        posterior = result.draws["mixture"]["posterior"]
-        flat = {name: np.concatenate(v.to_numpy()) for name, v in posterior.data_vars.items()}
+        posterior = arrays_in(groups_in(result.draws, "mixture"), "posterior")
+        flat = {name: np.concatenate(values) for name, values in posterior.items()}
         draws = []
         for index in thinned(len(flat["weight"]), DRAWN):
             sds = flat["sd"][index]

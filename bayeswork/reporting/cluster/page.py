@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult
-from bayeswork.draws import labelled, scalar_draws, tree_of
+from bayeswork.draws import groups_in
 from bayeswork.reporting.cluster import figures, tables, text
 from bayeswork.reporting.cluster.marks import DRAWN, ELLIPSE_SDS, Scene
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
@@ -139,20 +139,14 @@ def _parameters(record: ClusterRecord) -> Grid:
 
 def _posterior_plots(result: ClusterResult) -> tuple[Plot, Plot]:
     """Of the first weights, and the means and spreads in the most telling columns."""
-    record, tree = result.record, result.draws["mixture"]
+    record, draws = result.record, groups_in(result.draws, "mixture")
     k, readable = record.k, tables.readable_names(record)
     names = [f"weight[{index}]" for index in range(min(k - 1, 2))]
     for kind in ("mean", "sd"):
         names += [f"{kind}[{index},{c}]" for c in record.view.columns[:2] for index in range(k)]
-    # A slash would be read as a path in the tree.
-    labels = {name: readable[name].replace("/", "∕") for name in names[:MOST_RANKED]}
-    groups = {
-        group: {labels[name]: v for name, v in scalar_draws(tree, group, labels).items()}
-        for group in ("posterior", "emcee")
-        if group in tree.children
-    }
-    named, shown = tree_of(labelled(groups, {})), list(labels.values())
-    return corner_plot("corner", named, shown[:MOST_IN_CORNER]), rank_plot("ranks", named, shown)
+    names = names[:MOST_RANKED]
+    corner = corner_plot("corner", draws, names[:MOST_IN_CORNER], readable)
+    return corner, rank_plot("ranks", draws, names, readable)
 
 
 def _method(record: ClusterRecord) -> list[Block]:

@@ -6,6 +6,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
+from bayeswork.draws import groups_in
 from bayeswork.reporting.fit import answers, checks, data_figures, groups, model_figures, text
 from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
@@ -27,7 +28,7 @@ def page(result: FitResult) -> Page:
     diagnostics: list[Block] = [
         posterior_text.diagnostics_grid(models),
         *_other_doubts(record),
-        rank_plot("ranks", result.draws[best], _plotted(record, best)),
+        rank_plot("ranks", groups_in(result.draws, best), _plotted(record, best)),
     ]
     method: list[Block] = [
         *assumptions(record),
@@ -176,7 +177,7 @@ def _model(result: FitResult, label: str, points: pd.DataFrame) -> list[Block]:
     blocks: list[Block] = [
         describe_model(label),
         posterior_text.parameter_grid(record.models[label], labels=names),
-        corner_plot(f"corner-{label}", result.draws[label], _plotted(record, label)),
+        corner_plot(f"corner-{label}", groups_in(result.draws, label), _plotted(record, label)),
     ]
     if label == "per-point":
         caption = (

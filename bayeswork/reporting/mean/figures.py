@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from xarray import DataTree
 
 from bayeswork.analyses.mean.result import MeanRecord
+from bayeswork.draws import Groups, arrays_in
 from bayeswork.reporting.mean.text import NAMES, column
 from bayeswork.reporting.style import (
     BLUE,
@@ -46,7 +46,7 @@ def belief(record: MeanRecord, curves: pd.DataFrame) -> Figure:
     return figure
 
 
-def samplers(record: MeanRecord, curves: pd.DataFrame, tree: DataTree) -> Figure:
+def samplers(record: MeanRecord, curves: pd.DataFrame, groups: Groups) -> Figure:
     figure, axes = new_figure(height=3.4)
     edges = np.linspace(*_span(curves["mean"], curves["posterior"]), 41)
     styles = {
@@ -54,8 +54,8 @@ def samplers(record: MeanRecord, curves: pd.DataFrame, tree: DataTree) -> Figure
         "emcee": {"label": "emcee", "color": RED, "lw": 1.3},
     }
     for group, style in styles.items():
-        if group in tree.children:
-            draws = tree[group]["mean"].to_numpy()
+        if group in groups:
+            draws = arrays_in(groups, group)["mean"]
             density = np.histogram(draws, edges)[0] / (draws.size * (edges[1] - edges[0]))
             axes.stairs(density, edges, **style)
     near = curves[curves["mean"].between(edges[0], edges[-1])]

@@ -3,6 +3,7 @@
 from functools import partial
 
 from bayeswork.analyses.mean.result import MeanRecord, MeanResult
+from bayeswork.draws import groups_in
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit.method import describe_model
 from bayeswork.reporting.mean import figures, text
@@ -15,7 +16,7 @@ from bayeswork.wording import plain, rounded
 
 
 def page(result: MeanResult) -> Page:
-    record, tree = result.record, result.draws["mean"]
+    record, draws = result.record, groups_in(result.draws, "mean")
     belief, forest, rows = _belief(result), _forest(result), _rows(result)
     main = belief
     if text.departures(record) or record.failed:
@@ -27,7 +28,7 @@ def page(result: MeanResult) -> Page:
         "Does one mean fit?": [Grid(["Check", "Passed", "What was found"], checks)] * bool(checks),
         "The posterior": [belief, *[parameter_grid(record)] * (len(record.parameters) > 1)],
         "Closed form and samplers": _side_by_side(result),
-        "Diagnostics": [diagnostics_grid({"mean": record}), rank_plot("ranks", tree, ["mean"])],
+        "Diagnostics": [diagnostics_grid({"mean": record}), rank_plot("ranks", draws, ["mean"])],
         "Method": [*_method(record), *method_blocks({"mean": record}), *repeat_command(record)],
     }
     others = [Section(name, [b for b in own if b is not main]) for name, own in sections.items()]
@@ -108,7 +109,9 @@ def _side_by_side(result: MeanResult) -> list[Block]:
             "The closed form is a normal curve, and takes the noise as well known. The samplers do "
             "not, so they should follow the dotted line, the posterior worked out on a grid."
         )
-    draw = partial(figures.samplers, record, result.tables["curves"], result.draws["mean"])
+    draw = partial(
+        figures.samplers, record, result.tables["curves"], groups_in(result.draws, "mean")
+    )
     return [
         Plot("samplers", caption, draw),
         Grid(["Method", "Mean", "sd", "Median", "Quartiles", "90% interval"], rows),

@@ -1,15 +1,15 @@
 """A corner plot of one or two samplers' draws.
 
 All panels share one pair of axes, on which panel (row, column) is a unit square: making and
-drawing axes would otherwise be most of a report's time.
+drawing axes would otherwise be most of a report's time. The corner package is not used, since it
+imports ArviZ, which takes longer than a small fit.
 """
 
-import logging
 from math import floor, log10
 from typing import Any
 
-import corner
 import numpy as np
+from contourpy import contour_generator
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -21,6 +21,7 @@ from bayeswork.reporting.style import BLUE, GREY, INK, RED, WIDTH, literal
 from bayeswork.wording import rounded
 
 _BINS = 26
+_SMOOTHING = 0.8  # In bins.
 _PITCH = 1.06  # From one panel to the next.
 _MARGIN = 1.0  # Inches.
 _SAMPLERS: Any = (("main sampler", BLUE, "solid"), ("emcee", RED, "dashed"))
@@ -88,26 +89,18 @@ def _histograms(axes: Axes, samples: list[Array], left: float, bottom: float) ->
 
 
 def _contours(axes: Axes, xs: list[Array], ys: list[Array], left: float, bottom: float) -> None:
-    disabled = logging.root.manager.disable
-    logging.disable(max(disabled, logging.WARNING))  # corner logs sparse contours.
-    try:
-        for x, y, (_, colour, dashes) in zip(xs, ys, _SAMPLERS, strict=False):
-            corner.hist2d(
-                left + x,
-                bottom + y,
-                ax=axes,
-                range=[(left + 0.03, left + 0.97), (bottom + 0.03, bottom + 0.97)],
-                bins=_BINS,
-                smooth=0.8,
-                levels=(0.5, 0.9),
-                color=colour,
-                contour_kwargs={"linestyles": dashes, "linewidths": 1.2},
-                plot_datapoints=False,
-                plot_density=False,
-                no_fill_contours=True,
-            )
-    finally:
-        logging.disable(disabled)
+    """Of a smoothed histogram, around the densest 50% and 90% of the draws."""
+    edges, places = np.linspace(0, 1, _BINS + 1), np.arange(_BINS)
+    kernel = np.exp(-(((places[:, None] - places) / _SMOOTHING) ** 2) / 2)
+    middles = (edges[1:] + edges[:-1]) / 2
+    for x, y, (_, colour, dashes) in zip(xs, ys, _SAMPLERS, strict=False):
+        heights = kernel @ np.histogram2d(y, x, [edges, edges])[0] @ kernel
+        ordered = np.sort(heights, axis=None)
+        levels = ordered[ordered.cumsum().searchsorted(np.array([0.1, 0.5]) * ordered.sum())]
+        contours = contour_generator(left + middles, bottom + middles, heights)
+        lines: Any = [line for level in levels for line in contours.lines(level)]
+        style: Any = {"colors": colour, "linestyles": dashes, "linewidths": 1.2}
+        axes.add_collection(LineCollection(lines, **style), autolim=False)
 
 
 def _readable(name: str, samples: list[Array]) -> tuple[str, list[Array]]:

@@ -5,10 +5,9 @@ from math import ceil
 
 import numpy as np
 from matplotlib.figure import Figure
-from xarray import DataTree
 
 from bayeswork.arrays import Arrays
-from bayeswork.draws import scalar_draws
+from bayeswork.draws import Groups, scalar_draws
 from bayeswork.reporting.page import Plot
 from bayeswork.reporting.posterior.corner import draw_corner
 from bayeswork.reporting.style import GREY, WIDTH, literal, new_figure
@@ -21,12 +20,12 @@ type Labels = Mapping[str, str] | None  # What to call a parameter, if not by it
 
 
 def corner_plot(
-    name: str, tree: DataTree, parameters: Sequence[str], labels: Labels = None
+    name: str, groups: Groups, parameters: Sequence[str], labels: Labels = None
 ) -> Plot:
     """Both samplers' draws of the first few `parameters` that are not constant."""
-    varying = _varying(tree, parameters)
+    varying = _varying(groups, parameters)
     draws = dict(list(varying.items())[:MOST_IN_CORNER])
-    second = scalar_draws(tree, "emcee", draws) if "emcee" in tree.children else {}
+    second = scalar_draws(groups, "emcee", draws) if "emcee" in groups else {}
     caption = "The posterior" + (" from both samplers." if second else ".")
     caption += " Dotted lines are the median and quartiles"
     caption += "; contours hold 50% and 90% of the draws." if len(draws) > 1 else "."
@@ -36,8 +35,8 @@ def corner_plot(
     return Plot(name, caption, lambda: draw_corner(*samplers) if draws else _blank())
 
 
-def rank_plot(name: str, tree: DataTree, parameters: Sequence[str], labels: Labels = None) -> Plot:
-    draws = dict(list(_varying(tree, parameters).items())[:MOST_RANKED])
+def rank_plot(name: str, groups: Groups, parameters: Sequence[str], labels: Labels = None) -> Plot:
+    draws = dict(list(_varying(groups, parameters).items())[:MOST_RANKED])
     caption = (
         "Rank plots: where each chain's draws fall among all the draws. "
         "Chains that mix give flat lines that cross each other."
@@ -49,8 +48,8 @@ def _labelled(draws: Arrays, labels: Labels) -> Arrays:
     return {(labels or {}).get(name, name): values for name, values in draws.items()}
 
 
-def _varying(tree: DataTree, parameters: Sequence[str]) -> Arrays:
-    draws = scalar_draws(tree, "posterior", parameters)
+def _varying(groups: Groups, parameters: Sequence[str]) -> Arrays:
+    draws = scalar_draws(groups, "posterior", parameters)
     return {
         name: values
         for name, values in draws.items()

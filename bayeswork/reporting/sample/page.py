@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from bayeswork.draws import groups_in
 from bayeswork.reporting.page import Block, Grid, Page, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
@@ -15,12 +16,12 @@ if TYPE_CHECKING:
 
 
 def page(result: SampleResult) -> Page:
-    record, tree = result.record, result.draws["posterior"]
+    record, draws = result.record, groups_in(result.draws, "posterior")
     names, labels, named = list(record.parameters), record.labels, {record.model: record}
     sources = [record.model, *([record.input.source] if record.input else [])]
     diagnostics: list[Block] = [
         posterior_text.diagnostics_grid(named),
-        rank_plot("ranks", tree, names, labels),
+        rank_plot("ranks", draws, names, labels),
         _scores(record),
     ]
     method: list[Block] = [
@@ -30,7 +31,7 @@ def page(result: SampleResult) -> Page:
         *repeat_command(record, *sources),
     ]
     sections = [
-        Section("", [corner_plot("corner", tree, names, labels)]),
+        Section("", [corner_plot("corner", draws, names, labels)]),
         Section("Parameters", [posterior_text.parameter_grid(record, labels=labels)]),
         Section("Diagnostics", diagnostics),
         Section("Method", method),
