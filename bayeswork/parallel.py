@@ -53,7 +53,7 @@ def run_tasks[T, R](
     """Yield `function(item)` for each item, in order.
 
     `function` may be a closure, and scripts need no `__main__` guard. Items and results are
-    pickled. A task that calls this again runs its own items itself.
+    pickled. A task that calls this again runs its own items itself, unless it is the only task.
     """
     if getattr(_task, "running", False):
         yield from map(function, items)
@@ -62,7 +62,7 @@ def run_tasks[T, R](
     if scheduler is not None:
         results = _on_dask(function, items, scheduler)
     elif workers < 2:
-        results = (_run(function, item) for item in items)
+        results = (_run(function, item, alone=len(items) == 1) for item in items)
     elif _may_fork():
         results = _on_workers(_forked, function, items, workers)
     else:
@@ -115,8 +115,8 @@ def _may_fork() -> bool:
     )
 
 
-def _run[T, R](function: Callable[[T], R], item: T) -> R:
-    _task.running = True
+def _run[T, R](function: Callable[[T], R], item: T, *, alone: bool = False) -> R:
+    _task.running = not alone
     try:
         with one_thread():
             return function(item)

@@ -18,7 +18,8 @@ from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
 _MOST_LEVELS = 10
-_PLENTY = 400  # So many good rows show their own scatter, whatever is flagged.
+_PLENTY = 400  # So many rows show a scatter that matters.
+_SIMPLER = 4.0  # About the log evidence that a model gains by needing no outliers.
 _SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a variance to matter.
 
 
@@ -49,7 +50,7 @@ def _excess(residuals: Residuals) -> Departure:
         z = residuals.z  # No rival would show that the flagged rows are only the widest ones.
     freedom = max(len(z) - len(residuals.model.predictor.names), 1)
     ratio = z @ z / freedom
-    hidden = bool(residuals.flagged.any() and (len(z) < _PLENTY or ratio > 1.05))
+    hidden = _hidden_excess(residuals) if residuals.flagged.any() else 1.0
     remedies: tuple[Remedy, ...] = (Scatter(),)
     seen = "The points scatter more than their error bars allow."
     fine = "The points scatter no more than their error bars allow."
@@ -64,14 +65,30 @@ def _excess(residuals: Residuals) -> Departure:
     p = ratio_tail(ratio, freedom)
     return Departure(
         "scatter",
-        min(p, 1e-3) if hidden and remedies else p,
-        ratio > 1.15 or (hidden and bool(remedies)),
+        min(p, hidden) if remedies else p,
+        ratio > 1.15 or (hidden < 0.5 and bool(remedies)),
         seen,
         fine,
         remedies,
         certain=not remedies and family.has_trials and not residuals.design.groupings,
         retry=retry,
     )
+
+
+def _hidden_excess(residuals: Residuals) -> float:
+    """A rough p, from how much better wider good points would explain all rows, flagged or not."""
+    rows = np.argsort(residuals.z, kind="stable")[:: 1 + len(residuals) // _PLENTY]
+    width = residuals.width if residuals.model.family.has_width else np.ones(len(residuals))
+    misses, typical = residuals.z * width, np.median(width)
+    wide = np.sqrt(np.mean(misses[residuals.flagged] ** 2))
+    added = np.append(0, np.geomspace(typical / 3, max(wide, typical), 15))
+    good = np.hypot(width[rows], added[:, None])
+    stray = np.maximum(wide, 3 * good)
+    good, stray = (np.exp(-((misses[rows] / sd) ** 2) / 2) / sd for sd in (good, stray))
+    shares = np.array([0, 0.03, 0.1, 0.2, 0.35, 0.5])[:, None, None]
+    fits = np.log(good + shares * (stray - good) + 1e-300).sum(axis=2)
+    fits[0] += _SIMPLER
+    return normal_tail(np.sqrt(2 * (fits.max() - fits[:, 0].max())))
 
 
 def _are_a_tail(z: Array, flagged: Array) -> bool:
@@ -201,7 +218,8 @@ def _batches(residuals: Residuals) -> Iterator[Departure]:
     batch = np.unique(axes.replicates(design[rows]), return_inverse=True)[1]
     counts, size = np.bincount(batch), len(model.predictor.names)
     between, within = len(counts) - size, len(rows) - len(counts)
-    if between < 2 or within < len(rows) / 3:
+    # Ties that only come from rounding x leave many places with a single row.
+    if between < 2 or within < len(rows) / 3 or np.mean(counts == 1) > 0.3:
         return
     z = _tamed(residuals.z[rows], batch, counts)
     z = beyond(residuals.slopes[rows], z)

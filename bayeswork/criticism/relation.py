@@ -18,6 +18,7 @@ from bayeswork.records import Option
 
 _TERMS = np.array([1, 2, 3, 5, 8, 12])
 _SIZEABLE = 0.25  # The bend's root mean square, in sds of the noise.
+_SIZEABLE_IF_POOLED = 0.5  # There the screen alone decides, and the effects have shrunk the noise.
 _MOST_ROWS = 20_000
 
 
@@ -70,10 +71,11 @@ def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     best = int(np.argmin((len(rows) - size) * np.log(left) + costs))
     terms, noise = int(counts[best]), left[best] / freedom[best]
     p = ratio_tail(explained[best] / terms / noise, terms, freedom[best])
+    sizeable = _SIZEABLE_IF_POOLED if residuals.design.groupings else _SIZEABLE
     return Departure(
         "bend",
         min(1, p * tries * (2 if terms > 1 else 1)),
-        explained[best] / len(rows) > _SIZEABLE**2 * noise,
+        explained[best] / len(rows) > sizeable**2 * noise,
         seen=_seen(residuals, axis),
         fine="The residuals show no bend that matters beside the noise.",
         remedies=(Bend(terms, axis, width),),

@@ -31,7 +31,7 @@ def test_the_summary_gives_columns_answer_and_verdict(hogg):
 
 
 def test_the_page_is_whole_and_offline(hogg, check_page):
-    text = check_page(hogg[0] / "report.html", figures=14)
+    text = check_page(hogg[0] / "report.html", figures=13)
     for words in (
         "Rows 2, 3 and 4",
         "Trusted",
@@ -118,7 +118,7 @@ def test_progress_shows_on_a_terminal(tmp_path):
         "fit",
         "example:hogg",
         "--model",
-        "blind",
+        "background",
         "--no-check",
         "--no-report",
     ]

@@ -195,7 +195,8 @@ def test_a_lognormal_density_is_that_of_y_itself():
 
 
 TIED = np.repeat([10.0, 50, 90, 20], 2)
-PLACE = np.interp(X, np.sort(X)[[1, -2]], [0, 1])  # The last rows share each end.
+LOW, HIGH = np.sort(X)[[1, -2]]  # The last rows share the narrow end.
+PLACE = np.maximum(X - LOW, 0) / (HIGH - LOW)
 
 
 @pytest.mark.parametrize(

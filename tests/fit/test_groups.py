@@ -66,10 +66,10 @@ def test_the_overview_leads_to_the_groups_that_need_a_look(result, tmp_path, che
 
 def test_one_groups_report_leaves_the_catalogue(table, cli, tmp_path):
     table.to_csv(tmp_path / "t.csv", index=False)
-    arguments = ["fit", "t.csv", "--by", "star", "--model", "blind", "--no-check", "--no-report"]
+    arguments = ["fit", "t.csv", "--by", "star", "--model", "global", "--no-check", "--no-report"]
     assert (cli(*arguments).returncode, cli(*arguments, "--only", "007").returncode) == (3, 0)
     assert len(bayeswork.load(tmp_path / "reports/t-fit").groups) == 5
-    assert bayeswork.load(tmp_path / "reports/t-fit-007").best == "blind"
+    assert bayeswork.load(tmp_path / "reports/t-fit-007").best == "global"
 
 
 def test_one_core_and_dask_give_the_same_numbers(table, result, monkeypatch):

@@ -77,7 +77,7 @@ def test_an_invalid_point_spoils_no_other():
 def fit_with_cache(folder, run, **variables):
     """The slope, and whether a library that is slow to import was needed."""
     script = (
-        "import sys, bayeswork; fit = bayeswork.fit('example:hogg', model='blind', check=False);"
+        "import sys, bayeswork; fit = bayeswork.fit('example:hogg', model='global', check=False);"
         "fit.save(sys.argv[1], report=False);"
         "heavy = {'pytensor', 'xarray', 'arviz_stats', 'scipy.stats'} & set(sys.modules);"
         "print(fit.parameters.loc['slope', 'median'], bool(heavy))"

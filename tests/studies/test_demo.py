@@ -36,7 +36,9 @@ def test_the_index_leads_to_every_report(tmp_path, check_page):
     assert done.returncode == 0, done.stderr
     text = check_page(folder / "index.html", figures=14)
     links = set(re.findall(r'href="([\w-]+)/report.html"', (folder / "index.html").read_text()))
-    assert len(links) == 14 and links >= set(BUILT_IN)
+    assert len(links) == len(demo.EXAMPLES) - len(demo.JOBS) + len(BUILT_IN) and links >= set(
+        BUILT_IN
+    )
     runs = {name: bayeswork.load(folder / name) for name in links}
     assert {r.command for r in runs.values()} == {
         "fit",

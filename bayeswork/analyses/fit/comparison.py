@@ -43,8 +43,7 @@ def compare(
     plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
 ) -> Comparison:
     sampling = Sampling(plan.seed, plan.check, key, brief)
-    sparing = plan.named_models is None and not models[0].design.groupings
-    fits = sampling.fit(models, nuts=len(models) == 1, sparing=sparing)
+    fits = sampling.fit(models, nuts=len(models) == 1, sparing=plan.named_models is None)
     too_few = len(models[0].design) < rows_for_outliers(models[0]) and "blind" in fits
     contest = _Contest(plan, sampling, fits, eligible={"blind"} if too_few else set(fits))
     return contest.run(too_few)

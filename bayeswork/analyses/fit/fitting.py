@@ -87,6 +87,8 @@ class Sampling:
         self, models: Sequence[Model], *, nuts: bool = False, sparing: bool = False
     ) -> dict[str, Fit]:
         """On every core. If `sparing`, a large table's hopeless models are only approximated."""
+        if len(models) > 1 and models[0].design.groupings:  # The chains of NUTS need the cores.
+            return {model.label: self.fit([model])[model.label] for model in models}
         least = -np.inf
         if sparing and len(models) > 1 and len(models[0].design) >= _LARGE:
             least = max(self.weigh(models)) - _HOPELESS

@@ -18,6 +18,7 @@ _PRIOR_ODDS = {
     "scatter": 0.5,
     "spread": -0.5,
     "batches": 0.5,
+    "correlated": -1.0,
     "lognormal": -1.0,
     "bend": -2.0,
 }
