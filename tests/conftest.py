@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -5,6 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
+
+
+def pytest_collection_finish():
+    """The collector would walk all that PyMC imported, again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +62,16 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its idle threads spin; we use processes.
     gc.set_threshold(1_000_000)  # Imports make about that many objects, and all of them last.
     atexit.register(gc.freeze)
+
+
+def _import_emcee_alone() -> None:
+    """For a move that is not used here, it would import scipy.stats: a sixth of a small fit."""
+    if "scipy.stats" not in sys.modules:
+        sys.modules["scipy.stats"] = None  # type: ignore[assignment]
+        try:
+            import_module("emcee")
+        finally:
+            del sys.modules["scipy.stats"]
 
 
 class CommaList(click.ParamType):
@@ -145,6 +156,8 @@ def run(
     place = destination(out, analysis.__name__, sources, given | (reading or {}), report=report)
     if place.origin.groups:
         given["checkpoint"] = place.folder / ".bayeswork-checkpoint"
+    if given.get("check") and analysis.__name__ in ("fit", "mean", "cluster"):
+        _import_emcee_alone()  # These run no code of the user's, which might want that move.
     inputs: list[Any] = list(arguments)
     if reading and inputs[-1] is not None:  # The table is the last argument.
         inputs[-1] = bayeswork.read_table(inputs[-1], **reading)

@@ -31,7 +31,7 @@ FALSE_ALARMS = 1e-4
 _ERROR_MARGIN = 1.15  # Monte Carlo errors are estimates themselves, which fattens the tails of z.
 _KEPT_STEPS = 100
 _STEPS_WITHOUT_JUMPS = 1200
-_COSTLY, _GAUSSIAN, _FEW_STEPS = 500, 0.15, 90
+_COSTLY, _GAUSSIAN, _FEW_STEPS = 200, 0.15, 90
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 import pytest
 
@@ -50,8 +51,9 @@ def test_density_and_gradient_equal_pymcs(declare):
         declare()
     density = Density(compile_model(model))
     points = density.initial + RNG.normal(0, 0.5, (3, density.size))
-    own = model.compile_logp(mode="FAST_COMPILE")
-    layout = pm.blocking.DictToArrayBijection.map(model.initial_point())
+    with pytensor.config.change_flags(cxx="", mode="FAST_COMPILE"):  # Only to save time.
+        own = model.compile_logp()
+        layout = pm.blocking.DictToArrayBijection.map(model.initial_point())
     expected = np.array(
         [own(pm.blocking.DictToArrayBijection.rmap(layout._replace(data=p))) for p in points]
     )

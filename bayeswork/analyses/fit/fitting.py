@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from importlib import import_module
 from zlib import crc32
 
 import numpy as np
@@ -93,6 +94,8 @@ class Sampling:
         if sparing and len(models) > 1 and len(models[0].design) >= _LARGE:
             least = max(self.weigh(models)) - _HOPELESS
         prepare(models)
+        if self.check:
+            import_module("emcee")  # Once here, and not in the workers of every call.
         # The later models are the slower ones, so they start first.
         task, order = partial(self._fit, models, nuts, least), range(len(models))[::-1]
         fits = list(run_tasks(task, order, label="Fitting"))[::-1]
