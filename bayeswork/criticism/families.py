@@ -78,7 +78,9 @@ def _skewed(residuals: Residuals) -> Iterator[Departure]:
         for kept in (len(y), int(0.85 * len(y)))
     ]
     # A coarse y, such as a rating, would have its rounding taken for noise that multiplies it.
-    least = max(0.05, 1.5 * float(np.median(design.errors.mean / y)))
+    least = 1.5 * float(np.median(design.errors.mean / y))
+    if curve.max() < 2 * curve.min():  # Then only its skew sets such noise apart.
+        least = max(least, 0.05)
     yield Departure(
         "skew",
         normal_tail(np.sqrt(2 * max(*gains, 0))),

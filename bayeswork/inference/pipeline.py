@@ -46,6 +46,7 @@ def infer(
 
 
 def _checked(problem: Problem, posterior: Posterior, random: Streams, nuts: bool) -> Posterior:
+    nuts = nuts and posterior.record.trusted  # A slow check could not save it.
     check = cross_check(problem, posterior, random.second, nuts=nuts)
     if posterior.record.trusted and check.record.conclusive and check.doubt:
         # One of the two may have missed a mode. Both search again, more widely, and what either

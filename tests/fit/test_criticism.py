@@ -52,6 +52,15 @@ def test_a_rival_noise_gives_the_answer(name, best, value, error):
     assert 0.6 < (slope(result)["q95"] - slope(result)["q05"]) / (3.29 * error) < 1.5
 
 
+def test_a_few_percent_of_noise_on_a_wide_range_multiplies_y():
+    x = np.repeat([0.5, 1, 2, 5, 10, 20, 50, 100], 3)
+    y = (1 + 2 * x) * np.random.default_rng(0).normal(1, 0.01, len(x))
+    result = bayeswork.fit({"x": x, "y": y}, check=False)
+    weighted = np.polyfit(x, y, 1, w=1 / y, cov=True)
+    assert (result.best, result.trusted, result.outliers) == ("blind+lognormal", True, [])
+    assert slope(result)["sd"] == pytest.approx(weighted[1][0, 0] ** 0.5, rel=0.15)
+
+
 def test_a_fan_predicts_with_its_own_scatter(tmp_path, check_page):
     result = fit("fan", predict=100)
     new = result.record.predictions[0].new_point

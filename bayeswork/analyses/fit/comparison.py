@@ -99,7 +99,7 @@ class _Contest:
         lead = ranking.leader(fit for m, fit in self.fits.items() if m in self.eligible)
         labels = [lead.model.label] if too_few else ranking.relevant(self.fits, lead)
         doubtful = [self.fits[m].model for m in labels if self.fits[m].could_do_better]
-        if not doubtful:
+        if not doubtful or lead.model.has(Bend):  # No sampler could make that run trusted.
             return lead
         self.fits |= self.sampling.fit(doubtful, nuts=True)
         return self._lead(too_few)
