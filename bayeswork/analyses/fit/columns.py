@@ -57,8 +57,13 @@ class Columns:
             raise InputError("Error bars need a left side that uses only one column.")
         if guessed and not family.has_width:
             roles.pop("yerr", None)
-        if family.has_trials and "y" in roles and table.holds(roles["y"]) == "labels":
-            roles[OUTCOME] = roles.pop("y")
+        if "y" in roles and table.holds(roles["y"]) == "labels":
+            if family.has_trials:
+                roles[OUTCOME] = roles.pop("y")
+            elif table.frame[roles["y"]].nunique() == 2:
+                raise InputError(
+                    f"{quoted(roles['y'])} holds two labels, so it needs --family binomial."
+                )
         roles |= extras
         for name, _ in _pairs(table, self.xerr or []):
             if relation.curve and f"x:{name}" in roles:

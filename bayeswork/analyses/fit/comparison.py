@@ -72,7 +72,7 @@ class _Contest:
             found = departures(residuals)
             # A bend settles the verdict, and few rows can show nothing finer than a scatter.
             is_coarse = too_few or lead.model.has(Bend)
-            coarse = ("scatter",) if too_few else ("scatter", "outliers")
+            coarse = ("scatter",) if too_few else ("scatter", "spread", "outliers")
             failed = self._answer(lead, [d for d in found if d.name in coarse or not is_coarse])
             earlier, lead = lead, self._lead(too_few)
             if lead is earlier:
