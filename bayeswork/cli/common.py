@@ -16,7 +16,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import bayeswork
-from bayeswork.cli.output import BAD_INPUT, INTERRUPTED, SYSTEM_ERROR, destination, finish, show
+from bayeswork.cli.output import (
+    BAD_INPUT,
+    INTERRUPTED,
+    SYSTEM_ERROR,
+    destination,
+    finish,
+    show,
+    showing_time,
+)
 from bayeswork.errors import InputError
 from bayeswork.wording import printable
 
@@ -159,12 +167,13 @@ def run(
     if given.get("check") and analysis.__name__ in ("fit", "mean", "cluster"):
         _import_emcee_alone()  # These run no code of the user's, which might want that move.
     inputs: list[Any] = list(arguments)
-    if reading and inputs[-1] is not None:  # The table is the last argument.
-        inputs[-1] = bayeswork.read_table(inputs[-1], **reading)
-    with redirect_stdout(sys.stderr):  # What a user's own code prints must not spoil the JSON.
+    # What a user's own code prints must not spoil the JSON.
+    with showing_time(analysis.__name__), redirect_stdout(sys.stderr):
+        if reading and inputs[-1] is not None:  # The table is the last argument.
+            inputs[-1] = bayeswork.read_table(inputs[-1], **reading)
         result = analysis(*inputs, **given)
-    with place.replacing() as stage:
-        result.write(stage, report=report)
+        with place.replacing() as stage:
+            result.write(stage, report=report)
     if "checkpoint" in given:
         given["checkpoint"].unlink(missing_ok=True)
     show(result, place.folder, as_json=as_json, report=report)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -65,6 +67,31 @@ def destination(
         names += [f"{model}.nc" for model in options.get("model", _USUAL_MODELS)]
     place.check(names)
     return place
+
+
+@contextmanager
+def showing_time(command: str) -> Iterator[None]:
+    """On a terminal, a clock above the bars of the stages, since some stages have none.
+
+    A signal moves it on. A thread could hold the terminal's lock while workers are forked.
+    """
+    if sys.platform == "win32" or not sys.stderr.isatty():
+        yield
+        return
+    from bayeswork.parallel import progress
+
+    def tick(*_: object) -> None:
+        with suppress(RuntimeError):  # The signal came in the midst of another write.
+            clock.refresh()
+
+    with progress(bar_format=f"bayeswork {command} [{{elapsed}}]") as clock:
+        before = signal.signal(signal.SIGALRM, tick)
+        signal.setitimer(signal.ITIMER_REAL, 1, 1)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, before)
 
 
 def show(

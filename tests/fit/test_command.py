@@ -123,4 +123,5 @@ def test_progress_shows_on_a_terminal(tmp_path):
         "--no-report",
     ]
     subprocess.run([sys.executable, *arguments], cwd=tmp_path, stderr=terminal, check=True)
-    assert b"Fitting" in os.read(screen, 10_000)
+    shown = os.read(screen, 10_000)
+    assert b"Fitting" in shown and b"bayeswork fit [00:00]" in shown
