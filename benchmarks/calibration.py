@@ -6,6 +6,7 @@ Each kind of table is simulated many times and fitted in one `fit --by` run, wit
 """
 
 import argparse
+from functools import partial
 from zlib import crc32
 
 import numpy as np
@@ -128,18 +129,28 @@ def line(rng, outlier_share=0.0):
     return {"x": x, "y": y, "yerr": yerr, "bad": bad}
 
 
+def from_the_prior(rng):
+    """The share and the size of its outliers are drawn from the priors of the `global` model."""
+    table, bad = line(rng), rng.random(30) > rng.random()
+    scale = np.median(table["yerr"]) * (3 + rng.lognormal(np.log(10), 2))
+    wild = rng.normal(20 + 0.5 * table["x"], scale)
+    return table | {"y": np.where(bad, wild, table["y"]), "bad": bad}
+
+
 def odds(count):
-    """Lines of 30 rows, of which 15% are outliers with an sd of 20."""
+    """Lines of 30 rows, of which 15% are outliers with an sd of 20. Then as the priors have it."""
     rng = generator("odds")
-    tables = [line(rng, 0.15) for _ in range(count)]
-    groups, points = fit_each(tables)
-    bad = np.concatenate([table["bad"] for table in tables])
-    print(f"90% intervals cover the slope: {rate(covers(groups, 'slope', 0.5))}")
-    print("| p | Mean p | Were outliers | Points |\n|---|---|---|---|")
-    for low, high in ((0.1, 0.3), (0.3, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 0.99)):
-        near = points["p_outlier"].between(low, high)
-        mean = points["p_outlier"][near].mean()
-        print(f"| {low} to {high} | {mean:.1%} | {rate(bad[near])} | {near.sum()} |", flush=True)
+    kinds = (partial(line, outlier_share=0.15), None), (from_the_prior, "global")
+    for make, model in kinds:
+        tables = [make(rng) for _ in range(count)]
+        groups, points = fit_each(tables, model=model)
+        bad = np.concatenate([table["bad"] for table in tables])
+        print(f"90% intervals cover the slope: {rate(covers(groups, 'slope', 0.5))}")
+        print("| p | Mean p | Were outliers | Points |\n|---|---|---|---|")
+        for low, high in ((0.1, 0.3), (0.3, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 0.99)):
+            near = points["p_outlier"].between(low, high)
+            mean = points["p_outlier"][near].mean()
+            print(f"| {low} to {high} | {mean:.1%} | {rate(bad[near])} | {near.sum()} |")
 
 
 def measurements(count):

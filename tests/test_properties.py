@@ -15,7 +15,6 @@ import pytest
 from simulated import line
 
 import bayeswork
-from bayeswork.reporting.render import image_uri
 
 
 @dataclass(frozen=True)
@@ -191,7 +190,7 @@ def test_column_names(name, x, y, tmp_path):
     page = loaded.html()
     assert y in repr(loaded) and escape(y) in page and "<b>" not in page
 
-    svg = b64decode(image_uri(loaded.page().plot()).partition(",")[2])
+    svg = b64decode(re.search(r"svg\+xml;base64,([^\"]+)", page)[1])
     assert any(y in text for text in ElementTree.parse(BytesIO(svg)).getroot().itertext())
     for table in tmp_path.glob("*.csv"):
         cells = (cell for row in csv.reader(table.read_text().splitlines()) for cell in row)

@@ -46,14 +46,6 @@ def data_share(se: Array | float, prior_sd: float) -> Array:
     return (prior_sd / np.hypot(prior_sd, se)) ** 2
 
 
-def group_means(values: Array, noise_sd: Array | float, groups: Array) -> Estimate:
-    """Each group's maximum-likelihood mean, along the last axis. `groups` counts from 0."""
-    sd = np.broadcast_to(noise_sd, groups.shape)
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
-    means = [maximum_likelihood(values[..., rows], sd[rows]) for rows in members]
-    return Estimate(np.stack([m.value for m in means], axis=-1), np.array([m.se for m in means]))
-
-
 def _weighted(values: Array, shares: Array, noise_sd: Array | float) -> Estimate:
     # Sums about the heaviest measurement keep their digits under a large offset.
     origin = values[..., shares.argmax()]

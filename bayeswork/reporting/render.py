@@ -56,10 +56,6 @@ def fill(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(**values)
 
 
-def image_uri(plot: Plot) -> str:
-    return _image(plot).uri
-
-
 def _image(plot: Plot) -> Image:
     svg = _saved(figure := plot.figure(), "svg", 150, MOST_VECTOR_MARKS)
     return Image("data:image/svg+xml;base64," + base64.b64encode(svg).decode(), spots_in(figure))

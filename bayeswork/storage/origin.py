@@ -28,7 +28,8 @@ class Origin:
         """From the keys of a result.json."""
         table, options = record.get("input") or {}, record.get("options", {})
         table = table if isinstance(table, Mapping) else vars(table)
-        named = record.get("sources", [record.get("model"), record.get("study")])
+        model = record.get("model") if record.get("command") == "sample" else None
+        named = record.get("sources", [model, record.get("study")])
         return cls(
             record.get("command", ""),
             [name for name in (*named, table.get("source")) if isinstance(name, str)],

@@ -11,7 +11,6 @@ def test_two_groups_have_the_textbook_errors():
     sd = np.sqrt([first, second])[groups]
     values = np.random.default_rng(0).normal(0, sd, (replicates, rows))
     theories = [
-        (means.group_means(values, sd, groups), 2 * np.array([first, second]) / rows),
         (means.average(values, sd), (first + second) / (2 * rows)),
         (means.maximum_likelihood(values, sd), 2 * first * second / (rows * (first + second))),
     ]

@@ -48,6 +48,7 @@ def test_the_index_leads_to_every_report(tmp_path, check_page):
         "track",
         "study",
     }
+    assert "bayeswork mean example:" in text
     for name, run in runs.items():
         assert (folder / name / "report.html").exists() and run.page().answer[0] in text
     assert [curve["k"] for curve in runs["curves"].to_dict()["curves"]] == [5, 15, 30]
