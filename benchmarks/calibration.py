@@ -16,6 +16,7 @@ from scipy import stats
 import bayeswork
 from bayeswork.studies.awkward_tables import KINDS
 
+MOSTLY_GOOD = {"model": "global", "prior": "inlier_fraction=Uniform(0.5, 1)"}
 MAY_HAVE_BARS = ("clean", "scattered_outliers", "outliers_in_a_run", "curved", "two_populations")
 
 
@@ -130,8 +131,8 @@ def line(rng, outlier_share=0.0):
 
 
 def from_the_prior(rng):
-    """The share and the size of its outliers are drawn from the priors of the `global` model."""
-    table, bad = line(rng), rng.random(30) > rng.random()
+    """Its outliers' size has the default prior, and the share of good rows that of MOSTLY_GOOD."""
+    table, bad = line(rng), rng.random(30) > rng.uniform(0.5, 1)
     scale = np.median(table["yerr"]) * (3 + rng.lognormal(np.log(10), 2))
     wild = rng.normal(20 + 0.5 * table["x"], scale)
     return table | {"y": np.where(bad, wild, table["y"]), "bad": bad}
@@ -140,10 +141,9 @@ def from_the_prior(rng):
 def odds(count):
     """Lines of 30 rows, of which 15% are outliers with an sd of 20. Then as the priors have it."""
     rng = generator("odds")
-    kinds = (partial(line, outlier_share=0.15), None), (from_the_prior, "global")
-    for make, model in kinds:
+    for make, options in ((partial(line, outlier_share=0.15), {}), (from_the_prior, MOSTLY_GOOD)):
         tables = [make(rng) for _ in range(count)]
-        groups, points = fit_each(tables, model=model)
+        groups, points = fit_each(tables, **options)
         bad = np.concatenate([table["bad"] for table in tables])
         print(f"90% intervals cover the slope: {rate(covers(groups, 'slope', 0.5))}")
         print("| p | Mean p | Were outliers | Points |\n|---|---|---|---|")
