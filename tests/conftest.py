@@ -7,10 +7,15 @@ from pathlib import Path
 
 import pytest
 
+# The tests already run side by side on every core. Those about threads and workers ask for more.
+os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+
 
 def pytest_collection_finish():
-    """The collector would walk all that PyMC imported, again and again."""
-    gc.freeze()
+    from bayeswork import parallel
+
+    parallel._usable_cores = lambda: 1
+    gc.freeze()  # The collector would walk all that PyMC imported, again and again.
     gc.set_threshold(50_000)
 
 

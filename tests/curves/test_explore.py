@@ -38,9 +38,10 @@ def test_clean_tables_reach_the_optimum_that_scipy_finds_from_the_truth(kind):
         assert (guess.solutions == guess.least_squares).all(axis=1).any()
 
 
+@pytest.mark.slow
 def test_a_quarter_of_outliers_with_a_wild_one():
     # A few such tables have lost the very rows that show the curve.
-    cases = [make(kind, seed, outliers=0.25) for kind in KINDS for seed in range(2)]
+    cases = [make(kind, seed, outliers=0.25) for kind in KINDS for seed in range(4)]
     assert np.mean([case.is_solved_by(case.explore().solutions[0]) for case in cases]) > 0.95
 
 

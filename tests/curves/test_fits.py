@@ -22,10 +22,13 @@ HILL = "bottom+(top-bottom)/(1+(x/ec50)^h)"
 WAVE = "K*sin(2*pi*(x-2459000)/P+phi)+gamma"
 DECAY = "a*exp(-x/tau)"
 QUICK = {"model": "blind", "check": False}
-NIST = (
-    *("Bennett5", "BoxBOD", "ENSO", "Gauss3", "Hahn1", "Lanczos3"),
-    *("MGH17", "Misra1b", "Nelson", "Rat43", "Thurber"),
-)
+NIST = [
+    *("BoxBOD", "Gauss3", "MGH17", "Rat43", "Thurber"),
+    *(
+        pytest.param(name, marks=pytest.mark.slow)
+        for name in ("Bennett5", "ENSO", "Hahn1", "Lanczos3", "Misra1b", "Nelson")
+    ),
+]
 
 
 def decay(rows=12, sd=0.4, seed=0):
@@ -192,7 +195,11 @@ def test_errors_in_x_on_a_straight_curve_give_the_lines_posterior():
 
 
 @pytest.mark.parametrize(
-    ("options", "name", "truth"), [({"curve": "a*sin(w*x)"}, "a", 3), ({"degree": 2}, "c2", 1)]
+    ("options", "name", "truth"),
+    [
+        ({"curve": "a*sin(w*x)"}, "a", 3),
+        pytest.param({"degree": 2}, "c2", 1, marks=pytest.mark.slow),
+    ],
 )
 def test_errors_in_x_do_not_flatten_a_bend(options, name, truth):
     rng, ones = np.random.default_rng(0), np.ones(400)

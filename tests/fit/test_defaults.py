@@ -36,7 +36,7 @@ def test_ratings_do_not_collapse_onto_their_ties():
     assert result.parameters.loc["slope", "q05"] > 0 and covers(result, "slope", 0.12)
 
 
-@pytest.mark.parametrize("wild", [-999, 9.99e6, 9.99e36])
+@pytest.mark.parametrize("wild", [-999, 9.99e6, pytest.param(9.99e36, marks=pytest.mark.slow)])
 def test_a_sentinel_is_flagged_and_the_line_stays(wild, tmp_path):
     table = line(3, outliers=0)
     slope = np.polyfit(table["x"][1:], table["y"][1:], 1, w=1 / table["yerr"][1:])[0]

@@ -1,7 +1,6 @@
 """`fit --by`."""
 
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -72,14 +71,14 @@ def test_one_groups_report_leaves_the_catalogue(table, cli, tmp_path):
     assert bayeswork.load(tmp_path / "reports/t-fit-007").best == "global"
 
 
-def test_one_core_and_dask_give_the_same_numbers(table, result, monkeypatch):
+def test_one_core_two_cores_and_dask_give_the_same_numbers(table, result, monkeypatch):
     from distributed import LocalCluster
 
     with LocalCluster(
         n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
     ) as cluster:
         on_dask = bayeswork.fit(table, scheduler=cluster.scheduler_address, **QUICK)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    monkeypatch.setattr("bayeswork.parallel._usable_cores", lambda: 2)
     assert on_dask.to_dict() == result.to_dict() == bayeswork.fit(table, **QUICK).to_dict()
 
 

@@ -87,7 +87,8 @@ def run_script(text, folder, **variables):
 
 
 def test_threads_get_the_same_numbers_and_leave_the_settings(tmp_path):
-    run_script(THREADED, tmp_path, BAYESWORK_CACHE=str(tmp_path / "empty"))
+    threads = {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
+    run_script(THREADED, tmp_path, BAYESWORK_CACHE=str(tmp_path / "empty"), **threads)
 
 
 def test_fresh_workers_take_a_closure_and_need_no_main_guard(tmp_path):
@@ -115,6 +116,7 @@ def test_a_killed_worker_is_one_clear_error(monkeypatch, forked):
 
 
 def test_a_task_that_cannot_travel_runs_where_it_is(monkeypatch):
+    monkeypatch.setattr(parallel, "_usable_cores", lambda: 2)
     monkeypatch.setattr(parallel, "FRESH_START_SECONDS", 0)
     lock = threading.Lock()
     with ThreadPoolExecutor(1) as pool:

@@ -25,6 +25,7 @@ def test_the_jobs_are_those_of_the_tutorial():
         assert changed == {"table": f"example:{job.table}", **job.options}
 
 
+@pytest.mark.slow
 def test_the_index_leads_to_every_report(tmp_path, check_page):
     without_jobs = (
         "from bayeswork.analyses import demo; from bayeswork.cli import main;"
@@ -66,6 +67,8 @@ def test_a_rerun_replaces_the_demo_whole_or_not_at_all(tmp_path, short, monkeypa
         return {p: p.read_bytes() for p in tmp_path.rglob("[!.]*") if p.is_file()}
 
     assert "mmse" in bayeswork.demo(out=tmp_path, replicates=2).html()
+    index = (tmp_path / "index.html").read_text()
+    assert 'href="mmse/report.html"' in index and "bayeswork study mmse" in index
     before = files()
 
     def full_disk(*_, **__):
