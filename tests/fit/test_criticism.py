@@ -107,6 +107,11 @@ def test_bars_that_are_too_large_get_the_slope_that_the_scatter_supports():
     assert float(said[1]) == pytest.approx(plain.slope, abs=5 * slope(result)["mcse"])
 
 
+def test_two_labels_are_told_their_family():
+    with pytest.raises(bayeswork.InputError, match="--family binomial"):
+        bayeswork.fit({"x": np.arange(8), "y": ["no", "yes"] * 4}, formula="y ~ x")
+
+
 def test_a_named_model_stays_and_is_refuted():
     result = fit("fan", model="global")
     assert (list(result.models), result.trusted) == (["global"], False)

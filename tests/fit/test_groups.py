@@ -82,6 +82,13 @@ def test_one_core_two_cores_and_dask_give_the_same_numbers(table, result, monkey
     assert on_dask.to_dict() == result.to_dict() == bayeswork.fit(table, **QUICK).to_dict()
 
 
+def test_a_file_of_the_users_is_never_taken_for_a_checkpoint(table, tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(bayeswork.InputError, match="not a checkpoint"):
+        bayeswork.fit(table, checkpoint=notes, **QUICK)
+    assert notes.read_text() == "mine"
+
+
 def test_a_killed_run_goes_on_from_its_finished_groups(cli, tmp_path):
     table = catalogue([f"s{index}" for index in range(40)])
     table.to_csv(tmp_path / "stars.csv", index=False)
