@@ -20,6 +20,8 @@ from bayeswork.runtime.program import Program
 from bayeswork.runtime.reference import PymcProgram
 from bayeswork.runtime.translate import translate
 
+# All other programs take the same draws, and work out much the same values.
+_OF_THEIR_OWN = {"initial", "pack", "gradient", "leapfrog"}
 # As written a graph is ready at once, but it may overflow where the simplified one does not.
 _WAYS = ("written", "simplified")
 _SPREADS = (0.03, 0.1, 0.3, 0.5, 1, 1, 2, 2)  # Of the trial points, around the prior's centre.
@@ -49,8 +51,8 @@ def translate_function(function: tuple[Sequence[Any], dict[str, Any]]) -> Progra
 
 def translated(reference: CompiledModel) -> CompiledModel:
     right, programs = reference.programs, dict[str, Program]()
-    alone = [name for name in right if name in ("initial", "pack", "gradient", "leapfrog")]
-    for names in [*([name] for name in alone), [name for name in right if name not in alone]]:
+    alone = [[name] for name in right if name in _OF_THEIR_OWN]
+    for names in [*alone, [name for name in right if name not in _OF_THEIR_OWN]]:
         programs |= _translated({name: right[name] for name in names})
     model = _checked(reference.with_programs(programs), reference, {"initial": []})
     centre = Density(model).initial
@@ -61,7 +63,7 @@ def translated(reference: CompiledModel) -> CompiledModel:
 def verified(model: CompiledModel, reference: CompiledModel, points: Array) -> CompiledModel:
     """Give PyMC the programs that differ from its own at these points. If none does, `model`."""
     values = Density(model).split(points)
-    on_values = model.programs.keys() - {"initial", "pack", "gradient", "leapfrog"}
+    on_values = model.programs.keys() - _OF_THEIR_OWN
     model = _checked(model, reference, dict.fromkeys(on_values, values))
     density = Density(model)
     natural = density.parameters(points)

@@ -82,7 +82,7 @@ _FUNCTIONS: dict[type, Callable[..., Any]] = {
 }
 # np.matmul takes batches as they are.
 _RESHAPING = ("local_batched_matmul_to_core_matmul_with_reshape",)
-# These search the whole graph for what seldom is there, and took a quarter of the time.
+# These search the whole graph for what seldom is there, and took a fifth of the rewriting.
 _FRUITLESS = (
     *("local_greedy_distributor", "dot_diag_to_elemwise", "selection_dot_to_indexing"),
     *("diagonal_solve_to_division", "orthogonal_solve_to_transpose_matmul"),

@@ -126,7 +126,7 @@ def _widened(frequency: Frequency, prior: Prior | None) -> Frequency:
 def _slow_waves(
     frequencies: list[Frequency], bulks: Mapping[int, tuple[float, float]]
 ) -> dict[int, tuple[float, float]]:
-    """For each prior that reaches beyond the fastest wave that the rows resolve, the rest of it."""
+    """Of each prior that also allows faster waves, the range that the rows can resolve."""
     ranges = {}
     for own in (own for own in frequencies if own.place in bulks):
         (low, high), limit = bulks[own.place], float(own.value(own.most))
