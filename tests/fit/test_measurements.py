@@ -88,6 +88,13 @@ def test_misra1a(reference):
     moved = result.parameters.loc[["b1", "b2"], "median"] - certified["coefficients"]
     assert result.outliers == [15] and np.abs(moved / errors).max() < 0.3
     assert result.record.headline.trusted
+    # By default the set's correlated residuals are allowed for, which widens the answer.
+    default = bayeswork.fit(table, curve=curve, check=False)
+    ends = default.parameters.loc[["b1", "b2"]]
+    assert default.trusted and default.outliers == [15]
+    assert (
+        (ends["q05"] < certified["coefficients"]) & (ends["q95"] > certified["coefficients"])
+    ).all()
 
 
 def test_a_normal_prior_and_predictions_equal_their_closed_form():

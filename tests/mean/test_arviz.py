@@ -8,7 +8,7 @@ from scipy import stats
 
 import bayeswork
 
-Y = np.sort(np.random.default_rng(0).normal(10, 2, 30))  # Sorted rows are not a series.
+Y = np.random.default_rng(0).normal(10, 2, 30)
 
 
 def test_with_known_errors_the_likelihood_is_gaussian(tmp_path):
