@@ -12,6 +12,7 @@ from bayeswork.arrays import Array, Arrays
 if TYPE_CHECKING:
     from xarray import DataTree
 
+LOG_PRIOR = "log_prior"
 _AXES = ("chain", "draw")
 
 
@@ -112,4 +113,5 @@ def with_same_draws(groups: Groups, step: int) -> Groups:
         variables = {n: (dims, values[:, ::step]) for n, (dims, values) in group.variables.items()}
         return Group(variables, group.labels | {"draw": group.labels["draw"][::step]})
 
-    return groups | {title: thinned(groups[title]) for title in ("posterior", "sample_stats")}
+    main = groups.keys() & {"posterior", "sample_stats", LOG_PRIOR}
+    return groups | {title: thinned(groups[title]) for title in main}

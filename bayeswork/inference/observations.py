@@ -15,12 +15,11 @@ from bayeswork.inference.posterior import Posterior
 from bayeswork.runtime import Density
 from bayeswork.runtime.compiling import symbolic
 from bayeswork.runtime.outline import dimensions
+from bayeswork.runtime.priors import top_level_variables
 
 MOST_OBSERVED = 100_000
 _MOST_VALUES = 1_000_000  # Observed values times draws, unless that leaves the least draws.
 _LEAST_DRAWS = 40
-_MOST_REPLICATES = 400  # PyMC draws them one by one.
-_LEAST_REPLICATES = 4
 _MOST_SLOW_DRAWS = 1000
 
 
@@ -46,8 +45,7 @@ def observations(
     small = {name: values.astype(np.float32) for name, values in likelihoods.items()}
     groups = {"log_likelihood": _group(model, small if count > 1000 else likelihoods, step)}
 
-    affordable = np.clip(_MOST_VALUES / 2 / count, _LEAST_REPLICATES, _MOST_REPLICATES)
-    step *= ceil(draws / step / affordable)
+    # `az.loo_pit` weighs each replicate by the likelihood of its own draw.
     with suppress(Exception):  # A user's own density may have no generator, or a faulty one.
         groups["posterior_predictive"] = _group(
             model, _replicates(model, posterior, step, seed), step
@@ -58,6 +56,15 @@ def observations(
         {axis: ticks for axis, ticks in labels.items() if axis not in ("chain", "draw")},
     )
     return groups
+
+
+def log_prior_by_pymc(model: pm.Model, posterior: Posterior) -> Arrays:
+    """For a model that has no `Density`."""
+    names, tree = [rv.name for rv in top_level_variables(model)], _tree(model, posterior, 1)
+    with symbolic(mode="FAST_COMPILE"):
+        pm.stats.compute_log_prior(tree, var_names=names, model=model, progressbar=False)
+    terms = {name: tree["log_prior"][name].to_numpy() for name in names}
+    return {name: own.reshape(*own.shape[:2], -1).sum(axis=2) for name, own in terms.items()}
 
 
 def _split(model: pm.Model, observed: Arrays, density: Density, points: Array) -> Arrays:

@@ -10,7 +10,7 @@ import pymc as pm
 from bayeswork.errors import InputError
 from bayeswork.inference.discrete import discrete_attempts
 from bayeswork.inference.modes import search
-from bayeswork.inference.observations import observations
+from bayeswork.inference.observations import log_prior_by_pymc, observations
 from bayeswork.inference.pipeline import infer
 from bayeswork.inference.posterior import Posterior, best_of
 from bayeswork.inference.prior_starts import spread_starts
@@ -40,7 +40,11 @@ def infer_model(model: pm.Model, *, seed: int, check: bool) -> tuple[Posterior, 
             "evidence; sum the discrete variables out to get those."
         )
         posterior = best_of(discrete_attempts(model, top_down(model), seed))
-        return replace(posterior, observations=observations(model, posterior, None, seed)), [note]
+        found, priors = (
+            observations(model, posterior, None, seed),
+            log_prior_by_pymc(model, posterior),
+        )
+        return replace(posterior, observations=found, log_prior=priors), [note]
 
     compiled, reference = _compiled(model)
     while True:
@@ -54,7 +58,8 @@ def infer_model(model: pm.Model, *, seed: int, check: bool) -> tuple[Posterior, 
     if not posterior.record.sampler.climbed:
         notes.append("With so many dimensions, separate modes show only if chains start in them.")
     found = observations(model, posterior, problem.density, seed)
-    return replace(posterior, observations=found), notes
+    priors = problem.density.log_prior(posterior.points)
+    return replace(posterior, observations=found, log_prior=priors), notes
 
 
 def _compiled(model: pm.Model) -> tuple[CompiledModel, CompiledModel]:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.draws import Dims, Groups, labelled, tree_of
+from bayeswork.draws import LOG_PRIOR, Dims, Groups, labelled, tree_of
 from bayeswork.inference.chains import Chains
 from bayeswork.inference.diagnostics import doubts, least_ess, summaries
 from bayeswork.inference.records import PosteriorRecord
 
 if TYPE_CHECKING:
     from xarray import DataTree
+
+    from bayeswork.runtime import Density
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Posterior:
     emcee: Arrays | None = None
     usable: bool = True
     observations: Groups | None = None  # Of a user's model, which cannot be run again later.
+    log_prior: Arrays | None = None
 
     @property
     def ess(self) -> float:
@@ -41,6 +44,11 @@ class Posterior:
         """The same draws, with these fields of the record changed."""
         return replace(self, record=replace(self.record, **changes))
 
+    def with_log_prior(self, density: Density) -> Posterior:
+        """As one sum, since the names in a built-in model's graph mean nothing to a user."""
+        terms = list(density.log_prior(self.points).values())
+        return replace(self, log_prior={"priors": sum(terms[1:], terms[0])})
+
     def some_points(self, count: int) -> Array:
         """About `count` unconstrained draws, evenly spaced, as (draw, coordinate)."""
         flat = self.points.reshape(-1, self.points.shape[-1])
@@ -48,8 +56,9 @@ class Posterior:
 
     def groups(self, dims: Dims | None = None) -> Groups:
         """The draws in ArviZ's groups, for `draws.Trees`. emcee's are in the group `emcee`."""
-        second = {"emcee": self.emcee} if self.emcee else {}
-        return labelled({"posterior": self.draws, "sample_stats": self.stats, **second}, dims or {})
+        groups = {"posterior": self.draws, "sample_stats": self.stats}
+        optional = {LOG_PRIOR: self.log_prior, "emcee": self.emcee}
+        return labelled(groups | {name: own for name, own in optional.items() if own}, dims or {})
 
     def tree(self, dims: Dims | None = None) -> DataTree:
         """The same as a DataTree, at the cost of importing xarray."""

@@ -82,6 +82,10 @@ class Marginal(Density):
         values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return {n: v.reshape(points.shape[:-1] + v.shape[1:]) for n, v in values.items()}
 
+    def log_prior(self, points: Array) -> Arrays:
+        parts = [self._joint.log_prior(self._padded(batch)) for batch in self._batches(points)]
+        return {n: np.hstack([p[n] for p in parts]).reshape(points.shape[:-1]) for n in parts[0]}
+
     def per_row(self, name: str, points: Array) -> Iterator[Array]:
         return self._joint.per_row(name, self.completed(points, np.random.default_rng(0)))
 

@@ -31,7 +31,8 @@ def declare(noise: Literal["known", "alone", "related"], scatter: bool) -> pm.Mo
             unit = (weights.sum() + width**-2) ** -0.5
             expected = ((weights * measured).sum() + centre / width**2) * unit**2
             mean = pm.Deterministic("mean", expected + unit * pm.Flat("pull"))
-            pm.Potential("prior", pm.logp(pm.Normal.dist(centre, width), mean) + pt.log(unit))
+            pm.Potential("prior", pm.logp(pm.Normal.dist(centre, width), mean))
+            pm.Potential("jacobian", pt.log(unit))
         else:
             mean = pm.Normal("mean", centre, width)
 

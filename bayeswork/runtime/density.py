@@ -13,7 +13,7 @@ from bayeswork.runtime.program import BLOCK_ELEMENTS, Function, Program
 
 ROW = "table_row"  # Deterministics and potentials on this dimension are worked out on request.
 _MOST_THREADS = 4
-_PROGRAMS = ("initial", "pack", "logp", "gradient", "leapfrog", "parameters")
+_PROGRAMS = ("initial", "pack", "logp", "gradient", "leapfrog", "parameters", "log_prior")
 _PER_ROW = "per row: "
 DIFFERENCE = 1e-3  # In posterior standard deviations.
 
@@ -30,6 +30,7 @@ class CompiledModel:
     gradient: Program | None
     leapfrog: Program | None
     parameters: Program
+    log_prior: Program | None
     per_row: dict[str, Program]
 
     @property
@@ -104,9 +105,15 @@ class Density:
 
     def parameters(self, points: Array) -> Arrays:
         """The model's variables and deterministics, by name, in their own units."""
+        return self._outputs(self._bind(self.model.parameters), points)
+
+    def log_prior(self, points: Array) -> Arrays:
+        """The log density of each top-level prior, in its variable's own units."""
+        return self._outputs(self._log_prior, points) if self._log_prior else {}
+
+    def _outputs(self, program: Function, points: Array) -> Arrays:
         values: Arrays = {}
         count, done = points.size // self.size, 0
-        program = self._bind(self.model.parameters)
         # Unlike the density, these may not depend on the rows.
         length = max(
             1, BLOCK_ELEMENTS // max(self.size, program.width(self.split(self.initial[None])))
@@ -149,6 +156,10 @@ class Density:
     @cached_property
     def _leapfrog(self) -> Function | None:
         return self._bind(self.model.leapfrog) if self.model.leapfrog else None
+
+    @cached_property
+    def _log_prior(self) -> Function | None:
+        return self._bind(self.model.log_prior) if self.model.log_prior else None
 
     @cached_property
     def _block_length(self) -> int:

@@ -18,6 +18,7 @@ from pytensor.scalar.loop import ScalarLoop
 
 from bayeswork.runtime.density import ROW, CompiledModel
 from bayeswork.runtime.numpy_op import NumpyOp
+from bayeswork.runtime.priors import log_priors
 from bayeswork.runtime.reference import PymcProgram
 
 CENTRE = "centre of "  # The data that say where an angle's one turn is centred.
@@ -52,6 +53,9 @@ def reference_model(model: pm.Model) -> CompiledModel:
         terms = angles.unrolled(model.logp(model.observed_RVs, sum=False))
         per_row["log_likelihood"] = pt.concatenate([term.ravel() for term in terms])
 
+    priors = log_priors(model)
+    priors = dict(zip(priors, angles.unrolled(list(priors.values())), strict=True))
+
     gradient = _gradient(logp, values)
     both = None if gradient is None else program(values, {"logp": logp, "gradient": gradient})
     # NumPy has no quick form of some special functions' derivatives; finite differences are faster.
@@ -68,6 +72,7 @@ def reference_model(model: pm.Model) -> CompiledModel:
         else None,
         leapfrog=both and replace(both, batched=False),
         parameters=program(values, {v.name: on_values[v] for v in reported}),
+        log_prior=program(values, priors) if priors else None,
         per_row={name: program(values, {name: graph}) for name, graph in per_row.items()},
     )
 

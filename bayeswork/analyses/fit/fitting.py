@@ -115,6 +115,7 @@ class Sampling:
             seed, search = self.entropy(model.label), rough.search if rough else None
             options = {"check": self.check, "loo": not self.brief, "nuts": nuts or pooled}
             posterior, effort = infer(task, seed=seed, search=search, **options), 1.0
+        posterior = posterior.with_log_prior(task.density)
         if pooled:
             posterior = with_effects(model, task, posterior, self.rng("effects"))
             task = replace(task, density=model.density())

@@ -132,7 +132,7 @@ def _sample(
         return {"mean": origin + unit * draws["mean"], **widths}
 
     problem = Problem(density, starts, relabel=in_user_units)
-    posterior = infer(problem, seed=seed, check=check, loo=False)
+    posterior = infer(problem, seed=seed, check=check, loo=False).with_log_prior(density)
     if density.size > 1:
         return Sampled(posterior)
     return Sampled(posterior, lambda grid: density.logp((grid[:, None] - origin) / unit))

@@ -89,6 +89,6 @@ def _from_level(graph: Graph, scale: Tensor) -> Tensor:
     distance = pm.Flat("background.distance")
     offset = unit * pt.sinh(distance)
     level = pm.Deterministic("background_level", anchor + offset)
-    jacobian = pt.log(unit * pt.cosh(distance))
-    pm.Potential("background.prior", pm.logp(pm.Cauchy.dist(centre, spread), level) + jacobian)
+    pm.Potential("background.jacobian", pt.log(unit * pt.cosh(distance)))
+    pm.Potential("background.prior", pm.logp(pm.Cauchy.dist(centre, spread), level))
     return graph.column("background.y") - offset
