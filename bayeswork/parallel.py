@@ -5,35 +5,31 @@ are forked where that is safe. Elsewhere the caller begins the work itself, and 
 workers once the rest is long enough to pay for them.
 """
 
-import gc
 import multiprocessing
 import os
 import pickle
-import signal
 import sys
 import threading
 import time
 import traceback
-import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
-from multiprocessing.connection import Connection
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from bayeswork.errors import InputError
-from bayeswork.global_state import SharedChange, forget_parent, one_at_a_time, uninterrupted
+from bayeswork.global_state import SharedChange, uninterrupted
+from bayeswork.workers import worker_pool
 
 CONNECT_SECONDS = 4
 FRESH_START_SECONDS = 3.0
 QUEUED_PER_WORKER = 8
 
-_inherited: Callable[[Any], Any]
 _task = threading.local()
 _blas = SharedChange()
 _fresh_pool = threading.Lock()  # One is enough to fill the cores.
@@ -64,7 +60,7 @@ def run_tasks[T, R](
     elif workers < 2:
         results = (_run(function, item, alone=len(items) == 1) for item in items)
     elif _may_fork():
-        results = _on_workers(_forked, function, items, workers)
+        results = _on_workers(function, items, workers, forked=True)
     else:
         results = _here_then_on_fresh_workers(function, items, workers)
     with closing(results):
@@ -89,7 +85,8 @@ def one_thread() -> Iterator[None]:
 @lru_cache(maxsize=1)
 def _thread_pools(_modules: int) -> tuple[ThreadpoolController, ThreadpoolController]:
     """Finding them takes milliseconds, and only an import can add one."""
-    pools = ThreadpoolController()
+    with uninterrupted():  # It works through a callback from C, which would swallow Ctrl-C.
+        pools = ThreadpoolController()
     return pools.select(user_api="blas"), pools.select(user_api="openmp")
 
 
@@ -152,68 +149,15 @@ def _here_then_on_fresh_workers[T, R](
                 portable = bool(cloudpickle.dumps(function))
             if portable:
                 with _fresh_pool:
-                    yield from _on_workers(_fresh, function, items[done:], workers)
+                    yield from _on_workers(function, items[done:], workers, forked=False)
                 return
 
 
-def _forked(workers: int, function: object, watched: Connection, held: Connection) -> Executor:
-    context = multiprocessing.get_context("fork")
-    return ProcessPoolExecutor(workers, context, _start_worker, (function, watched, held))
-
-
-def _fresh(workers: int, function: object, watched: Connection, _: Connection) -> Executor:
-    import loky
-
-    return loky.ProcessPoolExecutor(
-        workers, initializer=_start_worker, initargs=(function, watched)
-    )
-
-
 def _on_workers[T, R](
-    open_pool: Callable[..., Executor], function: Callable[[T], R], items: Sequence[T], workers: int
+    function: Callable[[T], R], items: Sequence[T], workers: int, *, forked: bool
 ) -> Generator[R]:
-    watched, held = multiprocessing.Pipe(duplex=False)
-    pool = open_pool(workers, function, watched, held)
-    try:
-        # The first task starts the workers. Python would swallow a Ctrl-C in the midst of a fork.
-        with one_at_a_time(), uninterrupted():
-            # It also counts the idle threads of BLAS and Arrow, which both handle a fork.
-            warnings.filterwarnings("ignore", ".*multi-threaded.*fork", DeprecationWarning)
-            pool.submit(os.getpid)
-        window = QUEUED_PER_WORKER * workers
-        yield from _in_order(lambda item: pool.submit(_run_inherited, item), items, window)
-        pool.shutdown()
-    except BrokenExecutor:
-        raise ChildProcessError(
-            "A worker process was killed. The usual cause is that the machine ran out of memory."
-        ) from None
-    finally:
-        held.close()
-        pool.shutdown()
-        watched.close()
-
-
-def _start_worker(function: Any, watched: Connection, held: Connection | None = None) -> None:
-    """Tie this worker's life to the parent's end of a pipe, which closes however the run ends."""
-    global _inherited
-    _inherited = function
-    gc.freeze()  # Collecting the inherited objects would copy their pages.
-    gc.set_threshold(20_000)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if held:
-        held.close()
-        forget_parent()
-
-    def exit_with_parent() -> None:
-        with suppress(EOFError, OSError):
-            watched.recv_bytes()
-        os._exit(0)
-
-    threading.Thread(target=exit_with_parent, daemon=True).start()
-
-
-def _run_inherited(item: Any) -> Any:
-    return _run(_inherited, item)
+    with worker_pool(partial(_run, function), workers, forked=forked) as submit:
+        yield from _in_order(submit, items, QUEUED_PER_WORKER * workers)
 
 
 def _on_dask[T, R](function: Callable[[T], R], items: Sequence[T], address: str) -> Generator[R]:

@@ -18,7 +18,6 @@ import click
 import bayeswork
 from bayeswork.cli.output import (
     BAD_INPUT,
-    INTERRUPTED,
     SYSTEM_ERROR,
     destination,
     finish,
@@ -59,9 +58,7 @@ class Commands(click.Group):
             raise
         except OSError as error:
             message, status = f"Error: {error}", SYSTEM_ERROR
-        except KeyboardInterrupt:
-            message, status = "Interrupted.", INTERRUPTED
-        click.echo(printable(message), err=True)
+        click.echo(printable(message), sys.stderr)
         sys.exit(status)
 
 

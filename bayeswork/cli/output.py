@@ -12,13 +12,14 @@ from urllib.parse import quote
 
 import click
 
+from bayeswork.cli.encoding import json_for
 from bayeswork.wording import printable
 
 if TYPE_CHECKING:
     from bayeswork.result import Result
     from bayeswork.storage import Destination
 
-SYSTEM_ERROR, BAD_INPUT, NOT_TRUSTED, INTERRUPTED = 1, 2, 3, 130
+SYSTEM_ERROR, BAD_INPUT, NOT_TRUSTED = 1, 2, 3
 
 # A file of the user's with such a name is refused before the work. Any other clash is, after it.
 USUAL_FILES = {
@@ -98,10 +99,11 @@ def show(
     result: Result, folder: Path, *, as_json: bool, report: bool, page: str = "report"
 ) -> None:
     if as_json:
-        click.echo(result.to_json(), nl=False)
+        click.echo(json_for(sys.stdout.encoding, result.to_json()), nl=False)
     else:
         where = f"{page.title()}: {folder / page}.html" if report else f"Saved in {folder}"
-        click.echo(f"{result}\n{printable(where)}")
+        # Left to choose the stream, click would write UTF-8 to one that is set to ASCII.
+        click.echo(f"{result}\n{printable(where)}", sys.stdout)
 
 
 def finish(result: Result) -> None:

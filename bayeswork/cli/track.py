@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from bayeswork.cli.common import CommaList, output_options, reading_options
-from bayeswork.cli.output import INTERRUPTED, destination, show
+from bayeswork.cli.output import destination, show
 from bayeswork.errors import check_seed
+from bayeswork.interrupts import INTERRUPTED
 
 
 def _factor(text: str) -> float | str:

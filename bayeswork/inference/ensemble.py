@@ -23,6 +23,7 @@ class Ensemble(emcee.EnsembleSampler):
 
             moves.append((emcee.moves.MHMove(jump), 1.0))
         super().__init__(*starts.shape, density.logp, moves=moves, vectorize=True)
+        self.log_prob_fn = density.logp  # emcee's wrapper prints every walker on any exception.
         self._state = emcee.State(starts, random_state=np.random.MT19937(rng.integers(2**63)).state)
 
     def run_to(self, steps: int) -> Array:

@@ -126,12 +126,23 @@ def _chain(
         """nutpie refuses a start with a slope of exactly zero, and asks for another."""
         return start + 1e-9 * np.random.default_rng(seed).standard_normal(len(start))
 
+    failures: list[BaseException] = []
+
+    def guarded(point: Array) -> tuple[float, Array]:
+        """nutpie would panic at an exception. With no density it soon comes to its end."""
+        if not failures:
+            try:
+                return function(point)
+            except BaseException as error:
+                failures.append(error)
+        return np.nan, np.zeros(len(start))
+
     def for_this_thread() -> Callable[[Array], tuple[float, Array]]:
         """nutpie's thread calls this once, and then the function for every step."""
         # Unless it is held, Python builds and frees the thread's state at each of those calls,
         # which takes longer than a small model's gradient.
         ctypes.pythonapi.PyGILState_Ensure()
-        return function
+        return guarded
 
     model = from_pyfunc(
         len(start),
@@ -157,12 +168,17 @@ def _chain(
     )
     try:
         values, stats = (pyarrow.record_batch(b[0]) for b in sampler.wait().get_arrow_trace())
-    except RuntimeError as error:
-        cause = str(error).splitlines()[0]
-        raise SamplerError(f"NUTS could not follow this model ({cause})") from error
-    except KeyboardInterrupt:
-        sampler.cancel()
-        raise
+    except BaseException as error:
+        # The class of a panic in Rust cannot be imported.
+        if not isinstance(error, RuntimeError) and type(error).__name__ != "PanicException":
+            failures.append(error)  # Such as Ctrl-C. The draw in hand then ends at its next step.
+            sampler.cancel()
+            raise
+        if not failures:
+            cause = str(error).partition("\n")[0]
+            raise SamplerError(f"NUTS could not follow this model ({cause})") from error
+    if failures:
+        raise failures[0]
     points = values.column("point").flatten().to_numpy().reshape(-1, len(start))
     logp, diverging, acceptance, steps = (
         stats.column(name).to_numpy(zero_copy_only=False)
