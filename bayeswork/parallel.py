@@ -17,6 +17,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
+from importlib import import_module
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
@@ -31,6 +32,7 @@ FRESH_START_SECONDS = 3.0
 QUEUED_PER_WORKER = 8
 
 _task = threading.local()
+_imports: deque[str] = deque()
 _blas = SharedChange()
 _fresh_pool = threading.Lock()  # One is enough to fill the cores.
 
@@ -65,6 +67,11 @@ def run_tasks[T, R](
         results = _here_then_on_fresh_workers(function, items, workers)
     with closing(results):
         yield from progress(results, desc=label, total=len(items))
+
+
+def import_while_waiting(*modules: str) -> None:
+    """Have these imported once workers are busy. A thread that did so would rule out forking."""
+    _imports.extend(modules)
 
 
 def on_threads[T, R](function: Callable[[T], R], items: Sequence[T], most: int = 8) -> list[R]:
@@ -127,9 +134,15 @@ def _in_order(submit: Callable[[Any], Any], items: Iterable[Any], window: int) -
     for item in items:
         pending.append(submit(item))
         if len(pending) >= window:
-            yield pending.popleft().result()
+            yield _awaited(pending.popleft())
     while pending:
-        yield pending.popleft().result()
+        yield _awaited(pending.popleft())
+
+
+def _awaited(future: Any) -> Any:
+    while _imports and not future.done():
+        import_module(_imports.popleft())
+    return future.result()
 
 
 def _here_then_on_fresh_workers[T, R](

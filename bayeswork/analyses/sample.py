@@ -45,7 +45,7 @@ class SampleResult(Result[SampleRecord]):
         return _summaries(self.record)
 
     def to_arviz(self) -> DataTree:
-        """The draws with `log_likelihood`, `observed_data` and `posterior_predictive`."""
+        """The draws with the log prior, the log likelihood, the data and their replicates."""
         if "observations" not in self.draws:
             raise InputError(
                 "This run holds no observations: "

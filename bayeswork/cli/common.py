@@ -9,7 +9,6 @@ import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,14 +68,13 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
 
 
-def _import_emcee_alone() -> None:
-    """For a move that is not used here, it would import scipy.stats: a sixth of a small fit."""
-    if "scipy.stats" not in sys.modules:
-        sys.modules["scipy.stats"] = None  # type: ignore[assignment]
-        try:
-            import_module("emcee")
-        finally:
-            del sys.modules["scipy.stats"]
+def _import_for_report(command: str, *, catalogue: bool) -> None:
+    """Matplotlib, ArviZ and corner load while the workers sample."""
+    from bayeswork.parallel import import_while_waiting
+
+    import_while_waiting("bayeswork.reporting.render")
+    if command in ("fit", "mean", "cluster", "sample") and not catalogue:
+        import_while_waiting("xarray", "arviz", "corner")
 
 
 class CommaList(click.ParamType):
@@ -161,8 +159,8 @@ def run(
     place = destination(out, analysis.__name__, sources, given | (reading or {}), report=report)
     if place.origin.groups:
         given["checkpoint"] = place.folder / ".bayeswork-checkpoint"
-    if given.get("check") and analysis.__name__ in ("fit", "mean", "cluster"):
-        _import_emcee_alone()  # These run no code of the user's, which might want that move.
+    if report:
+        _import_for_report(analysis.__name__, catalogue=bool(place.origin.groups))
     inputs: list[Any] = list(arguments)
     # What a user's own code prints must not spoil the JSON.
     with showing_time(analysis.__name__), redirect_stdout(sys.stderr):

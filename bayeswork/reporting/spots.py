@@ -35,7 +35,7 @@ def spots_in(figure: Figure) -> list[Spot]:
     found = []
     for axes in figure.axes:
         to_figure = axes.transData + figure.transFigure.inverted()
-        for marked in axes.findobj(_Marked):
+        for marked in (artist for artist in axes.artists if isinstance(artist, _Marked)):
             for x, y, text in marked.places:
                 left, bottom = 100 * to_figure.transform((x, y))
                 found.append(Spot(round(left, 2), round(100 - bottom, 2), text))

@@ -103,7 +103,7 @@ class FitResult(Result[FitRecord]):
 
     @keeping_warning_filters()
     def to_arviz(self, model: str | None = None) -> DataTree:
-        """A model's draws with `log_likelihood`, `observed_data` and `posterior_predictive`."""
+        """A model's draws with the log prior, the log likelihood, the data and their replicates."""
         sampled, left = self.sampled(model), self.left_columns
         jacobian = log_jacobian(sampled.model.design, left, *left) if len(left) == 1 else 0.0
         groups = groups_in(self.draws, model or self.best)

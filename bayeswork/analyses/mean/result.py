@@ -121,7 +121,7 @@ class MeanResult(Result[MeanRecord]):
 
     @keeping_warning_filters()
     def to_arviz(self) -> "DataTree":
-        """The draws with `log_likelihood`, `observed_data` and `posterior_predictive`."""
+        """The draws with the log prior, the log likelihood, the data and their replicates."""
         from bayeswork.analyses.mean.pointwise import groups_for_arviz
 
         return tree_of(groups_for_arviz(self.record, self.points, groups_in(self.draws, "mean")))

@@ -11,6 +11,7 @@ from bayeswork.reporting.cluster import figures, tables, text
 from bayeswork.reporting.cluster.marks import DRAWN, ELLIPSE_SDS, Scene
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
+from bayeswork.reporting.posterior.convergence import arviz_diagnostics
 from bayeswork.reporting.posterior.figures import MOST_RANKED, corner_plot, rank_plot
 from bayeswork.wording import counted, listed, plain
 
@@ -21,6 +22,8 @@ MOST_PARAMETERS = 60
 def page(result: ClusterResult) -> Page:
     record, scene = result.record, Scene.of(result)
     corner, ranks = _posterior_plots(result)
+    draws, readable = groups_in(result.draws, "mixture"), tables.readable_names(record)
+    diagnostics = arviz_diagnostics(draws, list(record.parameters), readable, "the mixture")
     sections = [
         Section("", _main(scene)),
         Section("How many components", _choice(record)),
@@ -30,7 +33,7 @@ def page(result: ClusterResult) -> Page:
         Section("The methods side by side", [tables.side_by_side(record)]),
         Section(
             "Diagnostics",
-            [posterior_text.diagnostics_grid({"mixture": record}), ranks],
+            [*diagnostics, posterior_text.diagnostics_grid({"mixture": record}), ranks],
         ),
         Section("Method", _method(record)),
     ]

@@ -14,7 +14,9 @@ from bayeswork.reporting.fit.tips import odds, tips
 from bayeswork.reporting.numbers import estimate, percent
 from bayeswork.reporting.page import Block, Code, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
+from bayeswork.reporting.posterior.convergence import arviz_diagnostics
 from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
+from bayeswork.reporting.posterior.sensitivity import prior_sensitivity
 from bayeswork.reporting.style import MOST_POINTS
 from bayeswork.wording import listed, plain, rounded
 
@@ -25,10 +27,13 @@ def page(result: FitResult) -> Page:
     record, points = result.record, drawable(result.points)
     models, best = record.models, record.best
     ordered = [best, *(label for label in models if label != best)]
+    draws = groups_in(result.draws, best)
+    priors = prior_sensitivity(draws, _asked_about(record))
     diagnostics: list[Block] = [
+        *arviz_diagnostics(draws, list(record.headline.parameters), of=f"the {best} model"),
         posterior_text.diagnostics_grid(models),
         *_other_doubts(record),
-        rank_plot("ranks", groups_in(result.draws, best), _plotted(record, best)),
+        rank_plot("ranks", draws, _plotted(record, best)),
     ]
     method: list[Block] = [
         *assumptions(record),
@@ -45,6 +50,7 @@ def page(result: FitResult) -> Page:
         Section(
             "Does the model fit?", checks.blocks(record, points, result.tables.get("simulated"))
         ),
+        priors.section,
         Section("The points", _points(record, points)),
         Section("The models side by side", _comparison(result, points)),
         *(Section(f"The {label} model", _model(result, label, points)) for label in ordered),
@@ -56,7 +62,17 @@ def page(result: FitResult) -> Page:
     filled = [section for section in sections if section.blocks]
     title = f"Fit of {text.subject(record)}{group}"
     answer = [*checks.misfits(record), *text.answer(record)]
-    return Page(title, answer, text.verdict(record), record.warnings, filled)
+    return Page(title, answer, text.verdict(record), [*priors.warnings, *record.warnings], filled)
+
+
+def _asked_about(record: FitRecord) -> list[str]:
+    """The curve, what is derived, and whatever the user gave a prior.
+
+    The other parameters describe the noise. A few outliers always leave theirs to the priors.
+    """
+    given = record.options["prior"]
+    names = {*record.curve.parameters, *record.derived, *(given if isinstance(given, dict) else ())}
+    return [name for name in record.headline.parameters if name in names]
 
 
 def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:

@@ -9,7 +9,9 @@ from bayeswork.reporting.fit.method import describe_model
 from bayeswork.reporting.mean import figures, text
 from bayeswork.reporting.numbers import interval, spread
 from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
-from bayeswork.reporting.posterior.figures import rank_plot
+from bayeswork.reporting.posterior.convergence import arviz_diagnostics
+from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
+from bayeswork.reporting.posterior.sensitivity import prior_sensitivity
 from bayeswork.reporting.posterior.text import diagnostics_grid, method_blocks, parameter_grid
 from bayeswork.reporting.style import MOST_POINTS
 from bayeswork.wording import plain, rounded
@@ -22,19 +24,27 @@ def page(result: MeanResult) -> Page:
     if text.departures(record) or record.failed:
         main = forest if figures.has_forest(record) and not record.failed else rows
     checks = [[check.name, "yes" if check.passed else "no", check.text] for check in record.checks]
+    names, priors = list(record.parameters), prior_sensitivity(draws, ["mean"])
+    joint: list[Block] = [parameter_grid(record), corner_plot("corner", draws, names)]
     sections: dict[str, list[Block]] = {
         "Estimators": [forest, *_estimators(record)],
         "The rows": [rows],
         "Does one mean fit?": [Grid(["Check", "Passed", "What was found"], checks)] * bool(checks),
-        "The posterior": [belief, *[parameter_grid(record)] * (len(record.parameters) > 1)],
+        "The posterior": [belief, *joint * (len(names) > 1)],
+        priors.section.title: [*priors.section.blocks],
         "Closed form and samplers": _side_by_side(result),
-        "Diagnostics": [diagnostics_grid({"mean": record}), rank_plot("ranks", draws, ["mean"])],
+        "Diagnostics": [
+            *arviz_diagnostics(draws, names),
+            diagnostics_grid({"mean": record}),
+            rank_plot("ranks", draws, ["mean"]),
+        ],
         "Method": [*_method(record), *method_blocks({"mean": record}), *repeat_command(record)],
     }
     others = [Section(name, [b for b in own if b is not main]) for name, own in sections.items()]
     filled = [Section("", [main]), *(section for section in others if section.blocks)]
     title = f"Mean of {record.input.labels['y']}"
-    return Page(title, text.answer(record), text.verdict(record), result.warnings, filled)
+    warnings = [*priors.warnings, *result.warnings]
+    return Page(title, text.answer(record), text.verdict(record), warnings, filled)
 
 
 def _belief(result: MeanResult) -> Plot:

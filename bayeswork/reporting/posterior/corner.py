@@ -1,106 +1,115 @@
-"""A corner plot of one or two samplers' draws.
-
-All panels share one pair of axes, on which panel (row, column) is a unit square: making and
-drawing axes would otherwise be most of a report's time. The corner package is not used, since it
-imports ArviZ, which takes longer than a small fit.
-"""
+"""A corner plot of one or two samplers' draws, by the corner package."""
 
 from math import floor, log10
 from typing import Any
 
+import corner
 import numpy as np
-from contourpy import contour_generator
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.reporting.style import BLUE, GREY, INK, RED, WIDTH, literal
+from bayeswork.reporting.style import BLUE, GREY, RED, WIDTH, literal
 from bayeswork.wording import rounded
 
 _BINS = 26
-_SMOOTHING = 0.8  # In bins.
-_PITCH = 1.06  # From one panel to the next.
 _MARGIN = 1.0  # Inches.
+_CONTOURS: Any = {
+    "bins": _BINS,
+    "smooth": 0.8,
+    "levels": (0.5, 0.9),
+    "plot_datapoints": False,
+    "plot_density": False,
+    "no_fill_contours": True,
+    "quiet": True,
+}
 _SAMPLERS: Any = (("main sampler", BLUE, "solid"), ("emcee", RED, "dashed"))
 
 
 def draw_corner(*samplers: Arrays) -> Figure:
-    names = list(samplers[0])
-    count, side = len(names), min(WIDTH, max(3.6, 1.4 + 1.35 * len(names)))
-    figure, margin = Figure(figsize=(side, side)), _MARGIN / side
-    axes = figure.add_axes((margin, margin, 0.98 - margin, 0.98 - margin), frameon=False)
-    lefts = _PITCH * np.arange(count)
-    bottoms, shares = lefts[::-1], []
-    across: dict[float, str] = {}
-    up: dict[float, str] = {}
-    for row, name in enumerate(names):
-        label, samples = _readable(name, [draws[name].ravel().astype(float) for draws in samplers])
-        low, high = _range(samples)
-        shares.append([(values - low) / (high - low) for values in samples])
-        _histograms(axes, shares[row], lefts[row], bottoms[row])
-        for column in range(row):
-            _contours(axes, shares[column], shares[row], lefts[column], bottoms[row])
-
-        inches = (side - _MARGIN) / count
-        words: dict[str, Any] = {
-            "fontsize": min(10, max(6.5, 125 * inches / max(map(len, label.splitlines())))),
-            "ha": "center",
-            "va": "center",
-        }
-        across |= {lefts[row] + at: text for at, text in _ticks(low, high).items()}
-        axes.text(lefts[row] + 0.5, -0.75 / inches, label, **words)
-        if row:
-            up |= {bottoms[row] + at: text for at, text in _ticks(low, high).items()}
-            axes.text(-0.78 / inches, bottoms[row] + 0.5, label, rotation=90, **words)
-    square = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
-    corners = [(lefts[column], bottoms[row]) for row in range(count) for column in range(row + 1)]
-    frames = LineCollection(
-        [square + at for at in corners], colors=INK, linewidths=0.7, clip_on=False
+    labels, columns = zip(
+        *(
+            _readable(name, [draws[name].ravel().astype(float) for draws in samplers])
+            for name in samplers[0]
+        ),
+        strict=True,
     )
-    axes.add_collection(frames)
-    axes.set_xticks(list(across), across.values())
-    axes.set_yticks(list(up), up.values())
-    axes.set(xlim=(0, lefts[-1] + 1), ylim=(0, lefts[-1] + 1))
-    axes.tick_params(labelsize=8.5, labelrotation=45)
+    count, ranges = len(labels), list(map(_range, columns))
+    main, *second = (np.column_stack(own) for own in zip(*columns, strict=True))
+    side = min(WIDTH, max(3.6, 1.4 + 1.35 * count))
+    figure = corner.corner(
+        main,
+        fig=Figure(figsize=(side, side)),
+        range=ranges,
+        color=BLUE,
+        max_n_ticks=0,  # Ticks are most of a panel's time, so only the outer panels get any.
+        hist_kwargs={"density": True, "linewidth": 1.2},
+        contour_kwargs={"linewidths": 1.2},
+        **_CONTOURS,
+    )
+    margin, panels = _MARGIN / side, np.reshape(figure.axes, (count, count))
+    figure.subplots_adjust(left=margin, bottom=margin, right=0.98, top=0.98)
+    for draws in second:
+        _overlay(panels, draws, ranges)
+    inches = (side - _MARGIN) / count
+    for index, label in enumerate(labels):
+        _quartiles(panels[index, index], main[:, index])
+        _name(panels[-1, index].xaxis, label, ranges[index], inches, (0.5, -0.6 / inches))
+        if index:
+            _name(panels[index, 0].yaxis, label, ranges[index], inches, (-0.6 / inches, 0.5))
+    for (row, column), axes in np.ndenumerate(panels):
+        if column > row:
+            axes.remove()
+        axes.spines[:].set_visible(True)
+        axes.xaxis.set_visible(row == count - 1)
+        axes.yaxis.set_visible(column == 0 < row)
     handles = [
         Line2D([], [], color=c, linestyle=d, label=n) for n, c, d in _SAMPLERS[: len(samplers)]
     ]
-    axes.legend(handles=handles, loc="upper right")
+    figure.legend(handles=handles, loc="upper right", bbox_to_anchor=(0.98, 0.98))
     return figure
 
 
-def _ticks(low: float, high: float) -> dict[float, str]:
-    """Round values, by their place across a panel."""
-    values = MaxNLocator(4).tick_values(low, high)
-    marks = {(value - low) / (high - low): f"{round(value, 9) + 0:g}" for value in values}
-    return {at: text for at, text in marks.items() if 0.06 < at < 0.94}
+def _overlay(panels: Any, draws: Array, ranges: list[tuple[float, float]]) -> None:
+    """Panel by panel, since a second call of `corner.corner` would set up every axis again."""
+    _, colour, dashes = _SAMPLERS[1]
+    for row, y in enumerate(draws.T):
+        heights, edges = np.histogram(y, _BINS, ranges[row], density=True)
+        axes = panels[row, row]
+        line = {"color": colour, "linestyle": dashes, "linewidth": 1.2}
+        axes.add_artist(Line2D(edges.repeat(2)[1:-1], heights.repeat(2), **line))
+        axes.set_ylim(0, max(axes.get_ylim()[1], 1.1 * heights.max()))
+        for column, x in enumerate(draws.T[:row]):
+            corner.hist2d(
+                x,
+                y,
+                ax=panels[row, column],
+                range=[ranges[column], ranges[row]],
+                color=colour,
+                contour_kwargs={"linewidths": 1.2, "linestyles": dashes},
+                **_CONTOURS,
+            )
 
 
-def _histograms(axes: Axes, samples: list[Array], left: float, bottom: float) -> None:
-    counts = np.array([np.histogram(s, _BINS, (0, 1))[0] / len(s) for s in samples])
-    edges = left + np.linspace(0, 1, _BINS + 1).repeat(2)[1:-1]
-    for heights, (_, colour, dashes) in zip(0.92 * counts / counts.max(), _SAMPLERS, strict=False):
-        axes.plot(edges, bottom + heights.repeat(2), color=colour, linestyle=dashes, linewidth=1.2)
-    quartiles = left + np.quantile(samples[0], [0.25, 0.5, 0.75])
-    axes.vlines(quartiles, bottom, bottom + 1, GREY, "dotted", linewidth=1)
+def _quartiles(axes: Axes, values: Array) -> None:
+    for place in np.quantile(values, [0.25, 0.5, 0.75]):
+        line = Line2D([place] * 2, axes.get_ylim(), color=GREY, linestyle="dotted", linewidth=1)
+        axes.add_artist(line)
 
 
-def _contours(axes: Axes, xs: list[Array], ys: list[Array], left: float, bottom: float) -> None:
-    """Of a smoothed histogram, around the densest 50% and 90% of the draws."""
-    edges, places = np.linspace(0, 1, _BINS + 1), np.arange(_BINS)
-    kernel = np.exp(-(((places[:, None] - places) / _SMOOTHING) ** 2) / 2)
-    middles = (edges[1:] + edges[:-1]) / 2
-    for x, y, (_, colour, dashes) in zip(xs, ys, _SAMPLERS, strict=False):
-        heights = kernel @ np.histogram2d(y, x, [edges, edges])[0] @ kernel
-        ordered = np.sort(heights, axis=None)
-        levels = ordered[ordered.cumsum().searchsorted(np.array([0.1, 0.5]) * ordered.sum())]
-        contours = contour_generator(left + middles, bottom + middles, heights)
-        lines: Any = [line for level in levels for line in contours.lines(level)]
-        style: Any = {"colors": colour, "linestyles": dashes, "linewidths": 1.2}
-        axes.add_collection(LineCollection(lines, **style), autolim=False)
+def _name(
+    axis: Axis, label: str, ends: tuple[float, float], inches: float, place: tuple[float, float]
+) -> None:
+    """A label that fits the panel, and round ticks that keep clear of the next one."""
+    size = min(10, max(6.5, 125 * inches / max(map(len, label.splitlines()))))
+    axis.set_label_text(label, fontsize=size)
+    axis.set_label_coords(*place)
+    low, high = ends
+    ticks = [t for t in MaxNLocator(4).tick_values(*ends) if 0.06 < (t - low) / (high - low) < 0.94]
+    axis.set_ticks(ticks, [f"{round(t, 9) + 0:g}" for t in ticks], fontsize=8.5, rotation=45)
 
 
 def _readable(name: str, samples: list[Array]) -> tuple[str, list[Array]]:

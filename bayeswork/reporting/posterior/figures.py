@@ -1,6 +1,6 @@
 """Corner and rank plots of any posterior."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import ceil
 
 import numpy as np
@@ -10,51 +10,37 @@ from bayeswork.arrays import Arrays
 from bayeswork.draws import Groups, scalar_draws
 from bayeswork.reporting.page import Plot
 from bayeswork.reporting.posterior.corner import draw_corner
+from bayeswork.reporting.posterior.scalars import Labels, first, labelled, varying
 from bayeswork.reporting.style import GREY, WIDTH, literal, new_figure
 
 MOST_IN_CORNER = 7
 MOST_RANKED = 12
 _RANK_BINS = 15
 
-type Labels = Mapping[str, str] | None  # What to call a parameter, if not by its name.
-
 
 def corner_plot(
     name: str, groups: Groups, parameters: Sequence[str], labels: Labels = None
 ) -> Plot:
     """Both samplers' draws of the first few `parameters` that are not constant."""
-    varying = _varying(groups, parameters)
-    draws = dict(list(varying.items())[:MOST_IN_CORNER])
+    candidates = varying(groups, parameters)
+    draws = first(candidates, MOST_IN_CORNER)
     second = scalar_draws(groups, "emcee", draws) if "emcee" in groups else {}
     caption = "The posterior" + (" from both samplers." if second else ".")
     caption += " Dotted lines are the median and quartiles"
     caption += "; contours hold 50% and 90% of the draws." if len(draws) > 1 else "."
-    if len(varying) > len(draws):
-        caption += f" These are the first {len(draws)} of {len(varying)} parameters."
-    samplers = [_labelled(part, labels) for part in (draws, second) if part]
+    if len(candidates) > len(draws):
+        caption += f" These are the first {len(draws)} of {len(candidates)} parameters."
+    samplers = [labelled(part, labels) for part in (draws, second) if part]
     return Plot(name, caption, lambda: draw_corner(*samplers) if draws else _blank())
 
 
 def rank_plot(name: str, groups: Groups, parameters: Sequence[str], labels: Labels = None) -> Plot:
-    draws = dict(list(_varying(groups, parameters).items())[:MOST_RANKED])
+    draws = first(varying(groups, parameters), MOST_RANKED)
     caption = (
         "Rank plots: where each chain's draws fall among all the draws. "
         "Chains that mix give flat lines that cross each other."
     )
-    return Plot(name, caption, lambda: _ranks(_labelled(draws, labels)) if draws else _blank())
-
-
-def _labelled(draws: Arrays, labels: Labels) -> Arrays:
-    return {(labels or {}).get(name, name): values for name, values in draws.items()}
-
-
-def _varying(groups: Groups, parameters: Sequence[str]) -> Arrays:
-    draws = scalar_draws(groups, "posterior", parameters)
-    return {
-        name: values
-        for name, values in draws.items()
-        if np.ptp(values.astype(float)) > 1e-15 * np.abs(values).max()
-    }
+    return Plot(name, caption, lambda: _ranks(labelled(draws, labels)) if draws else _blank())
 
 
 def _blank() -> Figure:

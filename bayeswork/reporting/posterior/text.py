@@ -155,6 +155,8 @@ def method_blocks(posteriors: Mapping[str, PosteriorRecord]) -> list[Block]:
             ]
         )
     return [
-        " ".join(["The model is declared in PyMC. The diagnostics are those of ArviZ.", *used]),
+        " ".join(
+            ["The model is declared in PyMC, and the draws are diagnosed as in ArviZ.", *used]
+        ),
         Grid(header, rows),
     ]

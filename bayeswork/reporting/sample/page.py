@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bayeswork.draws import groups_in
+from bayeswork.draws import LOG_PRIOR, arrays_in, groups_in
 from bayeswork.reporting.page import Block, Grid, Page, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
+from bayeswork.reporting.posterior.convergence import arviz_diagnostics
 from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
+from bayeswork.reporting.posterior.sensitivity import prior_sensitivity
 from bayeswork.reporting.sample import text
 from bayeswork.wording import plain
 
@@ -19,7 +21,11 @@ def page(result: SampleResult) -> Page:
     record, draws = result.record, groups_in(result.draws, "posterior")
     names, labels, named = list(record.parameters), record.labels, {record.model: record}
     sources = [record.model, *([record.input.source] if record.input else [])]
+    top_level = arrays_in(draws, LOG_PRIOR)
+    answer = [name for name in names if {name, name.rpartition("[")[0]} & top_level.keys()]
+    priors = prior_sensitivity(draws, answer, labels)
     diagnostics: list[Block] = [
+        *arviz_diagnostics(draws, names, labels),
         posterior_text.diagnostics_grid(named),
         rank_plot("ranks", draws, names, labels),
         _scores(record),
@@ -33,11 +39,12 @@ def page(result: SampleResult) -> Page:
     sections = [
         Section("", [corner_plot("corner", draws, names, labels)]),
         Section("Parameters", [posterior_text.parameter_grid(record, labels=labels)]),
+        priors.section,
         Section("Diagnostics", diagnostics),
         Section("Method", method),
     ]
     title, verdict = f"Posterior of {record.model}", posterior_text.verdict(record)
-    return Page(title, text.answer(record), verdict, record.warnings, sections)
+    return Page(title, text.answer(record), verdict, [*priors.warnings, *record.warnings], sections)
 
 
 def _scores(record: SampleRecord) -> Grid:

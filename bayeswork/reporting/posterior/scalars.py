@@ -1,0 +1,37 @@
+"""A posterior's scalars, as plots and ArviZ can take them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from xarray import DataArray, Dataset
+
+from bayeswork.arrays import Arrays
+from bayeswork.draws import Groups, scalar_draws
+
+type Labels = Mapping[str, str] | None  # What to call a parameter, if not by its name.
+
+
+def varying(groups: Groups, parameters: Sequence[str]) -> Arrays:
+    draws = scalar_draws(groups, "posterior", parameters)
+    return {
+        name: values
+        for name, values in draws.items()
+        if np.ptp(values.astype(float)) > 1e-15 * np.abs(values).max()
+    }
+
+
+def first(draws: Arrays, count: int) -> Arrays:
+    return dict(list(draws.items())[:count])
+
+
+def labelled(draws: Arrays, labels: Labels) -> Arrays:
+    return {(labels or {}).get(name, name): values for name, values in draws.items()}
+
+
+def standardised(draws: Arrays) -> Dataset:
+    """As one variable, `scalars`. ArviZ takes tiny draws for constants, and loses some names."""
+    values = np.array(list(draws.values()), float)
+    values -= np.median(values, axis=(1, 2), keepdims=True)
+    values /= np.abs(values).max(axis=(1, 2), keepdims=True)
+    values /= values.std(axis=(1, 2), keepdims=True)
+    return Dataset({"scalars": DataArray(values, dims=("scalar", "chain", "draw"))})
