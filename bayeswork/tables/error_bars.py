@@ -5,16 +5,28 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
 from bayeswork.tables.roles import role_kind
-from bayeswork.tables.units import conversion, possible_unit
+from bayeswork.tables.units import conversion, is_percent, possible_unit
 from bayeswork.wording import quoted
 
 
-def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str]) -> list[str]:
-    """Changes `values` and `units`, and returns the notes that say so."""
+def convert_errors(
+    values: Arrays, units: dict[str, str], names: dict[str, str], fractions: frozenset[str]
+) -> list[str]:
+    """Changes `values` and `units`, and returns the notes that say so.
+
+    The columns in `fractions` hold 0.05 where their sheet shows 5%.
+    """
     notes = []
     for role in [role for role in names if role_kind(role) in ("xerr", "yerr")]:
         owner = "y" if role_kind(role) == "yerr" else role.replace("xerr", "x", 1)
         if owner not in values:
+            continue
+        if names[role] in fractions and names[owner] not in fractions:
+            values[role], units[role] = values[role] * 100, "%"
+        elif names[owner] in fractions and is_percent(units.get(role, "")):
+            values[role] = values[role] / 100
+            del units[role]
+            notes.append(f"Converted the errors in {quoted(names[role])} from % to fractions.")
             continue
         old, new = (units.get(part) or possible_unit(names[part]) for part in (role, owner))
         errors, measured = quoted(names[role]), quoted(names[owner])
@@ -23,7 +35,7 @@ def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str])
         known = new and (role in units or len(old) > 1)
         factor = conversion(old, new) if known else None
         if not (factor or stated):
-            if old == "%":
+            if is_percent(old):
                 raise InputError(
                     f"{errors} is in %, and {measured} states no unit, so the errors can be read "
                     f"two ways. Add its unit to the name of {measured}: [%] if it is a percentage "
@@ -34,7 +46,7 @@ def convert_errors(values: Arrays, units: dict[str, str], names: dict[str, str])
             if factor != 1:
                 values[role] = values[role] * factor
                 notes.append(f"Converted the errors in {errors} from {old} to {new}.")
-        elif old == "%":
+        elif is_percent(old):
             values[role] = values[role] * np.abs(values[owner]) / 100
             notes.append(f"Took the errors in {errors} as percentages of {measured}.")
         else:

@@ -49,6 +49,8 @@ class Table:
     decimal_mark: str | None = "."
     # By name, from a row of units or from the file's metadata.
     units: Mapping[str, str] = field(default_factory=dict)
+    # The columns with no unit that a sheet shows as percentages: they hold 0.05 for 5%.
+    fractions: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
     first_row: int = 1
 

@@ -17,7 +17,8 @@ _WORD = (
     "|erg|rpm|percent|[MLR]_?sun|sol(?:Mass|Lum|Rad)"
 )
 _SIMPLE = f"(?:{_SYMBOL}|(?i:{_WORD}))(?:[-−]?[1-4])?"
-_UNIT = re.compile(f"[(\\[].*[)\\]]|.*[/^°%²³⁻].*|-*|{_SIMPLE}(?:[ .·*]{_SIMPLE})*")
+# A backslash is that of a LaTeX command, such as \micro, which must not pass for no unit at all.
+_UNIT = re.compile(rf"[(\[].*[)\]]|.*[/^°%²³⁻\\].*|-*|{_SIMPLE}(?:[ .·*]{_SIMPLE})*")
 _BRACKETS = re.compile(r"\s*(?:\(([^()]*)\)|\[([^\]]*)\])\s*$")
 # Errors are differences, so a degree Celsius is a kelvin, and every logarithm is in dex.
 _SPELLINGS = {
@@ -28,12 +29,14 @@ _SPELLINGS = {
     r"\b([mµμunp]?)M\b": r"\1mol/L",
     r"\b(sec|second|minute|hour|day|week|year|count|volt)s\b": r"\1",
     r"\bsec\b": "s",
-    r"\bpercent\b": "%",
+    # FITS has no percent sign, and writes the factor.
+    r"(?i)\b(?:per ?cent|pct)\b|^0\.01$": "%",
 }
 
 
 def units_in_row(cells: list[str]) -> list[str] | None:
     """The units, if this is a row of them, with "" for a blank or a dash. `[m]` gives m."""
+    cells = [" ".join(cell.split()) for cell in cells]
     known = [cell for cell in cells if _UNIT.fullmatch(cell)]
     # Single letters are as often names, so they do not vouch for a word that is not known.
     mostly = 2 * len(known) > len(cells) and any(len(cell.strip("-")) > 1 for cell in known)
@@ -65,12 +68,23 @@ def possible_unit(name: str) -> str:
     return match[1] if match and not re.search("[_ ]", match[1]) else ""
 
 
+def is_percent(unit: str) -> bool:
+    return _respelt(unit) == "%"
+
+
+def _respelt(unit: str) -> str:
+    for pattern, spelling in _SPELLINGS.items():
+        unit = re.sub(pattern, spelling, unit)
+    return unit
+
+
 def conversion(old: str, new: str) -> float | None:
     """What turns a difference in `old` units into one in `new`; None if that is not known."""
-    for pattern, spelling in _SPELLINGS.items():
-        old, new = re.sub(pattern, spelling, old), re.sub(pattern, spelling, new)
+    old, new = _respelt(old), _respelt(new)
     if old == new:
         return 1.0
+    if old == "%":
+        return None  # It is a share of each value, though mg/kg is a pure number too.
     from astropy.units import Unit
 
     try:

@@ -1,4 +1,4 @@
-"""The awkward files in `cases/files`, each with its right result."""
+"""The awkward files in `cases/files` and `cases/faults`, each with its right result."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from places import CASES
 from bayeswork import InputError
 from bayeswork.tables import choose_xy, read_table, select
 
-FILES = CASES / "files"
+FILES, FAULTS = CASES / "files", CASES / "faults"
 
 
 def line_of(path, x=None, y=None):
@@ -70,6 +70,53 @@ def test_merged_cells_hold_for_their_rows_and_hidden_rows_are_named():
 def test_the_widths_of_an_rdb_file_are_not_its_names():
     selection, slope = line_of(FILES / "rdb_widths.rdb")
     assert (selection.names, round(slope, 2)) == ({"x": "day", "y": "flow"}, 2)
+
+
+@pytest.mark.parametrize(
+    ("file", "y", "rows", "error"),
+    [
+        ("wrapped_header.xlsx", "response (mV)", 12, 0.3),
+        ("percent_of_mgkg.csv", "y [mg/kg]", 20, 6.04),
+        ("percent_cells.xlsx", "y [Jy]", 20, 6.04),
+        ("textmu.tex", "y (mg)", 3, 0.05),
+    ],
+)
+def test_the_first_row_has_its_error_in_the_unit_of_y(file, y, rows, error):
+    selection = select(read_table(FAULTS / file), {"x": 1, "y": y, "yerr": 3}, min_rows=1)
+    assert (len(selection), selection.values["x"][0]) == (rows, 1)
+    assert selection.values["yerr"][0] == pytest.approx(error)
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "values"),
+    [
+        ("cds_null.dat", "a", [10.5, np.nan, 12.5]),
+        ("cds_null.dat", "b", [0.51, np.nan, 0.71]),
+        *[("cds_null.dat", column, [1.1, np.nan, 1.3]) for column in "cde"],
+        ("tnull_scaled.fits", "mag", [12.1, 12.5, np.nan, 13.3, 13.7, 14.1]),
+        ("tnull_ascii.fits", "Teff", [5700, 5800, np.nan, 6000, 6100, 6200]),
+        ("empty_int_1.2.vot", "Teff", [5700, np.nan, 5900]),
+        ("textless.tex", "z", [-1.5, -2.5, -3.5, -4.5]),
+        ("div0_openoffice.ods", "y", [2.5, np.nan, 3.5]),
+        ("hidden_sheet.ods", "y", [2, 3, 5]),
+    ],
+)
+def test_a_column_has_the_values_that_its_file_declares(file, column, values):
+    np.testing.assert_allclose(read_table(FAULTS / file).frame[column], values)
+
+
+def test_the_blanks_of_a_fits_ascii_table_are_missing():
+    assert len(select(read_table(FAULTS / "ascii_blank.fits"), {"y": "rv"}, min_rows=1)) == 45
+
+
+def test_a_duration_may_have_days():
+    days = line_of(FAULTS / "duration_days.ods")[0].values["x"]
+    assert 24 * days + 1.5 == pytest.approx([1.5, 26.5, 40])
+
+
+def test_a_strict_open_xml_workbook_is_read(reference):
+    frame = read_table(reference / "cases" / "faults" / "strict_iso_paths.xlsx").frame
+    assert (len(frame), frame["Minimal Fold Length"][0]) == (75, 78.46)
 
 
 def test_files_from_other_projects(reference):

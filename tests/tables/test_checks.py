@@ -176,6 +176,10 @@ def test_signs_in_y_are_limits_when_asked_for(read):
         ("dex(solMass)", "dex", 1),
         ("widgets", "widgets", 1),
         ("g", "%", 0.08),
+        ("mg/kg", "%", 0.08),
+        ("mmol/mol", "percent", 0.08),
+        ("percent", "%", 1),
+        ("%", "g/kg", 0.1),
     ],
 )
 @pytest.mark.parametrize(("role", "error"), [("y", "yerr:low"), ("x:a", "xerr:a")])

@@ -12,6 +12,8 @@ from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind, kind_of
 from bayeswork.tables.formats.files import named_part, opened, reading_by_library
 from bayeswork.tables.formats.frames import table_of
+from bayeswork.tables.formats.latex import as_printed
+from bayeswork.tables.formats.nulls import read_cds, read_fits, read_ipac, with_empty_as_null
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.table import Table
 from bayeswork.tables.units import units_in_row
@@ -30,17 +32,6 @@ _SIGNATURES = {
     "ipac": r"\A(?:\\.*\n|\n)*(?:\|.*\| *\n){1,4} +[^ |\n]",
     "sextractor": r"\A# +1 [A-Z][A-Z0-9_]+\b.*\n(?:# +[0-9]+ [A-Z].*\n)+[^#]",
     "rdb": _RDB_TYPES,
-}
-_LATEX_TO_PLAIN = {
-    r"\\(?:nodata|[lc]?dots)\b": "",
-    r"\\(?:text\w*|math\w+|emph|rm|bf|it|ph[nsd])\b|\\[,;! ]|(?<!\\)[${}]": "",
-    r"\\leq?\b": "<",
-    r"\\geq?\b": ">",
-    r"\\pm\b": "±",
-    r"\\mu\b ?": "µ",
-    r" *\\times *10\^": "e",
-    r"\\([%_&#$])": r"\1",
-    "~": " ",
 }
 
 
@@ -62,7 +53,11 @@ def astronomy_table(
         elif form in ("latex", "aastex"):
             table = _latex(text, form, options)
         elif form == "readme":
-            table = ascii.read(str(path), format="cds", readme=_readme_of(path), guess=False)
+            table = read_cds(str(path), _readme_of(path))
+        elif form == "cds":
+            table = read_cds(text)
+        elif form == "ipac":
+            table = read_ipac(text)
         elif form == "rdb":
             # As text, because gauges give dates a type of their own, and put words among numbers.
             as_text = re.sub(
@@ -75,7 +70,6 @@ def astronomy_table(
 
 
 def fits_table(path: Path, source: str, options: ReadOptions) -> Table:
-    import astropy.table
     from astropy.io import fits
 
     with reading_by_library(path), opened(path) as stream:
@@ -83,18 +77,18 @@ def fits_table(path: Path, source: str, options: ReadOptions) -> Table:
             tables = [unit for unit in units if isinstance(unit, fits.BinTableHDU | fits.TableHDU)]
             chosen = tables[_choose([unit.name for unit in tables], options)]
             check_size(rows=chosen.header["NAXIS2"], columns=chosen.header["TFIELDS"])
-            table = astropy.table.Table.read(chosen, unit_parse_strict="silent")
+            table = read_fits(chosen)
         return table_of(table, source, options)
 
 
 def _readme_of(path: Path | None) -> str | None:
-    """The ReadMe beside a catalogue from the CDS, if it describes this file."""
+    """The text of the ReadMe beside a catalogue from the CDS, if it describes this file."""
     if path and path.suffix == ".dat":
-        readme = path.with_name("ReadMe")
         with suppress(OSError):
-            lists = re.findall(r"Description of file: *(.*)", readme.read_text("latin-1"))
+            readme = path.with_name("ReadMe").read_text("latin-1")
+            lists = re.findall(r"Description of file: *(.*)", readme)
             if any(fnmatchcase(path.name, name) for name in re.split("[, ]+", " ".join(lists))):
-                return str(readme)
+                return readme
     return None
 
 
@@ -113,7 +107,7 @@ def _votable(text: str, options: ReadOptions) -> Any:
     if re.search(r"<(?:\w+:)?(?:STREAM|PARQUET)\b[^>]*\bhref\b", text):
         raise InputError("This VOTable only points to its data. Save it with the data inside.")
     # The text is decoded already, so the declaration of its encoding no longer holds.
-    xml = re.sub(r"\A\s*<\?xml.*?\?>", "", text).encode()
+    xml = re.sub(r"\A\s*<\?xml.*?\?>", "", with_empty_as_null(text)).encode()
     tables = list(votable.parse(io.BytesIO(b'<?xml version="1.0"?>' + xml)).iter_tables())
     return tables[_choose([table.name for table in tables], options)].to_table(
         use_names_over_ids=True
@@ -128,8 +122,8 @@ def _latex(text: str, form: str, options: ReadOptions) -> Any:
     lines = parts[_choose([""] * len(parts), options)].split("\n")
     table = ascii.read(lines, format=form, guess=False, converters={"*": str}, fill_values=None)
     for column in list(table.itercols()):
-        table[column.name] = [_plain(cell) for cell in column]
-    names = [_plain(name) for name in table.colnames]
+        table[column.name] = [as_printed(cell) for cell in column]
+    names = [as_printed(name) for name in table.colnames]
     if any(kind_of(name) is Kind.NUMBER for name in names[1:]):
         raise InputError("The first row of the LaTeX table holds numbers. Add a row of names.")
     if len(table) and any(units := units_in_row([str(cell) for cell in table[0]]) or []):
@@ -138,9 +132,3 @@ def _latex(text: str, form: str, options: ReadOptions) -> Any:
         table.remove_row(0)
     table.rename_columns(table.colnames, names)
     return table
-
-
-def _plain(latex: str) -> str:
-    for pattern, plain in _LATEX_TO_PLAIN.items():
-        latex = re.sub(pattern, plain, latex)
-    return latex.strip()

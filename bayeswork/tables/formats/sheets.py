@@ -3,8 +3,10 @@
 import io
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, time, timedelta
+from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
@@ -14,12 +16,13 @@ import pyarrow as pa
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import ERRORS, TEXT, Cells, Kind, find_decimal_mark, kind_of
 from bayeswork.tables.formats.files import named_part, opened, reading_by_library, suffix_of
-from bayeswork.tables.formats.workbooks import READERS, Grid, Sheet, Value
+from bayeswork.tables.formats.workbooks import READERS, Grid, Percentage, Sheet, Value
 from bayeswork.tables.layout.extent import FOOTER_LINES, HEAD_LINES, footer_notes, lay_out
 from bayeswork.tables.layout.lines import RULE
-from bayeswork.tables.layout.rows import Row, named_lines
+from bayeswork.tables.layout.rows import Row, named_lines, one_line
 from bayeswork.tables.options import MAX_COLUMNS, ReadOptions, check_size
 from bayeswork.tables.table import Table, index_columns, name_columns
+from bayeswork.tables.units import is_percent, unit_in_name
 from bayeswork.wording import itemised
 
 SUFFIXES = tuple(READERS)
@@ -57,7 +60,7 @@ def sheet_table(path: Path, source: str, options: ReadOptions) -> Table:
             for line in data[bisect_left(data, span.start) : bisect_left(data, span.stop)]:
                 rows[line][column] = value
         elif layout.first_line - 1 in span and not typed.get(column - 1):
-            typed[column - 1] = _text(value)
+            typed[column - 1] = one_line(_text(value))
     filled = {column - 1 for line in data for column in rows[line]} | typed.keys()
     fields = range(min(filled), max(filled) + 1)
     check_size(cells=len(data) * len(fields))
@@ -66,14 +69,23 @@ def sheet_table(path: Path, source: str, options: ReadOptions) -> Table:
     words = ([value for value in column[:1000] if isinstance(value, str)] for column in columns)
     mark = options.decimal or find_decimal_mark(pa.chunked_array([w], TEXT) for w in words) or "."
     names = [typed.get(i, "") for i in fields]
+    cells, fractions = {}, set()
+    for name, values in zip(name_columns(names), columns, strict=True):
+        unit = layout.units.get(name) or unit_in_name(name)
+        if "%" in unit or is_percent(unit):
+            values = [_as_shown(value) for value in values]
+        elif not unit and _mostly_percentages(values):
+            fractions.add(name)
+        cells[name] = _cells(values, mark)
     return Table(
-        {name: _cells(c, mark) for name, c in zip(name_columns(names), columns, strict=True)},
+        cells,
         source,
         options,
         has_header=any(names),
         index_names=index_columns(names),
         decimal_mark=mark,
         units=layout.units,
+        fractions=frozenset(fractions),
         notes=layout.notes + _hidden_notes(data, grid.hidden) + footer_notes(footer),
     )
 
@@ -124,11 +136,21 @@ def _hidden_notes(data: list[int], hidden: set[int]) -> tuple[str, ...]:
     )
 
 
+def _as_shown(value: Value | None) -> Value | None:
+    # In binary, 100 times 0.07 is not 7.
+    return float(100 * Decimal(repr(value))) if isinstance(value, Percentage) else value
+
+
+def _mostly_percentages(values: list[Value | None]) -> bool:
+    kinds = Counter(map(type, values))
+    return kinds[Percentage] > kinds[int] + kinds[float]
+
+
 def _cells(values: list[Value | None], mark: str) -> Cells:
     """In their own type, or as text in a column of mixed types."""
     values = [None if value in ERRORS else _elapsed(value) for value in values]
     kinds = {type(value) for value in values if value is not None}
-    if kinds <= {int, float}:
+    if kinds <= {int, float, Percentage}:
         numbers = np.array(values, float)
         whole = (numbers == np.round(numbers)) & (np.abs(numbers) < 2**53)
         return pa.chunked_array([numbers.astype(int) if whole.all() else numbers])

@@ -1,11 +1,15 @@
-"""The typed cells of .xlsx, .xls and .ods files. Only cells that hold something take up memory."""
+"""The typed cells of .xlsx, .xls and .ods files. Only cells that hold something take up memory.
+
+python-calamine reads all three, but shows no hidden rows, number formats or unsaved formulas.
+"""
 
 import io
 import re
 import zipfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from functools import partial
 from typing import Any
 from xml.etree import ElementTree
@@ -14,6 +18,15 @@ from bayeswork.tables.cells import UNSAVED
 from bayeswork.tables.options import check_size
 
 type Value = str | bool | int | float | datetime | time | timedelta
+
+_STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
+_DURATION = re.compile(
+    r"(-?)P(?:0+Y)?(?:0+M)?(?:([0-9.]+)D)?T?(?:([0-9.]+)H)?(?:(?<=[TH])([0-9.]+)M)?(?:([0-9.]+)S)?"
+)
+
+
+class Percentage(float):
+    """A number such as 0.05 in a cell that shows it as 5%."""
 
 
 @dataclass(frozen=True)
@@ -37,40 +50,86 @@ class Sheet:
     read: Callable[[], Grid]
 
 
-def xlsx_sheets(stream: Any) -> Iterator[Sheet]:
-    import openpyxl
+def _shows_percent(form: str) -> bool:
+    """For Excel's number formats. A % that is quoted or escaped does not multiply by 100."""
+    return "%" in re.sub(r'"[^"]*"|\[[^]]*\]|[\\_*].', "", form)
 
-    # Programs that cannot calculate ask for this, and some save 0 as every formula's value.
+
+def _duration(text: str) -> timedelta | str:
+    """From ISO 8601, as in P1DT2H30M. Months and years have no one length, and stay text."""
+    if not (match := _DURATION.fullmatch(text)):
+        return text
+    days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
+    span = timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
+    return -span if match[1] else span
+
+
+def xlsx_sheets(stream: Any) -> Iterator[Sheet]:
+    from openpyxl.reader.excel import ExcelReader
+
+    class Reader(ExcelReader):
+        def read_strings(self) -> None:
+            # Some programs list the shared strings, and leave the part out as they have none.
+            with suppress(KeyError):
+                super().read_strings()
+
     with zipfile.ZipFile(stream) as archive:
         settings = b"".join(archive.read(n) for n in archive.namelist() if n == "xl/workbook.xml")
+        stream = _transitional(archive) if _STRICT.search(settings) else stream
+    # Programs that cannot calculate ask for this, and some save 0 as every formula's value.
     stale = bool(re.search(rb'fullCalcOnLoad="(?:1|true)"', settings))
-    for sheet in openpyxl.load_workbook(stream, read_only=True, keep_links=False).worksheets:
+    reader = Reader(stream, read_only=True, keep_links=False)
+    reader.read()
+    for sheet in reader.wb.worksheets:
         yield Sheet(sheet.title, sheet.sheet_state == "visible", partial(_xlsx_grid, sheet, stale))
+
+
+def _transitional(strict: zipfile.ZipFile) -> io.BytesIO:
+    """A Strict Open XML workbook with the usual namespaces, the only ones that openpyxl knows."""
+    stream, usual = io.BytesIO(), rb"http://schemas.openxmlformats.org/\1/2006/"
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name in strict.namelist():
+            archive.writestr(name, _STRICT.sub(usual, strict.read(name)))
+    return stream
 
 
 def _xlsx_grid(sheet: Any, stale: bool) -> Grid:
     # openpyxl's public readers either hide merged cells and hidden rows, or make an object for
     # every empty cell in a range. The parser under them does neither.
-    from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
-
-    class Parser(WorkSheetParser):
-        def parse_cell(self, element: Any) -> dict[str, Any]:
-            cell = super().parse_cell(element)
-            unsaved = cell["value"] is None and element.get("t") != "str"
-            if (unsaved or (stale and cell["value"] == 0)) and element.find(
-                FORMULA_TAG
-            ) is not None:
-                cell["value"] = UNSAVED
-            return cell
+    from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
+    from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
     book, grid = sheet.parent, Grid()
+    known = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
+    forms = [known.get(style.numFmtId, "") for style in book._cell_styles]
+    percent_styles = {style for style, form in enumerate(forms) if _shows_percent(form)}
+
+    class Parser(WorkSheetParser):
+        def parse_cell(self, element: Any) -> tuple[int, Value | None]:
+            # openpyxl knows no durations with days or a sign, and drops seconds with many digits.
+            if duration := element.get("t") == "d" and "P" in element.findtext(VALUE_TAG, ""):
+                element.set("t", "str")
+            cell = super().parse_cell(element)
+            value = cell["value"]
+            unsaved = (value is None and element.get("t") != "str") or (stale and value == 0)
+            if unsaved and element.find(FORMULA_TAG) is not None:
+                value = UNSAVED
+            elif cell["data_type"] == "e":
+                value = "#N/A"
+            elif isinstance(value, str):
+                value = _duration(value) if duration else value.replace("_x000D_", "\r")
+            elif type(value) is date:
+                value = datetime.combine(value, time())
+            elif type(value) in (int, float) and cell["style_id"] in percent_styles:
+                value = Percentage(value)
+            return cell["column"], value
+
     with sheet._get_source() as source:
         formats = book._date_formats, book._timedelta_formats
         parser = Parser(source, sheet._shared_strings, True, book.epoch, *formats)
         for row, cells in parser.parse():
-            for cell in cells:
-                error = cell["data_type"] == "e" and cell["value"] != UNSAVED
-                grid.put(row, cell["column"], "#N/A" if error else cell["value"])
+            for column, value in cells:
+                grid.put(row, column, value)
     for row, settings in parser.row_dimensions.items():
         if settings.get("hidden") in ("1", "true"):
             grid.hidden.add(int(row))
@@ -99,30 +158,45 @@ def _xls_grid(sheet: Any) -> Grid:
         hidden={row + 1 for row, settings in sheet.rowinfo_map.items() if settings.hidden},
         merged=[(range(top + 1, end + 1), left + 1) for top, end, left, _ in sheet.merged_cells],
     )
+    forms = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
+    percent_styles = {style for style, form in enumerate(forms) if _shows_percent(form)}
     for row, cells in enumerate(sheet.get_rows(), 1):
         for column, cell in enumerate(cells, 1):
             value = cell.value
             if cell.ctype == xlrd.XL_CELL_DATE:
-                form = book.format_map[book.xf_list[cell.xf_index].format_key].format_str
                 epoch = MAC_EPOCH if book.datemode else WINDOWS_EPOCH
-                value = from_excel(value, epoch, timedelta=is_timedelta_format(form))
+                value = from_excel(
+                    value, epoch, timedelta=is_timedelta_format(forms[cell.xf_index])
+                )
+            elif cell.ctype == xlrd.XL_CELL_NUMBER and cell.xf_index in percent_styles:
+                value = Percentage(value)
             elif cell.ctype in (xlrd.XL_CELL_BOOLEAN, xlrd.XL_CELL_ERROR):
                 value = bool(value) if cell.ctype == xlrd.XL_CELL_BOOLEAN else "#N/A"
             grid.put(row, column, value)
     return grid
 
 
-_TABLE, _OFFICE, _TEXT = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for part in ("table", "office", "text")
+_TABLE, _OFFICE, _TEXT, _STYLE = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}"
+    for part in ("table", "office", "text", "style")
 )
+_ODS_SPACES = {f"{_TEXT}line-break": "\n", f"{_TEXT}tab": " ", f"{_TEXT}s": " "}
+# As #DIV/0! or Err:502, in any language.
+_ODS_ERROR = re.compile(r"#¡?[^\W\d].*|[^\W\d]+ ?: ?[57][0-9]{2}")
 
 
 def ods_sheets(stream: Any) -> Iterator[Sheet]:
     """Read from its XML, since no library shows an .ods file's merged cells and hidden rows."""
     with zipfile.ZipFile(stream) as archive, archive.open("content.xml") as content:
         root = ElementTree.parse(content).getroot()
+    hidden = {
+        style.get(f"{_STYLE}name")
+        for style in root.iter(f"{_STYLE}style")
+        if style.find(f"*[@{_TABLE}display='false']") is not None
+    }
     for table in root.iter(f"{_TABLE}table"):
-        yield Sheet(table.get(f"{_TABLE}name", ""), True, partial(_ods_grid, table))
+        visible = table.get(f"{_TABLE}style-name") not in hidden
+        yield Sheet(table.get(f"{_TABLE}name", ""), visible, partial(_ods_grid, table))
 
 
 def _ods_grid(table: ElementTree.Element) -> Grid:
@@ -152,20 +226,29 @@ def _ods_value(cell: ElementTree.Element) -> Value:
     saved = cell.get(f"{_OFFICE}{kind}-value") or cell.get(f"{_OFFICE}value", "")
     if any(key.endswith("value-type") and value == "error" for key, value in cell.items()):
         return "#N/A"
+    if cell.get(f"{_TABLE}formula") and kind != "string":
+        # OpenOffice saves a failed formula as 0, and only its text tells.
+        if not float(cell.get(f"{_OFFICE}value") or 0) and _ODS_ERROR.fullmatch(_ods_text(cell)):
+            return "#N/A"
+        if not saved and cell.find(f"{_TEXT}p") is None:
+            return UNSAVED
     if kind in ("float", "percentage", "currency") and saved:
-        return float(saved)
+        return Percentage(saved) if kind == "percentage" else float(saved)
     if kind == "date":
         return datetime.fromisoformat(saved)
     if kind == "time":
-        hours, minutes, seconds = map(float, re.findall("[0-9.]+", saved))
-        span = timedelta(hours=hours, minutes=minutes, seconds=seconds)
-        return -span if saved.startswith("-") else span
+        return _duration(saved)
     if kind == "boolean":
         return saved.lower() == "true"
-    paragraphs = cell.findall(f"{_TEXT}p")
-    if cell.get(f"{_TABLE}formula") and not paragraphs and kind != "string":
-        return UNSAVED
-    return "\n".join("".join(paragraph.itertext()) for paragraph in paragraphs)
+    return _ods_text(cell)
+
+
+def _ods_text(cell: ElementTree.Element) -> str:
+    def text(element: ElementTree.Element) -> str:
+        own = _ODS_SPACES.get(element.tag) or element.text or ""
+        return own + "".join(text(part) + (part.tail or "") for part in element)
+
+    return "\n".join(map(text, cell.findall(f"{_TEXT}p")))
 
 
 READERS = {".xlsx": xlsx_sheets, ".xlsm": xlsx_sheets, ".xls": xls_sheets, ".ods": ods_sheets}

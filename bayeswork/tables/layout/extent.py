@@ -10,7 +10,7 @@ from bayeswork.errors import InputError
 from bayeswork.tables.cells import Kind
 from bayeswork.tables.layout.headers import Body, Header, commented_header, find_header
 from bayeswork.tables.layout.lines import SPACES, UNSPLIT, split_lines
-from bayeswork.tables.layout.rows import Row, named_lines
+from bayeswork.tables.layout.rows import Row, named_lines, one_line
 from bayeswork.tables.layout.separators import find_separator, has_names, split_head, usual_width
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.table import name_columns
@@ -141,8 +141,8 @@ def lay_out(
     shape = _find_shape(rows, separator)
     if not shape.numeric:
         named = options.header is not False
-        typed = rows[0].cells if named else [""] * len(rows[0].cells)
-        first_line = _line_after(rows[0]) if named else rows[0].line
+        typed = [one_line(cell) if named else "" for cell in rows[0].cells]
+        first_line = _line_after(rows[0], rows, lines) if named else rows[0].line
         return Layout(replace(shape, width=len(typed)), first_line, range(len(typed)), typed)
 
     start = 0 if options.header is False else _first_data_row(rows, shape)
@@ -164,11 +164,11 @@ def lay_out(
     fields = _fields(header, body)
     check_size(columns=len(fields))
     names = header.names if header else []
-    typed = [" ".join(names[i].splitlines()) if i < len(names) else "" for i in fields]
+    typed = [one_line(names[i]) if i < len(names) else "" for i in fields]
     units = (units_in_row(header.units) or [])[fields.start :] if header else []
     return Layout(
         shape,
-        first_line=_line_after((used or titles)[-1]) if used or titles else top,
+        first_line=_line_after((used or titles)[-1], rows, lines) if used or titles else top,
         fields=fields,
         typed=typed,
         units=dict(zip(name_columns(typed), units, strict=False)),
@@ -188,8 +188,10 @@ def _refuse_lost_rows(titles: list[Row]) -> None:
         )
 
 
-def _line_after(row: Row) -> int:
-    return row.line + 1 + sum(cell.count("\n") for cell in row.cells)
+def _line_after(row: Row, rows: list[Row], lines: dict[int, str]) -> int:
+    """A row with line breaks in its cells takes up several lines of text, but one of a sheet."""
+    following = next((other.line for other in rows if other.line > row.line), np.inf)
+    return 1 + max(line for line in lines if line < following)
 
 
 def _find_shape(rows: list[Row], separator: str) -> Shape:

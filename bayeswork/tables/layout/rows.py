@@ -41,6 +41,10 @@ def rows_of(records: Lines) -> list[Row]:
     ]
 
 
+def one_line(name: str) -> str:
+    return " ".join(filter(None, map(str.strip, name.splitlines())))
+
+
 def named_lines(numbers: list[int]) -> str:
     """By number only: notes go into reports, and the lines may be private."""
     return f"{'line' if len(numbers) == 1 else 'lines'} {listed(numbers)}"
