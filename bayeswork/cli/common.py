@@ -72,9 +72,10 @@ def _import_for_report(command: str, *, catalogue: bool) -> None:
     """Matplotlib, ArviZ and corner load while the workers sample."""
     from bayeswork.parallel import import_while_waiting
 
-    import_while_waiting("bayeswork.reporting.render")
     if command in ("fit", "mean", "cluster", "sample") and not catalogue:
-        import_while_waiting("xarray", "arviz", "corner")
+        # arviz_base inspects every loaded module for each frame of the stack, so it comes first.
+        import_while_waiting("xarray", "arviz_base", "arviz", "corner")
+    import_while_waiting("bayeswork.reporting.render", "matplotlib.backends.backend_svg")
 
 
 class CommaList(click.ParamType):

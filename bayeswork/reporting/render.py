@@ -64,6 +64,9 @@ def _image(plot: Plot) -> Image:
 def _saved(figure: Figure, kind: str, dpi: int, most_marks: int) -> bytes:
     _rasterise_crowds(figure, most_marks)
     with house_style():
+        if layout := figure.get_layout_engine():  # Left to `savefig`, it costs a second drawing.
+            layout.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(content := io.BytesIO(), format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
     return content.getvalue()
 

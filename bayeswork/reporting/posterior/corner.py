@@ -1,6 +1,7 @@
 """A corner plot of one or two samplers' draws, by the corner package."""
 
 from math import floor, log10
+from types import SimpleNamespace
 from typing import Any
 
 import corner
@@ -40,9 +41,18 @@ def draw_corner(*samplers: Arrays) -> Figure:
     count, ranges = len(labels), list(map(_range, columns))
     main, *second = (np.column_stack(own) for own in zip(*columns, strict=True))
     side = min(WIDTH, max(3.6, 1.4 + 1.35 * count))
-    figure = corner.corner(
+    figure, margin = Figure(figsize=(side, side)), _MARGIN / side
+    grid = figure.add_gridspec(
+        count, count, left=margin, bottom=margin, right=0.98, top=0.98, wspace=0.06, hspace=0.06
+    )
+    # Making axes is slow, so one spare stands in for all that corner leaves blank.
+    spare = figure.add_subplot()
+    panels = np.full((count, count), spare)
+    for row, column in zip(*np.tril_indices(count), strict=True):
+        panels[row, column] = figure.add_subplot(grid[row, column])
+    corner.corner(
         main,
-        fig=Figure(figsize=(side, side)),
+        fig=SimpleNamespace(axes=list(panels.flat), subplots_adjust=lambda **_: None),
         range=ranges,
         color=BLUE,
         max_n_ticks=0,  # Ticks are most of a panel's time, so only the outer panels get any.
@@ -50,8 +60,7 @@ def draw_corner(*samplers: Arrays) -> Figure:
         contour_kwargs={"linewidths": 1.2},
         **_CONTOURS,
     )
-    margin, panels = _MARGIN / side, np.reshape(figure.axes, (count, count))
-    figure.subplots_adjust(left=margin, bottom=margin, right=0.98, top=0.98)
+    spare.remove()
     for draws in second:
         _overlay(panels, draws, ranges)
     inches = (side - _MARGIN) / count
@@ -61,8 +70,6 @@ def draw_corner(*samplers: Arrays) -> Figure:
         if index:
             _name(panels[index, 0].yaxis, label, ranges[index], inches, (-0.6 / inches, 0.5))
     for (row, column), axes in np.ndenumerate(panels):
-        if column > row:
-            axes.remove()
         axes.spines[:].set_visible(True)
         axes.xaxis.set_visible(row == count - 1)
         axes.yaxis.set_visible(column == 0 < row)

@@ -11,11 +11,12 @@ from bayeswork.draws import Groups, scalar_draws
 from bayeswork.reporting.page import Plot
 from bayeswork.reporting.posterior.corner import draw_corner
 from bayeswork.reporting.posterior.scalars import Labels, first, labelled, varying
-from bayeswork.reporting.style import GREY, WIDTH, literal, new_figure
+from bayeswork.reporting.style import GREY, WIDTH, literal
 
 MOST_IN_CORNER = 7
 MOST_RANKED = 12
 _RANK_BINS = 15
+_RANK_HEIGHT = 1.5  # Inches.
 
 
 def corner_plot(
@@ -52,14 +53,16 @@ def _blank() -> Figure:
 def _ranks(draws: Arrays) -> Figure:
     columns = min(len(draws), 3 if len(draws) != 4 else 4)
     rows = ceil(len(draws) / columns)
-    figure, grid = new_figure(rows, columns, height=0.4 + 1.3 * rows, squeeze=False)
+    figure = Figure(figsize=(WIDTH, _RANK_HEIGHT * rows))
+    grid = figure.add_gridspec(rows, columns, left=0.04, right=0.99, hspace=0.6, wspace=0.15)
+    grid.update(bottom=0.17 / rows, top=1 - 0.2 / rows)
     edges, rng = np.linspace(0, 1, _RANK_BINS + 1), np.random.default_rng(0)
-    for axes, (name, values) in zip(grid.flat, draws.items(), strict=False):
+    for index, (name, values) in enumerate(draws.items()):
+        axes = figure.add_subplot(grid[index])
         ranks = np.lexsort((rng.random(values.size), values.ravel())).argsort() / values.size
         for chain in ranks.reshape(values.shape)[:8]:
-            axes.stairs(np.histogram(chain, edges, density=True)[0], edges, baseline=None)
+            heights = np.histogram(chain, edges, density=True)[0]
+            axes.plot(edges.repeat(2)[1:-1], heights.repeat(2), linewidth=1)
         axes.axhline(1, color=GREY, linewidth=0.6)
         axes.set(title=literal(name), xticks=[], yticks=[0, 1, 2], ylim=(0, 2), xlabel="rank")
-    for axes in grid.flat[len(draws) :]:
-        axes.remove()
     return figure
