@@ -1,7 +1,8 @@
 """PyTensor's operations that no single NumPy function does."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import cache, partial, reduce
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,25 @@ import numpy as np
 from bayeswork.arrays import Array
 
 type Pattern = Sequence[int | slice]  # An index, in which each number is the place of an argument.
+
+
+class _ByName(partial[Any]):
+    name: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_name, (self.name,)
+
+
+@cache
+def by_name(name: str) -> Callable[..., Any]:
+    """A function such as scipy.special.expit, which is pickled as that name.
+
+    SciPy's ufuncs do not know their module. Pickle would search all modules for one that has the
+    ufunc, and find none, or one that is slow to import.
+    """
+    function = _ByName(resolve_name(name))
+    function.name = name
+    return function
 
 
 def softplus(x: Array) -> Array:

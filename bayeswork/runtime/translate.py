@@ -10,7 +10,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from operator import itemgetter, methodcaller
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -267,7 +266,7 @@ def _needs_cast(operand: Variable, node: Apply) -> bool:
 
 def _scalar_function(op: Any) -> Callable[..., Any] | None:
     if spec := getattr(op, "nfunc_spec", None):
-        return resolve_name(spec[0] if "." in spec[0] else f"numpy.{spec[0]}")
+        return operations.by_name(spec[0]) if "." in spec[0] else getattr(np, spec[0])
     return _SCALAR_FUNCTIONS.get(type(op))
 
 
