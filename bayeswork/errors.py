@@ -17,7 +17,10 @@ class InputError(ValueError):
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
     if value not in list(choices):
-        raise InputError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")
+        hint = (
+            f"Choose from: {', '.join(choices)}." if choices else "There are none to choose from."
+        )
+        raise InputError(f"Unknown {what} {value!r}. {hint}")
 
 
 def check_seed(seed: object) -> None:

@@ -1,5 +1,6 @@
 """`predict`: a saved fit's curve and a new point, at each row of a new table."""
 
+from dataclasses import field
 from os import PathLike
 
 import pandas as pd
@@ -31,6 +32,7 @@ class PredictRecord(RunRecord):
     level: float
     predictions: dict[str, Numbers]
     extrapolated: list[int]
+    new_groups: list[int] = field(default_factory=list)
 
 
 class PredictResult(Result[PredictRecord]):
@@ -58,6 +60,13 @@ def predict(
             f"The fitted data do not reach as far as {named_rows(beyond)}. The intervals there "
             "assume that the relation goes on unchanged."
         )
+    design = fit.sampled().model.design
+    unseen = frame["row"][frame["new_group"]].tolist() if design.is_pooled else []
+    if unseen:
+        notes.append(
+            f"The fit has not seen the group of {named_rows(unseen)}. The curve there is that of "
+            "a typical group, and a new point allows for the differences between groups."
+        )
     used = [name for name in frame if name in cells.names and name not in ("row", *names)]
     record = PredictRecord(
         options={"level": level},
@@ -71,12 +80,13 @@ def predict(
             read=cells.options.given(),
         ),
         curve=fit.record.curve,
-        response=fit.sampled().model.design.y_name,
+        response=design.y_name,
         model=fit.best,
         trusted=fit.trusted,
         doubts=fit.record.doubts,
         level=fit.record.level if level is None else level,
         predictions={name: frame[name].to_numpy(copy=True) for name in names},
         extrapolated=beyond,
+        new_groups=unseen,
     )
     return PredictResult(record, {"predictions": frame})

@@ -18,7 +18,7 @@ from bayeswork.design.scales import Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor
 from bayeswork.tables import Selection
-from bayeswork.wording import named_rows, quoted
+from bayeswork.wording import itemised, named_rows, quoted
 
 OUTCOME = "group:"  # The role of a y that holds two labels.
 NEW_GROUP = ""  # No table has this label, since a blank drops its row.
@@ -140,7 +140,7 @@ class Design:
             x_errors,
             values.get("rho", zeros),
             response.name if relation.kind == "formula" else selection.names.get("y", "y"),
-            y is values.get("y"),
+            y is values.get("y") and OUTCOME not in values,
             tuple(notes),
         )
 
@@ -169,6 +169,10 @@ class Design:
     @cached_property
     def groupings(self) -> tuple[Grouping, ...]:
         return groupings_of(self.relation.terms, self.variables)
+
+    @property
+    def is_pooled(self) -> bool:
+        return bool(self.groupings or self.relation.pool)
 
     @cached_property
     def typical(self) -> Variables:
@@ -216,14 +220,22 @@ class Design:
 
 
 def response_columns(selection: Selection, response: Factor) -> tuple[Arrays, list[str]]:
-    """The left side's columns. Of two labels, the second counts as 1."""
-    if OUTCOME not in selection.values:
+    """The left side's columns. A saved run has its own 0 and 1 for a y of labels."""
+    if OUTCOME not in selection.values or "y" in selection.values:
         return _named(selection.values, "y", response.columns[0]), []
     labels, name = selection.values[OUTCOME], quoted(selection.names[OUTCOME])
-    if len(levels := levels_of(labels)) != 2:
-        raise InputError(f"A binomial y of text needs two labels, and {name} has {len(levels)}.")
+    if len(levels := outcomes_of(labels)) != 2:
+        raise InputError(
+            f"A binomial y of text needs two labels, and {name} has {len(levels)}: "
+            f"{itemised(levels, most=10)}."
+        )
     note = f"In {name}, {quoted(levels[1])} counts as 1 and {quoted(levels[0])} as 0."
     return {response.columns[0]: (labels == levels[1]).astype(float)}, [note]
+
+
+def outcomes_of(labels: Array) -> list[str]:
+    """The last counts as 1. Capitals do not come first, or no would follow Yes."""
+    return levels_of(labels, key=str.casefold)
 
 
 def _error_bars(values: Arrays) -> Errors | None:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from math import comb
 from typing import TYPE_CHECKING, NamedTuple, Self
@@ -124,39 +125,49 @@ def column_name(column: Column) -> str:
     return ":".join(part.name for part in column) or "intercept"
 
 
-def levels_of(labels: Array) -> list[str]:
+def levels_of(labels: Array, key: Callable[[str], str] | None = None) -> list[str]:
     """In sorted order, which for labels that are all numbers is that of the numbers."""
-    levels = pd.Series(sorted(pd.unique(labels)))
+    levels = pd.Series(sorted(sorted(pd.unique(labels)), key=key))
     numbers = pd.to_numeric(levels, errors="coerce")
     return list(levels if numbers.isna().any() else levels[np.argsort(numbers, kind="stable")])
 
 
 def coded(terms: Sequence[Term], variables: Variables) -> tuple[Column, ...]:
-    """As in R, a factor's first level is left out where the term without it is in the model."""
-    present = set(map(frozenset, terms))
+    """As in R, a factor's first level is left out where earlier terms span the term without it.
+
+    Any other column that they span is left out too, where R would give it no estimate.
+    """
     columns: list[Column] = []
-    for term in terms:
+    for index, term in enumerate(terms):
+        is_spanned = partial(_is_spanned, terms[:index], variables)
         choices: list[Sequence[Factor | Indicator]] = []
+        references: set[Indicator] = set()
         for factor in term:
             if not variables.is_categorical(factor):
                 choices.append([factor])
                 continue
             levels = _levels(factor, variables)
-            contrasts = frozenset(term) - {factor} in present
+            contrasts = is_spanned(set(term) - {factor})
+            references.add(Indicator(factor, levels[0]))
             choices.append([Indicator(factor, level) for level in levels[contrasts:]])
         sizes = list(map(len, choices))
         _check_size(len(columns) + int(np.prod(sizes, dtype=float)), len(variables), term, sizes)
-        own = list(product(*choices))
-        is_all_cells = term and all(
-            variables.is_categorical(f) and frozenset(term) - {f} not in present for f in term
-        )
-        if is_all_cells:  # Their sum is an intercept.
-            own = own[frozenset() in present :]
-            present.add(frozenset())
-        columns += own
+        for column in product(*choices):
+            # A first level is what the others leave, so such a column stands for a lower term.
+            lower = {f for f, part in zip(term, column, strict=True) if part not in references}
+            if not is_spanned(lower):
+                columns.append(column)
     if not columns:
         raise InputError("The formula has no term to fit. For a constant, write y ~ 1.")
     return tuple(columns)
+
+
+def _is_spanned(terms: Sequence[Term], variables: Variables, factors: set[Factor]) -> bool:
+    """Summed over the levels of some of its categories, a term gives the term without them."""
+    return any(
+        factors.issubset(term) and all(map(variables.is_categorical, set(term) - factors))
+        for term in terms
+    )
 
 
 def _levels(factor: Factor, variables: Variables) -> list[str]:

@@ -7,7 +7,9 @@ from typing import Literal, Self
 
 from bayeswork.errors import InputError, check_choice, whole_number
 from bayeswork.formulas import Curve, Factor, Formula, Terms
+from bayeswork.formulas.arithmetic import CONSTANTS
 from bayeswork.tables import Table
+from bayeswork.tables.categories import holds_bins
 from bayeswork.wording import listed, quoted
 
 MOST_DEGREE = 10
@@ -39,11 +41,12 @@ class Relation:
         curve: str | None,
         degree: int | None,
         x_name: str | None = None,
+        y_name: str | None = None,
         columns: Collection[str] = (),
         vary: Mapping[str, str] | None = None,
         pool: Mapping[str, str] | None = None,
     ) -> Self:
-        """A name in a curve that is among the table's `columns` is that column."""
+        """A name in a curve that is among the table's `columns` is that column. So is pi."""
         options = {"--formula": formula, "--curve": curve, "--degree": degree}
         if len(given := [option for option, value in options.items() if value is not None]) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
@@ -53,9 +56,10 @@ class Relation:
                 "x * g for a free value for each level, and (x | g) for a pooled one."
             )
         if formula is not None:
-            parsed = Formula.parse(formula)
+            parsed = Formula.parse(formula, columns)
             return cls("formula", parsed.text, parsed.response, parsed.terms)
         if curve is not None:
+            columns = [name for name in columns if name != y_name or name not in CONSTANTS]
             parsed_curve = Curve.parse(curve, x_name=x_name, columns=columns)
             return cls._of_curve(parsed_curve, vary or {}, pool or {})
         if degree is not None:
@@ -88,10 +92,18 @@ class Relation:
         return {f"{'group' if f.categorical else 'x'}:{f.name}": f.name for f in others}
 
     def notes(self) -> list[str]:
-        return [
+        used = {name for factor in self.terms.factors for name in factor.columns}
+        constants = [
+            f"In the {self.kind}, {quoted(name)} is the column of that name. For the number, write "
+            "np.pi."
+            for name in ("pi", "π")
+            if name in used
+        ]
+        return constants + [
             f"In the curve, {quoted(name)} is the column of that name, and not a parameter. To fit "
             "it, give it another name."
             for name in (self.curve.variables[1:] if self.curve else ())
+            if name not in CONSTANTS
         ]
 
     def roles(self, table: Table) -> dict[str, str]:
@@ -103,8 +115,10 @@ class Relation:
                 column = _column(table, name)
                 if column == roles.get("y"):
                     raise InputError(f"{quoted(name)} is on both sides of the formula.")
-                is_text = isinstance(factor.tree, str) and table.holds(column) == "labels"
-                is_text &= factor not in self.terms.offsets
+                is_bare = isinstance(factor.tree, str) and factor not in self.terms.offsets
+                is_text = is_bare and (
+                    table.holds(column) == "labels" or holds_bins(table.cells[column])
+                )
                 roles[f"{'group' if factor.categorical or is_text else 'x'}:{name}"] = column
         groupings = [factor for _, grouping in self.terms.pooled for factor in grouping]
         return roles | {f"group:{n}": _column(table, n) for f in groupings for n in f.columns}

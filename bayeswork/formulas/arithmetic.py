@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -32,7 +32,7 @@ _ALIASES = {
     "asinh": "arcsinh",
     "pow": "power",
 }
-_CONSTANTS = {"pi": math.pi, "π": math.pi, "np.e": math.e, "numpy.e": math.e, "math.e": math.e}
+CONSTANTS = {"pi": math.pi, "π": math.pi, "np.e": math.e, "numpy.e": math.e, "math.e": math.e}
 _BINARY = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "power"}
 _OPERATORS: dict[str, Any] = {
     "+": operator.add,
@@ -42,7 +42,8 @@ _OPERATORS: dict[str, Any] = {
     "negative": operator.neg,
 }
 
-NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
+# As in R, which makes post.test.1 of "post test 1", and Weight..kg. of "Weight (kg)".
+NAME = r"\.*[^\W\d][\w.]*"
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{NAME})"
     r"|(?P<quoted>`[^`]+`)|(?P<sign>\*\*|[-+*/^(),=−–×·⋅])|(?P<other>\S)"
@@ -57,6 +58,15 @@ class ReadError(InputError):
 
 def parse(text: str) -> Tree:
     return to_tree(*read(text))
+
+
+def shadowing(text: str, names: Collection[str]) -> str:
+    """The text with backticks around each constant, such as pi, that is among these names.
+
+    A text that already has that name in backticks tells the two apart itself.
+    """
+    hidden = {name for name in CONSTANTS if name in names and f"`{name}`" not in text}
+    return _TOKEN.sub(lambda token: f"`{token[0]}`" if token[0] in hidden else token[0], text)
 
 
 def read(text: str) -> tuple[ast.expr, dict[str, str]]:
@@ -144,7 +154,7 @@ def _leaf(word: str) -> Tree:
         return word[1:-1]
     if not re.match(NAME, word):
         return _finite(float(word))
-    return _CONSTANTS.get(word) or _CONSTANTS.get(_MODULE.sub("", word), word)
+    return CONSTANTS.get(word) or CONSTANTS.get(_MODULE.sub("", word), word)
 
 
 def _finite(value: float) -> float:

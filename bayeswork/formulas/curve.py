@@ -42,6 +42,9 @@ class Curve:
             raise InputError(f"The curve must be text such as 'a*exp(-b*x)', not {text!r}.")
         text = _LEFT_SIDE.sub("", " ".join(text.split()))
         try:
+            text = arithmetic.shadowing(text, [name for name in columns if name != x_name])
+            if x_name and "x" not in arithmetic.names_in(arithmetic.parse(text)):
+                text = arithmetic.shadowing(text, [x_name])
             tree = arithmetic.parse(text)
             names = list(dict.fromkeys(arithmetic.names_in(tree)))
             own = _name_of_x(names, x_name, columns)

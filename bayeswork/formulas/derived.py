@@ -20,6 +20,8 @@ _PART = rf"{NAME}(?:\[[^\]`]*\])?"
 _WORD = re.compile(
     rf"`[^`]*`|(?<![\w.])((?:sd|cor)\([^()`|]*\|[^()`]*\)|{_PART}(?::{_PART})+|{NAME}\[[^\]`]*\])"
 )
+_POSITIVE = ("exp", "sqrt", "abs", "cosh", "erfc", "arccos")
+_KEEP_POSITIVE = ("+", "*", "/", "expm1", "log1p", "erf", "sinh", "tanh", "arcsinh", "arctan")
 
 type Definitions = str | Sequence[str] | Mapping[str, str]
 
@@ -39,7 +41,7 @@ class Derived:
         text = (named[3] if named else definition).strip()
         name = (named and (named[1] or named[2])) or text
         try:
-            tree = arithmetic.parse(_WORD.sub(lambda w: f"`{w[1]}`" if w[1] else w[0], text))
+            tree = arithmetic.parse(_backticked(text))
             if not any(arithmetic.names_in(tree)):
                 raise ReadError("it uses no parameter")
             if not name.isprintable() or name in (".", "chain", "draw"):
@@ -51,6 +53,14 @@ class Derived:
     @property
     def uses(self) -> list[str]:
         return list(dict.fromkeys(arithmetic.names_in(self.tree)))
+
+    def is_positive(self, positive: Collection[str]) -> bool:
+        """Whether its form leaves no doubt of its sign, given parameters that are positive.
+
+        The sign of a sum of parameters is a finding, whatever theirs are.
+        """
+        is_sum = isinstance(self.tree, tuple) and self.tree[0] == "+"
+        return _is_positive(self.tree, () if is_sum else positive)
 
     def evaluate(self, draws: Mapping[str, Array]) -> Array:
         with np.errstate(all="ignore"):
@@ -70,6 +80,11 @@ def check_derived(derived: Sequence[Derived], parameters: Collection[str]) -> No
     """Each may use the parameters, and those that were derived before it."""
     known = list(parameters)
     for each in derived:
+        if (text := _backticked(each.text)) != arithmetic.shadowing(text, known):
+            raise InputError(
+                f"Cannot derive {quoted(each.name)}: a parameter has the name of a constant. Put "
+                "the parameter in backticks, as `pi`, and write np.pi for the number."
+            )
         for name in each.uses:
             if name not in known:
                 odd = any(re.search(r"[^\w.\[\]:]", own) for own in known)
@@ -83,3 +98,19 @@ def check_derived(derived: Sequence[Derived], parameters: Collection[str]) -> No
                 f"of its own, as in {_EXAMPLE}."
             )
         known.append(each.name)
+
+
+def _backticked(text: str) -> str:
+    return _WORD.sub(lambda word: f"`{word[1]}`" if word[1] else word[0], text)
+
+
+def _is_positive(tree: Tree, positive: Collection[str]) -> bool:
+    if not isinstance(tree, tuple):
+        return tree in positive if isinstance(tree, str) else tree > 0
+    operation, *operands = tree
+    if operation == "power":
+        is_even = isinstance(operands[1], float) and operands[1] % 2 == 0
+        return is_even or _is_positive(operands[0], positive)
+    if operation in _KEEP_POSITIVE:
+        return all(_is_positive(operand, positive) for operand in operands)
+    return operation in _POSITIVE

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -31,7 +31,8 @@ class Factor:
 
     @classmethod
     def column(cls, name: str) -> Self:
-        return cls(name, name, text=name if name.isidentifier() else f"`{name}`")
+        is_plain = name.isidentifier() and name not in arithmetic.CONSTANTS
+        return cls(name, name, text=name if is_plain else f"`{name}`")
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -71,11 +72,11 @@ class Formula:
     terms: Terms
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str, columns: Collection[str] = ()) -> Self:
         """Read text such as `log(y) ~ a * b + (1 | g)`."""
         if not isinstance(text, str):
             raise InputError(f"The formula must be text such as 'y ~ a + b', not {text!r}.")
-        text = text.strip()
+        text = arithmetic.shadowing(text.strip(), columns)
         try:
             if len(text) > MAX_LENGTH:
                 raise ReadError(f"it is longer than {MAX_LENGTH:,} characters")

@@ -52,7 +52,7 @@ def bind(function: Function, settings: Settings, *, after: int = 0) -> Function:
         if needed and p.name not in settings:
             raise InputError(
                 f"{place(function)}The function takes {p.name!r}, which is not a setting. "
-                f"Choose from: {', '.join(settings)}."
+                + (f"Choose from: {', '.join(settings)}." if settings else "The study has none.")
             )
     return partial(function, **{p.name: settings[p.name] for p in parameters if p.name in settings})
 

@@ -1,12 +1,13 @@
 """The check of each cell against its column's role."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
+from bayeswork.tables.categories import Categories, read_categories
 from bayeswork.tables.cells import (
     UNSAVED,
     Kind,
@@ -26,6 +27,8 @@ from bayeswork.tables.selection import Selection
 from bayeswork.tables.table import Column, Table
 from bayeswork.tables.units import split_name, unit_in_name
 from bayeswork.wording import at_cell, counted, itemised, named_rows, quoted
+
+type Levels = Mapping[str, Collection[str]]
 
 _LIMIT_SIGNS = {"upper_limit": ("<", "<=", "≤", "upper"), "lower_limit": (">", ">=", "≥", "lower")}
 _FINITE = (np.isfinite, "is not a finite number.")
@@ -55,6 +58,7 @@ def select(
     min_rows: int,
     lenient: bool = False,
     limits: bool = False,
+    levels: Levels | None = None,
 ) -> Selection:
     """Clean arrays for `roles`, without the rows in which one of them is blank.
 
@@ -65,6 +69,8 @@ def select(
 
     Errors are given in the units of their values: "xerr:dose" belongs to "x:dose". With `limits`,
     cells of y such as <0.5 set "upper_limit" or "lower_limit", which `names` may then lack.
+
+    A "group" with a tag holds categories. `levels` has those that a fit already knows, by role.
     """
     names = {role: table.column(name) for role, name in roles.items()}
     for name in names.values():
@@ -73,7 +79,7 @@ def select(
             sharing = [role for role in sharing if role == role_kind(role)]
         if len(sharing) > 1 and set(sharing) not in _SHARED:
             raise InputError(f"Column {quoted(name)} cannot be both {sharing[0]} and {sharing[1]}.")
-    selection = check_cells(table, names, lenient=lenient, limits=limits)
+    selection = check_cells(table, names, lenient=lenient, limits=limits, levels=levels)
     if len(selection) < min_rows:
         blanks = f" {selection.warnings[-1]}" if len(selection.dropped) else ""
         raise InputError(
@@ -88,16 +94,24 @@ def select(
 
 
 def check_cells(
-    table: Table, names: dict[str, str], *, lenient: bool = False, limits: bool = False
+    table: Table,
+    names: dict[str, str],
+    *,
+    lenient: bool = False,
+    limits: bool = False,
+    levels: Levels | None = None,
 ) -> Selection:
     """As `select`, but the arrays may be read-only views of the table's."""
-    parsed = {role: _parse(table, role, names) for role in names}
+    parsed = {role: _parse(table, role, names, levels or {}) for role in names}
     signs: Arrays = {}
     if limits and "y" in parsed and len(parsed["y"].unread):
         parsed["y"], signs = _read_limits(table, names["y"])
     values = {role: column.values for role, column in parsed.items()}
     values |= {role: flags | values.get(role, False) for role, flags in signs.items()}
     warnings, calendars = list(table.notes), {}
+    warnings += [
+        note for own in parsed.values() if isinstance(own, Categories) for note in own.notes
+    ]
     warnings += [
         f"Read the cells of {quoted(names['y'])} with {_LIMIT_SIGNS[role][0]} as "
         f"{role.replace('_', ' ')}s, in "
@@ -109,7 +123,7 @@ def check_cells(
     for role, dates in dated.items():
         values[role] = np.where(np.isnat(dates.values), np.nan, 0)
         units[role] = "d"
-    warnings += convert_errors(values, units, names)
+    warnings += convert_errors(values, units, names, table.fractions)
     if len(bare := limits_without_errors(values)):
         rows = named_rows((table.first_row + bare).tolist())
         warnings.append(
@@ -194,10 +208,11 @@ def _read_limits(table: Table, name: str) -> tuple[Parsed, Arrays]:
     return bare, {role: flags for role, flags in signs.items() if flags.any()}
 
 
-def _parse(table: Table, role: str, names: dict[str, str]) -> Parsed:
+def _parse(table: Table, role: str, names: dict[str, str], levels: Levels) -> Parsed:
     name = names[role]
     if role_kind(role) == "group":
-        return read_labels(plain(table.cells[name]))
+        labels = read_labels(plain(table.cells[name]))
+        return labels if role == "group" else read_categories(labels, name, levels.get(role))
     if role in _LIMIT_SIGNS:
         # The other sign is false only if it is read as the other limit, and so is not lost.
         (other,) = set(_LIMIT_SIGNS) - {role}

@@ -107,6 +107,7 @@ def fit(
         curve=curve,
         degree=degree,
         x_name=None if x is None else cells.column(x),
+        y_name=None if y is None else cells.column(y),
         columns=cells.names,
         vary=varied,
         pool=pooled,

@@ -9,6 +9,7 @@ from bayeswork.errors import InputError
 from bayeswork.models.families import Family
 from bayeswork.records import Option
 from bayeswork.tables import Table, choose_xy, choose_y, named_as_errors
+from bayeswork.tables.categories import holds_bins
 from bayeswork.tables.table import Column
 from bayeswork.wording import itemised, listed, quoted
 
@@ -57,6 +58,8 @@ class Columns:
             raise InputError("Error bars need a left side that uses only one column.")
         if guessed and not family.has_width:
             roles.pop("yerr", None)
+        if "y" in roles and family.has_trials and holds_bins(table.cells[roles["y"]]):
+            roles[OUTCOME] = roles.pop("y")
         if "y" in roles and table.holds(roles["y"]) == "labels":
             if family.has_trials:
                 roles[OUTCOME] = roles.pop("y")
@@ -93,6 +96,8 @@ class Columns:
         variables = [role[2:] for role in roles if role.startswith("x:")] if is_formula else ["x"]
         found: dict[str, Column] = {}
         for name, column in _pairs(table, self.xerr):
+            if not variables:
+                raise InputError("--xerr is for a numeric predictor, and the formula has none.")
             if not is_formula:
                 name = "x"
             elif name is None and len(variables) == 1:

@@ -131,6 +131,7 @@ class CurveRecord(Record):
     family: str = "normal"
     link: str = "identity"  # The function of the curve that the parameters give.
     response: str | None = None  # The left side of a formula.
+    success: str | None = None  # The label that counts as 1, in a y of labels.
     anchor: list[float] = field(default_factory=list)  # The fit from which a curve's draws count.
 
 

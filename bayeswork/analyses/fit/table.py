@@ -15,6 +15,7 @@ from bayeswork.analyses.fit.group_effects import group_effects, grouping_records
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
+from bayeswork.design.design import OUTCOME, outcomes_of
 from bayeswork.draws import Trees
 from bayeswork.models.model import Model
 from bayeswork.records import Option, fields_of
@@ -27,6 +28,9 @@ def fit_table(
     models = plan.models(selection)
     comparison, classical = answered(plan, models, key=key), classical_fit(models[0])
     found, notes = findings(plan, comparison, classical.record, selection.per_row)
+    curve = curve_record(plan, models[0].predictor.names, models[0].predictor.anchor)
+    if OUTCOME in selection.values:
+        curve = replace(curve, success=outcomes_of(selection.values[OUTCOME])[-1])
     record = FitRecord(
         options=options,
         warnings=[
@@ -37,7 +41,7 @@ def fit_table(
         ],
         input=selection.record(),
         row_names=flagged_names(selection, comparison),
-        curve=curve_record(plan, models[0].predictor.names, models[0].predictor.anchor),
+        curve=curve,
         **fields_of(found),
     )
     columns = data_columns(selection) | headline_columns(comparison.headline)

@@ -49,8 +49,11 @@ def _derived(record: FitRecord, name: str) -> str:
         return f"{subject} uses a parameter that the {record.best} model does not have."
     if own.undefined == 1:
         return f"{subject} is undefined in the whole posterior."
-    value = f"is {estimate(own)}, and above zero with probability {_chance(own)}."
-    if loose := [n for n in Derived.parse(f"x={text}").uses if n in record.limits]:
+    derived = Derived.parse(f"x={text}")
+    positive = [n for n, other in record.headline.parameters.items() if other.p_positive == 1]
+    sign = f", and above zero with probability {_chance(own)}"
+    value = f"is {estimate(own)}{'' if derived.is_positive(positive) else sign}."
+    if loose := [n for n in derived.uses if n in record.limits]:
         value += f" But it depends on the prior, since the data do not fix {listed(loose)}."
     if own.undefined:
         share = plain(100 * own.undefined, 2)

@@ -34,6 +34,9 @@ def grid(result: PredictResult, most: int) -> Grid:
     def typed(value: object) -> str:
         return rounded(value, None) if isinstance(value, float) else str(value)
 
+    marks = {"extrapolated": "beyond the data"}
+    if record.new_groups:
+        marks["new_group"] = "new group"
     rows = [
         [
             *(typed(row[name]) for name in ("row", *record.input.columns)),
@@ -41,9 +44,9 @@ def grid(result: PredictResult, most: int) -> Grid:
                 bracketed(*(row[f"{part}_{name}"] for name in ("median", *end_names(record.level))))
                 for part in ("curve", "new_point")
             ),
-            "yes" if row["extrapolated"] else "",
+            *("yes" if row[name] else "" for name in marks),
         ]
         for row in result.predictions.head(most).to_dict("records")
     ]
-    header = ["row", *record.input.columns, "curve", "new point", "beyond the data"]
+    header = ["row", *record.input.columns, "curve", "new point", *marks.values()]
     return Grid(header, rows, "predictions.csv has every row.")

@@ -22,6 +22,7 @@ from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError, finite_number
 from bayeswork.models.model import Model
 from bayeswork.records import fields_of
+from bayeswork.tables.categories import as_known
 from bayeswork.wording import itemised, listed, quoted
 
 MOST_CASES = 30
@@ -56,9 +57,11 @@ class Question:
             if name in variables.numbers:
                 given[name] = finite_number(f"The value of {quoted(name)}", value)
             elif name not in variables.labels:
-                names = itemised([*variables.numbers, *variables.labels])
+                names = itemised([*variables.numbers, *variables.labels]) or "none"
                 raise InputError(f"The fit has no predictor {quoted(name)}. It has: {names}.")
-            elif str(value) in (levels := levels_of(variables.labels[name])) or name in pooled:
+            elif known := as_known([str(value)], levels := levels_of(variables.labels[name])):
+                given[name] = known[str(value)]
+            elif name in pooled:
                 given[name] = str(value)
             else:
                 raise InputError(f"The levels of {quoted(name)} are: {itemised(levels)}.")

@@ -55,6 +55,8 @@ def for_table(
         raise InputError(f"The curve is undefined in {named_rows(undefined.tolist())}.")
     frame = new.row_table(found)
     frame["extrapolated"] = new.per_row(sampled.beyond_data(rows)) == 1
+    if design.is_pooled:
+        frame["new_group"] = new.per_row(_in_new_group(design, rows.variables)) == 1
     names = [name for name in dict.fromkeys(new.names.values()) if name not in frame]
     given = replace(table, cells={name: table.cells[name] for name in names}).frame
     frame = pd.concat([frame[["row"]], given, frame.drop(columns="row")], axis=1)
@@ -62,7 +64,7 @@ def for_table(
 
 
 def new_selection(table: Table, fitted: Selection, design: Design) -> Selection:
-    """The new table's predictors, in the units and with the calendar of the fitted ones."""
+    """The new table's predictors, with the units, calendar and spellings of the fitted ones."""
     optional = ["trials", *(f"group:{name}" for name in design.pooled_columns)]
     roles = {
         role: name
@@ -82,7 +84,8 @@ def new_selection(table: Table, fitted: Selection, design: Design) -> Selection:
                     f"{table.choices()}"
                 ) from None
             del roles[role]
-    new = select(table, roles, min_rows=1)
+    levels = {f"group:{name}": levels_of(own) for name, own in design.variables.labels.items()}
+    new = select(table, roles, min_rows=1, levels=levels)
     return replace(new, values={role: _as_fitted(new, fitted, role) for role in roles})
 
 
@@ -103,6 +106,14 @@ def new_rows(design: Design, new: Selection) -> Design:
     for index in np.flatnonzero((trials < 1) | (trials != np.round(trials)))[:1]:
         raise InputError(f"Row {new.rows[index]}: the trials must be a whole number above zero.")
     return replace(rows, trials=trials)
+
+
+def _in_new_group(design: Design, variables: Variables) -> Array:
+    """Two known labels may still be a new combination, in a nested grouping."""
+    fitted = design.variables.labels
+    new = [own.codes_at(variables) >= len(own.levels) for own in design.groupings]
+    new += [~pd.Index(variables.labels[n]).isin(fitted[n]) for n in design.pooled_columns]
+    return np.any([np.zeros(len(variables), bool), *new], axis=0)
 
 
 def _as_fitted(new: Selection, fitted: Selection, role: str) -> Array:

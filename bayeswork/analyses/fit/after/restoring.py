@@ -12,7 +12,9 @@ from bayeswork.analyses.fit.plan import Plan, model_names
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Relation
+from bayeswork.design.design import OUTCOME
 from bayeswork.design.extrapolation import beyond_data
+from bayeswork.design.matrix import levels_of
 from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
@@ -66,8 +68,12 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
     assert isinstance(given.columns, dict)
     roles = [name for name in points if name in (*given.columns, "upper_limit", "lower_limit")]
     calendars = {role: Calendar.in_label(label) for role, label in given.labels.items()}
+    values = {r: rows[r].to_numpy(object if r.startswith("group") else float) for r in roles}
+    if OUTCOME in values:  # In runs that do not name the success, capitals were sorted first.
+        success = record.curve.success or levels_of(values[OUTCOME])[-1]
+        values["y"] = (values[OUTCOME] == success).astype(float)
     return Selection(
-        values={r: rows[r].to_numpy(object if r.startswith("group") else float) for r in roles},
+        values=values,
         names=given.columns,
         labels=given.labels,
         units=given.units,
@@ -127,7 +133,7 @@ def _length(draws: Arrays) -> int:
 def _plan(record: FitRecord, selection: Selection) -> Plan:
     options: Mapping[str, Any] = record.options
     relation = Relation.of(
-        formula=options.get("formula"),
+        formula=record.curve.formula if record.curve.kind == "formula" else None,
         curve=options["curve"],
         degree=options["degree"],
         x_name=selection.names.get("x", "x"),
