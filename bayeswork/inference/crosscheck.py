@@ -23,7 +23,7 @@ from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, tuned
 from bayeswork.inference.records import CrossCheck
-from bayeswork.inference.sampling import by_nuts, by_own_sampler
+from bayeswork.inference.sampling import by_nuts, by_own_sampler, own_sampler_only
 
 MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
@@ -77,7 +77,8 @@ def cross_check(
 def _by_second_run(
     problem: Problem, main: Arrays, found: Search, rng: np.random.Generator
 ) -> SecondOpinion:
-    general = by_nuts(problem, found, rng, problem.density.affordable(1000, LEAST_ESS))
+    draws = problem.density.affordable(1000, LEAST_ESS)
+    general = () if own_sampler_only(problem, found) else by_nuts(problem, found, rng, draws)
     for second in chain(by_own_sampler(problem, found, rng), general):
         if second.usable and (record := compare(main, second.draws)).ess >= LEAST_ESS:
             break

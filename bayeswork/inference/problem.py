@@ -35,7 +35,8 @@ class Problem:
     or drop variables; both samplers' draws pass through it before they are diagnosed.
     `breadth` multiplies the number of starts.
     `informed` says that the starts were guessed from the data, so that NUTS may begin at them.
-    `sampler(starts, rng)` is the model's own, if it has one. It gives ever longer runs.
+    `sampler(starts, rng)` is the model's own, if it has one. Each run is twice the last.
+    `sampler_alone` says that where it fails, the general samplers would only fail more slowly.
     """
 
     density: Density
@@ -45,6 +46,7 @@ class Problem:
     breadth: int = 1
     informed: bool = True
     sampler: Callable[[Array, np.random.Generator], Iterator[Chains]] | None = None
+    sampler_alone: bool = False
     tree_depth: int = 10  # Of NUTS. A draw takes at most two to this power gradients.
     climbers: int | None = None  # So many are enough, where the starts lie at the modes already.
 

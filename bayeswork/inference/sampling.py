@@ -38,6 +38,8 @@ def attempts(
 ) -> Iterator[Posterior]:
     """At least one posterior, and a more costly one each time that the caller asks again."""
     yield from by_own_sampler(problem, found, rng)
+    if own_sampler_only(problem, found):
+        return
     if not found.resolvable:
         yield _flawed(problem, found, rng, _UNRESOLVABLE)
         return
@@ -49,16 +51,23 @@ def attempts(
         yield _flawed(problem, found, rng, _UNEVEN)
 
 
+def own_sampler_only(problem: Problem, found: Search) -> bool:
+    return problem.sampler_alone and found.modes is not None and found.resolvable
+
+
 def by_own_sampler(
     problem: Problem, found: Search, rng: np.random.Generator
 ) -> Iterator[Posterior]:
     """Chains start in every mode that may matter: if they never mix, R-hat will say so."""
     if problem.sampler and found.modes is not None and found.resolvable:
         modes = found.modes.points[: found.notable]
+        # With nothing to fall back on, it goes on while its longest run could still earn trust.
+        hopeless, growth = (LEAST_ESS / 80, 2) if problem.sampler_alone else (LEAST_ESS / 10, 1)
         for chains in problem.sampler(np.resize(modes, (_OWN_CHAINS, modes.shape[1])), rng):
             yield (posterior := _judged(problem, found, chains))
-            if posterior.ess < LEAST_ESS / 10:
+            if posterior.ess < hopeless:
                 return
+            hopeless *= growth
 
 
 def by_nuts(

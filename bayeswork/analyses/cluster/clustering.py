@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.cluster import shape
+from bayeswork.analyses.cluster.exploring import posterior_fits
 from bayeswork.analyses.cluster.fits import best_fits, gaussians, maximum_likelihood
 from bayeswork.analyses.cluster.inputs import Inputs
 from bayeswork.analyses.cluster.notes import heaps, notes
@@ -28,6 +29,7 @@ def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
         split = shape.hard_split(inputs, plan.cut, plan.bandwidth)
         fits, choice = best_fits(inputs, plan.k)
         ml = maximum_likelihood(inputs, fits)
+        fits = posterior_fits(inputs, fits)
         clouds = shape.clusters_of(inputs, fits[0])
         bar.set_description_str("Finding the density's peaks")
         kde = shape.density_summary(inputs, plan.bandwidth, fits[0], clouds)

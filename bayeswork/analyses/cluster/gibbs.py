@@ -13,14 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.clusters.gaussians import Mixture
 from bayeswork.inference.chains import Chains, Evidence
 from bayeswork.inference.records import Sampler
 from bayeswork.runtime import Density
 
 _BURN_IN = 50
-_LENGTHS = (400, 800, 1600, 3200)
-_MOST_KEPT = 800
+_FIRST_LENGTH, _MOST_KEPT = 400, 800
+_NEGLIGIBLE_PULL = 1e-6
 
 
 class _State(NamedTuple):
@@ -47,35 +46,39 @@ class Gibbs:
     density: Density
     concentration: float
     prior_rows: float
+    runs: int = 4
 
     def __call__(self, starts: Array, rng: np.random.Generator) -> Iterator[Chains]:
-        """Ever longer runs of one chain from each start."""
-        sweeps = islice(self._sweeps(starts, rng), _BURN_IN, None)
+        """Runs of one chain from each start, each twice as long as the last."""
+        sweeps = islice(self.sweeps(starts, rng), _BURN_IN, None)
         done: list[tuple[Array, Array, Array]] = []
-        for length in _LENGTHS:
-            done += islice(sweeps, length - len(done))
-            thinning = max(1, length // _MOST_KEPT)
-            points, logp, taken = (
-                np.stack(part, 1) for part in zip(*done[::thinning], strict=True)
-            )
+        length, thinning = _FIRST_LENGTH, 1
+        for _ in range(self.runs):
+            if length > _MOST_KEPT:
+                done, length, thinning = done[1::2], length // 2, 2 * thinning
+            done += islice(sweeps, thinning - 1, thinning * (length - len(done)), thinning)
+            points, logp, taken = (np.stack(part, 1) for part in zip(*done, strict=True))
+            length *= 2
             sampler = Sampler(
                 method="gibbs", burn_in=_BURN_IN, thinning=thinning, acceptance=float(taken.mean())
             )
             yield Chains(points, logp, np.zeros(logp.shape, bool), sampler, Evidence())
 
-    def _sweeps(
+    def sweeps(
         self, points: Array, rng: np.random.Generator
     ) -> Iterator[tuple[Array, Array, Array]]:
         start = self.density.parameters(points)
         state = _State(*(start[name] for name in _State._fields))
-        logp, log_shares = self.density.logp(points), self._log_shares(state)
+        logp, log_shares = self.density.logp(points), self._log_shares(points)
         while True:
-            below = np.exp(log_shares).cumsum(axis=1)[:, :-1] < rng.random(log_shares[:, :1].shape)
+            below = np.exp(np.maximum(log_shares, -100)).cumsum(axis=1)[:, :-1] < rng.random(
+                log_shares[:, :1].shape
+            )
             assigned = below.sum(axis=1, keepdims=True) == np.arange(log_shares.shape[1])[:, None]
             conjugate = self._conjugate(assigned)
             proposed = self._draw(conjugate, rng)
-            new_points, new_shares = packed(self.density, *proposed), self._log_shares(proposed)
-            new_logp = self.density.logp(new_points)
+            new_points = packed(self.density, *proposed)
+            new_logp, new_shares = self.density.logp(new_points), self._log_shares(new_points)
             log_odds = new_logp - logp + np.sum(new_shares - log_shares, (1, 2), where=assigned)
             log_odds += self._log_proposal(conjugate, state) - self._log_proposal(
                 conjugate, proposed
@@ -96,20 +99,15 @@ class Gibbs:
     def _size(self) -> int:
         return len(self.density.data["middle"])
 
-    @property
-    def _features(self) -> Array:
-        """Of the open rows, without their tie guards."""
-        return self.density.data["features"][: -self._size]
-
-    def _log_shares(self, state: _State) -> Array:
-        roots = np.linalg.inv(state.triangle)
-        terms = Mixture(state.mass, state.mean, roots @ roots.mT).log_terms(self._features)
+    def _log_shares(self, points: Array) -> Array:
+        terms = np.concatenate(list(self.density.per_row("log_terms", points)))
         terms -= terms.max(axis=1, keepdims=True)
-        return terms - np.log(np.exp(terms).sum(axis=1, keepdims=True))
+        return terms - np.log(np.exp(np.maximum(terms, -100)).sum(axis=1, keepdims=True))
 
     def _conjugate(self, assigned: Array) -> _Conjugate:
-        size = self._size
-        totals = assigned.astype(float) @ self._features.T + self.density.data["settled"][:, :-size]
+        size, data = self._size, self.density.data
+        totals = assigned.astype(float) @ data["features"].T + data["settled"]
+        totals, guards = totals[..., :-size], totals[..., -size:]
         moments, (first, second) = (
             np.empty((*totals.shape[:2], size + 1, size + 1)),
             np.triu_indices(size + 1),
@@ -119,7 +117,28 @@ class Gibbs:
         means = sums / np.maximum(counts, 1)[..., None]
         scatter = moments[..., :-1, :-1] - sums[..., None] * means[..., None, :]
         scatter += np.eye(size) * (self.prior_rows + 1e-13 * moments[..., :-1, :-1])
-        return _Conjugate(counts, sums, self.prior_rows + size + np.maximum(counts, 1), scatter)
+        freedom = self.prior_rows + size + np.maximum(counts, 1)
+        return _Conjugate(counts, sums, freedom, self._guarded(scatter, freedom[..., None], guards))
+
+    def _guarded(self, scatter: Array, freedom: Array, guards: Array) -> Array:
+        """With more scatter along each column, which pulls as hard as its tie guard does.
+
+        A guard costs g·s⁴ at sharpness s, and scatter λ costs λ·s/2. So λ is 8g·s³, at the s that
+        this scatter then gives. The fourth root of each correction keeps it from overshooting.
+        """
+        axes = self.density.data["axes"]
+
+        def widened(extra: Array) -> Array:
+            return scatter + (axes * extra[..., None, :]) @ axes.T
+
+        def pull(scatter: Array) -> Array:
+            return 8 * guards * (freedom * np.sum(axes * np.linalg.solve(scatter, axes), -2)) ** 3
+
+        extra = np.minimum(pull(scatter), most := (8 * guards * freedom**3) ** 0.25)
+        if (extra > _NEGLIGIBLE_PULL * most).any():
+            for _ in range(4):
+                extra = extra**0.75 * pull(widened(extra)) ** 0.25
+        return widened(extra)
 
     def _mean_given(self, conjugate: _Conjugate, triangle: Array) -> tuple[Array, Array]:
         """The centre of each mean, and the lower root of its precision."""

@@ -37,5 +37,10 @@ def notes(inputs: Inputs, record: ClusterRecord) -> Iterator[str]:
                 f"Component {number} is the most probable one for only "
                 f"{counted(component.count, 'row')}, so its shape comes mostly from the prior."
             )
+    if not record.trusted and record.k > len(record.clusters):
+        yield (
+            "Components that form one cluster can often share its rows in several ways, and chains "
+            f"seldom move between those. Fewer may be trusted: try --k {len(record.clusters)}."
+        )
     if record.selection and record.k == inputs.most_components > 1:
         yield f"{record.k} components are the most that could be tried. There may be more."

@@ -1,6 +1,6 @@
 """The Bayesian mixture as inference takes it: its data, priors, starts and labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -26,8 +26,10 @@ PRIOR_ROWS = 2.0  # What the typical covariance counts for, in each component's 
 GUARD = 1.7
 _SKETCH_ROWS = 1500
 # With fewer dimensions, or more rows times components, independence sampling is the quicker.
-_GIBBS_DIMENSIONS, _MOST_GIBBS_TERMS = 24, 30_000
-_MANY_DIMENSIONS = 64  # Beyond this a climb is dear, and one from each fit is enough.
+_GIBBS_DIMENSIONS, _MOST_GIBBS_TERMS = 20, 30_000
+# Beyond this a climb is dear, and one from each fit is enough. And a general sampler takes ten
+# times as long as Gibbs's to stay in the same separate modes.
+_MANY_DIMENSIONS = 64
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,12 @@ class BayesianMixture:
         if len(open_rows) > 3 * _SKETCH_ROWS:
             few = open_rows[some_rows(self.inputs.points[open_rows], _SKETCH_ROWS)]
             sketch = self.density(few, settled * len(few) / len(open_rows))
-        gibbs = None
-        if density.size > _GIBBS_DIMENSIONS and len(open_rows) * len(settled) <= _MOST_GIBBS_TERMS:
-            gibbs = Gibbs(density, CONCENTRATION, PRIOR_ROWS)
-        return Problem(
-            density, partial(self._starts, density), sketch, self._relabel, sampler=gibbs
-        )
+        problem = Problem(density, partial(self._starts, density), sketch, self._relabel)
+        if density.size <= _GIBBS_DIMENSIONS or len(open_rows) * len(settled) > _MOST_GIBBS_TERMS:
+            return problem
+        alone = density.size > _MANY_DIMENSIONS
+        gibbs = Gibbs(density, CONCENTRATION, PRIOR_ROWS, runs=7 if alone else 4)
+        return replace(problem, sampler=gibbs, sampler_alone=alone)
 
     def density(self, rows: Array | slice = slice(None), settled: Array | None = None) -> Density:
         k, size = self.fits.means.shape[1:]
@@ -89,7 +91,7 @@ class BayesianMixture:
     def membership(self, points: Array) -> Array:
         """Each row's mean probability of each component, over unconstrained draws."""
         density = self.density()
-        orders = iter(matching(self._mixtures(density.parameters(points)), self.fits[0]))
+        orders = iter(matching(self.mixtures(density.parameters(points)), self.fits[0]))
         total = np.zeros((self.fits.weights.shape[1], len(self.inputs.points)))
         for block in density.per_row("log_terms", points):
             shares = np.exp(np.maximum(block - block.max(axis=1, keepdims=True), -100))
@@ -153,15 +155,17 @@ class BayesianMixture:
         masses *= CONCENTRATION / masses.mean(axis=1, keepdims=True)
         return packed(density, masses, means @ self._whiten.T, triangles)
 
-    def _mixtures(self, draws: Arrays) -> Mixture:
+    def mixtures(self, draws: Arrays) -> Mixture:
         """The model's draws, as one batch of mixtures of the inputs' points."""
         k, size = self.fits.means.shape[1:]
         roots = np.linalg.inv(draws["triangle"].reshape(-1, k, size, size) @ self._whiten)
         means = draws["mean"].reshape(-1, k, size) @ np.linalg.inv(self._whiten).T
-        return Mixture(draws["weight"].reshape(-1, k), means, roots @ roots.mT)
+        # Rounding errors could leave the covariance of a very flat component with no Cholesky root.
+        covariances = roots @ roots.mT * (1 + 1e-13 * np.eye(size))
+        return Mixture(draws["weight"].reshape(-1, k), means, covariances)
 
     def _relabel(self, draws: Arrays) -> Arrays:
-        mixtures = self._mixtures(draws)
+        mixtures = self.mixtures(draws)
         mixtures = self.inputs.in_units(mixtures.reordered(matching(mixtures, self.fits[0])))
         sds = np.sqrt(np.linalg.diagonal(mixtures.covariances))
         reported = {"weight": mixtures.weights, "mean": mixtures.means, "sd": sds}
