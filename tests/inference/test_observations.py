@@ -30,6 +30,10 @@ def test_each_variable_has_its_likelihood_and_replicates(tmp_path):
     assert (noise.mean(), noise.std()) == pytest.approx((0, 1), abs=0.05)
     scores = [az.loo(tree, var_name=name).p for name in ("y", "pairs")]
     assert 0 < sum(scores) < 2
+    # Without one y, the level has the other 11 and the 12 in the pairs.
+    precision = 23 + 1 / 10**2
+    exact = stats.norm.cdf(Y, (2 * Y.sum() - Y) / precision, np.sqrt(1 + 1 / precision))
+    assert np.allclose(az.loo_pit(tree, var_names="y")["y"], exact, atol=0.03)
     assert az.plot_ppc_dist(tree, var_names="y", backend="none", num_samples=3).viz
 
 

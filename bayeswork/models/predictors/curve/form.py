@@ -58,7 +58,8 @@ class CurveForm(Form):
             # For a linear curve this is a multivariate Cauchy (Zellner & Siow 1980).
             away = (heights - graph.number("prior.centre")) * graph.column("prior.row_weights")
             tail = graph.number("prior.tail") * pt.log1p((away**2).sum())
-            pm.Potential("curve.prior", graph.number("prior.constant") + volume - tail)
+            pm.Potential("curve.prior", graph.number("prior.constant") - tail)
+            pm.Potential("curve.volume", volume)  # A measure, and so not to be power-scaled.
         pm.Potential("curve.labelling", self._labelling(graph, values, named))
         levels = []
         for pool in self.pooled:
