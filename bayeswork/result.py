@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from html import escape
 from importlib import import_module
 from os import PathLike
@@ -31,13 +31,20 @@ _RAW_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")  # JSON allows these, and a 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Result[R: RunRecord]:
-    """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`."""
+    """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`.
+
+    `made_from` has the fingerprints of the runs that were its input, which it must not replace.
+    A loaded result has the fingerprint that it was `saved_as`, and `folder_notes` on its files.
+    """
 
     record_type: ClassVar[type[RunRecord]]
 
     record: R
     tables: Mapping[str, DataFrame] = field(default_factory=dict)
     draws: Mapping[str, DataTree] = field(default_factory=dict)
+    made_from: tuple[str, ...] = ()
+    saved_as: str | None = None
+    folder_notes: tuple[str, ...] = ()
 
     @property
     def command(self) -> str:
@@ -45,7 +52,13 @@ class Result[R: RunRecord]:
 
     @property
     def origin(self) -> storage.Origin:
-        return storage.Origin.of(fields_of(self.record))
+        return replace(storage.Origin.of(fields_of(self.record)), runs=self.made_from)
+
+    @property
+    def fingerprints(self) -> tuple[str, ...]:
+        """A run of an earlier release gains keys as it loads, and so has two."""
+        now = storage.fingerprint(fields_of(self.record))
+        return (now, self.saved_as) if self.saved_as else (now,)
 
     @property
     def trusted(self) -> bool:
@@ -53,7 +66,7 @@ class Result[R: RunRecord]:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self.record.warnings)
+        return [*self.record.warnings, *self.folder_notes]
 
     @property
     def _files(self) -> list[str]:

@@ -99,7 +99,11 @@ def comparison(results: Sequence[Run] | Mapping[str, Run]) -> CompareResult:
         own = scores[name][0]
         points |= {f"elpd[{name}]": own.elpd, f"pareto_k[{name}]": own.pareto_k}
     ranking = pd.DataFrame([{"run": name, **fields_of(run)} for name, run in runs.items()])
-    return CompareResult(record, {"ranking": ranking, "points": pd.DataFrame(points)})
+    return CompareResult(
+        record,
+        {"ranking": ranking, "points": pd.DataFrame(points)},
+        made_from=tuple(mark for fit in fits.values() for mark in fit.fingerprints),
+    )
 
 
 def _runs(results: Sequence[Run] | Mapping[str, Run]) -> Sequence[Run]:
@@ -191,7 +195,7 @@ def _ranked(rank: int, fit: FitResult, rows: Pointwise, limit: float, best: Arra
 
 
 def _notes(fits: Mapping[str, FitResult], runs: Mapping[str, Ranked]) -> list[str]:
-    notes = []
+    notes = [f"{name}: {note}" for name, fit in fits.items() for note in fit.folder_notes]
     if doubted := [name for name, run in runs.items() if not run.trusted]:
         notes.append(f"These fits are not trusted, and their reports say why: {listed(doubted)}.")
     if shaky := [f"{counted(r.unreliable, 'row')} in {n}" for n, r in runs.items() if r.unreliable]:

@@ -70,7 +70,7 @@ def predict(
     used = [name for name in frame if name in cells.names and name not in ("row", *names)]
     record = PredictRecord(
         options={"level": level},
-        warnings=[*cells.notes, *notes],
+        warnings=[*fit.folder_notes, *cells.notes, *notes],
         sources=[] if isinstance(run, Result) else [shown_path(run)],
         input=Input(
             source=cells.source,
@@ -89,4 +89,4 @@ def predict(
         extrapolated=beyond,
         new_groups=unseen,
     )
-    return PredictResult(record, {"predictions": frame})
+    return PredictResult(record, {"predictions": frame}, made_from=fit.fingerprints)

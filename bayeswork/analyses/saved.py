@@ -51,15 +51,16 @@ def one_fit(run: Result | str | PathLike[str], purpose: str) -> FitResult:
 
 
 def _opened(folder: Path, *, streamed: bool) -> Result:
-    record, tables, draws = storage.read_run(folder, streamed=streamed)
+    record, tables, draws, notes = storage.read_run(folder, streamed=streamed)
     command = record.get("command", "")
     check_choice("command in the saved run:", command, COMMANDS)
     name = "Catalogue" if command == "fit" and "groups" in record else command.title()
     kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{name}Result")
     try:
-        return kind(typed(record, kind.record_type), tables, draws)
+        own = typed(record, kind.record_type)
     except ValidationError as error:
         raise InputError(f"{folder / storage.RECORD} is damaged: {error}") from error
+    return kind(own, tables, draws, saved_as=storage.fingerprint(record), folder_notes=notes)
 
 
 def report(folder: str | PathLike[str]) -> Result:

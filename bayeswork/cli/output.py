@@ -49,7 +49,7 @@ def destination(
 
     only = options.get("only")
     groups = only is None if options.get("by") else None
-    origin = Origin(command, sources, options.get("sheet"), groups)
+    origin = Origin(command, sources, options.get("sheet"), groups, only)
     if out is None:
         name = (
             sources[-1 if command == "predict" else 0].removeprefix("example:").removesuffix(".gz")

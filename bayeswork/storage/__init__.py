@@ -1,8 +1,9 @@
 """Run folders: their files, who owns each, and replacing a run whole or not at all."""
 
-from bayeswork.storage.folders import Destination, read_run, replace_report
+from bayeswork.storage.folders import Destination, replace_report
 from bayeswork.storage.formats import column_types, netcdf, write_csv
-from bayeswork.storage.origin import Origin
+from bayeswork.storage.opening import read_run
+from bayeswork.storage.origin import Origin, fingerprint
 from bayeswork.storage.ownership import INDEX, RECORD, REPORT, read_manifest
 from bayeswork.storage.scratch import drafting, require_writable, write_whole
 
@@ -14,6 +15,7 @@ __all__ = [
     "Origin",
     "column_types",
     "drafting",
+    "fingerprint",
     "netcdf",
     "read_manifest",
     "read_run",

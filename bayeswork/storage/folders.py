@@ -1,6 +1,4 @@
-"""Choose a run's folder, replace the run in it whole or not at all, and read it back."""
-
-from __future__ import annotations
+"""Choose a run's folder, and replace the run in it whole or not at all."""
 
 import os
 import re
@@ -10,13 +8,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import orjson
 from filelock import FileLock
 
 from bayeswork.errors import InputError
-from bayeswork.storage.formats import read_csv, read_netcdf
+from bayeswork.storage.checksums import digest
 from bayeswork.storage.origin import Origin
 from bayeswork.storage.ownership import (
     MANIFEST,
@@ -25,7 +23,6 @@ from bayeswork.storage.ownership import (
     Manifest,
     check_file,
     check_run,
-    digest,
     read_manifest,
     read_record,
 )
@@ -37,10 +34,6 @@ from bayeswork.storage.scratch import (
     scratch_folder,
     write_whole,
 )
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
-    from xarray import DataTree
 
 _FINISHED = ".bayeswork-finished"
 
@@ -108,7 +101,20 @@ def _has_run(folder: Path) -> bool:
 def _is_of(folder: Path, origin: Origin) -> bool:
     finished = folder / _FINISHED
     saved = read_manifest(finished if (finished / MANIFEST).exists() else folder).origin
-    return saved is not None and saved == origin.key(folder)
+    if saved is None or saved != origin.key(folder):
+        return False
+    try:  # The name cannot tell: `data-fit-A-2` may hold the group A, or the group A-2.
+        record = read_record(finished if (finished / RECORD).exists() else folder)
+    except InputError:
+        return True  # `check_run` will say what is wrong with it.
+    return Origin.of(record).only == origin.only
+
+
+def complete_move(folder: Path) -> None:
+    """Finish moving a run into place, if that was cut short."""
+    if (folder / _FINISHED).exists():
+        with FileLock(folder / LOCK):
+            _publish(folder)
 
 
 def _publish(folder: Path) -> None:
@@ -136,25 +142,3 @@ def replace_report(folder: Path, render: Callable[[], str]) -> None:
             draft.write_text(render(), encoding="utf-8")
             files = manifest.files | {REPORT: digest(draft)}
         write_whole(folder / MANIFEST, orjson.dumps(Manifest(manifest.origin, files)))
-
-
-def read_run(
-    folder: Path, *, streamed: bool = True
-) -> tuple[dict[str, Any], dict[str, DataFrame], dict[str, DataTree]]:
-    """The record, tables and draws of a saved run. All three are plain data: nothing is run.
-
-    A table that was `streamed` to disk, and so has no column types on record, may be vast.
-    """
-    if (folder / _FINISHED).exists():
-        with FileLock(folder / LOCK):
-            _publish(folder)
-    record = read_record(folder)
-    paths = [folder / name for name in record["files"]]
-    types = record.get("column_types", {})
-    wanted = [path for path in paths if path.suffix == ".csv" and (streamed or path.stem in types)]
-    try:
-        tables = {path.stem: read_csv(path, types.get(path.stem, {})) for path in wanted}
-        draws = {path.stem: read_netcdf(path) for path in paths if path.suffix == ".nc"}
-    except (OSError, ValueError) as error:
-        raise InputError(f"The run in {folder} has a missing or damaged file: {error}") from error
-    return record, tables, draws

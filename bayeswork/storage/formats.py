@@ -39,10 +39,10 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
     return {str(name): _TYPES.get(column.dtype.kind, "string") for name, column in table.items()}
 
 
-def read_csv(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+def read_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
     types = {_FORMULA.sub("'", name): kind for name, kind in types.items()}
     table = pyarrow.csv.read_csv(
-        path,
+        pa.BufferReader(content),
         parse_options=pyarrow.csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
         convert_options=pyarrow.csv.ConvertOptions(
             column_types=types,
@@ -71,7 +71,9 @@ def netcdf(groups: Groups) -> bytes:
                 group.create_dataset(axis, data=ticks.tolist()).make_scale(axis)
             for name, (dims, values) in variables.items():
                 is_flag = values.dtype == bool
-                stored = group.create_dataset(name, data=values.view("int8") if is_flag else values)
+                data = values.view("int8") if is_flag else values
+                # HDF5's own checksum still guards a file that was copied without its run's.
+                stored = group.create_dataset(name, data=data, fletcher32=data.size > 1)
                 if is_flag:
                     stored.attrs["dtype"] = "bool"
                 for dimension, axis in zip(stored.dims, dims, strict=True):

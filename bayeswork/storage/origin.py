@@ -8,20 +8,26 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import orjson
+
 from bayeswork.paths import ShownPath
+from bayeswork.records import as_json
 
 
 @dataclass(frozen=True)
 class Origin:
     """`sources` are the command's arguments: a model's or a study's file or runs, and a table.
 
-    `groups` is true for a run of all the groups of `--by`, and false for one of `--only`.
+    `groups` is true for a run of all the groups of `--by`, and false for one of `--only`, whose
+    label is `only`. `runs` has the fingerprints of the results that it was made from.
     """
 
     command: str
     sources: Sequence[str] = ()
     sheet: object = None
     groups: bool | None = None
+    only: str | None = None
+    runs: Sequence[str] = ()
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Self:
@@ -35,6 +41,7 @@ class Origin:
             [name for name in (*named, table.get("source")) if isinstance(name, str)],
             table.get("read", {}).get("sheet"),
             options.get("only") is None if options.get("by") else None,
+            options.get("only"),
         )
 
     def reads(self, path: Path) -> bool:
@@ -56,6 +63,12 @@ class Origin:
             return None
         places = [_seen_from(folder.resolve(), file.resolve()) for file in files]
         return hashlib.sha256(ascii([self.command, places, str(self.sheet)]).encode()).hexdigest()
+
+
+def fingerprint(record: Mapping[str, Any]) -> str:
+    """Equal for a result in memory and for its result.json, wherever that was saved or moved."""
+    own = {key: part for key, part in record.items() if key not in ("files", "column_types")}
+    return hashlib.sha256(as_json(orjson.loads(as_json(own)), orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def _file(source: str) -> Path:

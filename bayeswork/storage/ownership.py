@@ -3,7 +3,6 @@
 A run leaves a hidden manifest with a digest of each file that it wrote, whatever its kind.
 """
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable
@@ -17,7 +16,8 @@ import orjson
 
 from bayeswork.errors import InputError
 from bayeswork.records import FORMAT
-from bayeswork.storage.origin import Origin
+from bayeswork.storage.checksums import is_unchanged
+from bayeswork.storage.origin import Origin, fingerprint
 
 RECORD, REPORT, INDEX, MANIFEST = "result.json", "report.html", "index.html", ".bayeswork-files"
 _FILE_NAME = re.compile(r"[^./\\:\0][^/\\:\0]*")
@@ -30,11 +30,6 @@ class Manifest:
 
     origin: str | None = None
     files: dict[str, str | None] = field(default_factory=dict)
-
-
-def digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_record(folder: Path) -> dict[str, Any]:
@@ -81,10 +76,15 @@ def check_run(folder: Path, origin: Origin, names: Iterable[str]) -> None:
     """Refuse unless the earlier run may go, and the files `names` may be written."""
     if (folder / RECORD).is_file():
         try:
-            groups = Origin.of(read_record(folder)).groups
+            record = read_record(folder)
         except InputError as error:
             raise InputError(f"{error} It would be overwritten. {_ADVICE}") from error
-        if groups and origin.groups is False:
+        if origin.runs and fingerprint(record) in origin.runs:
+            raise InputError(
+                f"The run in {folder} is this run's input, and would be lost. "
+                "Choose another output folder."
+            )
+        if Origin.of(record).groups and origin.groups is False:
             raise InputError(
                 f"{folder} holds the run of all the groups, which the run of one group would "
                 "delete. Choose another output folder, or leave out --out."
@@ -105,7 +105,7 @@ def check_file(path: Path, manifest: Manifest) -> None:
             f"{path} is not known to be part of an earlier run, and would be overwritten. {_ADVICE}"
         )
     written = manifest.files[path.name]
-    if path.is_symlink() or not path.is_file() or (written and written != digest(path)):
+    if path.is_symlink() or not path.is_file() or not is_unchanged(path, written):
         raise InputError(
             f"{path} has been changed since its run wrote it, and would be lost. {_ADVICE}"
         )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from places import FIXTURES
+from places import CASES, FIXTURES
 
 import bayeswork
 from bayeswork import storage
@@ -145,6 +145,32 @@ def test_a_released_run_is_replaced_only_by_its_own_table():
 def test_one_group_does_not_replace_the_run_of_all(refused):
     shutil.copytree(FIXTURES / "format-1/fit-by", "all")
     refused("all the groups", "fit", "data.csv", "--by", "g", "--only", "g3", "--out", "all")
+
+
+def test_each_group_has_a_default_folder_of_its_own():
+    table = (str(CASES / "jobs/only_groups.csv"), "--model", "blind")
+    choices = [("--by", "g", "--only", label) for label in ("A-1", "7", "A")] + [("--by", "g")]
+    folders = [f"reports/only_groups-fit{end}" for end in ("-A-1", "-7", "-A", "")]
+    for _ in range(2):
+        assert [saved_in("fit", *table, *choice) for choice in choices] == folders
+
+
+@pytest.mark.parametrize("fit", ["format-1/fit", "format-2/fit-poisson", "in memory"])
+def test_what_is_made_from_a_fit_does_not_replace_it(fit):
+    if fit == "in memory":
+        result = bayeswork.fit("data.csv", model="blind", check=False)
+        result.save("first", report=False)
+    else:
+        result = bayeswork.load(shutil.copytree(FIXTURES / fit, "first"))
+    Path("first").rename("run")
+    before, predicted = everything(), bayeswork.predict(result, {"x": [1.0]})
+    with pytest.raises(bayeswork.InputError, match="this run's input"):
+        predicted.save("run")
+    with pytest.raises(bayeswork.InputError, match="this run's input"):
+        bayeswork.compare({"a": result, "b": result}, out="run")
+    assert everything() == before
+    predicted.save(shutil.copytree(FIXTURES / "format-2/fit-binomial", "other"), report=False)
+    result.save("run", report=False)
 
 
 def test_a_run_of_a_newer_format_is_kept(refused):
