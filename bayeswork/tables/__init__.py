@@ -8,7 +8,7 @@ three a block at a time.
 from bayeswork.tables.checks import select
 from bayeswork.tables.roles import choose_columns, choose_xy, choose_y, named_as_errors
 from bayeswork.tables.selection import Selection
-from bayeswork.tables.sources import Source, example, read_table, stream_blocks
+from bayeswork.tables.sources import Source, example, read_table, stream_blocks, stream_tables
 from bayeswork.tables.table import Column, Table
 
 __all__ = [
@@ -24,4 +24,5 @@ __all__ = [
     "read_table",
     "select",
     "stream_blocks",
+    "stream_tables",
 ]

@@ -1,7 +1,7 @@
 """The ways in: a path, standard input, a bundled table, a DataFrame or a mapping of arrays."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -93,7 +93,20 @@ def stream_blocks(
     `options` are those of `read_table`. A table in memory is one block, which shares its arrays.
     A block may have no usable rows, and yet count dropped ones or bring a warning.
     """
-    blocks = iter(_tables(source, ReadOptions(**options), whole=False))
+    return (block for _, block in stream_tables(source, columns, ReadOptions(**options)))
+
+
+def stream_tables(
+    source: Source,
+    columns: Sequence[Column] | None,
+    options: ReadOptions,
+    unended: Callable[[], bool] | None = None,
+) -> Iterator[tuple[Table, Selection]]:
+    """The blocks of `stream_blocks`, each after the table of all its cells.
+
+    `unended` is called on reaching a last line of text with no end, and says whether to read it.
+    """
+    blocks = iter(_tables(source, options, whole=False, unended=unended))
     notes: list[str] = []
     for first in blocks:
         if len(first):
@@ -104,10 +117,12 @@ def stream_blocks(
     roles = {str(i): name for i, name in enumerate(choose_columns(first, columns), 1)}
     for block in chain([replace(first, notes=(*notes, *first.notes))], blocks):
         if len(block) or block.notes:
-            yield check_cells(block, roles)
+            yield block, check_cells(block, roles)
 
 
-def _tables(source: Source, options: ReadOptions, *, whole: bool) -> Iterable[Table]:
+def _tables(
+    source: Source, options: ReadOptions, *, whole: bool, unended: Callable[[], bool] | None = None
+) -> Iterable[Table]:
     """One table, or if not `whole`, a table for each block of a format that has blocks."""
     if isinstance(source, Table):
         _refuse_options(options, "a Table, which has been read already")
@@ -130,13 +145,12 @@ def _tables(source: Source, options: ReadOptions, *, whole: bool) -> Iterable[Ta
         if whole:
             return [parquet.parquet_table(path, shown, options)]
         return parquet.parquet_blocks(path, shown, options)
-    return _text_tables(path, shown, options, whole=whole)
+    return _text_tables(text_pieces(path, options, unended), path, shown, options, whole=whole)
 
 
 def _text_tables(
-    path: Path | None, shown: str, options: ReadOptions, *, whole: bool
+    pieces: Iterator[str], path: Path | None, shown: str, options: ReadOptions, *, whole: bool
 ) -> Iterable[Table]:
-    pieces = text_pieces(path, options)
     # A whole table must not depend on how a pipe delivers its first lines.
     pieces = gathered(pieces) if whole else pieces
     start = next(pieces, "")

@@ -8,7 +8,7 @@ import lzma
 import sys
 import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -67,8 +67,10 @@ def reading_by_library(path: Path | str | None) -> Iterator[None]:
         yield
 
 
-def text_pieces(path: Path | None, options: ReadOptions) -> Iterator[str]:
-    """Whole lines as soon as they come."""
+def text_pieces(
+    path: Path | None, options: ReadOptions, unended: Callable[[], bool] | None = None
+) -> Iterator[str]:
+    """Whole lines as soon as they come. `unended` says whether to read a last line with no end."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     with reading(path, EOFError, zlib.error, lzma.LZMAError), opened(path) as stream:
         rest = ""
@@ -85,7 +87,7 @@ def text_pieces(path: Path | None, options: ReadOptions) -> Iterator[str]:
                 raise InputError(f"A line is past the limit of {_LONGEST_LINE:,} characters.")
             if end:
                 yield text[:end]
-        if rest:
+        if rest and (unended is None or unended()):
             yield f"{rest}\n"
 
 
