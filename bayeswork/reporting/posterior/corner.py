@@ -1,5 +1,6 @@
 """A corner plot of one or two samplers' draws, by the corner package."""
 
+from itertools import combinations_with_replacement
 from math import floor, log10
 from types import SimpleNamespace
 from typing import Any
@@ -48,7 +49,7 @@ def draw_corner(*samplers: Arrays) -> Figure:
     # Making axes is slow, so one spare stands in for all that corner leaves blank.
     spare = figure.add_subplot()
     panels = np.full((count, count), spare)
-    for row, column in zip(*np.tril_indices(count), strict=True):
+    for column, row in combinations_with_replacement(range(count), 2):
         panels[row, column] = figure.add_subplot(grid[row, column])
     corner.corner(
         main,
