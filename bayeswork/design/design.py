@@ -172,7 +172,7 @@ class Design:
 
     @property
     def is_pooled(self) -> bool:
-        return bool(self.groupings or self.relation.pool)
+        return bool(self.groupings or self.pooled_columns or self.relation.pool)
 
     @cached_property
     def typical(self) -> Variables:
@@ -183,13 +183,13 @@ class Design:
     @cached_property
     def pooled_columns(self) -> list[str]:
         """The columns of labels in which a new row may name a group that was not fitted."""
-        factors = filter(self.variables.is_categorical, self.relation.terms.factors)
+        sides = self.relation.all_terms
+        factors = (f for terms in sides for f in terms.factors if self.variables.is_categorical(f))
         fixed = {name for factor in factors for name in factor.columns}
-        pooled = dict.fromkeys(name for grouping in self.groupings for name in grouping.columns)
-        if self.relation.curve:
-            fixed = set(dict(self.relation.vary).values())
-            pooled = dict.fromkeys(dict(self.relation.pool).values())
-        return [name for name in pooled if name not in fixed]
+        pooled = [name for terms in sides for name in terms.group_columns]
+        by_level = dict(self.relation.pool).values()
+        fixed -= set(by_level) - set(dict(self.relation.vary).values())
+        return [name for name in dict.fromkeys([*pooled, *by_level]) if name not in fixed]
 
     def at(self, variables: Variables) -> Self:
         """New rows with exact predictors, and otherwise like a typical row of this table."""

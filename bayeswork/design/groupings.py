@@ -42,7 +42,7 @@ class Grouping:
 
     @classmethod
     def of(cls, terms: Terms, by: Term, variables: Variables) -> Self:
-        if terms.offsets or terms.pooled or not all(isinstance(f.tree, str) for f in by):
+        if terms.offsets or not terms.is_fixed or not all(isinstance(f.tree, str) for f in by):
             raise InputError("A pooled term is plain terms, a bar and a column, as in (a | g).")
         columns = tuple(factor.columns[0] for factor in by)
         labels = [variables.labels[name] for name in columns]

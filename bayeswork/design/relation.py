@@ -1,7 +1,7 @@
 """What is fitted: a line, a polynomial, a formula or a curve, and the columns that it needs."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal, Self
 
@@ -13,6 +13,7 @@ from bayeswork.tables.categories import holds_bins
 from bayeswork.wording import listed, quoted
 
 MOST_DEGREE = 10
+NOISE_PARAMETERS = ("scatter", "shape")  # Each may have a formula of its own.
 
 type Kind = Literal["line", "polynomial", "formula", "curve"]
 
@@ -22,6 +23,7 @@ class Relation:
     """All kinds but a formula have the variables x and y. A curve's `terms` only list its columns.
 
     `vary` and `pool` pair a curve's parameters with the columns by whose levels they differ.
+    `noise_formulas` are those for a parameter of the family, such as `scatter ~ a`.
     """
 
     kind: Kind = "line"
@@ -32,12 +34,13 @@ class Relation:
     curve: Curve | None = None
     vary: tuple[tuple[str, str], ...] = ()
     pool: tuple[tuple[str, str], ...] = ()
+    noise_formulas: tuple[Formula, ...] = ()
 
     @classmethod
     def of(
         cls,
         *,
-        formula: str | None,
+        formula: str | Sequence[str] | None,
         curve: str | None,
         degree: int | None,
         x_name: str | None = None,
@@ -47,7 +50,8 @@ class Relation:
         pool: Mapping[str, str] | None = None,
     ) -> Self:
         """A name in a curve that is among the table's `columns` is that column. So is pi."""
-        options = {"--formula": formula, "--curve": curve, "--degree": degree}
+        own, others = _sorted_formulas(formula, columns, is_needed=curve is None and degree is None)
+        options = {"--formula": own, "--curve": curve, "--degree": degree}
         if len(given := [option for option, value in options.items() if value is not None]) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
         if (vary or pool) and curve is None:
@@ -55,16 +59,16 @@ class Relation:
                 "--vary and --pool concern the parameters of a --curve. In a --formula, write "
                 "x * g for a free value for each level, and (x | g) for a pooled one."
             )
-        if formula is not None:
-            parsed = Formula.parse(formula, columns)
-            return cls("formula", parsed.text, parsed.response, parsed.terms)
-        if curve is not None:
+        relation = cls()
+        if own is not None:
+            relation = cls("formula", own.text, own.response, own.terms)
+        elif curve is not None:
             columns = [name for name in columns if name != y_name or name not in CONSTANTS]
             parsed_curve = Curve.parse(curve, x_name=x_name, columns=columns)
-            return cls._of_curve(parsed_curve, vary or {}, pool or {})
-        if degree is not None:
-            return cls("polynomial", degree=whole_number("The degree", degree, 0, MOST_DEGREE))
-        return cls()
+            relation = cls._of_curve(parsed_curve, vary or {}, pool or {})
+        elif degree is not None:
+            relation = cls("polynomial", degree=whole_number("The degree", degree, 0, MOST_DEGREE))
+        return replace(relation, noise_formulas=others)
 
     @classmethod
     def _of_curve(cls, curve: Curve, vary: Mapping[str, str], pool: Mapping[str, str]) -> Self:
@@ -85,6 +89,16 @@ class Relation:
     def has_only_x(self) -> bool:
         """Whether the fit is one line along x."""
         return self.kind != "formula" and len(self.terms.factors) == 1
+
+    @property
+    def formulas(self) -> tuple[str, ...]:
+        own = [str(self.text)] if self.kind == "formula" else []
+        return (*own, *(formula.text for formula in self.noise_formulas))
+
+    @property
+    def all_terms(self) -> tuple[Terms, ...]:
+        """The right sides for y and for the noise."""
+        return (self.terms, *(formula.terms for formula in self.noise_formulas))
 
     def curve_roles(self) -> dict[str, str]:
         """A curve's columns beside x, under the roles that `tables.select` checks them by."""
@@ -110,18 +124,52 @@ class Relation:
         """A formula's columns, under the roles that `tables.select` checks them by."""
         left = self.response.columns
         roles = {"y" if len(left) == 1 else f"y:{name}": _column(table, name) for name in left}
-        for factor in self.terms.factors:
-            for name in factor.columns:
-                column = _column(table, name)
-                if column == roles.get("y"):
-                    raise InputError(f"{quoted(name)} is on both sides of the formula.")
-                is_bare = isinstance(factor.tree, str) and factor not in self.terms.offsets
-                is_text = is_bare and (
-                    table.holds(column) == "labels" or holds_bins(table.cells[column])
-                )
-                roles[f"{'group' if factor.categorical or is_text else 'x'}:{name}"] = column
-        groupings = [factor for _, grouping in self.terms.pooled for factor in grouping]
-        return roles | {f"group:{n}": _column(table, n) for f in groupings for n in f.columns}
+        return roles | self.predictor_roles(table, roles.get("y"))
+
+    def predictor_roles(self, table: Table, y: str | None) -> dict[str, str]:
+        """Those of the right sides of its formulas."""
+        roles = {}
+        for terms in self.all_terms[self.kind != "formula" :]:
+            axes = [own.along for own in (*terms.smooths, terms.serial) if own]
+            for factor in terms.factors:
+                for name in factor.columns:
+                    if (column := _column(table, name)) == y:
+                        raise InputError(f"{quoted(name)} is on both sides of the formula.")
+                    is_bare = isinstance(factor.tree, str) and factor not in (*terms.offsets, *axes)
+                    is_text = is_bare and (
+                        table.holds(column) == "labels" or holds_bins(table.cells[column])
+                    )
+                    roles[f"{'group' if factor.categorical or is_text else 'x'}:{name}"] = column
+            roles |= {f"group:{name}": _column(table, name) for name in terms.group_columns}
+        return roles
+
+
+def _sorted_formulas(
+    given: str | Sequence[str] | None, columns: Collection[str], *, is_needed: bool
+) -> tuple[Formula | None, tuple[Formula, ...]]:
+    """The formula for y, if there is one, and those for the noise.
+
+    A column may be called `shape`, so the first formula is for y if no other is.
+    """
+    texts = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    formulas = [Formula.parse(text, columns) for text in texts]
+    own = [formula for formula in formulas if formula.response.name not in NOISE_PARAMETERS]
+    if not own and is_needed:
+        own = [formula for formula in formulas[:1] if formula.response.name in columns]
+    if len(own) > 1:
+        raise InputError(
+            f"There are formulas for both {quoted(own[0].response.name)} and "
+            f"{quoted(own[1].response.name)}. One is for y, and any other for "
+            f"{' or '.join(NOISE_PARAMETERS)}."
+        )
+    others = tuple(formula for formula in formulas if not own or formula is not own[0])
+    names = [formula.response.name for formula in others]
+    for formula, name in zip(others, names, strict=True):
+        if names.count(name) > 1:
+            raise InputError(f"{name} is given two formulas.")
+        if formula.terms.serial:
+            raise InputError(f"ar() belongs in the formula for y, and not in that for {name}.")
+    return (own[0] if own else None), others
 
 
 def _column(table: Table, name: str) -> str:

@@ -17,7 +17,13 @@ MAX_LENGTH = 20_000
 MAX_TERMS = 1000
 
 _QUOTED = re.compile(r"`[^`]+`")
-_CALL = re.compile(r"(I|C|factor|offset)\s*\((.*)\)", re.DOTALL)
+_CALL = re.compile(r"(I|C|factor|offset|s|ar)\s*\((.*)\)", re.DOTALL)
+_ALONE = {
+    "offset": "an offset stands alone, as in + offset(log(time))",
+    "s": "a smooth stands alone, as in + s(x). For one in each level, write s(x, by=g)",
+    "ar": "correlated noise stands alone, as in + ar(t) or + ar(t, by=g)",
+}
+_KNOTS = range(4, 201)
 
 
 @dataclass(frozen=True)
@@ -50,19 +56,58 @@ type Term = tuple[Factor, ...]  # A product of factors. The empty one is the int
 
 
 @dataclass(frozen=True)
+class SmoothTerm:
+    """`s(x)`, with a curve for each level of the columns `by`."""
+
+    name: str = field(compare=False)
+    along: Factor
+    by: tuple[str, ...] = ()
+    period: float | None = None
+    knots: int | None = None
+
+
+@dataclass(frozen=True)
+class SerialTerm:
+    """`ar(t)`, with a series for each level of the columns `by`."""
+
+    along: Factor
+    by: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Terms:
     """A right side. `pooled` pairs the terms of each `(a | g)` with its grouping."""
 
     fixed: tuple[Term, ...]
     offsets: tuple[Factor, ...] = ()
     pooled: tuple[tuple["Terms", Term], ...] = ()
+    smooths: tuple[SmoothTerm, ...] = ()
+    serial: SerialTerm | None = None
 
     @property
     def factors(self) -> tuple[Factor, ...]:
-        """All but the groupings."""
-        own = [factor for term in self.fixed for factor in term]
+        """All but the groupings, and the columns that name series."""
         varying = [factor for terms, _ in self.pooled for factor in terms.factors]
-        return tuple(dict.fromkeys([*own, *self.offsets, *varying]))
+        times = [self.serial.along] if self.serial else []
+        return tuple(dict.fromkeys([*self.predictors, *self.offsets, *varying, *times]))
+
+    @property
+    def predictors(self) -> tuple[Factor, ...]:
+        """The factors along which the population's curve changes."""
+        own = [factor for term in self.fixed for factor in term]
+        for smooth in self.smooths:
+            own += [smooth.along, *(Factor(name, name, categorical=True) for name in smooth.by)]
+        return tuple(dict.fromkeys(own))
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """Those that name groups or series, of which a new row may bring a new one."""
+        names = [name for _, by in self.pooled for factor in by for name in factor.columns]
+        return tuple(dict.fromkeys([*names, *(self.serial.by if self.serial else ())]))
+
+    @property
+    def is_fixed(self) -> bool:
+        return not (self.pooled or self.smooths or self.serial)
 
 
 @dataclass(frozen=True)
@@ -94,6 +139,8 @@ def _terms(text: str) -> Terms:
     fixed: list[Term] = [()]
     offsets: list[Factor] = []
     pooled: list[tuple[Terms, Term]] = []
+    smooths: list[SmoothTerm] = []
+    serial = None
     for sign, part in _signed(text):
         call, sides = _call(part), _split(_unbracketed(part) or "", "|")
         if part in ("0", "1"):
@@ -102,13 +149,53 @@ def _terms(text: str) -> Terms:
             fixed = _without(fixed, _product(part))
         elif call and call[0] == "offset":
             offsets.append(_factor(call[1]))
+        elif call and call[0] == "s":
+            smooths.append(_smooth(part, call[1]))
+        elif call and call[0] == "ar":
+            if serial:
+                raise ReadError("it may have only one ar()")
+            along, named = _arguments("ar", call[1], ("by",))
+            serial = SerialTerm(along, _by(named))
         elif len(sides) > 2:
             raise ReadError("write (1 | g) + (0 + a | g) for effects that are not correlated")
         elif len(sides) == 2:
             pooled += [(_terms(sides[0][1]), group) for group in _product(sides[1][1])]
         else:
             fixed += _without(_product(part), fixed)
-    return Terms(tuple(sorted(fixed, key=len)), tuple(offsets), tuple(pooled))
+    fixed.sort(key=len)
+    return Terms(tuple(fixed), tuple(offsets), tuple(pooled), tuple(dict.fromkeys(smooths)), serial)
+
+
+def _smooth(text: str, inside: str) -> SmoothTerm:
+    along, named = _arguments("s", inside, ("by", "period", "k"))
+    period, knots = (arithmetic.parse(named[n]) if n in named else None for n in ("period", "k"))
+    if period is not None and not (isinstance(period, float) and period > 0):
+        raise ReadError("a period is a number above zero, as in s(month, period=12)")
+    if knots is not None and not (isinstance(knots, float) and knots in _KNOTS):
+        raise ReadError(f"k is the number of knots, from {_KNOTS[0]} to {_KNOTS[-1]}")
+    return SmoothTerm(_name(text), along, _by(named), period, int(knots) if knots else None)
+
+
+def _arguments(call: str, text: str, keywords: tuple[str, ...]) -> tuple[Factor, dict[str, str]]:
+    """One numeric factor, and the text that is given for each keyword."""
+    (_, first), *others = _split(text, ",")
+    named = {}
+    for _, part in others:
+        keyword, sign, value = (piece.strip() for piece in part.partition("="))
+        if not sign or keyword not in keywords or keyword in named:
+            allowed = ", ".join(f"{keyword}=" for keyword in keywords)
+            raise ReadError(f"{call}() takes one column, and after it only {allowed}")
+        named[keyword] = value
+    if not first or (along := _factor(first)).categorical:
+        raise ReadError(f"{call}() needs a column of numbers or dates, as in {call}(t)")
+    return along, named
+
+
+def _by(named: Mapping[str, str]) -> tuple[str, ...]:
+    factors = [_factor(part) for _, part in _split(named["by"], ":")] if "by" in named else []
+    if not all(isinstance(factor.tree, str) for factor in factors):
+        raise ReadError("by= takes the name of a column, or several joined by colons")
+    return tuple(factor.columns[0] for factor in factors)
 
 
 def _sum(text: str) -> list[Term]:
@@ -173,16 +260,19 @@ def _factor(text: str) -> Factor:
     if "|" in _QUOTED.sub("", text):
         raise ReadError("a pooled term stands alone in its own brackets, as in + (1 | g)")
     kind, inside = _call(text) or ("", text)
-    if kind == "offset":
-        raise ReadError("an offset stands alone, as in + offset(log(time))")
+    if kind in _ALONE:
+        raise ReadError(_ALONE[kind])
     tree = arithmetic.parse(inside)
     if isinstance(tree, float):
         raise ReadError(f"{text!r} uses no column. Put arithmetic inside I(), as in I(a/2)")
     categorical = kind in ("C", "factor")
     if categorical and not isinstance(tree, str):
         raise ReadError(f"{kind}() takes the name of one column")
-    name = re.sub(r"`([^`]+)`|\s+", lambda match: match[1] or "", text)
-    return Factor(name, tree, categorical, text)
+    return Factor(_name(text), tree, categorical, text)
+
+
+def _name(text: str) -> str:
+    return re.sub(r"`([^`]+)`|\s+", lambda match: match[1] or "", text)
 
 
 def _call(text: str) -> tuple[str, str] | None:
