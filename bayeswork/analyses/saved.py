@@ -60,7 +60,9 @@ def _opened(folder: Path, *, streamed: bool) -> Result:
         own = typed(record, kind.record_type)
     except ValidationError as error:
         raise InputError(f"{folder / storage.RECORD} is damaged: {error}") from error
-    return kind(own, tables, draws, saved_as=storage.fingerprint(record), folder_notes=notes)
+    # Only a run with draws is an input to others, and the record of --by may be vast.
+    saved_as = storage.fingerprint(record) if draws else None
+    return kind(own, tables, draws, saved_as=saved_as, folder_notes=notes)
 
 
 def report(folder: str | PathLike[str]) -> Result:

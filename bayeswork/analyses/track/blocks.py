@@ -14,8 +14,11 @@ LEAST_ROWS = 1000
 MOST_LISTED, MOST_NOTED_COLUMNS = 10_000, 5
 
 
-def gathered(blocks: Iterable[Selection]) -> Iterator[Selection]:
-    """A pipe may bring one row at a time, which is too few to judge a value by."""
+def gathered(blocks: Iterable[Selection], first: int = 0) -> Iterator[Selection]:
+    """A pipe may bring one row at a time, which is too few to judge a value by.
+
+    The first block has at least `first` complete rows, if the table has.
+    """
     waiting: list[Selection] = []
     rows = 0
     for block in blocks:
@@ -23,7 +26,8 @@ def gathered(blocks: Iterable[Selection]) -> Iterator[Selection]:
         waiting.append(
             replace(block, warnings=block.warnings[:-1]) if len(block.dropped) else block
         )
-        if (rows := rows + block.total) >= LEAST_ROWS:
+        rows, first = rows + block.total, first - len(block)
+        if rows >= LEAST_ROWS and first <= 0:
             yield _joined(waiting)
             waiting, rows = [], 0
     if waiting:
@@ -34,8 +38,10 @@ def _joined(blocks: list[Selection]) -> Selection:
     first = blocks[0]
     if len(blocks) == 1:
         return first
+    names = [block.row_names for block in blocks if block.row_names is not None]
     return replace(
         first,
+        row_names=np.concatenate(names) if names else None,
         values={role: np.concatenate([b.values[role] for b in blocks]) for role in first.values},
         total=sum(block.total for block in blocks),
         dropped=np.concatenate([block.dropped for block in blocks]),

@@ -14,13 +14,15 @@ from filelock import FileLock, Timeout
 
 from bayeswork import storage
 from bayeswork.analyses.track.following import follow
+from bayeswork.analyses.track.log_reader import LogReader
 from bayeswork.analyses.track.pipe import ending_on_interrupt
 from bayeswork.analyses.track.records import TrackRecord
 from bayeswork.analyses.track.result import TrackResult
 from bayeswork.analyses.track.tracker import Tracker, check_forgetting
 from bayeswork.baselines.running import Forgetting
 from bayeswork.errors import InputError, check_seed, flag
-from bayeswork.tables import Source, stream_blocks
+from bayeswork.tables import Selection, Source, stream_blocks
+from bayeswork.tables.options import ReadOptions
 
 ESTIMATES = "estimates.csv"
 
@@ -49,8 +51,10 @@ def track(
         ending_on_interrupt(table) as (source, stopped),
         _resumed(state, forgetting) as (tracker, draft_state),
     ):
-        blocks = stream_blocks(source, columns)
-        record, trace = follow(tracker, blocks, parts, state=_name(state), keep_wild=keep_wild)
+        reader, blocks = _reading(source, columns, state)
+        record, trace = follow(
+            tracker, blocks, parts, reader=reader, state=_name(state), keep_wild=keep_wild
+        )
         estimates = pd.concat(parts, ignore_index=True)
         draft_state()
     return TrackResult(_ended(record, stopped), {"estimates": estimates, "trace": trace})
@@ -80,12 +84,17 @@ def tracking_into(
         ending_on_interrupt(table) as (source, stopped),
         _resumed(state, forgetting) as (tracker, draft_state),
     ):
-        blocks = stream_blocks(source, columns, **reading)
+        reader, blocks = _reading(source, columns, state, **reading)
         blocks = chain([next(blocks)], blocks)  # A table that cannot be read leaves no folder.
         with place.replacing() as stage:
             with (stage / ESTIMATES).open("wb") as file:
                 record, trace = follow(
-                    tracker, blocks, _CsvSink(file), state=_name(state), keep_wild=keep_wild
+                    tracker,
+                    blocks,
+                    _CsvSink(file),
+                    reader=reader,
+                    state=_name(state),
+                    keep_wild=keep_wild,
                 )
             record = replace(_ended(record, stopped), files=[ESTIMATES])
             result = TrackResult(record, {"trace": trace})
@@ -108,6 +117,16 @@ class _CsvSink:
     def clear(self) -> None:
         self.file.seek(0)
         self.file.truncate()
+
+
+def _reading(
+    source: Source, columns: Sequence[str | int] | None, state: object, **options: Any
+) -> tuple[LogReader, Iterator[Selection]]:
+    """With no state there is no next run, and a table is read as by any other command."""
+    reader = LogReader()
+    if state is None:
+        return reader, stream_blocks(source, columns, **options)
+    return reader, reader.blocks(source, columns, ReadOptions(**options))
 
 
 def _name(state: str | PathLike[str] | None) -> str | None:

@@ -8,7 +8,8 @@ import msgspec
 import numpy as np
 import orjson
 
-from bayeswork.analyses.track.repeats import Batch
+from bayeswork.analyses.track.history import Batch, History, OpenLine
+from bayeswork.analyses.track.overlap import Recent
 from bayeswork.baselines import running
 from bayeswork.errors import InputError
 
@@ -16,13 +17,16 @@ FORMAT = 1
 KIND = "bayeswork track state"
 
 
-def encode(columns: list[str], state: running.State, history: list[Batch]) -> bytes:
+def encode(columns: list[str], state: running.State, history: History) -> bytes:
     content = {"kind": KIND, "format": FORMAT, "columns": columns, **vars(state)}
-    content["history"] = history
+    content |= {"history": history.batches, "recent": msgspec.to_builtins(history.recent)}
+    if history.open_line:
+        before = vars(history.before) if history.before and history.before.count else None
+        content |= {"open_line": history.open_line, "before": before}
     return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_APPEND_NEWLINE)
 
 
-def read(path: Path) -> tuple[list[str], running.State, list[Batch]]:
+def read(path: Path) -> tuple[list[str], running.State, History]:
     if not path.is_file():
         raise InputError(f"The state {path} is not a file.")
     damaged = InputError(f"{path} is damaged, or is not a state that `track` wrote.")
@@ -38,16 +42,29 @@ def read(path: Path) -> tuple[list[str], running.State, list[Batch]]:
     )
 
 
-def _decode(content: dict[str, Any]) -> tuple[list[str], running.State, list[Batch]]:
+def _decode(content: dict[str, Any]) -> tuple[list[str], running.State, History]:
+    columns = content["columns"]
+    if content["kind"] != KIND or columns != [str(name) for name in columns]:
+        raise ValueError("This is no state.")
+    state, before = _state(content, len(columns)), content.get("before")
+    fresh = running.start(len(columns), state.forgetting)
+    history = History(
+        batches=msgspec.convert(content.get("history", []), list[Batch]),
+        recent=msgspec.convert(content.get("recent", {}), Recent),
+        open_line=msgspec.convert(content.get("open_line"), OpenLine | None),
+        before=_state(before, len(columns)) if before else fresh,
+    )
+    return columns, state, history
+
+
+def _state(content: dict[str, Any], width: int) -> running.State:
     """The compiled loop trusts its arrays' shapes, so they must be those of a fresh state."""
-    columns, count, choice = content["columns"], content["count"], content["choice"]
+    count, choice = content["count"], content["choice"]
     factors = tuple(content["factors"])
-    fresh = running.start(len(columns), "auto" if factors == running.BANK else factors[1])
+    fresh = running.start(width, "auto" if factors == running.BANK else factors[1])
     sums: dict[str, Any] = {name: np.array(content[name], float) for name in fresh.sums}
     sound = (
-        content["kind"] == KIND
-        and columns == [str(name) for name in columns]
-        and factors == fresh.factors
+        factors == fresh.factors
         and 0 < min(factors) <= max(factors) <= 1
         and type(count) is type(choice) is int
         and count > 0
@@ -59,5 +76,4 @@ def _decode(content: dict[str, Any]) -> tuple[list[str], running.State, list[Bat
     )
     if not sound:
         raise ValueError("The parts of the state do not fit together.")
-    history = msgspec.convert(content.get("history", []), list[Batch])
-    return columns, replace(fresh, count=count, choice=choice, **sums), history
+    return replace(fresh, count=count, choice=choice, **sums)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayeswork import storage
 from bayeswork.analyses.track import state_file
-from bayeswork.analyses.track.repeats import Batch
+from bayeswork.analyses.track.history import History
 from bayeswork.arrays import Array
 from bayeswork.baselines import running
 from bayeswork.errors import InputError, is_number
@@ -47,7 +47,7 @@ class Tracker:
         if len(set(self.columns)) < len(self.columns):
             raise InputError(f"A column is named twice in: {', '.join(self.columns)}.")
         self.state = running.start(len(self.columns), check_forgetting(forgetting))
-        self.history: list[Batch] = []  # The tables that `track` has fed it.
+        self.history = History()  # The tables that `track` has fed it.
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
