@@ -91,7 +91,7 @@ class DesignMatrix:
 
     @property
     def has_intercept(self) -> bool:
-        return self.columns[0] == ()
+        return self.columns[:1] == ((),)
 
     def at(self, variables: Variables) -> Array:
         """The standardised matrix for these rows."""
@@ -119,6 +119,10 @@ class DesignMatrix:
                 elif part != without:
                     values[:, index] *= factors[part]
         return values
+
+
+def factors_of(column: Column) -> list[Factor]:
+    return [part if isinstance(part, Factor) else part.factor for part in column]
 
 
 def column_name(column: Column) -> str:

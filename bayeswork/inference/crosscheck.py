@@ -1,6 +1,6 @@
 """The second opinion: another run on the same density, from a search of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 from math import ceil
@@ -23,7 +23,9 @@ from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, tuned
 from bayeswork.inference.records import CrossCheck
-from bayeswork.inference.sampling import by_nuts, by_own_sampler, own_sampler_only
+from bayeswork.inference.sampling import by_nuts, by_own_sampler, by_walking, can_walk, own_sampler_only
+from bayeswork.inference.walking import Run
+from bayeswork.inference.hamiltonian import Walkers
 
 MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
@@ -56,18 +58,23 @@ def cross_check(
     main: Posterior,
     rng: np.random.Generator,
     *,
-    nuts: bool = True,
+    thorough: bool = True,
     breadth: int = 1,
 ) -> SecondOpinion:
     """By emcee where it gets enough effective draws, and otherwise by a second run."""
     found = search(problem, rng, breadth)
-    if found.modes is None or problem.density.size > MOST_DIMENSIONS_FOR_EMCEE:
+    if found.modes is None or len(problem.shared) > MOST_DIMENSIONS_FOR_EMCEE:
         return _by_second_run(problem, main.draws, found, rng)
-    after_nuts = main.record.sampler.method == "nuts"
-    check = _by_emcee(problem, main.draws, found.modes, rng, after_nuts)
-    # Walkers that crawl may not have left their starts, so they prove nothing against NUTS.
-    too_slow = check.record.ess < LEAST_ESS if after_nuts else not check.record.conclusive
-    if too_slow and nuts:
+    if problem.effects:
+        run = Run.start(problem, found.modes, rng, LEAST_ESS)
+        check = _with_effects(problem, main.draws, run, rng)
+        is_enough = check.record.ess >= LEAST_ESS
+        return check if is_enough else _by_second_run(problem, main.draws, found, rng, run)
+    is_awkward = main.record.sampler.method in ("nuts", "hamiltonian")
+    check = _by_emcee(problem, main.draws, found.modes, rng, is_awkward)
+    # Walkers that crawl may not have left their starts, so they prove nothing against gradients.
+    too_slow = check.record.ess < LEAST_ESS if is_awkward else not check.record.conclusive
+    if too_slow and (thorough or (is_awkward and main.record.trusted)):
         # They may have seen a mode, though, and that must not be lost.
         found = search(problem.including(check.ends), rng, breadth)
         return _by_second_run(problem, main.draws, found, rng)
@@ -75,11 +82,16 @@ def cross_check(
 
 
 def _by_second_run(
-    problem: Problem, main: Arrays, found: Search, rng: np.random.Generator
+    problem: Problem, main: Arrays, found: Search, rng: np.random.Generator, run: Run | None = None
 ) -> SecondOpinion:
-    draws = problem.density.affordable(1000, LEAST_ESS)
-    general = () if own_sampler_only(problem, found) else by_nuts(problem, found, rng, draws)
-    for second in chain(by_own_sampler(problem, found, rng), general):
+    general: list[Iterable[Posterior]] = []
+    if not own_sampler_only(problem, found):
+        if can_walk(problem, found):
+            general.append(by_walking(problem, found, rng, LEAST_ESS + 100, run=run))
+        if not (general and problem.effects):
+            draws = problem.density.affordable(1000, LEAST_ESS)
+            general.append(by_nuts(problem, found, rng, draws))
+    for second in chain(by_own_sampler(problem, found, rng), *general):
         if second.usable and (record := compare(main, second.draws)).ess >= LEAST_ESS:
             break
     else:
@@ -98,7 +110,7 @@ def _by_second_run(
 
 
 def _by_emcee(
-    problem: Problem, main: Arrays, modes: Modes, rng: np.random.Generator, after_nuts: bool
+    problem: Problem, main: Arrays, modes: Modes, rng: np.random.Generator, is_awkward: bool
 ) -> SecondOpinion:
     density = problem.density
     walkers = max(density.affordable(64, 24), 4 * density.size)
@@ -111,13 +123,34 @@ def _by_emcee(
         check = _walked(problem, main, starts, Mixture.around(modes), rng, steps=_FEW_STEPS)
     else:
         check = _walked(problem, main, starts, None, rng)
-    if check.record.agrees or (after_nuts and check.record.ess < LEAST_ESS):
+    if check.record.agrees or (is_awkward and check.record.ess < LEAST_ESS):
         return check
     # Differential evolution has one scale, and crawls in a funnel or between unlike modes. Jumps
     # from a mixture of its own free the walkers, but not one in a part that the mixture misses.
     count = density.affordable(12_000, 800)
     mixture = tuned(mixture, density, rng, count, rounds=8, enough=0.65)[0]
     return _walked(problem, main, check.ends, mixture, rng)
+
+
+def _with_effects(problem: Problem, main: Arrays, run: Run, rng: np.random.Generator) -> SecondOpinion:
+    """emcee moves all that is reported. The effects follow on Hamiltonian paths of their own."""
+    density, shared, metric = problem.density, problem.shared, run.kernel.metric
+    apart = replace(metric, scales=np.ones(density.size), dense=shared[:0], root=np.eye(0))
+    kernel, moving = replace(run.kernel, metric=apart), np.ones(density.size)
+    moving[shared] = 0
+
+    def refresh(points: Array) -> tuple[Array, Array]:
+        proposed, correction = kernel.path(Walkers.at(density, points), rng, moving=moving)
+        proposed.points[:, shared] = points[:, shared]
+        return proposed.points, np.nan_to_num(correction, nan=-np.inf)
+
+    walkers, starts = run.walkers, [run.walkers.points]
+    while len(starts) * len(walkers.points) < max(density.affordable(64, 24), 3 * len(shared)):
+        walkers = run.kernel(walkers, rng)[0]
+        starts.append(walkers.points)
+    visits = np.concatenate(run.visits[len(run.visits) // 3 :])
+    jumps = run.kernel.jumps or Mixture.of_draws(visits, None)
+    return _walked(problem, main, np.concatenate(starts), jumps, rng, _FEW_STEPS, refresh)
 
 
 def _walked(
@@ -127,23 +160,25 @@ def _walked(
     jumps: Mixture | None,
     rng: np.random.Generator,
     steps: int = 240,
+    refresh: Callable[[Array], tuple[Array, Array]] | None = None,
 ) -> SecondOpinion:
-    """Run emcee until it has enough effective draws. Without `jumps`, a crawl is given up."""
+    """Run emcee until it has enough effective draws. A crawl is given up, if anything else may do better."""
     from bayeswork.inference.ensemble import Ensemble
 
-    density, ensemble = problem.density, Ensemble(problem.density, starts, jumps, rng)
+    density, ensemble = problem.density, Ensemble(problem, starts, jumps, rng, refresh)
     wanted = density.affordable(400, LEAST_ESS)
-    most_steps = density.affordable(6000, 2000) if jumps else _STEPS_WITHOUT_JUMPS
+    is_last = jumps and not refresh
+    most_steps = density.affordable(6000, 2000) if is_last else _STEPS_WITHOUT_JUMPS
     while True:
         chains, burn_in = ensemble.run_to(steps), steps // 4
-        draws = problem.draws(chains[:, burn_in :: max(steps // _KEPT_STEPS, 1)])
+        draws = problem.held().draws(chains[:, burn_in :: max(steps // _KEPT_STEPS, 1)])
         record = compare(main, draws)
         needed = ceil(1.2 * steps * wanted / max(record.ess, 1))
-        if record.ess >= wanted or steps >= most_steps or (not jumps and needed > most_steps):
+        if record.ess >= wanted or steps >= most_steps or (not is_last and needed > most_steps):
             break
         steps = min(needed, 3 * steps, most_steps)
     record = replace(record, walkers=len(starts), steps=steps, burn_in=burn_in, jumps=bool(jumps))
-    return SecondOpinion(record, chains[:, -1], draws)
+    return SecondOpinion(record, ensemble.state.coords, draws)
 
 
 def compare(main: Mapping[str, Array], other: Mapping[str, Array]) -> CrossCheck:

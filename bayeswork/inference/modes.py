@@ -64,7 +64,11 @@ class Search:
 
 
 def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Search:
-    """Score many starts, climb from the best and from some others, and keep the distinct peaks."""
+    """Score many starts, climb from the best and from some others, and keep the distinct peaks.
+
+    Both are of the shared coordinates alone.
+    """
+    problem = problem.held()
     density = problem.sketch or problem.density
     affordable = int(np.clip(200_000 // (density.cost * (density.size + 1)), 8, 48))
     affordable = problem.climbers or affordable
@@ -80,10 +84,10 @@ def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Sear
 
     chosen = starts[_promising(starts, climbers, rng)]
     roots = np.tile(np.diag(0.1 * typical_spread(starts)), (len(chosen), 1, 1))
-    modes = _distinct(density, _climb(density, chosen, roots))
+    modes = _distinct(density, climb(density, chosen, roots))
     if problem.sketch:  # Its ranking of the modes is rough, so several go on to the full data.
         modes = modes[: 4 * breadth]
-        modes = _distinct(problem.density, _climb(problem.density, modes.points, modes.roots))
+        modes = _distinct(problem.density, climb(problem.density, modes.points, modes.roots))
     return Search(starts, len(chosen), modes[modes.log_mass >= modes.log_mass[0] - NEGLIGIBLE])
 
 
@@ -113,7 +117,7 @@ def typical_spread(points: Array) -> Array:
     return np.select([guess > least for guess in guesses], guesses, 1.0)
 
 
-def _climb(density: Density, points: Array, roots: Array) -> Modes:
+def climb(density: Density, points: Array, roots: Array) -> Modes:
     """Each climber works in whitened coordinates, in which its last Hessian is the identity.
 
     So no step size has units, and parameters of very different sizes do no harm.

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Posterior:
     """`record` is a posterior of result.json. Draws and points start with (chain, draw).
 
-    `emcee` holds emcee's draws, if it was the second sampler. `usable` is false where the draws
+    With many effects, only every few draws keep their points. `emcee` holds emcee's draws, if it was the second sampler. `usable` is false where the draws
     are not even worth a cross-check.
     """
 
@@ -46,6 +46,8 @@ class Posterior:
 
     def with_log_prior(self, density: Density) -> Posterior:
         """As one sum, since the names in a built-in model's graph mean nothing to a user."""
+        if self.log_prior:
+            return self
         terms = list(density.log_prior(self.points).values())
         return replace(self, log_prior={"priors": sum(terms[1:], terms[0])})
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.chains import Chains
 from bayeswork.runtime import Density
+from bayeswork.runtime.held import Held
 
 type Seed = int | list[int]
 
@@ -30,7 +31,8 @@ class Problem:
     """All that inference is told about a model.
 
     `starts(rng, count)` gives points that are spread over every place where a mode may be.
-    `sketch` is the same model on fewer rows, in which modes are found more cheaply.
+    `sketch` is the same model on fewer rows, in which modes are found more cheaply. With
+    effects it only gives the parameters.
     `relabel` untangles interchangeable labels in arrays of shape (chain, draw, ...), and may add
     or drop variables; both samplers' draws pass through it before they are diagnosed.
     `breadth` multiplies the number of starts.
@@ -49,6 +51,33 @@ class Problem:
     sampler_alone: bool = False
     tree_depth: int = 10  # Of NUTS. A draw takes at most two to this power gradients.
     climbers: int | None = None  # So many are enough, where the starts lie at the modes already.
+    effects: tuple[Array, ...] = ()  # By term, the coordinates that are nearly standard normal.
+
+    @property
+    def shared(self) -> Array:
+        """The other coordinates, on which alone the reported parameters depend."""
+        return np.delete(np.arange(self.density.size), np.concatenate([*self.effects, []]).astype(int))
+
+    def held(self) -> "Problem":
+        """The problem in the shared coordinates, with the effects held at zero."""
+        if not self.effects:
+            return self
+        shared = self.shared
+        return replace(
+            self,
+            density=Held(self.density, shared, self.sketch or self.density),
+            starts=lambda rng, count: self.starts(rng, count)[:, shared],
+            sketch=None,
+            effects=(),
+        )
+
+    def with_effects(self, shared: Array, rng: np.random.Generator) -> Array:
+        """Whole points, with effects that are drawn from the standard normal."""
+        if not self.effects:
+            return shared
+        whole = rng.standard_normal((*shared.shape[:-1], self.density.size))
+        whole[..., self.shared] = shared
+        return whole
 
     def including(self, points: Array) -> "Problem":
         """The same problem, with these points among its starts."""

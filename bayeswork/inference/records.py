@@ -50,7 +50,8 @@ class CrossCheck(Record):
 
     @property
     def name(self) -> str:
-        other = "the Gibbs sampler" if self.sampler == "gibbs" else "NUTS"
+        names = {"gibbs": "the Gibbs sampler", "hamiltonian": "Hamiltonian Monte Carlo"}
+        other = names.get(self.sampler, "NUTS")
         return "emcee" if self.sampler == "emcee" else f"an independent run of {other}"
 
 

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 
 from bayeswork.errors import InputError
-from bayeswork.inference import independence, regions
+from bayeswork.inference import independence, regions, walking
 from bayeswork.inference.chains import Chains
 from bayeswork.inference.diagnostics import LEAST_ESS, diverged
 from bayeswork.inference.modes import Search
@@ -29,12 +29,15 @@ _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
 _NUTS_TUNINGS = ((0.8, True), (0.95, False), (0.99, True))
 _MOST_NUTS_DRAWS = 8000
 _MOST_FULL_TREES = 2000  # The budget of gradients, in paths of the greatest length.
+_FIRST_DRAWS = 1800  # Of Hamiltonian walkers, for a thousand effective ones.
+_MOST_WALKED, _MOST_WORK = 200_000, 6e9  # Their budgets, in draws and in the density's cost.
+_BRIEF = 8  # A model that may not matter has so much less.
 _UNEVEN = "no proposal was found that covers the whole posterior"
 _UNRESOLVABLE = "the model misses the data by so much that floats cannot resolve its posterior"
 
 
 def attempts(
-    problem: Problem, found: Search, rng: np.random.Generator, *, nuts: bool
+    problem: Problem, found: Search, rng: np.random.Generator, *, thorough: bool
 ) -> Iterator[Posterior]:
     """At least one posterior, and a more costly one each time that the caller asks again."""
     yield from by_own_sampler(problem, found, rng)
@@ -43,12 +46,52 @@ def attempts(
     if not found.resolvable:
         yield _flawed(problem, found, rng, _UNRESOLVABLE)
         return
-    if found.modes is not None:
+    if found.modes is not None and not problem.effects:
         yield from _by_independence(problem, found, Mixture.around(found.modes), rng)
-    if nuts or found.modes is None:
+    if can_walk(problem, found) and (thorough or problem.density.size > _FEW_DIMENSIONS or problem.effects):
+        yield from by_walking(problem, found, rng, thorough=thorough)
+        # NUTS could do better only by a run for each of several modes.
+        if not thorough or problem.effects or found.notable == 1:
+            return
+    if thorough or found.modes is None:
         yield from by_nuts(problem, found, rng)
     else:
         yield _flawed(problem, found, rng, _UNEVEN)
+
+
+def can_walk(problem: Problem, found: Search) -> bool:
+    """Hamiltonian walkers lean on the modes. A user's own model may have none that mean much."""
+    has_slopes = bool(problem.density.model.gradient or problem.effects)
+    return found.modes is not None and problem.informed and has_slopes
+
+
+def by_walking(
+    problem: Problem,
+    found: Search,
+    rng: np.random.Generator,
+    wanted: int = LEAST_ESS,
+    *,
+    thorough: bool = True,
+    run: walking.Run | None = None,
+) -> Iterator[Posterior]:
+    """Ever longer runs, while the `wanted` effective draws are within the budget."""
+    assert found.modes is not None
+    held, more = problem.held(), _FIRST_DRAWS * wanted / LEAST_ESS
+    run = run or walking.Run.start(problem, found.modes, rng, _FIRST_DRAWS)
+    most = min(_MOST_WALKED, _MOST_WORK / run.work) / (1 if thorough else _BRIEF)
+    while more:
+        run = run.lengthened(more, rng)
+        chains, whole = run.chains()
+        posterior = _judged(held, found, chains)
+        needed = run.draws * np.clip(_MARGIN * wanted / max(posterior.ess, 1), 1.4, 6)
+        is_hopeless = run.draws * wanted > 2 * most * posterior.ess and run.draws > most / 8
+        more = 0 if is_hopeless or run.draws > most / 1.2 else min(needed, most) - run.draws
+        if wanted < LEAST_ESS:  # A check needs no more than its draws.
+            yield replace(posterior, points=whole)
+        elif posterior.record.trusted or not more:
+            value, error = run.evidence(rng)
+            posterior = posterior.amended(log_evidence=value, log_evidence_error=error)
+            yield replace(posterior.with_log_prior(held.density), points=whole)
 
 
 def own_sampler_only(problem: Problem, found: Search) -> bool:
@@ -106,8 +149,10 @@ def _flawed(problem: Problem, found: Search, rng: np.random.Generator, flaw: str
     """Where no sampler serves: draws around the modes, which only show where the posterior is."""
     if found.modes is None:
         raise InputError(f"There are no draws, because {flaw}.")
-    sample = Mixture.around(found.modes).draw(problem.density, rng, _proposals(problem.density, 0))
-    return _judged(problem, found, replace(independence.walk(sample, rng), flaw=flaw))
+    held = problem.held()
+    sample = Mixture.around(found.modes).draw(held.density, rng, _proposals(held.density, 0))
+    posterior = _judged(held, found, replace(independence.walk(sample, rng), flaw=flaw))
+    return replace(posterior, points=problem.with_effects(posterior.points, rng))
 
 
 def _by_independence(
@@ -123,7 +168,8 @@ def _by_independence(
         return _judged(problem, found, replace(chains, sampler=sampler))
 
     for length in _INDEPENDENCE_RUNS:
-        if sample.efficiency < _LEAST_EFFICIENCY and density.size > _FEW_DIMENSIONS:
+        least = _SOUND_EFFICIENCY if can_walk(problem, found) else _LEAST_EFFICIENCY
+        if sample.efficiency < least and density.size > _FEW_DIMENSIONS:
             return
         thinning = length * ceil(density.affordable(100, 55) / 100 / max(sample.efficiency, 0.2))
         needed = thinning * _proposals(density, sample.efficiency)

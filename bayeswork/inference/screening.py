@@ -1,6 +1,6 @@
 """What the modes alone say of a posterior, before any chain is run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class RoughEvidence:
         """Draws from the Laplace fit of the heaviest mode, for a model that does not matter."""
         modes = self.search.modes
         assert modes is not None
-        noise = rng.standard_normal((CHAINS, _APPROXIMATE_DRAWS, problem.density.size))
+        noise = rng.standard_normal((CHAINS, _APPROXIMATE_DRAWS, len(problem.shared)))
         points = modes.points[0] + noise @ modes.roots[0].T
         logp = modes.logp[0] - np.vecdot(noise, noise) / 2
         sampler = Sampler(
@@ -43,8 +43,8 @@ class RoughEvidence:
         evidence = Evidence(self.log_evidence, self.error)
         chains = Chains(points, logp, np.zeros(logp.shape, bool), sampler, evidence, _APPROXIMATED)
         with np.errstate(all="ignore"):
-            posterior = diagnosed(chains, problem.draws(points))
-        return posterior.amended(
+            posterior = diagnosed(chains, problem.held().draws(points))
+        return replace(posterior, points=problem.with_effects(points, rng)).amended(
             doubts=[_APPROXIMATED], unchecked="its evidence is too low to matter"
         )
 
@@ -54,7 +54,7 @@ def laplace_evidence(problem: Problem, *, seed: Seed) -> RoughEvidence:
 
     `infer(problem, seed=seed, search=rough.search)` then gives what it would have given alone.
     """
-    density, random = problem.density, streams(seed)
+    density, random = problem.held().density, streams(seed)
     with one_thread(), np.errstate(all="ignore"):
         found = search(problem, random.search)
         if found.modes is None:

@@ -1,1 +1,1 @@
-"""PyMC declarations. A regression is a predictor, a family, additions and an outlier term."""
+"""PyMC declarations. A regression is a predictor, terms, a family, noise and an outlier term."""

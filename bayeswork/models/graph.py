@@ -5,8 +5,9 @@ Names with a dot are internal, so that none can clash with a parameter of the us
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -16,9 +17,6 @@ from bayeswork.formulas import Prior
 from bayeswork.formulas.priors import keywords
 from bayeswork.models.symbolic import Tensor, pm, pt, transforms
 from bayeswork.runtime import ROW
-
-if TYPE_CHECKING:
-    from bayeswork.models.regression import Structure
 
 
 class Slot(NamedTuple):
@@ -30,16 +28,28 @@ class Slot(NamedTuple):
     floored: bool = False
 
     @classmethod
-    def of(cls, name: str, prior: Prior, faintest: float | None = None) -> tuple[Slot, Arrays]:
+    def of(cls, name: str, prior: Prior, negligible: float | None = None) -> tuple[Slot, Arrays]:
         """The slot for this prior, and the data that fill it."""
-        numbers = prior.arguments | ({"faintest": faintest} if faintest else {})
-        slot = cls(name, prior.family, tuple(prior.arguments), bool(faintest))
+        numbers = prior.arguments | ({"negligible": negligible} if negligible else {})
+        slot = cls(name, prior.family, tuple(prior.arguments), bool(negligible))
         return slot, {f"{name}.{key}": np.array(value) for key, value in numbers.items()}
+
+
+class Varied(NamedTuple):
+    """A parameter of the noise at each row, at a typical row, and where it is largest."""
+
+    rows: Tensor
+    typical: Tensor
+    largest: Tensor
 
 
 @dataclass(frozen=True)
 class Graph:
-    structure: Structure
+    """`factors` multiply the parameters that have a formula, and `effects` gathers every z."""
+
+    slots: tuple[Slot, ...]
+    factors: dict[str, Varied] = field(default_factory=dict)
+    effects: list[Tensor] = field(default_factory=list)
 
     def data(self, name: str, dimensions: int) -> Tensor:
         """Until a table comes, each axis has two arbitrary entries between 0 and 1."""
@@ -65,10 +75,23 @@ class Graph:
 
     def has(self, name: str) -> bool:
         """Whether this parameter is sampled itself, and not through a helper."""
-        return any(slot.name == name for slot in self.structure.slots)
+        return any(slot.name == name for slot in self.slots)
+
+    def varied(self, name: str, base: Callable[[], Tensor]) -> Varied:
+        """A parameter's own value times its formula's. A formula may take the place of the base."""
+        has_base = any(slot.name.partition(".")[0] == name for slot in self.slots)
+        value = base() if has_base else 1
+        return Varied(*(value * factor for factor in self.factors.get(name, (1, 1, 1))))
+
+    def derived(self, name: str, value: Tensor) -> Tensor:
+        model = pm.modelcontext(None)
+        return model[name] if name in model.named_vars else pm.Deterministic(name, value)
 
     def parameter(self, name: str) -> Tensor:
-        (slot,) = (slot for slot in self.structure.slots if slot.name == name)
+        """It is declared by the first part that asks for it."""
+        if name in pm.modelcontext(None).named_vars:
+            return self[name]
+        (slot,) = (slot for slot in self.slots if slot.name == name)
         arguments = {
             key: pm.Data(
                 f"data.{name}.{key}", np.float64(0.3 + 0.2 * keywords(slot.family).index(key))
@@ -81,14 +104,14 @@ class Graph:
             pm.Potential(f"prior.{name}", pt.log((high - low) / pt.log(high / low) / value))
             return value
         if slot.floored:
-            unit = self.number(f"{name}.faintest")
+            unit = self.number(f"{name}.negligible")
             arguments = {key: transforms.mentioning(v, unit) for key, v in arguments.items()}
             arguments["default_transform"] = transforms.SinhLog(unit)
         return getattr(pm, slot.family)(name, **arguments)
 
     def log_prior(self, name: str, value: Tensor) -> Tensor:
         """The log density of a declared parameter's prior at any value, up to a constant."""
-        is_log = any(s.name == name and s.family == "LogUniform" for s in self.structure.slots)
+        is_log = any(s.name == name and s.family == "LogUniform" for s in self.slots)
         return pm.logp(self[name], value) - (pt.log(value) if is_log else 0)
 
     def per_row(self, name: str, values: Tensor) -> None:

@@ -1,13 +1,15 @@
 """The scales on which a predictor may lie."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.models.symbolic import Tensor
+from bayeswork.models.symbolic import Tensor, pt
 
 
+@dataclass(frozen=True)
 class Link:
     """The identity. `functions` is NumPy or PyTensor."""
 
@@ -21,6 +23,10 @@ class Link:
         return np.ones_like(expected)
 
     def inverse(self, linear: Array) -> Array:
+        return linear
+
+    def mean(self, linear: Tensor) -> Tensor:
+        """The inverse, in a graph."""
         return linear
 
     def slope(self, linear: Array) -> Array:
@@ -40,6 +46,9 @@ class Log(Link):
     def inverse(self, linear: Array) -> Array:
         return np.exp(np.minimum(linear, 700))
 
+    def mean(self, linear: Tensor) -> Tensor:
+        return pt.exp(linear)
+
     def slope(self, linear: Array) -> Array:
         return self.inverse(linear)
 
@@ -56,6 +65,9 @@ class Logit(Link):
 
     def inverse(self, linear: Array) -> Array:
         return np.exp(-np.logaddexp(0, -linear))
+
+    def mean(self, linear: Tensor) -> Tensor:
+        return pt.sigmoid(linear)
 
     def slope(self, linear: Array) -> Array:
         return self.inverse(linear) * self.inverse(-linear)

@@ -1,228 +1,235 @@
-"""A regression's parts together with one table: its density, its starts and its draws."""
-
-from __future__ import annotations
+"""A specification together with one table: its parts, its density and its starts."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, reduce
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import Any, Self
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.design import Design, Scales
-from bayeswork.formulas import Prior
-from bayeswork.models.additions import ADDITIONS, Addition, Scatter
-from bayeswork.models.additions.addition import joined
-from bayeswork.models.families import FAMILIES, Family, Observed
+from bayeswork.design import Design
+from bayeswork.formulas import Factor, SmoothTerm
+from bayeswork.models.context import Context
+from bayeswork.models.families import FAMILIES, Family, Measuring, NoiseTerm
 from bayeswork.models.graph import Slot
+from bayeswork.models.noise import BarsFollowY, Batches, Correlated, MeasuredX, Scatter, Spread
+from bayeswork.models.noise.formula import NoiseFormula, Unequal
 from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
 from bayeswork.models.parts import Misses, Parameter, Part
-from bayeswork.models.predictors import Predictor
 from bayeswork.models.regression import Structure
-from bayeswork.records import Option
+from bayeswork.models.series import Series
+from bayeswork.models.specification import Change
+from bayeswork.models.terms import Effects, Serial
+from bayeswork.models.terms.formula import Sizes, effects_of
 from bayeswork.runtime import Density, compiled, preload
 
 _BARRED = -1e3  # Added to the log likelihood of a row that may not be a good point.
+_KNOTS_BESIDE_A_CURVE = 11  # A curve has no gradient, so it can sample few more dimensions.
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
-    """`given` holds the user's priors. `rivalry` names what it has beyond what was asked for.
-
-    A rival could reach any row, so those that are plainly outliers are set `aside`, by number.
-    """
-
-    design: Design
-    predictor: Predictor
-    family: Family
-    outliers: OutlierTerm
-    additions: tuple[Addition, ...]
-    given: Mapping[str, Prior]
-    rivalry: tuple[str, ...] = ()
-    aside: tuple[int, ...] = ()
-
+class Model(Context):
     @property
     def label(self) -> str:
-        return "+".join([self.outliers.name, *self.rivalry])
+        return self.specification.label
 
     @property
+    def changes(self) -> tuple[str, ...]:
+        return self.specification.changes
+
+    def with_change(self, change: Change) -> Self:
+        return replace(self, specification=self.specification.with_change(change))
+
+    def respecified(self, **fields: Any) -> Self:
+        return replace(self, specification=replace(self.specification, **fields))
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES[self.specification.family]
+
+    @cached_property
+    def outliers(self) -> OutlierTerm:
+        guarded = self.has_outliers and self.fits_scatter and self._has_tight_cluster
+        return OUTLIER_TERMS[self.specification.outliers](self.family, guarded)
+
+    @cached_property
+    def series(self) -> Series | None:
+        """The order in which rows share their noise, if they do."""
+        own, groupings = self.specification, self.design.groupings
+        if typed := self.design.relation.terms.serial:
+            return Series(typed.along, typed.by)
+        if own.correlated:
+            return Series(own.correlated, groupings[-1].columns if groupings else ())
+        return Series(None) if own.batches else None
+
+    @cached_property
+    def effects(self) -> tuple[Effects, ...]:
+        """Those of the predictor of y."""
+        relation, bend = self.design.relation, self.specification.bend
+        terms, effect, noise = relation.terms, self.effect_size, self.scales.error
+        if bend:
+            along = Factor.column(bend)
+            knots = _KNOTS_BESIDE_A_CURVE if relation.curve else None
+            smooth = SmoothTerm(f"s({along.name})", along, knots=knots)
+            terms = replace(terms, smooths=(*terms.smooths, smooth))
+        miss = effect
+        if self.family.has_width and self.linked and terms.smooths:
+            miss = max(float(np.quantile(self.first_misses, 0.75)), noise)
+        if not self.design.has_error_bars:
+            noise = max(noise, 0.02 * effect)
+        found = effects_of(self, terms, self.predictor.shapes, Sizes(effect, miss, noise))
+        if self.series and not self.family.has_width:
+            return (*found, Serial.of(self, self.series))
+        return found
+
+    @cached_property
+    def noise_formulas(self) -> tuple[NoiseFormula | Spread, ...]:
+        own, typed = self.specification, self.design.relation.noise_formulas
+        if own.spread:
+            return (Spread(own.spread),)
+        if own.unequal:
+            return (Unequal.between(self, own.unequal),)
+        return tuple(NoiseFormula.of(self, each.response.name, each.terms) for each in typed)
+
+    @cached_property
+    def noise_terms(self) -> tuple[NoiseTerm, ...]:
+        """In the order in which they act."""
+        terms = [MeasuredX.of(self)] if self.design.x_errors else []
+        if self.specification.bars is not None:
+            terms.append(BarsFollowY(self.specification.bars))
+        if self.fits_scatter:
+            terms.append(Scatter())
+        if self.series and self.family.has_width:
+            terms.append((Batches if self.series.along is None else Correlated)(self.series))
+        return tuple(terms)
+
+    @cached_property
+    def effects_by_owner(self) -> dict[str, tuple[Effects, ...]]:
+        """Each predictor's, in the order of the graph's z. The owner of y's has no name."""
+        found = {each.form.owner: each.effects for each in self._formulas} | {"": self.effects}
+        return {owner: effects for owner, effects in found.items() if effects}
+
+    @cached_property
     def parts(self) -> tuple[Part, ...]:
-        return (self.family, *self.additions, self.outliers)
+        noise = (*self.noise_terms, *self.noise_formulas)
+        in_noise = (term for formula in self._formulas for term in formula.effects)
+        return (self.family, *self.effects, *noise, *in_noise, self.outliers)
 
     @cached_property
     def parameters(self) -> list[Parameter]:
-        """All but the predictor's."""
-        return [parameter for part in self.parts for parameter in part.parameters(self)]
-
-    @cached_property
-    def observed(self) -> Observed:
-        return self.family.observed(self.design)
-
-    @cached_property
-    def scales(self) -> Scales:
-        """Of y, on the family's scale."""
-        return Scales.of(self.observed.values, self.observed.errors.mean)
-
-    def adding(self, part: Addition | Family) -> Model:
-        """A rival with this addition in place of those that it covers, or with this family."""
-        if isinstance(part, Family):
-            # A count has no width, and a scatter of the log is another thing than one of y.
-            additions: tuple[Addition, ...] = ()
-            if part.has_width:
-                asked = (own for own in self.additions if own.name not in self.rivalry)
-                additions = reduce(joined, asked, (Scatter(),) * (not self.design.has_error_bars))
-            return replace(self, family=part, additions=additions, rivalry=(part.name,))
-        rivalry = [name for name in self.rivalry if name not in (part.name, *part.covers)]
-        return replace(self, additions=joined(self.additions, part), rivalry=(*rivalry, part.name))
+        """All but the coefficients."""
+        replaced = [formula.parameter for formula in self._formulas if not formula.has_base]
+        own = (parameter for part in self.parts for parameter in part.parameters(self))
+        return [parameter for parameter in own if parameter.name not in replaced]
 
     @property
-    def settings(self) -> dict[str, dict[str, Option]]:
-        """With the label, all that `as_rival` needs to make this model again."""
-        own = {part.name: asdict(part) for part in self.additions if part.name in self.rivalry}
-        return own | ({"aside": {"rows": list(self.aside)}} if self.aside else {})
-
-    def as_rival(self, label: str, settings: Mapping[str, Mapping[str, Any]]) -> Model:
-        """The model with this label, from any model of the same table that is no rival."""
-        term, *names = label.split("+")
-        parts = [FAMILIES.get(name) or ADDITIONS[name](**settings.get(name, {})) for name in names]
-        aside = tuple(settings.get("aside", {}).get("rows", ()))
-        return reduce(Model.adding, parts, replace(self, outliers=OUTLIER_TERMS[term], aside=aside))
+    def supports(self) -> dict[str, tuple[float, float]]:
+        """The names that a user's prior may have, each with the range that it must keep to."""
+        found = self.predictor.supports | {own.name: own.support for own in self.parameters}
+        for formula in self._formulas:
+            intercept = [f"{formula.form.owner}intercept"] if formula.has_base else []
+            found |= dict.fromkeys([*intercept, *formula.coefficients.names], (-inf, inf))
+        return found
 
     def findings(self, medians: Mapping[str, float]) -> dict[str, str]:
         """What the table turned out to need, in a sentence for each such part."""
-        return {p.name: p.finding(self, medians) for p in self.parts if p.name in self.rivalry}
-
-    def is_aside(self, rows: Design) -> Array:
-        return np.isin(rows.rows, () if rows.is_new else self.aside)
-
-    @cached_property
-    def open_rows(self) -> Design:
-        """Those that are not set aside."""
-        return self.design[~self.is_aside(self.design)] if self.aside else self.design
-
-    def has(self, kind: type[Addition]) -> bool:
-        return any(isinstance(addition, kind) for addition in self.additions)
+        return {p.name: p.finding(self, medians) for p in self.parts if p.name in self.changes}
 
     def stated_priors(self) -> dict[str, str]:
         own = {p.name: p.wording or p.prior.rounded() for p in self.parameters}
+        for formula in self._formulas:
+            own |= formula.coefficients.stated_priors()
         stated = self.predictor.stated_priors() | own | self.outliers.stated_priors()
-        named = {*self.predictor.names, *own}
+        named = {*self.predictor.names, *own, *(n for n in self.supports if "~" in n)}
         return stated | {n: f"{prior}, as given" for n, prior in self.given.items() if n in named}
 
     def density(self, rows: Design | None = None) -> Density:
         """The posterior density given these rows, with the priors that the whole table sets."""
         rows = self.design if rows is None else rows
-        data = {"margin": np.array(self._margin)} | self.predictor.data(rows) | self._slots[1]
-        if self.structure.bars_rows:
-            data["barred"] = np.where(self.is_aside(rows), _BARRED, 0)
+        data = {"margin": np.array(self.margin), "nudge": np.zeros(())}
+        data |= self.predictor.data(rows) | self._slots[1]
+        if self.structure.takes_known_outliers:
+            data["barred"] = np.where(self.is_known_outlier(rows), _BARRED, 0)
         for part in self.parts:
             data |= part.data(self, rows)
-        named = {f"data.{name}": values for name, values in data.items()}
-        return Density(compiled("regression", self.structure), named)
+        return Density(compiled("regression", self.structure), as_data(data))
+
+    @cached_property
+    def light_density(self) -> Density:
+        """The variables are the same for any fitted rows, and on few rows they cost less."""
+        return self.density(self.design[np.arange(2)])
 
     @cached_property
     def structure(self) -> Structure:
         errors = self.observed.errors
         same = not (self.family.has_width and (self.design.has_error_bars or np.ptp(errors.mean)))
+        kind = "same" if same else "unequal" if errors.unequal else "each"
         return Structure(
             self.predictor.form,
-            self.linked,
+            self.effects,
+            None if self.linked else self.family.link,
             self.family,
-            self.additions,
+            Measuring(kind, not self.design.measured.all(), self.noise_terms),
+            self.noise_formulas,
             self.outliers,
-            "same" if same else "unequal" if errors.unequal else "each",
-            not self.design.measured.all(),
-            self.outliers.gives_odds and self.has(Scatter) and self._clumped,
-            self.outliers.gives_odds and bool(self.rivalry),
+            self.has_outliers and bool(self.changes),
             self._slots[0],
         )
-
-    def location(self, rows: Design, coordinates: Array) -> Array:
-        """The predictor alone on the family's scale, for each row of `coordinates`."""
-        with np.errstate(all="ignore"):
-            values = self.predictor.at(rows, coordinates)
-            return values if self.linked else self.family.link.forward(values, self._margin)
-
-    def jacobian(self, rows: Design, coordinates: Array) -> Array:
-        """The slopes of that at one curve, as (row, coordinate)."""
-        slopes = self.predictor.jacobian(rows, coordinates)
-        if self.linked:
-            return slopes
-        values = self.predictor.at(rows, coordinates[None])[0]
-        return slopes * self.family.link.forward_slope(values, self._margin)[:, None]
-
-    def misses(self, rows: Design, coordinates: Array) -> Array:
-        gaps = self.family.observed(rows).values - self.location(rows, coordinates)
-        return np.nan_to_num(np.abs(gaps), nan=np.inf)
-
-    @cached_property
-    def first_pulls(self) -> Array:
-        """Each row's miss from the first, robust fit, in typical misses."""
-        misses = self.misses(self.design, self.predictor.first_fit[None])[0]
-        return misses / max(np.median(misses), self.scales.error)
 
     def starts(self, rows: Design, rng: np.random.Generator, count: int) -> Arrays:
         """Values of the free variables, spread over every place where a mode may be."""
         coordinates = self.predictor.starts(rows, rng, count)
         misses = Misses(self.misses(rows, coordinates), self.family.observed(rows).values, rng)
-        values = self.predictor.free_values(coordinates)
+        return self.noise_starts(misses, self.predictor.free_values(coordinates))
+
+    def noise_starts(self, misses: Misses, values: Arrays) -> Arrays:
+        """These values, with those of all other parts."""
         for part in self.parts:
-            values |= part.starts(self, misses, values)
+            values = values | part.starts(self, misses, values)
         return values
 
     def reported(self, values: Arrays) -> Arrays:
         """The parameters that users know, from the graph's variables."""
-        own = {p.name: values[p.key or p.name] for p in self.parameters}
-        return self.predictor.reported(values) | own
-
-    def expected(self, rows: Design, points: Array) -> Array:
-        """The curve at each row, for each of the sampler's points."""
-        return self.family.link.inverse(per_row(self.density(rows), "location", points))
-
-    def simulate(self, rows: Design, points: Array, rng: np.random.Generator) -> Array:
-        """A good point's y at each row, for each of the sampler's points."""
-        density = self.density(rows)
-        values = density.parameters(points)
-        draws = {name: own[:, None] for name, own in (values | self.reported(values)).items()}
-        location = per_row(density, "location", points)
-        if self.family.has_width:
-            noise = self.outliers.good_noise(rng, draws, location.shape)
-            location = location + noise * per_row(density, "width", points)
-        for addition in self.additions:
-            location = location + addition.shared_noise(self, rows, draws, rng)
-        return self.family.simulate(rng, location, rows, draws)
+        found, formulas = self.predictor.reported(values), {f.parameter: f for f in self._formulas}
+        for own in self.parameters:
+            formula = formulas.pop(own.name, None)
+            found |= formula.reported(values) if formula else {own.name: values[own.key or own.name]}
+        for formula in formulas.values():
+            found |= formula.reported(values)
+        return found
 
     @property
-    def linked(self) -> bool:
-        return self.predictor.link.name == self.family.link.name
+    def _formulas(self) -> list[NoiseFormula]:
+        return [formula for formula in self.noise_formulas if isinstance(formula, NoiseFormula)]
 
     @property
-    def _clumped(self) -> bool:
+    def _has_tight_cluster(self) -> bool:
         """Whether a few values of y are all but the same, as a stuck sensor's are."""
         values, count = np.sort(self.observed.values), max(4, len(self.design) // 20)
-        typical = np.median(self.misses(self.design, self.predictor.first_fit[None]))
+        typical = np.median(self.first_misses)
         spans = values[count - 1 :] - values[: len(values) - count + 1]
         return bool(
             self.scales.error < 0.3 * typical and spans.min(initial=np.inf) < 0.01 * typical
         )
 
     @cached_property
-    def _margin(self) -> float:
-        """So far below every value that it changes no fit that stays in the family's range."""
-        least = self.family.link.slope(self.observed.values).min()
-        return 1e-2 * float(least)
-
-    @cached_property
     def _slots(self) -> tuple[tuple[Slot, ...], Arrays]:
-        filled = [Slot.of(name, prior) for name, prior in self.predictor.priors.items()]
+        owners = [self.predictor, *(formula.coefficients for formula in self._formulas)]
+        filled = [Slot.of(name, prior) for own in owners for name, prior in own.priors.items()]  # type: ignore[attr-defined]
         for own in self.parameters:
             if own.name in self.given:
                 filled.append(Slot.of(own.key or own.name, self.given[own.name]))
             else:
-                filled.append(Slot.of(own.helper or own.key or own.name, own.prior, own.faintest))
+                filled.append(Slot.of(own.helper or own.key or own.name, own.prior, own.negligible))
         numbers = {name: value for _, data in filled for name, value in data.items()}
         return tuple(slot for slot, _ in filled), numbers
+
+
+def as_data(values: Arrays) -> Arrays:
+    """Under the names that a density knows them by."""
+    return {f"data.{name}": own for name, own in values.items()}
 
 
 def prepare(models: Iterable[Model]) -> None:

@@ -1,21 +1,17 @@
 """What every part of a regression has: parameters with their priors, data, and starting values."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import inf
-from typing import TYPE_CHECKING, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
+from bayeswork.design import Design
 from bayeswork.formulas import Prior
-
-if TYPE_CHECKING:
-    from bayeswork.design import Design
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 PRIOR_WIDTHS = 10  # A default prior on the curve spans this many times the spread of the data.
 POSITIVE, SHARE = (0.0, inf), (0.0, 1.0)
@@ -26,7 +22,7 @@ class Parameter:
     """A scalar with its default prior. A user's prior takes its place, if it keeps to `support`.
 
     By default the sampler may work on a `helper`, whose prior this then is, and from which the
-    part works out the parameter. Values below `faintest` are all the same to the data.
+    part works out the parameter. Values below `negligible` are all the same to the data.
     """
 
     name: str
@@ -34,31 +30,8 @@ class Parameter:
     support: tuple[float, float] = (-inf, inf)
     helper: str | None = None
     wording: str | None = None
-    faintest: float | None = None
+    negligible: float | None = None
     key: str | None = None  # Its name in the graph, where its own name comes from the table.
-
-
-@dataclass(frozen=True)
-class Part:
-    """A part holds no data. Its `repr` tells the shape of its graph, and so keys the cache."""
-
-    name: ClassVar[str]
-    wording: ClassVar[str] = ""  # What it assumes, for the report.
-
-    def parameters(self, model: Model) -> list[Parameter]:
-        return []
-
-    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
-        """One sentence for a table that turned out to need this part."""
-        return self.wording
-
-    def data(self, model: Model, rows: Design) -> Arrays:
-        """What its graph reads. `rows` may be a sample of the model's own, or new ones."""
-        return {}
-
-    def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
-        """A guess at its parameters for each starting curve, after those of the `earlier` parts."""
-        return {}
 
 
 @dataclass(frozen=True)
@@ -87,3 +60,31 @@ class Misses:
     @cached_property
     def _ranked(self) -> Array:
         return self.sizes.argsort(axis=1)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Its `repr` tells the shape of its graph, and so keys the cache."""
+
+    name: ClassVar[str]
+    wording: ClassVar[str] = ""  # What it assumes, for the report.
+
+    def parameters(self, context: Context) -> list[Parameter]:
+        return []
+
+    def finding(self, context: Context, medians: Mapping[str, float]) -> str:
+        """One sentence for a table that turned out to need this part."""
+        return self.wording
+
+    def data(self, context: Context, rows: Design) -> Arrays:
+        """What its graph reads. `rows` may be a sample of the model's own, or new ones."""
+        return {}
+
+    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
+        """A guess at its parameters for each starting curve, after those of the `earlier` parts."""
+        return {}
+
+
+def setting() -> Any:
+    """A field that shapes a part's data and not its graph, so it needs no new compiling."""
+    return field(repr=False, compare=False)

@@ -1,57 +1,58 @@
 """A regression as a PyMC model: its parts, joined."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Any
 
+from bayeswork.models.families import Family, Measuring
 from bayeswork.models.graph import Graph, Slot
+from bayeswork.models.links import Link
+from bayeswork.models.noise import Spread
+from bayeswork.models.noise.formula import NoiseFormula
+from bayeswork.models.outliers import OutlierTerm
+from bayeswork.models.predictors import Form
 from bayeswork.models.symbolic import pm, pt
+from bayeswork.models.terms import Effects, add_effects
 from bayeswork.runtime import ROW
-
-if TYPE_CHECKING:
-    import pymc
-
-    from bayeswork.models.additions import Addition
-    from bayeswork.models.families import Family
-    from bayeswork.models.outliers import OutlierTerm
-    from bayeswork.models.predictors import Form
 
 
 @dataclass(frozen=True)
 class Structure:
     """All that shapes the graph. One compiled model serves every table and formula that share it.
 
-    A predictor that is not `linked` is the expected value itself, and not its log or logit. In
-    a `clumped` table, a fitted scatter could shrink onto a few rows. A model that `bars_rows`
-    can keep some from being good points.
+    `link` is the family's, where the predictor is the expected value itself.
     """
 
     form: Form
-    linked: bool
+    effects: tuple[Effects, ...]
+    link: Link | None
     family: Family
-    additions: tuple[Addition, ...]
+    measuring: Measuring
+    noise_formulas: tuple[NoiseFormula | Spread, ...]
     outliers: OutlierTerm
-    errors: Literal["same", "each", "unequal"]
-    limits: bool
-    clumped: bool
-    bars_rows: bool
+    takes_known_outliers: bool
     slots: tuple[Slot, ...]
 
 
-def declare(structure: Structure) -> pymc.Model:
+def declare(structure: Structure) -> Any:
     with pm.Model(check_bounds=False) as model:
-        graph, family = Graph(structure), structure.family
+        graph, family = Graph(structure.slots), structure.family
         model.add_coord(ROW, length=graph.column("y").shape[0])
         location = structure.form.declare(graph)
-        for addition in structure.additions:
-            location = addition.shift(graph, location)
-        if not structure.linked:
-            location = family.link.forward(location, graph.number("margin"), pt)
+        for formula in structure.noise_formulas:
+            formula.declare(graph)
+        if structure.effects:
+            variance = pt.as_tensor(1.0 * family.variance_in_mean(graph, structure.measuring))
+            confidence = 1 / pm.Deterministic("guide.variance", variance)
+            location = add_effects(graph, "", location, structure.effects, confidence)
+        if graph.effects:
+            graph.per_row("z", pt.concatenate(graph.effects))
+        if structure.link:
+            location = structure.link.forward(location, graph.number("margin"), pt)
         graph.per_row("location", location)
-        noise = family.declare(graph, location)
+
+        noise = family.declare(graph, location, structure.measuring)
         graph.per_row("pull", noise.pull)
-        if structure.bars_rows:
+        if structure.takes_known_outliers:
             noise = replace(noise, good=noise.good + graph.column("barred"))
         log_likelihood = structure.outliers.declare(graph, noise)
         pm.Potential("log_likelihood", family.of_y(graph, log_likelihood), dims=ROW)

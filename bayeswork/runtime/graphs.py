@@ -30,17 +30,12 @@ def reference_model(model: pm.Model) -> CompiledModel:
     stand_ins = {variable: variable.type(variable.name) for variable in shared}
     angles = _Angles(model)
     data = {variable.name: variable.get_value() for variable in shared} | angles.data()
-    # Vectorised, one check would speak for the whole batch, so they must become switches first.
-    checks = (
-        local_check_parameter_to_ninf_switch if model.check_bounds else local_remove_check_parameter
-    )
 
     def program(inputs: Sequence[Variable], outputs: Mapping[str, Variable]) -> PymcProgram:
         replaced = graph_replace(list(outputs.values()), stand_ins, strict=False)
-        graph = FunctionGraph(outputs=replaced, clone=True, copy_inputs=False)
-        in2out(checks).rewrite(graph)
+        unchecked = without_checks(replaced, to_zero_density=model.check_bounds)
         arguments = [*stand_ins.values(), *angles.centres.values()]
-        return PymcProgram(inputs, arguments, dict(zip(outputs, graph.outputs, strict=True)))
+        return PymcProgram(inputs, arguments, dict(zip(outputs, unchecked, strict=True)))
 
     values, logp = angles.values, angles.unrolled([model.logp()])[0] + angles.log_jacobian()
     derived = [*model.deterministics, *model.potentials]
@@ -75,6 +70,14 @@ def reference_model(model: pm.Model) -> CompiledModel:
         log_prior=program(values, priors) if priors else None,
         per_row={name: program(values, {name: graph}) for name, graph in per_row.items()},
     )
+
+
+def without_checks(outputs: Sequence[Variable], *, to_zero_density: bool) -> list[Variable]:
+    """Vectorised, one check of a parameter would speak for the whole batch."""
+    graph = FunctionGraph(outputs=outputs, clone=True, copy_inputs=False)
+    rule = local_check_parameter_to_ninf_switch if to_zero_density else local_remove_check_parameter
+    in2out(rule).rewrite(graph)
+    return graph.outputs
 
 
 class _Angles:
@@ -142,7 +145,8 @@ def _unconstrained(model: pm.Model, natural: Mapping[Variable, Variable]) -> dic
 
 
 def _gradient(logp: Variable, values: Sequence[Variable]) -> Variable | None:
-    if any(isinstance(v.owner.op, NumpyOp) for v in ancestors([logp]) if v.owner):
+    ops = (variable.owner.op for variable in ancestors([logp]) if variable.owner)
+    if any(isinstance(op, NumpyOp) and not op.adjoint for op in ops):
         return None  # Known at once, where `pt.grad` would first work through all the rest.
     try:
         slopes = pt.grad(pm.pytensorf.rewrite_pregrad(logp), values, disconnected_inputs="ignore")

@@ -12,13 +12,16 @@ from pytensor.graph import Apply, Op
 class NumpyOp(Op):
     """`function` gives floats, and takes leading axes as a gufunc does.
 
-    It has no gradient, so a density that uses it takes finite differences.
+    `adjoint(*inputs, output, slopes)` stacks the slopes by each input, all of which are vectors of
+    one length. Without it there is no gradient, and a density takes finite differences.
     """
 
-    __props__ = ("function", "gufunc_signature")
+    __props__ = ("function", "gufunc_signature", "adjoint")
 
-    def __init__(self, function: Callable[..., Any], signature: str) -> None:
-        self.function, self.gufunc_signature = function, signature
+    def __init__(
+        self, function: Callable[..., Any], signature: str, adjoint: Callable[..., Any] | None = None
+    ) -> None:
+        self.function, self.gufunc_signature, self.adjoint = function, signature, adjoint
 
     def make_node(self, *inputs: Any) -> Apply:
         axes = self.gufunc_signature.partition("->")[2].count(",") + 1
@@ -30,4 +33,9 @@ class NumpyOp(Op):
             outputs[0][0] = self.function(*inputs)
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        return [grad_not_implemented(self, place, value) for place, value in enumerate(inputs)]
+        if self.adjoint is None:
+            return [grad_not_implemented(self, place, value) for place, value in enumerate(inputs)]
+        given, _, result = self.gufunc_signature.partition("->")
+        backwards = NumpyOp(self.adjoint, f"{given},{result},{result}->(inputs,n)")
+        slopes = backwards(*inputs, *outputs, *cotangents)
+        return [slopes[place] for place in range(len(inputs))]

@@ -1,22 +1,16 @@
 """Noise that multiplies y: Gaussian in its log."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeswork.design import Design, Errors
-from bayeswork.models.families.family import Observed
 from bayeswork.models.families.normal import Normal
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOG
 from bayeswork.models.symbolic import Tensor, pt
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context, Observed
 
 
 @dataclass(frozen=True)
@@ -28,7 +22,7 @@ class LogNormal(Normal):
     )
     link = LOG
 
-    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
+    def finding(self, context: Context, medians: Mapping[str, float]) -> str:
         return (
             "The noise multiplies y and is skewed, so the fit takes it as log-normal. The curve is "
             "the median of y, and the scatter is that of its natural log."

@@ -1,9 +1,7 @@
 """Gaussian noise, with error bars that may be unequal, and limits."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,41 +9,15 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
-from bayeswork.models.families.family import Family, Noise, Observed
+from bayeswork.models.families.family import Family, Measuring, Moments, Noise, Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import IDENTITY
 from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
 from bayeswork.wording import quoted
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context, Observed
 
 LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good point's.
-
-
-class Moments(NamedTuple):
-    """A good point's mean and variance, which each addition to the model changes in turn.
-
-    `typical` is the variance of a typical row. `own` is the part that no other row shares, and
-    `fitted` the part that is a fitted scatter.
-    """
-
-    mean: Tensor
-    variance: Tensor
-    typical: Tensor
-    own: Tensor
-    fitted: Tensor = 0
-
-    def widened(self, variance: Tensor, typical: Tensor) -> Moments:
-        return self._replace(
-            variance=self.variance + variance,
-            typical=self.typical + typical,
-            own=self.own + variance,
-        )
-
-    def scattered(self, variance: Tensor, typical: Tensor) -> Moments:
-        return self.widened(variance, typical)._replace(fitted=variance)
 
 
 @dataclass(frozen=True)
@@ -77,6 +49,16 @@ class Normal(Family):
     link = IDENTITY
     has_width = True
 
+    def distribution(self, location: Tensor, own: Own) -> Tensor:
+        """On the scale of the link. The `width` is all that the error bars and the terms give."""
+        return pm.Normal.dist(location, own["width"])
+
+    def draw(self, rng: np.random.Generator, location: Array, own: Own) -> Array:
+        return self.link.inverse(rng.normal(location, own["width"]))
+
+    def variance(self, expected: Tensor, own: Own) -> Tensor:
+        return own["width"] ** 2
+
     def check(self, design: Design) -> None:
         if not design.has_error_bars and design.y.min() == design.y.max():
             raise InputError(
@@ -87,27 +69,27 @@ class Normal(Family):
     def observed(self, rows: Design) -> Observed:
         return Observed(rows.y, rows.errors)
 
-    def data(self, model: Model, rows: Design) -> Arrays:
+    def data(self, context: Context, rows: Design) -> Arrays:
         values, errors = self.observed(rows)
         bars = {"error": errors.mean, "error.low": errors.low, "error.high": errors.high}
         return bars | {
             "y": values,
             "side": rows.side,
-            "error.typical": np.array(model.scales.error),
+            "error.typical": np.array(context.scales.error),
         }
 
-    def declare(self, graph: Graph, location: Tensor) -> Gaussian:
-        structure, typical = graph.structure, graph.number("error.typical")
-        error = typical if structure.errors == "same" else graph.column("error")
+    def declare(self, graph: Graph, location: Tensor, measuring: Measuring) -> Gaussian:
+        typical = graph.number("error.typical")
+        error = typical if measuring.errors == "same" else graph.column("error")
         moments = Moments(location, error**2, typical**2, error**2)
-        for addition in structure.additions:
-            moments = addition.widen(graph, moments)
+        for part in measuring.terms:
+            moments = part.widen(graph, moments)
         graph.per_row("width", pt.sqrt(moments.own) + pt.zeros_like(location))
-        side = graph.column("side") if structure.limits else None
+        side = graph.column("side") if measuring.has_limits else None
 
         def missed(shift: Tensor, added: Tensor) -> tuple[Tensor, Tensor]:
             residual, variance = graph.column("y") - moments.mean - shift, moments.variance + added
-            if structure.errors != "unequal":
+            if measuring.errors != "unequal":
                 return residual, pt.sqrt(variance)
             # Two half Gaussians. A point below the curve reaches it by its upper error.
             ends = (graph.column(f"error.{end}") for end in ("low", "high"))
@@ -117,18 +99,23 @@ class Normal(Family):
 
         def term(shift: Tensor, added: Tensor) -> Tensor:
             residual, width = missed(shift, added)
-            return _log_term(side, pm.Normal.dist(0, width), residual)
+            return _log_term(side, self.distribution(0, {"width": width}), residual)
 
         good, (residual, width) = term(0, 0), missed(0, 0)
-        for addition in structure.additions:
-            good = addition.refined(graph, good, term)
-        return Gaussian(good, residual / width, residual, width, pt.sqrt(moments.typical), side)
+        for part in measuring.terms:
+            good = part.refined(graph, good, term)
+        typical = pt.sqrt(moments.typical)
+        return Gaussian(good, residual / width, location, residual, width, typical, side)
+
+    def variance_in_mean(self, graph: Graph, measuring: Measuring) -> Tensor:
+        added = (part.variance_in_mean(graph) for part in measuring.terms)
+        return sum(added, graph.number("error.typical") ** 2)
 
     def broad(self, graph: Graph, noise: Noise) -> Tensor:
         assert isinstance(noise, Gaussian)
         return noise.log_term(pm.Normal.dist(0, noise.outlier_width(graph)[1]), noise.residual)
 
-    def broad_parameters(self, model: Model) -> list[Parameter]:
+    def broad_parameters(self, context: Context) -> list[Parameter]:
         wording = (
             f"m ({LEAST_INFLATION} + t), where m is a typical good point's width and "
             "t ~ LogNormal(log 10, 2)"
@@ -136,19 +123,13 @@ class Normal(Family):
         prior = Prior.of("LogNormal", np.log(10), 2)
         return [Parameter("outlier_scale", prior, POSITIVE, "outlier.excess", wording)]
 
-    def broad_starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
-        width = np.hypot(model.scales.error, earlier.get("scatter", 0))
+    def broad_starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
+        width = np.hypot(context.scales.error, earlier.get("scatter", 0))
         excess = np.maximum(misses.size_at(0.7, 1.15) / width - LEAST_INFLATION, 1)
         return {"outlier.excess": excess, "outlier_scale": width * (LEAST_INFLATION + excess)}
 
-    def inlier_prior(self, model: Model) -> Prior:
-        fitted = any(addition.adds_scatter for addition in model.additions)
-        return Prior.of("Uniform", 0.5 * fitted, 1)
-
-    def simulate(
-        self, rng: np.random.Generator, location: Array, rows: Design, draws: Arrays
-    ) -> Array:
-        return self.link.inverse(location)
+    def inlier_prior(self, context: Context) -> Prior:
+        return Prior.of("Uniform", 0.5 if context.fits_scatter else 0, 1)
 
     def term_priors(
         self, matrix: Array, target: Array, errors: Array, *, intercept: bool

@@ -1,29 +1,19 @@
 """Counts whose variance equals their mean."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Errors
-from bayeswork.models.families.family import Family, Noise, Observed
+from bayeswork.models.families.family import Family, Noise, Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOG
 from bayeswork.models.symbolic import Tensor, pm, pt
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context, Observed
 
 _MOST_RATE = 1e15  # NumPy draws no larger counts.
-
-
-@dataclass(frozen=True)
-class Counts(Noise):
-    rate: Tensor
 
 
 @dataclass(frozen=True)
@@ -34,9 +24,20 @@ class Poisson(Family):
         "as a power."
     )
     link = LOG
+    is_discrete = True
 
-    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
-        bars = ", in place of error bars that follow y itself" * model.design.has_error_bars
+    def distribution(self, location: Tensor, own: Own) -> Tensor:
+        return pm.Poisson.dist(pt.exp(location))
+
+    def draw(self, rng: np.random.Generator, location: Array, own: Own) -> Array:
+        return rng.poisson(np.minimum(self.link.inverse(location), _MOST_RATE)).astype(float)
+
+    def variance(self, expected: Tensor, own: Own) -> Tensor:
+        return expected
+
+    def finding(self, context: Context, medians: Mapping[str, float]) -> str:
+        has_bars = context.design.has_error_bars
+        bars = ", in place of error bars that follow y itself" if has_bars else ""
         return f"y is a count, so the fit gives it {self.name} noise{bars}. The curve is its mean."
 
     def check(self, design: Design) -> None:
@@ -47,30 +48,7 @@ class Poisson(Family):
         error = (rows.y + 0.5) ** -0.5
         return Observed(np.log(rows.y + 0.5), Errors(error, error))
 
-    def declare(self, graph: Graph, location: Tensor) -> Counts:
-        y, rate = graph.column("y"), pt.exp(location)
-        return Counts(pm.logp(pm.Poisson.dist(rate), y), (y - rate) / pt.sqrt(rate), rate)
-
     def broad(self, graph: Graph, noise: Noise) -> Tensor:
         """A geometric count whose own mean is uncertain, so that any count is within reach."""
-        assert isinstance(noise, Counts)
-        middle, y = noise.rate + 1, graph.column("y")
+        middle, y = pt.exp(noise.location) + 1, graph.column("y")
         return pt.log(middle / (middle + y) / (middle + y + 1))
-
-    def simulate(
-        self, rng: np.random.Generator, location: Array, rows: Design, draws: Arrays
-    ) -> Array:
-        return rng.poisson(np.minimum(self.link.inverse(location), _MOST_RATE)).astype(float)
-
-    def variance(self, expected: Array, rows: Design, draws: Arrays) -> Array:
-        return expected
-
-    def below(self, y: Array, expected: Array, rows: Design, draws: Arrays) -> Array:
-        from scipy.special import pdtr
-
-        return pdtr(y, expected)
-
-    def log_chance(self, expected: Array, rows: Design, draws: Arrays) -> Array:
-        from scipy.special import gammaln, xlogy
-
-        return xlogy(rows.y, expected) - expected - gammaln(rows.y + 1)

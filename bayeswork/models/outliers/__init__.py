@@ -7,9 +7,8 @@ from bayeswork.models.outliers.per_point import PerPoint
 from bayeswork.models.outliers.student import Student
 from bayeswork.models.outliers.term import Blind, OutlierTerm
 
-__all__ = ["BLIND", "OUTLIER_TERMS", "OutlierTerm"]
+__all__ = ["OUTLIER_TERMS", "OutlierTerm"]
 
-BLIND = Blind()
-OUTLIER_TERMS: dict[str, OutlierTerm] = {
-    term.name: term for term in (BLIND, PerPoint(), Global(), Cauchy(), Background(), Student())
+OUTLIER_TERMS: dict[str, type[OutlierTerm]] = {
+    kind.name: kind for kind in (Blind, PerPoint, Global, Cauchy, Background, Student)
 }

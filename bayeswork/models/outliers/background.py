@@ -4,10 +4,7 @@ A lone outlier pins their level to within `outlier_scale` of itself, which makes
 level is sampled as its distance from that anchor, in that unit. Otherwise the anchor is the median.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,9 +17,7 @@ from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.mixture import Global
 from bayeswork.models.parts import Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 _WILD = 10  # In typical misses.
 _CLUMP = 5  # The excess width with which a tight clump, such as one sentinel value, starts.
@@ -37,18 +32,18 @@ class Background(Global):
     )
     needs_width = True
 
-    def inlier_prior(self, model: Model) -> Prior:
+    def inlier_prior(self, context: Context) -> Prior:
         return Prior.of("Uniform", 0.5, 1)
 
-    def parameters(self, model: Model) -> list[Parameter]:
-        prior = Prior.of("Cauchy", model.scales.centre, model.scales.spread)
+    def parameters(self, context: Context) -> list[Parameter]:
+        prior = Prior.of("Cauchy", context.scales.centre, context.scales.spread)
         level = Parameter("background_level", prior, helper="background.distance")
-        return [*super().parameters(model), level]
+        return [*super().parameters(context), level]
 
-    def data(self, model: Model, rows: Design) -> Arrays:
-        anchor = _anchor(model)
+    def data(self, context: Context, rows: Design) -> Arrays:
+        anchor = _anchor(context)
         # The difference is taken here, where it is exact even for a fill value such as 1e30.
-        beside = model.family.observed(rows).values - anchor
+        beside = context.family.observed(rows).values - anchor
         return {"background.anchor": np.array(anchor), "background.y": beside}
 
     def stray(self, graph: Graph, noise: Noise) -> Tensor:
@@ -56,12 +51,12 @@ class Background(Global):
         scale, width = noise.outlier_width(graph)
         return noise.log_term(pm.Normal.dist(0, width), _from_level(graph, scale))
 
-    def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
-        values, clump = super().starts(model, misses, earlier), misses.uniform(0, 1) < 0.4
+    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
+        values, clump = super().starts(context, misses, earlier), misses.uniform(0, 1) < 0.4
         excess = np.where(clump, _CLUMP, values["outlier.excess"])
         growth = (LEAST_INFLATION + excess) / (LEAST_INFLATION + values["outlier.excess"])
-        scale, anchor = values["outlier_scale"] * growth, _anchor(model)
-        centre, spread = model.scales.centre, model.scales.spread
+        scale, anchor = values["outlier_scale"] * growth, _anchor(context)
+        centre, spread = context.scales.centre, context.scales.spread
         level = np.where(clump, misses.values[misses.row_at(0.8, 1.3)], centre)
         unit = spread if anchor == centre else np.minimum(scale, spread + abs(anchor - centre))
         return values | {
@@ -72,11 +67,11 @@ class Background(Global):
         }
 
 
-def _anchor(model: Model) -> float:
+def _anchor(context: Context) -> float:
     """The worst point, if that is surely an outlier."""
-    worst = model.first_pulls.argmax()
-    wild = model.first_pulls[worst] >= _WILD
-    return float(model.observed.values[worst]) if wild else model.scales.centre
+    worst = context.first_pulls.argmax()
+    wild = context.first_pulls[worst] >= _WILD
+    return float(context.observed.values[worst]) if wild else context.scales.centre
 
 
 def _from_level(graph: Graph, scale: Tensor) -> Tensor:

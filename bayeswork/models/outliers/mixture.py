@@ -1,9 +1,6 @@
 """A share of the points is good, and the rest scatter widely about the same curve."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from bayeswork.arrays import Arrays
 from bayeswork.formulas import Prior
@@ -12,9 +9,7 @@ from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.term import OutlierTerm
 from bayeswork.models.parts import SHARE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 _LEAST_GOOD, _STIFFNESS = 0.42, 1e4
 
@@ -32,27 +27,27 @@ class Global(OutlierTerm):
 
     def stray(self, graph: Graph, noise: Noise) -> Tensor:
         """Each row's log likelihood as an outlier."""
-        return graph.structure.family.broad(graph, noise)
+        return self.family.broad(graph, noise)
 
     def share(self, graph: Graph) -> Tensor:
         return graph.parameter("inlier_fraction")
 
-    def inlier_prior(self, model: Model) -> Prior:
-        return model.family.inlier_prior(model)
+    def inlier_prior(self, context: Context) -> Prior:
+        return self.family.inlier_prior(context)
 
-    def parameters(self, model: Model) -> list[Parameter]:
-        share = Parameter("inlier_fraction", self.inlier_prior(model), SHARE)
-        return [share, *model.family.broad_parameters(model)]
+    def parameters(self, context: Context) -> list[Parameter]:
+        share = Parameter("inlier_fraction", self.inlier_prior(context), SHARE)
+        return [share, *self.family.broad_parameters(context)]
 
-    def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
-        share = misses.uniform(self.inlier_prior(model).support[0] / 2 + 0.3, 0.98)
-        return {"inlier_fraction": share} | model.family.broad_starts(model, misses, earlier)
+    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
+        share = misses.uniform(self.inlier_prior(context).support[0] / 2 + 0.3, 0.98)
+        return {"inlier_fraction": share} | self.family.broad_starts(context, misses, earlier)
 
     def declare(self, graph: Graph, noise: Noise) -> Tensor:
         share = self.share(graph)
         good, bad = pt.log(share) + noise.good, pt.log1p(-share) + self.stray(graph, noise)
         graph.per_row("log_odds", bad - good)
-        if graph.structure.clumped:
+        if self.guarded:
             # The prior on the share cannot stop a tight clump from posing as the good points.
             shortfall = pt.maximum(_LEAST_GOOD - pt.sigmoid(good - bad).mean(), 0)
             pm.Potential("outlier.minority", -_STIFFNESS * good.shape[0] * shortfall**2)

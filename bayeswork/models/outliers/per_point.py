@@ -4,10 +4,7 @@ A point's likelihood is linear in its uniform weight, so the weight integrates o
 Given the other parameters, a good point's weight g has the density 2g, and an outlier's 2(1 - g).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +13,7 @@ from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.mixture import Global
 from bayeswork.models.parts import Parameter
 from bayeswork.models.symbolic import Tensor
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 
 @dataclass(frozen=True)
@@ -31,8 +26,8 @@ class PerPoint(Global):
     def share(self, graph: Graph) -> Tensor:
         return np.float64(0.5)
 
-    def parameters(self, model: Model) -> list[Parameter]:
-        return model.family.broad_parameters(model)
+    def parameters(self, context: Context) -> list[Parameter]:
+        return self.family.broad_parameters(context)
 
     def stated_priors(self) -> dict[str, str]:
         return {"weights": "Uniform(0, 1), one for each point"}

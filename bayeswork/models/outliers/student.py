@@ -1,9 +1,6 @@
 """Student's t, which widens each point's Gaussian by a factor of its own."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +12,7 @@ from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.term import OutlierTerm
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 
 @dataclass(frozen=True)
@@ -29,10 +24,10 @@ class Student(OutlierTerm):
     )
     by_default = False
 
-    def parameters(self, model: Model) -> list[Parameter]:
+    def parameters(self, context: Context) -> list[Parameter]:
         return [Parameter("nu", Prior.of("Gamma", 2, 0.1), POSITIVE)]
 
-    def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
+    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         return {"nu": 10 ** misses.uniform(0, 1.3)}
 
     def declare(self, graph: Graph, noise: Noise) -> Tensor:
@@ -45,5 +40,5 @@ class Student(OutlierTerm):
         graph.per_row("log_odds", odds)
         return noise.log_term(pm.StudentT.dist(nu=nu, sigma=noise.width), noise.residual)
 
-    def good_noise(self, rng: np.random.Generator, draws: Arrays, shape: tuple[int, ...]) -> Array:
-        return rng.standard_t(draws["nu"], shape)
+    def stretch(self, rng: np.random.Generator, draws: Arrays, shape: tuple[int, ...]) -> Array:
+        return np.sqrt(draws["nu"] / rng.chisquare(draws["nu"], shape))

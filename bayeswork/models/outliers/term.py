@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.models.families import Noise
+from bayeswork.models.families import Family, Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.parts import Part
 from bayeswork.models.symbolic import Tensor
@@ -15,6 +15,11 @@ from bayeswork.models.symbolic import Tensor
 
 @dataclass(frozen=True)
 class OutlierTerm(Part, ABC):
+    """If `guarded`, it keeps a tight cluster of y from posing as the good points."""
+
+    family: Family
+    guarded: bool = False
+
     by_default: ClassVar[bool] = True
     needs_width: ClassVar[bool] = True  # If so it suits measurements, and not counts.
     gives_odds: ClassVar[bool] = True
@@ -24,9 +29,9 @@ class OutlierTerm(Part, ABC):
     def declare(self, graph: Graph, noise: Noise) -> Tensor:
         """Each row's log likelihood. A term that gives odds also declares `log_odds` by row."""
 
-    def good_noise(self, rng: np.random.Generator, draws: Arrays, shape: tuple[int, ...]) -> Array:
-        """The residuals of good points, in their own widths."""
-        return rng.standard_normal(shape)
+    def stretch(self, rng: np.random.Generator, draws: Arrays, shape: tuple[int, ...]) -> Array:
+        """The factor by which each simulated good point's width grows."""
+        return np.ones(1)
 
     def stated_priors(self) -> dict[str, str]:
         """Of parameters that are integrated out."""

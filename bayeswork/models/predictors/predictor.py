@@ -1,7 +1,7 @@
 """What the rest of a regression needs from its predictor."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from math import inf, nan
 
 import numpy as np
@@ -74,6 +74,10 @@ class Predictor(ABC):
 
     @abstractmethod
     def stated_priors(self) -> dict[str, str]: ...
+
+    def shapes(self, rows: Design, columns: Collection[str]) -> Array:
+        """What it can already do along these columns, as (row, shape). A smooth does the rest."""
+        return np.nan_to_num(self.jacobian(rows, self.first_fit))
 
     def to_parameters(self) -> Array:
         """The matrix that turns coordinates into the parameters with the `names`."""

@@ -82,7 +82,7 @@ def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:
 def _check_cell(posterior: PosteriorRecord) -> str:
     if not (check := posterior.cross_check):
         return agreement(posterior)
-    sampler = {"gibbs": "Gibbs", "nuts": "NUTS"}.get(check.sampler, check.sampler)
+    sampler = {"gibbs": "Gibbs", "nuts": "NUTS", "hamiltonian": "HMC"}.get(check.sampler, check.sampler)
     return f"{sampler}: {agreement(posterior)} (z {plain(check.worst_z, 2)})"
 
 
@@ -108,7 +108,8 @@ _METHODS = {
     "their rows. Metropolis's rule judges each proposal by the model's own density.",
     "laplace": "On a large table, a model whose evidence is too low to matter is only "
     "approximated, by a Gaussian at its mode.",
-    "hamiltonian": "Hamiltonian Monte Carlo drew from the posterior.",  # In runs of release 0.1.
+    "hamiltonian": "Hamiltonian Monte Carlo (HMC) is used where there are many dimensions, as "
+    "with the effects of groups.",
     "pymc": "The model has discrete variables, so PyMC's own compound sampler drew from it.",
 }
 

@@ -4,11 +4,9 @@ The true values come from a Gaussian population, since a flat prior would bias s
 Its mean follows the exact predictors, with which the measured ones may be correlated.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,25 +14,23 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, DesignMatrix, Errors, Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Prior
-from bayeswork.models.additions.addition import Addition
-from bayeswork.models.additions.measured_x_on_curve import MOST_ROWS, MeasuredXOnCurve
+from bayeswork.models.noise.measured_x_on_curve import MOST_ROWS, MeasuredXOnCurve
 from bayeswork.models.covariance import triangular_root
-from bayeswork.models.families.normal import Moments
+from bayeswork.models.families import Moments, NoiseTerm
 from bayeswork.models.graph import Graph
 from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
 from bayeswork.models.predictors import Predictor
-from bayeswork.models.predictors.linear import Linear, LinearForm
+from bayeswork.models.predictors.linear import Linear
+from bayeswork.models.predictors.coefficients import LinearForm
 from bayeswork.models.symbolic import Tensor, pm, pt
 from bayeswork.wording import quoted
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 MOST_MEASURED = 5
 
 
 @dataclass(frozen=True)
-class MeasuredX(Addition):
+class MeasuredX(NoiseTerm):
     """`count` predictors have errors. `covariates` says that there are exact ones too."""
 
     name = "xerr"
@@ -42,48 +38,49 @@ class MeasuredX(Addition):
         "The true values of the predictors with errors come from a Gaussian population (x_mean, "
         "x_sd) and are integrated out, which keeps their slopes unbiased (Kelly 2007)."
     )
-    stage = 0
 
+    form: LinearForm
     count: int
     covariates: bool
 
     @classmethod
-    def of(cls, design: Design, predictor: Predictor) -> Addition:
+    def of(cls, context: Context) -> NoiseTerm:
+        design, predictor = context.design, context.predictor
         bent = design.relation.kind == "polynomial" and design.relation.degree != 1
         if bent or not isinstance(predictor, Linear):
             if len(design) > MOST_ROWS:
                 raise InputError(f"On a curve, --xerr takes at most {MOST_ROWS:,} rows.")
-            return MeasuredXOnCurve()
+            return MeasuredXOnCurve(predictor.form, None if context.linked else context.family.link)
         if len(design.x_errors) > MOST_MEASURED:
             raise InputError(f"At most {MOST_MEASURED} predictors may have errors.")
         exact = _exact_columns(predictor.matrix, design)
-        return cls(len(_factors(predictor.matrix, design)), bool(exact))
+        return cls(predictor.form, len(_factors(predictor.matrix, design)), bool(exact))
 
-    def parameters(self, model: Model) -> list[Parameter]:
+    def parameters(self, context: Context) -> list[Parameter]:
         found = []
-        for index, each in enumerate(_measured(model, model.design)):
+        for index, each in enumerate(_measured(context, context.design)):
             scales = Scales.of(each.values)
             mean = Prior.of("Cauchy", scales.centre, PRIOR_WIDTHS * scales.spread)
             spread = Prior.of("HalfCauchy", scales.spread)
-            tag = f"[{each.name}]" if model.design.relation.kind == "formula" else ""
+            tag = f"[{each.name}]" if context.design.relation.kind == "formula" else ""
             found.append(Parameter(f"x_mean{tag}", mean, key=f"x.mean.{index}"))
             found.append(Parameter(f"x_sd{tag}", spread, POSITIVE, key=f"x.sd.{index}"))
         return found
 
-    def starts(self, model: Model, misses: Misses, earlier: Arrays) -> Arrays:
+    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         values = {}
-        for index, each in enumerate(_measured(model, model.design)):
+        for index, each in enumerate(_measured(context, context.design)):
             values[f"x.mean.{index}"] = np.full(len(misses), each.values.mean())
             values[f"x.sd.{index}"] = each.values.std() * misses.uniform(0.5, 1)
         for pair in combinations(range(self.count), 2):
             values[_correlation(*pair)] = misses.uniform(-0.5, 0.5)
         return values
 
-    def data(self, model: Model, rows: Design) -> Arrays:
-        predictor = _linear(model)
+    def data(self, context: Context, rows: Design) -> Arrays:
+        predictor = _linear(context)
         data, matrix = {"rho": rows.rho}, predictor.matrix
         for index, (each, whole) in enumerate(
-            zip(_measured(model, rows), _measured(model, model.design), strict=True)
+            zip(_measured(context, rows), _measured(context, context.design), strict=True)
         ):
             data |= {f"x.{index}": each.values, f"x.error.{index}": each.errors}
             data |= predictor.split(f"x.slope.{index}", each.slopes)
@@ -95,8 +92,7 @@ class MeasuredX(Addition):
 
     def widen(self, graph: Graph, moments: Moments) -> Moments:
         """Condition on one measured value after another, as a Kalman filter does."""
-        form, places = graph.structure.form, range(self.count)
-        assert isinstance(form, LinearForm)
+        form, places = self.form, range(self.count)
         slopes = [form.times(graph, f"x.slope.{k}") for k in places]
         errors = [graph.column(f"x.error.{k}") for k in places]
         # The mean of each true value less the measured one, and their covariance.
@@ -148,13 +144,13 @@ def _correlation(first: int, second: int) -> str:
     return f"x.correlation.{first}.{second}"
 
 
-def _linear(model: Model) -> Linear:
-    assert isinstance(model.predictor, Linear)
-    return model.predictor
+def _linear(context: Context) -> Linear:
+    assert isinstance(context.predictor, Linear)
+    return context.predictor
 
 
-def _measured(model: Model, rows: Design) -> list[_Measured]:
-    predictor, variables, found = _linear(model), rows.variables, []
+def _measured(context: Context, rows: Design) -> list[_Measured]:
+    predictor, variables, found = _linear(context), rows.variables, []
     for name, factor in _factors(predictor.matrix, rows).items():
         raw, errors = variables.numbers[name], rows.x_errors[name]
         slopes = predictor.mixed(predictor.matrix.slopes(variables, factor))
@@ -175,6 +171,12 @@ def _factors(matrix: DesignMatrix, design: Design) -> dict[str, Factor]:
     factors = {}
     for name in design.x_errors:
         own = {f for column in [*used, matrix.offsets] for f in column if name in f.columns}
+        smoothed = (term.along.columns for term in design.relation.terms.smooths)
+        if not own or any(name in columns for columns in smoothed):
+            raise InputError(
+                f"{quoted(name)} has errors, so it must be a plain term of the formula for y, and "
+                "outside s(). Otherwise its true values cannot be integrated out."
+            )
         factor = factors[name] = next(iter(own))
         products = (c for c in used if factor in c and len(_with_errors(c, design)) > 1)
         if len(own) > 1 or len(factor.columns) > 1 or factor in matrix.offsets or any(products):

@@ -1,16 +1,12 @@
 """The directions along which noise may change or be shared, and the curve may bend."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.design import Design
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.formulas import Factor
+from bayeswork.models.context import Context
 
 FIT, ROW = "the fit", "the rows"  # Any other axis is a numeric predictor.
 
@@ -28,25 +24,13 @@ def is_sorted(y: Array) -> bool:
     return bool(min(rises, falls) <= 0.03 * (rises + falls))
 
 
-def places(model: Model, rows: Design, axis: str) -> Array:
+def places(context: Context, rows: Design, axis: str | Factor) -> Array:
+    if isinstance(axis, Factor) and axis.tree != ROW:
+        return rows.variables.evaluate(axis)
     if axis == FIT:
-        return model.predictor.at(rows, model.predictor.first_fit[None])[0]
-    return rows.rows.astype(float) if axis == ROW else rows.variables.numbers[axis]
-
-
-def shares(model: Model, rows: Design, axis: str, margin: int = 0) -> Array:
-    """The places as shares of the table's own range, with `margin` rows beyond each end of it."""
-    whole = np.sort(places(model, model.open_rows, axis))
-    margin *= bool(whole[margin] < whole[-1 - margin])
-    return (places(model, rows, axis) - whole[margin]) / (whole[-1 - margin] - whole[margin] or 1)
-
-
-def in_order(along: Array, y: Array) -> Array:
-    """Among tied rows the most typical comes first, so that an outlier does not lead the rest."""
-    order = np.lexsort((y, along))
-    _, first, counts = np.unique(along[order], return_index=True, return_counts=True)
-    from_middle = np.abs(np.arange(len(y)) - np.repeat(first + (counts - 1) / 2, counts))
-    return order[np.lexsort((from_middle, along[order]))]
+        return context.predictor.at(rows, context.predictor.first_fit[None])[0]
+    is_column = isinstance(axis, str) and axis != ROW
+    return rows.variables.numbers[str(axis)] if is_column else rows.rows.astype(float)
 
 
 def replicates(rows: Design) -> Array:

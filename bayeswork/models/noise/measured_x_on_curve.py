@@ -5,24 +5,20 @@ values come from a population, as for a line. But on a curve its shape matters t
 estimated from x alone. Its mean and variance, which set the bias, are still sampled.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.deconvolution import true_density
 from bayeswork.design import Design
-from bayeswork.models.additions.addition import Addition
-from bayeswork.models.families.normal import Moments
+from bayeswork.models.families import Moments, NoiseTerm
+from bayeswork.models.links import Link
+from bayeswork.models.predictors import Form
 from bayeswork.models.graph import Graph
 from bayeswork.models.symbolic import Tensor, pm, pt
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 MOST_ROWS = 20_000
 _EDGES = np.linspace(-4.2, 4.2, 15)[:, None]  # Of the cells, in error bars.
@@ -30,18 +26,20 @@ _CENTRES, _HALF_CELL = (_EDGES[1:] + _EDGES[:-1]) / 2, 0.3
 
 
 @dataclass(frozen=True)
-class MeasuredXOnCurve(Addition):
+class MeasuredXOnCurve(NoiseTerm):
     name = "xerr"
     wording = (
         "Each true x is integrated out numerically. The true values come from a population whose "
         "shape is estimated from x, and whose mean and variance are fitted."
     )
-    stage = 0
 
-    def data(self, model: Model, rows: Design) -> Arrays:
-        x, errors, predictor = rows.variables.numbers["x"], rows.x_errors["x"], model.predictor
+    form: Form
+    link: Link | None  # Of the family, where the curve is not on its scale already.
+
+    def data(self, context: Context, rows: Design) -> Arrays:
+        x, errors, predictor = rows.variables.numbers["x"], rows.x_errors["x"], context.predictor
         grid, density = true_density(
-            model.design.variables.numbers["x"], model.design.x_errors["x"]
+            context.design.variables.numbers["x"], context.design.x_errors["x"]
         )
         centres = x + errors * _CENTRES
         weights = np.exp(-(_CENTRES**2) / 2) * (np.interp(centres, grid, density, 0, 0) + 1e-200)
@@ -75,20 +73,20 @@ class MeasuredXOnCurve(Addition):
         tilt = pm.Normal("x.tilt", shape=2)
         total = graph.column("x.grid.shares") * pt.exp(_tilted(tilt, graph.column("x.grid.scores")))
         pm.Potential("x.likelihood", (_log_total(_log_weights(graph)) - pt.log(total.sum())).sum())
-        _, _, _, mean, variance = _cells(graph)
+        _, _, _, mean, variance = _cells(graph, self.form, self.link)
         added = variance - _tied(graph) ** 2
         return moments._replace(mean=moments.mean + mean).widened(added, variance.mean())
 
     def refined(self, graph: Graph, good: Tensor, term: Callable[..., Tensor]) -> Tensor:
-        log_weights, shifts, variances, mean, variance = _cells(graph)
+        log_weights, shifts, variances, mean, variance = _cells(graph, self.form, self.link)
         return _log_total(log_weights + term(shifts - mean, variances - variance))
 
 
-def _cells(graph: Graph) -> tuple[Tensor, ...]:
+def _cells(graph: Graph, form: Form, link: Link | None) -> tuple[Tensor, ...]:
     """Each cell's log weight, shift of y and variance, and then each row's mean and variance."""
-    heights, structure = graph.structure.form.at(graph, "x."), graph.structure
-    if not structure.linked:
-        heights = structure.family.link.forward(heights, graph.number("margin"), pt)
+    heights = form.at(graph, "x.")
+    if link:
+        heights = link.forward(heights, graph.number("margin"), pt)
     own = heights[graph.indices("x.own")]
     low, high = (
         heights[places] - own - _tied(graph) * graph.column("x.steps")[places]

@@ -4,43 +4,37 @@ A point that falls low by chance then has the smaller bar, and drags the fit dow
 worked out from the curve instead.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeswork.arrays import Arrays
 from bayeswork.design import Design
-from bayeswork.models.additions.addition import Addition, setting
-from bayeswork.models.families.normal import Moments
+from bayeswork.models.parts import setting
+from bayeswork.models.families import Moments, NoiseTerm
 from bayeswork.models.graph import Graph
-
-if TYPE_CHECKING:
-    from bayeswork.models.model import Model
+from bayeswork.models.context import Context
 
 
 @dataclass(frozen=True)
-class BarsFollowY(Addition):
+class BarsFollowY(NoiseTerm):
     name = "bars"
     wording = (
         "Each error bar follows a power of y, so it is scaled to the curve's value at its row."
     )
-    stage = 1
 
     power: float = setting()
 
-    def finding(self, model: Model, medians: Mapping[str, float]) -> str:
+    def finding(self, context: Context, medians: Mapping[str, float]) -> str:
         return (
             "The error bars follow y itself, which would make low points count too much. So the "
             "fit scales each bar to the curve's value at its row."
         )
 
-    def data(self, model: Model, rows: Design) -> Arrays:
+    def data(self, context: Context, rows: Design) -> Arrays:
         """No bar falls below that of the smallest positive y."""
-        least = model.design.y[model.design.y > 0].min()
+        least = context.design.y[context.design.y > 0].min()
         unit = rows.errors.mean / np.maximum(rows.y, least) ** self.power
         return {"bars.unit": unit, "bars.power": np.array(self.power), "bars.floor": least / 10}
 

@@ -1,0 +1,151 @@
+"""Fit the guides of a model's effects, from how each row's likelihood bends near one point.
+
+The terms act in turn, and the later ones follow whatever the earlier ones do. So each term's guide
+is what the rows say of it once the later terms have taken their share.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeswork.arrays import Array, Arrays
+from bayeswork.baselines.elimination import Block
+from bayeswork.models.model import Model, as_data, per_row
+from bayeswork.models.terms import Effects
+from bayeswork.models.terms.effects import Guide
+from bayeswork.runtime import Density
+
+_NUDGE = 0.1  # In a typical row's sds.
+
+
+class _Later(NamedTuple):
+    """A later term, with the covariance of each level's effects given the rest."""
+
+    block: Block
+    weights: Array
+    covariance: Array
+
+
+def places(model: Model, density: Density) -> dict[Effects, Array]:
+    """Where each term's z lies in a point, in the order of the graph's z."""
+    parts = density.split(np.arange(density.size)[None])
+    found = {name: part.ravel() for name, part in zip(density.model.free, parts, strict=True)}
+    terms = (term for own in model.effects_by_owner.values() for term in own)
+    return {term: np.array([found[name] for name in term.free]) for term in terms}
+
+
+def unguided(model: Model, density: Density, points: Array) -> Array:
+    """The points of a guided density as the model's own, which hold z."""
+    whole = points.copy()
+    own = np.concatenate([each.ravel() for each in places(model, density).values()])
+    whole[..., own] = per_row(density, "z", points).reshape(*points.shape[:-1], -1)
+    return whole
+
+
+def guided(model: Model, density: Density, point: Array, *, is_rough: bool) -> Density:
+    """The density with guides for this point of its own. It `is_rough` if it is far from a mode."""
+    values, data = density.parameters(point[None]), dict[str, Array]()
+    whole = unguided(model, density, point[None])[0]
+    z = {term: whole[own] for term, own in places(model, density).items()}
+    for owner, terms in model.effects_by_owner.items():
+        predictor = per_row(density, f"{owner}predictor", point[None])[0]
+        if is_rough and owner:
+            continue
+        if is_rough and not (model.family.has_width and model.linked):
+            score, weights = _by_observed(model, predictor)
+        else:
+            score, weights = _by_nudging(model, density, point, owner)
+        variance = 1.0 if owner else float(values["guide.variance"][0])
+        guides = _guides(model, terms, values, z, predictor, score, weights)
+        for term, guide in guides.items():
+            data |= term.guide_data(Guide(*(variance * part for part in guide)))
+    return density.with_data(as_data(data))
+
+
+def _by_observed(model: Model, predictor: Array) -> tuple[Array, Array]:
+    """Far from the mode, Newton's step on a link would overshoot."""
+    values, errors = model.observed
+    sds = errors.mean
+    if model.family.has_width:
+        sds = np.hypot(sds, np.median(model.first_misses))
+    if not model.linked:
+        values, sds = model.family.link.inverse(values), sds * model.family.link.slope(values)
+    return (values - predictor) / sds**2, sds**-2.0
+
+
+def _by_nudging(model: Model, density: Density, point: Array, owner: str) -> tuple[Array, Array]:
+    """Each row's slope and curvature. Where rows share noise, only their sums mean anything."""
+    step = _NUDGE
+    if not owner:
+        sds = np.minimum(model.observed.errors.mean, 1)
+        if model.family.has_width:
+            sds = per_row(density, "width", point[None])[0]
+        if not model.linked:
+            sds = sds * model.family.link.slope(per_row(density, "location", point[None])[0])
+        step *= np.median(sds)
+    below, here, above = (
+        next(density.with_data({f"data.{owner}nudge": nudge}).per_row("log_likelihood", point))[0]
+        for nudge in (-step, 0, step)
+    )
+    score, weights = (above - below) / (2 * step), (2 * here - above - below) / step**2
+    score, weights = (np.nan_to_num(v, posinf=0, neginf=0) for v in (score, weights))
+    # The curvature in a width's log is small wherever a row happens to lie near the curve.
+    return score, np.maximum(np.full(len(score), weights.mean()) if owner else weights, 0)
+
+
+def _guides(
+    model: Model,
+    terms: Sequence[Effects],
+    values: Arrays,
+    z: dict[Effects, Array],
+    predictor: Array,
+    score: Array,
+    weights: Array,
+) -> dict[Effects, Guide]:
+    guides, later = {}, list[_Later]()
+    for term in reversed(terms):
+        block = term.block(model, model.design)
+        size = len(block.values)
+        effects, prior_pull = term.at_levels(values, z[term].reshape(size, -1))
+        predictor = predictor - block.at_rows(effects)
+        own = block.values * weights
+        for other in later:
+            own = own - _taken(other, block)
+        precision = _definite(_products(own, block.values, block.codes, block.count))
+        slope = np.array([block.totals(column * score) for column in block.values])
+        pull = slope + np.matvec(precision, effects.T).T
+        pull += [block.totals(column * predictor) for column in own]
+        guides[term] = Guide(own, precision, pull)
+
+        root = term.root(values, size)[0]
+        covariance = root @ np.linalg.inv(np.eye(size) + root.T @ precision @ root) @ root.T
+        move = np.matvec(covariance, (slope - prior_pull).T).T
+        score = score - (own * move[:, block.codes]).sum(axis=0)
+        later.append(_Later(block, own, covariance))
+    return guides
+
+
+def _taken(later: _Later, block: Block) -> Array:
+    """The part of a term's weights that a later term takes, within each pair of their levels."""
+    pairs, cells = np.unique(block.codes * later.block.count + later.block.codes, return_inverse=True)
+    shared = _products(later.weights, block.values, cells, len(pairs))
+    moves = later.covariance[pairs % later.block.count] @ shared
+    if len(pairs) == 1:
+        return moves[0].T @ later.weights
+    return np.sum([moves[cells, k].T * weights for k, weights in enumerate(later.weights)], axis=0)
+
+
+def _products(left: Array, right: Array, codes: Array, count: int) -> Array:
+    """Each level's sums of products, as (level, left, right)."""
+    if count == 1:
+        return (left @ right.T)[None]
+    return np.array([[np.bincount(codes, a * b, count) for a in left] for b in right]).T
+
+
+def _definite(matrices: Array) -> Array:
+    """With no negative curvature, whatever the terms' units."""
+    units = np.sqrt(np.abs(matrices.diagonal(0, 1, 2))) + 1e-150
+    units = units[:, None] * units[..., None]
+    curvatures, axes = np.linalg.eigh((matrices + matrices.mT) / 2 / units)
+    return (axes * np.maximum(curvatures, 0)[:, None]) @ axes.mT * units

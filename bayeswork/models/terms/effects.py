@@ -1,0 +1,106 @@
+"""What such a term is: a basis, and effects that are a root of their covariance times z.
+
+Each z is standard normal, and the saved draws hold z. But the sampler counts z from where a
+Gaussian `Guide` expects it, in the guide's sds. That is centred where the rows pin an effect down,
+and non-centred where they do not. A poor guide slows the sampler, and never changes the posterior.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeswork.arrays import Array, Arrays
+from bayeswork.baselines.elimination import Block
+from bayeswork.design import Design
+from bayeswork.models.context import Context
+from bayeswork.models.graph import Graph
+from bayeswork.models.parts import Part
+from bayeswork.models.symbolic import Tensor, pm
+
+
+_LOG_NORM = np.log(2 * np.pi) / 2
+
+
+class Guide(NamedTuple):
+    """The rows' log likelihood, as a parabola in each level's effects.
+
+    Its curvature is `precision`, as (level, term, term). Its slope at zero is `pull`, as (term,
+    level), less the level's sum of `weights` times the predictor without this term.
+    """
+
+    weights: Array
+    precision: Array
+    pull: Array
+
+
+@dataclass(frozen=True)
+class Effects(Part, ABC):
+    """Its names in the graph start with `key`."""
+
+    key: str
+
+    @abstractmethod
+    def block(self, context: Context, rows: Design) -> Block:
+        """The basis at these rows. Levels that the fit has not seen follow the others."""
+
+    @abstractmethod
+    def declare(self, graph: Graph, predictor: Tensor, confidence: Tensor) -> Tensor:
+        """What it adds to the `predictor` so far. `confidence` multiplies the guide.
+
+        It also declares `root`: a matrix, or the one sd of all its effects.
+        """
+
+    @abstractmethod
+    def basis_data(self, block: Block) -> Arrays: ...
+
+    @abstractmethod
+    def guide_data(self, guide: Guide) -> Arrays: ...
+
+    @property
+    def free(self) -> list[str]:
+        """The free variables that stand for z."""
+        return [self.named("free")]
+
+    def named(self, *parts: object) -> str:
+        return ".".join(map(str, [self.key, *parts]))
+
+    def data(self, context: Context, rows: Design) -> Arrays:
+        """With a guide of no weight, so that the free values are z itself."""
+        block = self.block(context, rows)
+        size, levels = len(block.values), block.count
+        idle = Guide(0 * block.values, np.zeros((levels, size, size)), np.zeros((size, levels)))
+        return self.basis_data(block) | self.guide_data(idle)
+
+    def root(self, values: Arrays, size: int) -> Array:
+        """As (draw, term, term), from the graph's variables."""
+        root = values[self.named("root")]
+        return root if root.ndim == 3 else root[:, None, None] * np.eye(size)
+
+    def at_levels(self, values: Arrays, z: Array) -> tuple[Array, Array]:
+        """For one draw's z as (term, level): the effects, and their prior's pull towards zero."""
+        root = self.root(values, len(z))[0]
+        return root @ z, np.linalg.solve(root.T, z)
+
+    def standard_normal(self, graph: Graph, z: Tensor, log_jacobian: Tensor) -> None:
+        graph.effects.append(z)
+        pm.Potential(self.named("z", len(graph.effects)), log_jacobian - z**2 / 2 - _LOG_NORM)
+
+
+def add_effects(
+    graph: Graph, owner: str, predictor: Tensor, terms: Sequence[Effects], confidence: Tensor = 1
+) -> Tensor:
+    """The guide is fitted by giving the `nudge` small values. It is otherwise zero."""
+    if not terms:
+        return predictor
+    for term in terms:
+        predictor = predictor + term.declare(graph, predictor, confidence)
+    graph.per_row(f"{owner}predictor", predictor)
+    return predictor + graph.number(f"{owner}nudge")
+
+
+def totals(values: Tensor, levels: Tensor, like: Tensor) -> Tensor:
+    """The sum over each level's rows, in a vector `like` this one."""
+    return like.zeros_like()[levels].inc(values)
