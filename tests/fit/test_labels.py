@@ -94,6 +94,7 @@ def test_a_run_that_names_no_success_sorted_capitals_first(tmp_path):
     record = json.loads(path.read_text())
     assert record["curve"].pop("success") == "Yes"
     path.write_text(json.dumps(record))
+    (tmp_path / ".bayeswork-files").unlink()  # Its checksums would show the edit.
     assert list(bayeswork.load(tmp_path).selection.values["y"]) == list(frame["ans"] == "no")
 
 
