@@ -46,7 +46,7 @@ def worker_pool[T, R](
     def on_a_worker(item: T) -> R:
         pipe = idle.get()
         try:
-            return _answer(pipe, dumps(item))  # type: ignore[no-any-return]
+            return _answer(pipe, dumps(item))
         finally:
             idle.put(pipe)
 
@@ -146,5 +146,5 @@ def _portable(error: BaseException, dumps: Dumps) -> BaseException:
     for kind in type(error).__mro__[1:]:
         if issubclass(kind, Exception) and kind is not Exception:
             with suppress(Exception):
-                return pickle.loads(dumps(kind(text)))  # type: ignore[no-any-return]
+                return pickle.loads(dumps(kind(text)))
     return RuntimeError(text)

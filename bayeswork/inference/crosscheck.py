@@ -1,8 +1,7 @@
 """The second opinion: another run on the same density, from a search of its own."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 from math import ceil
 from statistics import NormalDist
 
@@ -23,7 +22,7 @@ from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, tuned
 from bayeswork.inference.records import CrossCheck
-from bayeswork.inference.sampling import by_nuts, by_own_sampler, own_sampler_only
+from bayeswork.inference.sampling import by_nuts, by_own_sampler
 
 MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
@@ -77,9 +76,11 @@ def cross_check(
 def _by_second_run(
     problem: Problem, main: Arrays, found: Search, rng: np.random.Generator
 ) -> SecondOpinion:
-    draws = problem.density.affordable(1000, LEAST_ESS)
-    general = () if own_sampler_only(problem, found) else by_nuts(problem, found, rng, draws)
-    for second in chain(by_own_sampler(problem, found, rng), general):
+    def runs() -> Iterator[Posterior]:
+        if not (yield from by_own_sampler(problem, found, rng)):
+            yield from by_nuts(problem, found, rng, problem.density.affordable(1000, LEAST_ESS))
+
+    for second in runs():
         if second.usable and (record := compare(main, second.draws)).ess >= LEAST_ESS:
             break
     else:

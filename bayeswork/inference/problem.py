@@ -36,7 +36,7 @@ class Problem:
     `breadth` multiplies the number of starts.
     `informed` says that the starts were guessed from the data, so that NUTS may begin at them.
     `sampler(starts, rng)` is the model's own, if it has one. Each run is twice the last.
-    `sampler_alone` says that where it fails, the general samplers would only fail more slowly.
+    `sampler_alone` says that if it moves and still fails, the general samplers would fail too.
     """
 
     density: Density

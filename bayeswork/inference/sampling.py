@@ -1,6 +1,6 @@
 """The main sampler: ever longer runs, by the cheapest method that suits the posterior."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from math import ceil
 
@@ -24,6 +24,7 @@ _LEAST_EFFICIENCY = 0.02
 _SOUND_EFFICIENCY = 0.12
 _FEW_DIMENSIONS = 8
 _OWN_CHAINS = 8
+_MOVING = 0.15  # The least acceptance at which a model's own sampler is doing its job.
 _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
 # The target acceptance, and whether to start from the mode search or as PyMC would.
 _NUTS_TUNINGS = ((0.8, True), (0.95, False), (0.99, True))
@@ -37,8 +38,7 @@ def attempts(
     problem: Problem, found: Search, rng: np.random.Generator, *, nuts: bool
 ) -> Iterator[Posterior]:
     """At least one posterior, and a more costly one each time that the caller asks again."""
-    yield from by_own_sampler(problem, found, rng)
-    if own_sampler_only(problem, found):
+    if (yield from by_own_sampler(problem, found, rng)):
         return
     if not found.resolvable:
         yield _flawed(problem, found, rng, _UNRESOLVABLE)
@@ -51,23 +51,24 @@ def attempts(
         yield _flawed(problem, found, rng, _UNEVEN)
 
 
-def own_sampler_only(problem: Problem, found: Search) -> bool:
-    return problem.sampler_alone and found.modes is not None and found.resolvable
-
-
 def by_own_sampler(
     problem: Problem, found: Search, rng: np.random.Generator
-) -> Iterator[Posterior]:
-    """Chains start in every mode that may matter: if they never mix, R-hat will say so."""
+) -> Generator[Posterior, None, bool]:
+    """Chains start in every mode that may matter: if they never mix, R-hat will say so.
+
+    Returns whether the general samplers are to be spared.
+    """
+    alone = False
     if problem.sampler and found.modes is not None and found.resolvable:
         modes = found.modes.points[: found.notable]
-        # With nothing to fall back on, it goes on while its longest run could still earn trust.
-        hopeless, growth = (LEAST_ESS / 80, 2) if problem.sampler_alone else (LEAST_ESS / 10, 1)
-        for chains in problem.sampler(np.resize(modes, (_OWN_CHAINS, modes.shape[1])), rng):
+        runs = problem.sampler(np.resize(modes, (_OWN_CHAINS, modes.shape[1])), rng)
+        for doublings, chains in enumerate(runs):
             yield (posterior := _judged(problem, found, chains))
-            if posterior.ess < hopeless:
-                return
-            hopeless *= growth
+            alone = problem.sampler_alone and (chains.sampler.acceptance or 0) > _MOVING
+            # With nothing to fall back on, it goes on while its longest run could earn trust.
+            if posterior.ess < (LEAST_ESS / 80 * 2**doublings if alone else LEAST_ESS / 10):
+                break
+    return alone
 
 
 def by_nuts(

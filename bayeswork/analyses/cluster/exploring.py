@@ -10,20 +10,19 @@ import numpy as np
 
 from bayeswork.analyses.cluster.gibbs import Gibbs
 from bayeswork.analyses.cluster.inputs import Inputs
-from bayeswork.analyses.cluster.problem import GUARD, BayesianMixture
+from bayeswork.analyses.cluster.problem import BayesianMixture
 from bayeswork.arrays import Array
 from bayeswork.baselines.clusters import fitting
-from bayeswork.baselines.clusters.gaussians import Mixture, matching, quadratic_features
+from bayeswork.baselines.clusters.gaussians import Mixture, matching
 from bayeswork.inference import modes
 
-_HEAVY_GUARDS = 10  # In log density.
 _CHAINS, _SWEEPS, _MOST_ROUNDS = 32, 60, 20
 _PATIENCE = 4  # Rounds without a gain.
 
 
 def posterior_fits(inputs: Inputs, fits: Mixture) -> Mixture:
     """`fits` as they are, or else the posterior's modes, labelled alike and with the best first."""
-    if _guards(inputs, fits[0]) < _HEAVY_GUARDS or (k := fits.weights.shape[1]) == 1:
+    if (k := fits.weights.shape[1]) == 1 or not BayesianMixture(inputs, fits).heavily_guarded:
         return fits
     rivals = Mixture.joined([fits, fitting.search(inputs.points, inputs.rounding, k=k)])
     model = BayesianMixture(inputs, rivals)
@@ -37,13 +36,6 @@ def posterior_fits(inputs: Inputs, fits: Mixture) -> Mixture:
         return fits
     fits = model.mixtures(problem.density.parameters(found.points))
     return fits.reordered(matching(fits, fits[0]))
-
-
-def _guards(inputs: Inputs, fit: Mixture) -> float:
-    """What the rows' tie guards would cost this fit."""
-    shares = fit.responsibilities(quadratic_features(inputs.points, inputs.rounding))[0]
-    sharpness = np.linalg.diagonal(np.linalg.inv(fit.covariances))
-    return float(np.sum(shares @ (GUARD * inputs.rounding) ** 4 * sharpness**4))
 
 
 def _fittest(gibbs: Gibbs, points: Array, rng: np.random.Generator) -> Array:

@@ -9,14 +9,30 @@ from bayeswork.analyses.cluster.result import (
     Gaussian,
     MaximumLikelihood,
 )
+from bayeswork.arrays import Array
 from bayeswork.baselines.clusters import fitting
 from bayeswork.baselines.clusters.gaussians import Mixture, matching
-from bayeswork.baselines.clusters.ties import plain_rows
+from bayeswork.baselines.clusters.ties import beyond_fit, plain_rows
+
+_STRAYS = 0.01  # The share of the rows on heaps that may lie far out by chance.
 
 
 def best_fits(inputs: Inputs, k: int | None) -> tuple[Mixture, ComponentChoice | None]:
     """The rival mixtures, labelled alike and with the best first, and how `k` was chosen."""
-    rows = plain_rows(inputs.values, inputs.ties)
+    on_heaps = inputs.ties.heaped.any(axis=1)
+    fits, choice = _without(on_heaps, inputs, k)
+    # A cluster that is constant in one column is all on a heap, and the other columns show it.
+    far = beyond_fit(inputs.points, inputs.ties.heaped, fits[0])
+    if far.sum() > max(inputs.points.shape[1] + 1, _STRAYS * on_heaps.sum()):
+        fits, choice = _without(on_heaps & ~far, inputs, k)
+    fits = fitting.rivals(fits, inputs.points, inputs.rounding)
+    return fits.reordered(matching(fits, fits[0])), choice
+
+
+def _without(
+    on_heaps: Array, inputs: Inputs, k: int | None
+) -> tuple[Mixture, ComponentChoice | None]:
+    rows = plain_rows(inputs.values, inputs.ties.steps, on_heaps)
     if len(rows) < (inputs.points.shape[1] + 2) * (k or 1):
         rows = np.arange(len(inputs.points))
     points, rounding, choice = inputs.points[rows], inputs.rounding[rows], None
@@ -31,8 +47,7 @@ def best_fits(inputs: Inputs, k: int | None) -> tuple[Mixture, ComponentChoice |
         ]
         fits, aside = best.fits, len(inputs.points) - len(rows)
         choice = ComponentChoice(best=best.k, set_aside=aside, candidates=candidates)
-    fits = fitting.rivals(fits, inputs.points, inputs.rounding)
-    return fits.reordered(matching(fits, fits[0])), choice
+    return fits, choice
 
 
 def maximum_likelihood(inputs: Inputs, fits: Mixture) -> MaximumLikelihood:

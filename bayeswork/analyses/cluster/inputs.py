@@ -77,7 +77,10 @@ def prepare(table: Table, names: list[str], k: int | None, *, keep_wild: bool = 
     points = offsets / scale
     _require_independent(points, names)
     ties = find_ties(values)
-    rounding = np.maximum(ties.widths / scale, _RESOLUTION * np.abs(points)) ** 2 / 12
+    # A tied value is no vaguer than the other columns leave it, as when they sum to a constant.
+    widest = np.maximum(ties.steps / scale, np.sqrt(12) * _spreads_given_the_rest(points))
+    widths = np.minimum(ties.widths / scale, widest)
+    rounding = np.maximum(widths, _RESOLUTION * np.abs(points)) ** 2 / 12
     return Inputs(selection, order, values, centre, scale, points, rounding, ties, most)
 
 
@@ -93,6 +96,12 @@ def _most_components(ordered: Array, k: int | None) -> int:
         f"needs at least {each} different rows, and the table has {distinct:,}. "
         + (f"k can be at most {most}." if most else "Choose fewer columns.")
     )
+
+
+def _spreads_given_the_rest(points: Array) -> Array:
+    """The sd of each column about its regression on the others."""
+    root = np.linalg.qr(points - points.mean(axis=0), mode="r") / np.sqrt(len(points))
+    return 1 / np.hypot.reduce(np.linalg.inv(root), axis=1, initial=0)
 
 
 def _require_independent(points: Array, names: list[str]) -> None:

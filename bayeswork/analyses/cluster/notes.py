@@ -40,7 +40,7 @@ def notes(inputs: Inputs, record: ClusterRecord) -> Iterator[str]:
     if not record.trusted and record.k > len(record.clusters):
         yield (
             "Components that form one cluster can often share its rows in several ways, and chains "
-            f"seldom move between those. Fewer may be trusted: try --k {len(record.clusters)}."
+            "seldom move between those. Fewer components may be trusted: try a smaller --k."
         )
     if record.selection and record.k == inputs.most_components > 1:
         yield f"{record.k} components are the most that could be tried. There may be more."

@@ -11,6 +11,7 @@ from bayeswork.analyses.cluster.result import Priors
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.clusters.gaussians import (
     Mixture,
+    gram,
     matching,
     quadratic_features,
     typical_covariance,
@@ -24,6 +25,7 @@ PRIOR_ROWS = 2.0  # What the typical covariance counts for, in each component's 
 # A row loses (GUARD * rounding * precision)^4 in log likelihood: next to nothing in a component
 # that is wider than the row's rounding, and more than ties can repay in one that is narrower.
 GUARD = 1.7
+_HEAVY_GUARDS = 5  # In log density.
 _SKETCH_ROWS = 1500
 # With fewer dimensions, or more rows times components, independence sampling is the quicker.
 _GIBBS_DIMENSIONS, _MOST_GIBBS_TERMS = 20, 30_000
@@ -53,6 +55,14 @@ class BayesianMixture:
         return max(2.0, float(np.hypot.reduce(offsets, initial=0).max()) / 2)
 
     @property
+    def heavily_guarded(self) -> bool:
+        """Whether tie guards shape the best fit. They are steep walls, which slow NUTS down."""
+        best, rounding = self.fits[0], self.inputs.rounding
+        shares = best.responsibilities(quadratic_features(self.inputs.points, rounding))[0]
+        sharpness = np.linalg.diagonal(np.linalg.inv(best.covariances))
+        return bool(np.sum(shares @ (GUARD * rounding) ** 4 * sharpness**4) > _HEAVY_GUARDS)
+
+    @property
     def priors(self) -> Priors:
         return Priors(
             concentration=CONCENTRATION,
@@ -73,7 +83,7 @@ class BayesianMixture:
         problem = Problem(density, partial(self._starts, density), sketch, self._relabel)
         if density.size <= _GIBBS_DIMENSIONS or len(open_rows) * len(settled) > _MOST_GIBBS_TERMS:
             return problem
-        alone = density.size > _MANY_DIMENSIONS
+        alone = density.size > _MANY_DIMENSIONS or self.heavily_guarded
         gibbs = Gibbs(density, CONCENTRATION, PRIOR_ROWS, runs=7 if alone else 4)
         return replace(problem, sampler=gibbs, sampler_alone=alone)
 
@@ -160,9 +170,7 @@ class BayesianMixture:
         k, size = self.fits.means.shape[1:]
         roots = np.linalg.inv(draws["triangle"].reshape(-1, k, size, size) @ self._whiten)
         means = draws["mean"].reshape(-1, k, size) @ np.linalg.inv(self._whiten).T
-        # Rounding errors could leave the covariance of a very flat component with no Cholesky root.
-        covariances = roots @ roots.mT * (1 + 1e-13 * np.eye(size))
-        return Mixture(draws["weight"].reshape(-1, k), means, covariances)
+        return Mixture(draws["weight"].reshape(-1, k), means, gram(roots))
 
     def _relabel(self, draws: Arrays) -> Arrays:
         mixtures = self.mixtures(draws)

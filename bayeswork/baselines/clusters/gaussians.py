@@ -14,6 +14,8 @@ from bayeswork.arrays import Array
 
 type Covariances = Literal["free", "shrunk", "shared"]
 
+_ROUNDING_ERROR = 1e-13
+
 
 @dataclass(frozen=True)
 class Mixture:
@@ -92,7 +94,7 @@ def maximise(shares: Array, features: Array, kind: Covariances) -> Mixture:
     first, second = np.triu_indices(size + 1)
     moments[..., first, second] = moments[..., second, first] = sums / counts[..., None]
     means, squares = moments[..., :-1, -1], moments[..., :-1, :-1]
-    rounding_error = np.eye(size) * (1e-13 * squares + 1e-30)
+    rounding_error = np.eye(size) * (_ROUNDING_ERROR * squares + 1e-30)
     covariances = squares - means[..., None] * means[..., None, :] + rounding_error
     weights, rows = counts / counts.sum(axis=-1, keepdims=True), counts[..., None, None]
     if kind == "shared":
@@ -110,7 +112,17 @@ def maximise(shares: Array, features: Array, kind: Covariances) -> Mixture:
 
 def typical_covariance(covariances: Array, votes: Array) -> Array:
     """A harmonic mean, which is not much wider than the narrowest, however wide the others."""
-    return np.linalg.inv(_average(np.linalg.inv(covariances), votes))[..., 0, :, :]
+    return _inverse(_average(_inverse(covariances), votes))[..., 0, :, :]
+
+
+def gram(roots: Array) -> Array:
+    """Each root times its transpose, kept positive definite however flat, despite rounding."""
+    return roots @ roots.mT * (1 + _ROUNDING_ERROR * np.eye(roots.shape[-1]))
+
+
+def _inverse(matrices: Array) -> Array:
+    """Of positive definite matrices. The plain inverse of a flat one is not even symmetric."""
+    return gram(np.linalg.inv(np.linalg.cholesky(matrices)).mT)
 
 
 def _average(matrices: Array, weights: Array) -> Array:

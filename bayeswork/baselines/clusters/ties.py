@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.clusters.gaussians import Mixture
 from bayeswork.baselines.rounding import rounding_step
+
+_FAR = 3  # In standard deviations, beyond the usual distance of a row from its component.
 
 
 @dataclass(frozen=True)
@@ -52,14 +55,27 @@ def _reach(values: Array, counts: Array, index: int, wide_gap: float) -> float:
     return float(distances[np.argmax(gap_follows | (counts[near][order].cumsum() >= wanted))])
 
 
-def plain_rows(points: Array, ties: Ties) -> Array:
+def beyond_fit(points: Array, heaped: Array, fit: Mixture) -> Array:
+    """Which rows on heaps lie far from every component, even without their heaped values."""
+    far = np.zeros(len(points), bool)
+    patterns = heaped @ 2 ** np.arange(heaped.shape[1])
+    for pattern in np.unique(patterns[heaped.any(axis=1) & ~heaped.all(axis=1)]):
+        rows = np.flatnonzero(patterns == pattern)
+        others = np.flatnonzero(~heaped[rows[0]])
+        roots = np.linalg.cholesky(fit.covariances[:, others][..., others])
+        offsets = np.linalg.solve(roots, points[rows][:, others].T - fit.means[:, others, None])
+        far[rows] = np.linalg.norm(offsets, axis=1).min(axis=0) > np.sqrt(len(others)) + _FAR
+    return far
+
+
+def plain_rows(points: Array, steps: Array, on_heaps: Array) -> Array:
     """The rows that may testify to the number of clusters: no heaps, and no mere copies."""
-    rows = np.flatnonzero(~ties.heaped.any(axis=1))
+    rows = np.flatnonzero(~on_heaps)
     if len(rows) < len(points) / 4:
         rows = np.arange(len(points))
     distinct, first, copies = np.unique(points[rows], axis=0, return_index=True, return_counts=True)
     copies //= np.gcd.reduce(copies)
-    by_chance = 1 + 2 * _rows_in_next_cells(distinct, copies, ties.steps)
+    by_chance = 1 + 2 * _rows_in_next_cells(distinct, copies, steps)
     return np.repeat(rows[first], np.minimum(copies, by_chance))
 
 
