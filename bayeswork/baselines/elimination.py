@@ -15,6 +15,8 @@ import numpy as np
 
 from bayeswork.arrays import Array
 
+_MOST_CROSSED = 10**10  # The nested effects, times the square of the number crossed with them.
+
 
 @dataclass(frozen=True)
 class Block:
@@ -54,6 +56,12 @@ def chained(blocks: Sequence[Block]) -> list[int]:
         if blocks[chain[-1]].is_within(blocks[index]):
             chain.append(index)
     return chain
+
+
+def is_affordable(blocks: Sequence[Block]) -> bool:
+    inner = sum(blocks[index].size for index in chained(blocks))
+    outer = sum(block.size for block in blocks) - inner
+    return max(inner, outer) * outer**2 <= _MOST_CROSSED
 
 
 class Elimination:

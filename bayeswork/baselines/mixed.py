@@ -16,18 +16,12 @@ _BATCH_VALUES = 300_000
 
 @dataclass(frozen=True)
 class MixedFit:
-    """`shift` is what the effects add to each row, and `extra` is the scatter or the dispersion.
-
-    Near this fit, each row acts as a measurement `target` with the precision `weights`.
-    """
+    """`extra` is the scatter or the dispersion."""
 
     coefficients: Array
     covariance: Array
     roots: list[Array]
     extra: float
-    shift: Array
-    target: Array
-    weights: Array
 
 
 class Working(NamedTuple):
@@ -39,23 +33,23 @@ class Working(NamedTuple):
 
 
 def restricted_fit(
-    system: Elimination, matrix: Array, y: Array, errors: Array, kept: Array, *, scatter: bool
+    system: Elimination, matrix: Array, y: Array, errors: Array, *, scatter: bool
 ) -> MixedFit:
-    """REML on the `kept` rows. With `scatter`, one is fitted, and adds to the errors."""
-    first = np.linalg.lstsq(matrix[kept], y[kept])[0]
+    """REML. With `scatter`, one is fitted, and adds to the errors."""
+    first = np.linalg.lstsq(matrix, y)[0]
     sides = np.vstack([matrix.T, y - matrix @ first])[None]
-    unit = max(sides[0, -1, kept].std(), errors.min())
+    unit = max(sides[0, -1].std(), errors.min())
     faint = min(np.median(errors), unit)
 
     def parts(points: Array) -> tuple[list[Array], Array]:
         added = scatter * faint * np.sinh(points[:, :1])
-        return _roots(system, points[:, 1:], unit), kept / (errors**2 + added**2)
+        return _roots(system, points[:, 1:], unit), 1 / (errors**2 + added**2)
 
     def deviance(points: Array) -> Array:
         roots, weights = parts(points)
         solved = system.solve(roots, weights, sides)
         whole, fixed = (np.linalg.slogdet(g)[1] for g in (solved.gram, solved.gram[:, :-1, :-1]))
-        own = np.log(weights[:, kept]).sum(axis=1)
+        own = np.log(weights).sum(axis=1)
         return solved.log_determinant - own + fixed + np.exp(whole - fixed)
 
     start = np.append(np.arcsinh(0.6 * unit / faint), _first_roots(system))
@@ -64,9 +58,8 @@ def restricted_fit(
     gram = system.solve(roots, weights, sides).gram[0]
     covariance = np.linalg.inv(gram[:-1, :-1])
     coefficients = first + covariance @ gram[:-1, -1]
-    solved = system.solve(roots, weights, (y - matrix @ coefficients)[None, None])
-    added, shift = scatter * faint * abs(np.sinh(best[0])), solved.shift(solved.effects())[0]
-    return MixedFit(coefficients, covariance, [r[0] for r in roots], added, shift, y, weights[0])
+    added = scatter * faint * abs(np.sinh(best[0]))
+    return MixedFit(coefficients, covariance, [root[0] for root in roots], added)
 
 
 def laplace_fit(
@@ -95,9 +88,7 @@ def laplace_fit(
     def fitted(coefficients: Array, own: Array) -> MixedFit:
         rows, roots = settled(coefficients[None], own[None])[1], _roots(system, own[None, 1:], 1.0)
         covariance = np.linalg.inv(system.solve(roots, rows.weights, matrix.T[None]).gram[0])
-        target = matrix @ coefficients + shift[0] + rows.residuals[0]
-        roots, weights = [root[0] for root in roots], rows.weights[0]
-        return MixedFit(coefficients, covariance, roots, abs(own[0]), shift[0], target, weights)
+        return MixedFit(coefficients, covariance, [root[0] for root in roots], abs(own[0]))
 
     start = np.append(0.5, _first_roots(system))
     axes = np.linalg.cholesky(fitted(first, start).covariance * system.blocks[0].count)

@@ -16,7 +16,12 @@ from bayeswork.cli.common import (
 @click.command("fit")
 @click.argument("table")
 @xy_options
-@click.option("--formula", metavar="FORMULA", help='Such as "log(y) ~ a + b * kind".')
+@click.option(
+    "--formula",
+    metavar="FORMULA",
+    multiple=True,
+    help='Such as "log(y) ~ s(a) + b * kind + (1 | g)". Repeat it for the noise: "scatter ~ kind".',
+)
 @click.option(
     "--family",
     metavar="NAME",
@@ -64,4 +69,6 @@ from bayeswork.cli.common import (
 @output_options
 def command(table: str, **options: Any) -> None:
     """Fit a line, a formula or a curve, with each point's odds of being an outlier."""
+    if len(options["formula"]) == 1:
+        (options["formula"],) = options["formula"]
     run(bayeswork.fit, table, **options)

@@ -1,7 +1,5 @@
 """What a table has to say against a fit, and the rival models that might answer it."""
 
-from dataclasses import replace
-
 from bayeswork.criticism.departure import BLATANT, Departure
 from bayeswork.criticism.families import family_departures
 from bayeswork.criticism.interactions import interaction_departures
@@ -14,10 +12,6 @@ __all__ = ["BLATANT", "Departure", "Residuals", "departures"]
 
 def departures(residuals: Residuals) -> list[Departure]:
     """Everything that can be checked of this fit, whether it is amiss or not."""
-    if residuals.design.groupings:
-        # A pooled fit has no rivals, and deals with outliers before it is sampled.
-        found = [*bend_departures(residuals), *noise_departures(residuals)]
-        return [replace(d, remedies=()) for d in found if d.name != "outliers"]
     kinds = list(family_departures(residuals))
     if any(kind.certain and not kind.remedies for kind in kinds):
         return kinds  # Under the wrong family, the other screens would see only its symptoms.

@@ -2,14 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from bayeswork.models.additions import Addition
-from bayeswork.models.families import Family
-from bayeswork.models.outliers import OutlierTerm
+from bayeswork.models.specification import Change
 from bayeswork.records import Option
 
 BLATANT = 1e-4  # A departure with no remedy fails its check below this p.
-
-type Remedy = Addition | Family | OutlierTerm
 
 
 @dataclass(frozen=True)
@@ -27,8 +23,8 @@ class Departure:
     sizeable: bool
     seen: str
     fine: str
-    remedies: tuple[Remedy, ...] = ()
-    aside: tuple[int, ...] = ()  # The numbers of the rows that must stay outliers.
+    remedies: tuple[Change, ...] = ()
+    known_outliers: tuple[int, ...] = ()  # The numbers of the rows that must stay outliers.
     certain: bool = False
     retry: dict[str, Option] = field(default_factory=dict)
 

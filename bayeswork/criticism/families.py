@@ -6,11 +6,10 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.rounding import rounding_step
-from bayeswork.criticism.departure import Departure, Remedy
+from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import normal_tail
-from bayeswork.models.additions import BarsFollowY
-from bayeswork.models.families import FAMILIES
+from bayeswork.models.specification import Change
 
 _LEAST_ROWS = 10
 _MOVES = 0.4  # A bias of this many standard errors matters.
@@ -19,12 +18,13 @@ _MOVES = 0.4  # A bias of this many standard errors matters.
 def family_departures(residuals: Residuals) -> Iterator[Departure]:
     design, model = residuals.design, residuals.model
     y = design.y
-    if model.family.name != "normal" or not design.is_plain or model.has(BarsFollowY):
+    if model.family.name != "normal" or not design.is_plain or model.specification.bars:
         return
     is_whole = bool(y.min() >= 0 and (y == np.round(y)).all())
     is_exact = bool(design.measured.all()) and not design.x_errors
+    is_fixed = not design.relation.noise_formulas and design.relation.terms.is_fixed
     if design.has_error_bars:
-        yield from _bars_follow_y(residuals, may_be_counts=is_whole and is_exact)
+        yield from _bars_follow_y(residuals, may_be_counts=is_whole and is_exact and is_fixed)
     elif is_whole and y.max() == 1 and len(model.predictor.names) > 1:
         yield Departure(
             "family",
@@ -35,7 +35,7 @@ def family_departures(residuals: Residuals) -> Iterator[Departure]:
             certain=True,
             retry={"family": "binomial", "model": None},
         )
-    elif len(y) >= _LEAST_ROWS and not residuals.is_faint:
+    elif len(y) >= _LEAST_ROWS and is_fixed and not residuals.is_faint:
         if is_whole and is_exact and rounding_step(y) == 1:
             yield from _counts(residuals)
         if y.min() > 0 and not design.x_errors:
@@ -47,9 +47,9 @@ def _counts(residuals: Residuals) -> Iterator[Departure]:
     y, good = residuals.design.y, ~residuals.flagged
     expected = np.maximum(residuals.location, 0.3)
     dispersion = float(np.mean(((y - expected) ** 2 / expected)[good]))
-    remedies: list[Remedy] = [FAMILIES["poisson"]] * (0.3 < dispersion < 2.5)
+    remedies: list[Change] = [Change("family", "poisson")] * (0.3 < dispersion < 2.5)
     near_zero = bool(y.min() < 10)
-    remedies += [FAMILIES["negative-binomial"]] * (
+    remedies += [Change("family", "negative-binomial")] * (
         near_zero and (dispersion > 1.2 or not good.all())
     )
     yield Departure(
@@ -87,7 +87,7 @@ def _skewed(residuals: Residuals) -> Iterator[Departure]:
         sizeable=bool(_rms(sizes[1][: int(0.85 * len(y))]) > least),
         seen="The noise multiplies y, and is skewed.",
         fine="Noise that multiplies y would not fit clearly better.",
-        remedies=(FAMILIES["lognormal"],),
+        remedies=(Change("family", "lognormal"),),
         retry={"model": None, "family": None},
     )
 
@@ -113,7 +113,9 @@ def _bars_follow_y(residuals: Residuals, *, may_be_counts: bool) -> Iterator[Dep
         sizeable=bool(2 * max(power, 0.5) * np.linalg.norm(errors / y) > _MOVES),
         seen="The error bars follow y itself, so points that fall low by chance count too much.",
         fine="The error bars do not follow the noise in y by enough to bias the fit.",
-        remedies=(FAMILIES["poisson"] if are_counts else BarsFollowY(round(float(power), 2)),),
+        remedies=(
+            Change("family", "poisson") if are_counts else Change("bars", round(float(power), 2)),
+        ),
         certain=True,
         retry={"model": None, "family": None},
     )

@@ -54,7 +54,7 @@ def interaction_departures(residuals: Residuals) -> Iterator[Departure]:
             f"{b.name}.",
             fine="No product of two terms would explain much of what is left.",
             certain=True,
-            retry={"formula": f"{relation.text} + {a.text}:{b.text}"},
+            retry={"formula": relation.with_term(f"{a.text}:{b.text}")},
         )
 
 

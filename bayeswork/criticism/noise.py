@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.arrays import Array
-from bayeswork.criticism import aside
-from bayeswork.criticism.departure import Departure, Remedy
+from bayeswork.criticism import known_outliers
+from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import normal_tail, ratio_tail, scores
-from bayeswork.models.additions import Batches, Correlated, Scatter, Spread, Unequal, axes
-from bayeswork.models.additions.shared_noise import SharedNoise
-from bayeswork.models.families import FAMILIES
-from bayeswork.models.outliers import OUTLIER_TERMS
+from bayeswork.models import axes
+from bayeswork.models.model import Model
+from bayeswork.models.specification import Change
 from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
@@ -25,7 +24,7 @@ _SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a varian
 
 def noise_departures(residuals: Residuals) -> Iterator[Departure]:
     model, design = residuals.model, residuals.design
-    if not model.has(Scatter) and (model.family.has_width or design.y.max() > 1):
+    if not model.fits_scatter and (model.family.has_width or design.y.max() > 1):
         yield _excess(residuals)
     if not model.outliers.gives_odds:
         yield _outliers(residuals)
@@ -51,13 +50,13 @@ def _excess(residuals: Residuals) -> Departure:
     freedom = max(len(z) - len(residuals.model.predictor.names), 1)
     ratio = z @ z / freedom
     hidden = _hidden_excess(residuals) if residuals.flagged.any() else 1.0
-    remedies: tuple[Remedy, ...] = (Scatter(),)
+    remedies: tuple[Change, ...] = (Change("scatter"),)
     seen = "The points scatter more than their error bars allow."
     fine = "The points scatter no more than their error bars allow."
     retry: dict[str, Option] = {"scatter": True}
     if not family.has_width:
         retry = {"family": "negative-binomial"} if family.name == "poisson" else {}
-        remedies = (FAMILIES["negative-binomial"],) * (family.name == "poisson")
+        remedies = (Change("family", "negative-binomial"),) * (family.name == "poisson")
         seen = f"The counts vary more than {family.name} noise allows."
         fine = f"The counts vary no more than {family.name} noise allows."
     if family.has_trials and not residuals.design.groupings:
@@ -104,8 +103,8 @@ def _outliers(residuals: Residuals) -> Departure:
     """Outliers drag a blind fit and swell its scatter, so the first, robust fit judges too."""
     model, count = residuals.model, len(residuals)
     sizes = np.abs(residuals.z)
-    worst = sizes.max() / (min(1, 1.48 * np.median(sizes)) or 1 if model.has(Scatter) else 1)
-    if model.family.has_width and not model.rivalry:
+    worst = sizes.max() / (min(1, 1.48 * np.median(sizes)) or 1 if model.fits_scatter else 1)
+    if model.family.has_width and not (model.changes or model.effects):
         worst = max(worst, model.first_pulls[model.design.measured].max() / 2)
     return Departure(
         "outliers",
@@ -113,14 +112,18 @@ def _outliers(residuals: Residuals) -> Departure:
         sizeable=True,
         seen="Some rows lie too far off to be good points.",
         fine="No row lies too far off to be a good point.",
-        remedies=(OUTLIER_TERMS["global"],),
+        remedies=(Change("outliers", "global"),),
         retry={"model": None},
     )
 
 
+def _may_vary_scatter(model: Model) -> bool:
+    return model.family.has_width and not model.design.relation.noise_formulas
+
+
 def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     along = axes.places(residuals.model, residuals.design, axis)
-    rows, plain = aside.split(residuals, aside.remote(residuals, along))
+    rows, plain = known_outliers.split(residuals, known_outliers.remote(residuals, along))
     rows = rows[residuals.design.measured[rows]]
     is_binary = not residuals.model.family.has_width and residuals.design.y.max() == 1
     if not np.ptp(along[rows]) or is_binary:
@@ -133,15 +136,15 @@ def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     low, high = (
         np.quantile(sizes[end], 0.7) + 1e-9 for end in (place <= edge[0], place >= edge[1])
     )
-    can_mend = residuals.has_rival_noise
+    can_mend = _may_vary_scatter(residuals.model)
     return Departure(
         "spread",
         min(1, 2 * tries * normal_tail(abs(z))),
         max(high / low, low / high) > (1.25 if can_mend else 2),
         seen=f"The scatter {'grows' if z > 0 else 'shrinks'} along {axis}.",
         fine="The size of the residuals does not change along the fit.",
-        remedies=(Spread(axis),) * can_mend,
-        aside=plain,
+        remedies=(Change("spread", axis),) * can_mend,
+        known_outliers=plain,
         retry={"spread": True} if can_mend else {},
     )
 
@@ -149,8 +152,8 @@ def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
 def _unequal(residuals: Residuals, column: str, tries: int) -> Departure | None:
     """Levene's test on scores: the size of the residuals differs between a category's levels."""
     model, design = residuals.model, residuals.design
-    is_asked = model.has(Spread) and "spread" not in model.rivalry
-    if is_asked or not residuals.has_rival_noise:
+    is_asked = model.specification.spread and "spread" not in model.changes
+    if is_asked or not _may_vary_scatter(model):
         return None
     level, levels = pd.factorize(design.variables.labels[column])
     if not 1 < len(levels) <= _MOST_LEVELS:
@@ -171,16 +174,24 @@ def _unequal(residuals: Residuals, column: str, tries: int) -> Departure | None:
         max(typical) > 1.25 * min(typical),
         seen=f"The scatter differs between the levels of {column}.",
         fine="The size of the residuals does not differ between the levels of a category.",
-        remedies=(Unequal(len(levels) - 1, column),),
+        remedies=(Change("unequal", column),),
         retry={"model": None},
     )
 
 
 def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     """Sums of neighbouring residuals vary more than those of independent ones, at some length."""
-    along = axes.places(residuals.model, residuals.design, axis)
-    rows, plain = aside.for_smooth_rivals(residuals, along)
-    if len(np.unique(along[rows])) < _LEAST_ROWS:
+    model, groupings = residuals.model, residuals.design.groupings
+    along, is_correlated = (
+        axes.places(model, model.design, axis),
+        model.series and model.series.along,
+    )
+    if groupings:  # Each group is then a series of its own.
+        along = np.unique(along, return_inverse=True)[1] + len(along) * groupings[-1].codes
+    rows, plain = known_outliers.for_smooth_rivals(residuals, along)
+    if len(np.unique(along[rows])) < max(
+        _LEAST_ROWS, 3 * len(groupings[-1].levels) if groupings else 0
+    ):
         return None
     # Tied rows take an order that follows neither the table's nor their residuals.
     shuffle = np.random.default_rng(0).permutation(len(rows))[
@@ -193,17 +204,17 @@ def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None
         inflation = np.mean((running[length:] - running[:-length]) ** 2) / length / expected
         freedom = 3 * count * length / ((length - 1) * (2 * length - 1)) * expected
         trials.append((ratio_tail(inflation, freedom), inflation))
-    can_mend = residuals.has_rival_noise and not residuals.model.has(Correlated)
+    can_mend = model.family.has_width and not is_correlated
     return Departure(
         "correlated",
         min(1, min(trials)[0] * tries * np.sqrt(len(trials))),
         any(p < 0.1 and inflation > _SIZEABLE_VARIANCE for p, inflation in trials),
         seen=f"The noise is correlated along {axis}."
-        if not residuals.model.has(Correlated)
+        if not is_correlated
         else f"The residuals follow a smooth pattern along {axis}, which the model lacks.",
         fine="Neighbouring residuals are not alike.",
-        remedies=(Correlated(axis),) * can_mend,
-        aside=plain,
+        remedies=(Change("correlated", axis),) * can_mend,
+        known_outliers=plain,
         retry={"correlated": True} if can_mend else {},
     )
 
@@ -211,10 +222,10 @@ def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None
 def _batches(residuals: Residuals) -> Iterator[Departure]:
     """The classical test of lack of fit: replicates agree better with each other than with it."""
     design, model = residuals.design, residuals.model
-    if not design.variables.numbers or model.has(SharedNoise):
+    if not design.variables.numbers or model.series or design.groupings:
         return
-    far = [aside.remote(residuals, x) for x in design.variables.numbers.values()]
-    rows, plain = aside.split(residuals, np.any(far, axis=0))
+    far = [known_outliers.remote(residuals, x) for x in design.variables.numbers.values()]
+    rows, plain = known_outliers.split(residuals, np.any(far, axis=0))
     batch = np.unique(axes.replicates(design[rows]), return_inverse=True)[1]
     counts, size = np.bincount(batch), len(model.predictor.names)
     between, within = len(counts) - size, len(rows) - len(counts)
@@ -233,9 +244,9 @@ def _batches(residuals: Residuals) -> Iterator[Departure]:
         ratio > _SIZEABLE_VARIANCE,
         seen="Rows with the same predictors share an offset.",
         fine="Replicates agree with the fit as well as with each other.",
-        remedies=(Batches(),) * residuals.has_rival_noise,
-        aside=plain,
-        retry={"model": None} if residuals.has_rival_noise else {},
+        remedies=(Change("batches"),) * model.family.has_width,
+        known_outliers=plain,
+        retry={"model": None} if model.family.has_width else {},
     )
 
 

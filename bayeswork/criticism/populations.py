@@ -8,7 +8,6 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.residuals import Residuals
-from bayeswork.models.additions.shared_noise import SharedNoise
 
 _LEAST_SHARE = 0.28
 _APART = 3.8  # In sds. Two Gaussians that are fitted to flat noise lie 3.1 apart.
@@ -29,7 +28,7 @@ class _Pairs(NamedTuple):
 def two_populations(residuals: Residuals) -> Iterator[Departure]:
     design, size = residuals.design, residuals.slopes.shape[1]
     rows = np.flatnonzero(design.measured)
-    if len(rows) < 6 * size + 8 or size > _MOST_TERMS or residuals.model.has(SharedNoise):
+    if len(rows) < 6 * size + 8 or size > _MOST_TERMS or residuals.model.series:
         return
     # The rows are sorted, so that their order in the table changes nothing.
     rows = rows[np.argsort(residuals.z[rows], kind="stable")]

@@ -1,32 +1,37 @@
 """Whether the relation itself is wrong: it bends, or the table holds two populations."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
-from bayeswork.criticism import aside
+from bayeswork.arrays import Array
+from bayeswork.criticism import known_outliers
 from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.populations import two_populations
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import ratio_tail
 from bayeswork.formulas import Factor
-from bayeswork.models.additions import Bend, axes
-from bayeswork.models.additions.bend import polynomials, relative_widths
+from bayeswork.models import axes
+from bayeswork.models.specification import Change
+from bayeswork.models.terms.splines import bends, warp_of
 from bayeswork.records import Option
 
 _TERMS = np.array([1, 2, 3, 5, 8, 12])
 _SIZEABLE = 0.25  # The bend's root mean square, in sds of the noise.
-_SIZEABLE_IF_POOLED = 0.5  # There the screen alone decides, and the effects have shrunk the noise.
+_SIZEABLE_IF_POOLED = 0.5  # There the effects have shrunk the noise.
 _MOST_ROWS = 20_000
 
 
 def bend_departures(residuals: Residuals) -> Iterator[Departure]:
-    names = axes.along_which(residuals.design)
-    bends = [found for name in names if (found := _bend(residuals, name, len(names)))]
-    if bends:
-        yield min(bends, key=lambda bend: bend.p)
+    smooths = residuals.design.relation.terms.smooths
+    names = [
+        n
+        for n in axes.along_which(residuals.design)
+        if all(n not in s.along.columns for s in smooths)
+    ]
+    found = [bend for name in names if (bend := _bend(residuals, name, len(names)))]
+    if found:
+        yield min(found, key=lambda bend: bend.p)
 
 
 def population_departures(residuals: Residuals) -> Iterator[Departure]:
@@ -34,7 +39,7 @@ def population_departures(residuals: Residuals) -> Iterator[Departure]:
     if residuals.model.outliers.gives_odds:
         yield Departure(
             "outlier share",
-            float(share <= aside.MOST_SHARE),
+            float(share <= known_outliers.MOST_SHARE),
             sizeable=True,
             seen=f"The fit would have to call {share:.0%} of the rows outliers. So the table holds "
             "two populations, or something else that this model lacks.",
@@ -47,28 +52,24 @@ def population_departures(residuals: Residuals) -> Iterator[Departure]:
 
 
 def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
-    """Of nested polynomials, the number with the most evidence by a Gaussian closed form."""
+    """Of the broadest few shapes that `s(axis)` would add, the number that explains most."""
     model, along = residuals.model, axes.places(residuals.model, residuals.design, axis)
-    rows, plain = aside.for_smooth_rivals(residuals, along)
+    rows, plain = known_outliers.for_smooth_rivals(residuals, along)
     rows, size = rows[:: 1 + len(rows) // _MOST_ROWS], len(model.predictor.names)
     distinct = len(np.unique(along[rows]))
     # With few places, a bend that could reach them all would say no more than their offsets do.
     most = min(max(distinct - 4, min(distinct - 2, 1)), (len(rows) - size) // 3, _TERMS[-1])
-    shapes = polynomials(replace(model, aside=plain), residuals.design[rows], axis, max(most, 0))
-    if not shapes.shape[1]:
+    if most < 1:
         return None
     z, unit = residuals.refitted(rows), residuals.unit[rows]
-    directions, triangle = np.linalg.qr(beyond(residuals.slopes[rows], shapes / unit[:, None]))
-    gains, total = (z @ directions) ** 2, z @ z + 1e-300
-    counts = _TERMS[shapes.shape[1] >= _TERMS]
-    explained = np.cumsum(gains)[counts - 1]
+    shapes = beyond(residuals.slopes[rows], _shapes(along[rows]) / unit[:, None])
+    directions, sizes, _ = np.linalg.svd(shapes, full_matrices=False)
+    counts = _TERMS[min(most, np.sum(sizes > 1e-6 * np.linalg.norm(1 / unit))) >= _TERMS]
+    if not len(counts):
+        return None
+    explained, total = np.cumsum((z @ directions) ** 2)[counts - 1], z @ z + 1e-300
     left, freedom = np.maximum(total - explained, 1e-16 * total), len(rows) - size - counts
-    width = float(np.sqrt(total / np.sum(unit**-2.0)))
-    reach = width * relative_widths(len(gains)) * triangle.diagonal()
-    costs = [
-        np.log1p(reach[:k] ** 2 / v).sum() for k, v in zip(counts, left / freedom, strict=True)
-    ]
-    best = int(np.argmin((len(rows) - size) * np.log(left) + costs))
+    best = int(np.argmin((len(rows) - size) * np.log(left) + counts * np.log(len(rows))))
     terms, noise = int(counts[best]), left[best] / freedom[best]
     p = ratio_tail(explained[best] / terms / noise, terms, freedom[best])
     sizeable = _SIZEABLE_IF_POOLED if residuals.design.groupings else _SIZEABLE
@@ -78,10 +79,16 @@ def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
         explained[best] / len(rows) > sizeable**2 * noise,
         seen=_seen(residuals, axis),
         fine="The residuals show no bend that matters beside the noise.",
-        remedies=(Bend(terms, axis, width),),
-        aside=plain,
+        remedies=(Change("bend", axis),),
+        known_outliers=plain,
         retry=_retry(residuals, axis, terms),
     )
+
+
+def _shapes(along: Array) -> Array:
+    knots = np.quantile(np.unique(along), np.linspace(0, 1, 2 * _TERMS[-1]))
+    line = (along - knots[0]) / np.ptp(knots)
+    return np.column_stack([np.ones(len(along)), line, bends(along, knots, warp_of(along))])
 
 
 def _seen(residuals: Residuals, axis: str) -> str:
@@ -101,11 +108,7 @@ def _retry(residuals: Residuals, axis: str, terms: int) -> dict[str, Option]:
     if relation.kind == "formula":
         if axis in residuals.design.x_errors:
             return {}  # Such a predictor may enter in only one form.
-        name = Factor.column(axis).text
-        present = {term[0].tree for term in relation.terms.fixed if len(term) == 1}
-        powers = (k for k in count(2) if ("power", axis, k) not in present)
-        term = f"I({name}^{next(powers)})" if axis in present else name
-        return {"formula": f"{relation.text} + {term}"}
+        return {"formula": relation.with_term(f"s({Factor.column(axis).text})")}
     if relation.kind == "line" and not (residuals.model.linked or residuals.model.family.has_width):
         return {"family": residuals.model.family.name}  # Its link may be the bend.
     if terms <= 2 and not relation.curve and not residuals.design.x_errors:

@@ -9,7 +9,6 @@ from bayeswork.baselines.gauss_newton import triangular_factor
 from bayeswork.criticism.residuals import Residuals
 from bayeswork.criticism.tails import ratio_tail
 from bayeswork.inference.records import Summary
-from bayeswork.models.additions import Scatter
 from bayeswork.wording import listed, plain, with_error
 
 _DECIDES = 5.0  # Without that row, a parameter's variance would be this many times larger.
@@ -32,13 +31,13 @@ def remarks(residuals: Residuals, summaries: Mapping[str, Summary]) -> Iterator[
 def _chi_square(residuals: Residuals, summaries: Mapping[str, Summary]) -> Remark:
     model, good = residuals.model, residuals.design.measured & ~residuals.flagged
     pulls, names = residuals.z[good], model.predictor.names
-    if model.has(Scatter):
+    if model.fits_scatter:
         pulls = ((model.observed.values - residuals.location) / model.observed.errors.mean)[good]
     freedom = max(len(pulls) - len(names), 1)
     ratio = float(pulls @ pulls) / freedom
     text = f"χ² is {plain(ratio * freedom)} for {freedom:,} degrees of freedom"
     text += ", without the outliers" * bool(residuals.flagged.any())
-    text += ", from the error bars alone" * model.has(Scatter)
+    text += ", from the error bars alone" * model.fits_scatter
     if ratio > 0.4 or ratio_tail(ratio, freedom) < 0.9995 or residuals.design.x_errors:
         return Remark("chi-square", f"{text}.")
     factor = np.sqrt(ratio)

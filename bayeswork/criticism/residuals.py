@@ -8,7 +8,9 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.design import Design
-from bayeswork.models.model import Model, per_row
+from bayeswork.models.families import functions
+from bayeswork.models.model import Model
+from bayeswork.models.simulation import own_values
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +36,19 @@ class Residuals:
     ) -> Self:
         """From a few of the sampler's points, and each row's median location and pull."""
         design, family, density = model.design, model.family, model.density()
+        own = {
+            n: np.median(v, axis=0) for n, v in own_values(model, density, design, points).items()
+        }
         if family.has_width:
-            width = np.median(per_row(density, "width", points), axis=0)
+            width = own["width"]
             z = pull if design.measured.all() else _beyond_limits(pull, design.side, rng)
         else:
-            draws = {n: np.median(v) for n, v in model.reported(density.parameters(points)).items()}
-            expected = family.link.inverse(location)
-            width = np.sqrt(family.variance(expected, design, draws)) / family.link.slope(location)
-            upper = family.below(design.y, expected, design, draws)
-            lower = family.below(np.maximum(design.y - 1, 0), expected, design, draws)
-            place = upper - rng.random(len(design)) * (upper - lower * (design.y > 0))
+            variance = family.variance(family.link.inverse(location), own)
+            width = np.sqrt(variance) / family.link.slope(location)
+            place = functions.cdf(family, design.y, location, own)
+            if family.is_discrete:
+                below = functions.cdf(family, design.y - 1, location, own)
+                place -= rng.random(len(design)) * (place - below)
             z = _of_places(place, pull)
         unit = width if model.linked else width * family.link.slope(location)
         return cls(model, np.clip(np.nan_to_num(z), -1e12, 1e12), unit, location, width, flagged)
@@ -62,11 +67,6 @@ class Residuals:
         slopes = np.nan_to_num(predictor.jacobian(self.design, predictor.first_fit))
         slopes = slopes / np.maximum(self.unit, 1e-300)[:, None]
         return slopes / np.maximum(np.abs(slopes).max(axis=0), 1e-300)
-
-    @property
-    def has_rival_noise(self) -> bool:
-        """Whether a scatter that changes, or that rows share, can be added to this model."""
-        return self.model.family.has_width and not self.design.groupings
 
     @cached_property
     def is_faint(self) -> bool:

@@ -12,18 +12,17 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.elimination import Block, chained
+from bayeswork.baselines.elimination import Block
 from bayeswork.design.matrix import DesignMatrix, coded, column_name, levels_of
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Term, Terms
-from bayeswork.wording import listed, quoted
+from bayeswork.wording import quoted
 
 if TYPE_CHECKING:
     from bayeswork.design.design import Variables
 
 MOST_LEVELS = 100_000
 MOST_VARYING = 6
-MOST_CROSSED = 10**9  # The nested effects, times the square of the number crossed with them.
 _JOINT = "\x1f"  # Between the labels of `g:h`, which may hold colons themselves.
 
 
@@ -113,8 +112,6 @@ def groupings_of(terms: Terms, variables: Variables) -> tuple[Grouping, ...]:
                 f"In the formula, {same * (first.name != second.name)}{quoted(twice[0])} varies "
                 f"by {quoted(first.name)} twice. For a slope alone, write (0 + a | g)."
             )
-    if found:
-        _check_crossing(found, blocks)
     return tuple(found)
 
 
@@ -154,17 +151,4 @@ def _check(grouping: Grouping, terms: Terms, variables: Variables) -> None:
         raise InputError(
             f"Each level of {name} has a coefficient of its own in the formula, so nothing is "
             "left to pool. Keep either that term or the pooled one."
-        )
-
-
-def _check_crossing(groupings: Sequence[Grouping], blocks: Sequence[Block]) -> None:
-    chain = chained(blocks)
-    crossed = [index for index in range(len(blocks)) if index not in chain]
-    inner, outer = (sum(blocks[index].size for index in part) for part in (chain, crossed))
-    if max(inner, outer) * outer**2 > MOST_CROSSED:
-        names = listed([quoted(groupings[index].name) for index in crossed])
-        most = min(1000, int((MOST_CROSSED / inner) ** 0.5))
-        raise InputError(
-            f"The {outer:,} effects of {names} are crossed with {inner:,} others, and the limit "
-            f"beside so many is {most:,}. If one grouping lies within another, write (1 | g/h)."
         )

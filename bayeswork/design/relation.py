@@ -100,6 +100,11 @@ class Relation:
         """The right sides for y and for the noise."""
         return (self.terms, *(formula.terms for formula in self.noise_formulas))
 
+    def with_term(self, term: str) -> str | list[str]:
+        """The option `formula`, with one more term for y."""
+        own, *others = self.formulas
+        return [f"{own} + {term}", *others] if others else f"{own} + {term}"
+
     def curve_roles(self) -> dict[str, str]:
         """A curve's columns beside x, under the roles that `tables.select` checks them by."""
         others = self.terms.factors[1:] if self.curve else ()

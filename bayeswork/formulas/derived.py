@@ -16,9 +16,10 @@ from bayeswork.wording import itemised, quoted
 _EXAMPLE = "'half_life=log(2)*tau'"
 _NAMED = re.compile(r"\s*(?:`([^`]+)`|([^=`]*?))\s*=(.*)", re.DOTALL)
 # Names such as ec50[B], kind[b]:a and sd(a|g) cannot be arithmetic, so they need no backticks.
-_PART = rf"{NAME}(?:\[[^\]`]*\])?"
+_PART = rf"(?:{NAME}~)?{NAME}(?:\[[^\]`]*\])?"
 _WORD = re.compile(
-    rf"`[^`]*`|(?<![\w.])((?:sd|cor)\([^()`|]*\|[^()`]*\)|{_PART}(?::{_PART})+|{NAME}\[[^\]`]*\])"
+    rf"`[^`]*`|(?<![\w.])((?:sd|cor)\([^()`|]*\|[^()`]*\)|sd\((?:{NAME}~)?s\([^()`]*\)\)"
+    rf"|{_PART}(?::{_PART})+|{NAME}~{_PART}|{NAME}\[[^\]`]*\])"
 )
 _POSITIVE = ("exp", "sqrt", "abs", "cosh", "erfc", "arccos")
 _KEEP_POSITIVE = ("+", "*", "/", "expm1", "log1p", "erf", "sinh", "tanh", "arcsinh", "arctan")

@@ -31,6 +31,11 @@ def bulk_size_and_r_hat(values: Array) -> tuple[Array, Array]:
     return _effective_size(bulk), np.fmax(_r_hat(bulk), _r_hat(folded))
 
 
+def r_hat(values: Array) -> Array:
+    """That of the values themselves, which is quick enough for thousands of effects."""
+    return _r_hat(split(values))
+
+
 def _r_hat(values: Array) -> Array:
     length = values.shape[-1]
     between = values.mean(axis=-1).var(axis=-1, ddof=1)

@@ -1,8 +1,7 @@
 """The second opinion: another run on the same density, from a search of its own."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import chain
 from math import ceil
 from statistics import NormalDist
 
@@ -18,14 +17,14 @@ from bayeswork.inference.diagnostics import (
     scalar_names,
     varies,
 )
+from bayeswork.inference.hamiltonian import Walkers
 from bayeswork.inference.modes import Modes, Search, search
 from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
 from bayeswork.inference.proposal import Mixture, tuned
 from bayeswork.inference.records import CrossCheck
-from bayeswork.inference.sampling import by_nuts, by_own_sampler, by_walking, can_walk, own_sampler_only
+from bayeswork.inference.sampling import by_nuts, by_own_sampler, by_walking, can_walk
 from bayeswork.inference.walking import Run
-from bayeswork.inference.hamiltonian import Walkers
 
 MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
@@ -84,14 +83,15 @@ def cross_check(
 def _by_second_run(
     problem: Problem, main: Arrays, found: Search, rng: np.random.Generator, run: Run | None = None
 ) -> SecondOpinion:
-    general: list[Iterable[Posterior]] = []
-    if not own_sampler_only(problem, found):
+    def runs() -> Iterator[Posterior]:
+        if (yield from by_own_sampler(problem, found, rng)):
+            return
         if can_walk(problem, found):
-            general.append(by_walking(problem, found, rng, LEAST_ESS + 100, run=run))
-        if not (general and problem.effects):
-            draws = problem.density.affordable(1000, LEAST_ESS)
-            general.append(by_nuts(problem, found, rng, draws))
-    for second in chain(by_own_sampler(problem, found, rng), *general):
+            yield from by_walking(problem, found, rng, LEAST_ESS + 100, run=run)
+        if found.modes is None or not problem.effects:
+            yield from by_nuts(problem, found, rng, problem.density.affordable(1000, LEAST_ESS))
+
+    for second in runs():
         if second.usable and (record := compare(main, second.draws)).ess >= LEAST_ESS:
             break
     else:
@@ -132,7 +132,9 @@ def _by_emcee(
     return _walked(problem, main, check.ends, mixture, rng)
 
 
-def _with_effects(problem: Problem, main: Arrays, run: Run, rng: np.random.Generator) -> SecondOpinion:
+def _with_effects(
+    problem: Problem, main: Arrays, run: Run, rng: np.random.Generator
+) -> SecondOpinion:
     """emcee moves all that is reported. The effects follow on Hamiltonian paths of their own."""
     density, shared, metric = problem.density, problem.shared, run.kernel.metric
     apart = replace(metric, scales=np.ones(density.size), dense=shared[:0], root=np.eye(0))

@@ -38,7 +38,9 @@ class Walkers(NamedTuple):
     def __getitem__(self, rows: Array | slice) -> Self:  # type: ignore[override]
         return type(self)(self.points[rows], self.logp[rows], self.gradients[rows])
 
-    def moved(self, proposed: Self, log_ratio: Array, rng: np.random.Generator) -> tuple[Self, float]:
+    def moved(
+        self, proposed: Self, log_ratio: Array, rng: np.random.Generator
+    ) -> tuple[Self, float]:
         """After Metropolis's rule, and the mean chance of a move."""
         chance = np.exp(np.minimum(np.nan_to_num(log_ratio, nan=-np.inf), 0))
         chance *= np.isfinite(proposed.gradients).all(axis=1)
@@ -75,7 +77,9 @@ class Kernel:
         points = walkers.points.copy()
         points[:, self.shared] = self.jumps.sample(rng, len(points))
         proposed = Walkers.at(self.density, points)
-        old, new = (w.logp - self.jumps.logpdf(w.points[:, self.shared]) for w in (walkers, proposed))
+        old, new = (
+            w.logp - self.jumps.logpdf(w.points[:, self.shared]) for w in (walkers, proposed)
+        )
         return walkers.moved(proposed, new - old, rng)
 
     def glide(
@@ -117,7 +121,7 @@ class Kernel:
         return Walkers(points, density.logp(points), gradients), -energy / 2
 
     def tuned(self, walkers: Walkers, rng: np.random.Generator) -> tuple[Self, Walkers, Array]:
-        """With its metric, step and length fitted. Also gives the visits, as (step, walker, ...)."""
+        """With a fitted metric, step and length. The visits start with (iteration, walker)."""
         kernel, change, visits = self, np.inf, list[Array]()
         for window in range(_MOST_WINDOWS):
             seen, jumped = list[Walkers](), list[float]()
@@ -130,9 +134,11 @@ class Kernel:
                 kernel = replace(kernel, step=min(step, 1.25 * kernel.length))
                 seen.append(walkers)
                 visits.append(walkers.points[:, self.shared])
-            if window + 1 >= _LEAST_WINDOWS and change < _SETTLED or window + 1 == _MOST_WINDOWS:
+            if (window + 1 >= _LEAST_WINDOWS and change < _SETTLED) or window + 1 == _MOST_WINDOWS:
                 break
-            kernel, change = kernel._refitted(Walkers(*map(np.concatenate, zip(*seen[1:], strict=True))))
+            kernel, change = kernel._refitted(
+                Walkers(*map(np.concatenate, zip(*seen[1:], strict=True)))
+            )
         if jumped and np.mean(jumped) < _LEAST_JUMPING and len(self.jumps.shares) == 1:  # type: ignore[union-attr]
             kernel = replace(kernel, jumps=None)
         return kernel, walkers, np.array(visits)

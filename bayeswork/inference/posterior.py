@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 class Posterior:
     """`record` is a posterior of result.json. Draws and points start with (chain, draw).
 
-    With many effects, only every few draws keep their points. `emcee` holds emcee's draws, if it was the second sampler. `usable` is false where the draws
+    With many effects, only every few draws keep their points.
+
+    `emcee` holds emcee's draws, if it was the second sampler. `usable` is false where the draws
     are not even worth a cross-check.
     """
 

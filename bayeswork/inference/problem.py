@@ -38,7 +38,7 @@ class Problem:
     `breadth` multiplies the number of starts.
     `informed` says that the starts were guessed from the data, so that NUTS may begin at them.
     `sampler(starts, rng)` is the model's own, if it has one. Each run is twice the last.
-    `sampler_alone` says that where it fails, the general samplers would only fail more slowly.
+    `sampler_alone` says that if it moves and still fails, the general samplers would fail too.
     """
 
     density: Density
@@ -56,7 +56,9 @@ class Problem:
     @property
     def shared(self) -> Array:
         """The other coordinates, on which alone the reported parameters depend."""
-        return np.delete(np.arange(self.density.size), np.concatenate([*self.effects, []]).astype(int))
+        return np.delete(
+            np.arange(self.density.size), np.concatenate([*self.effects, []]).astype(int)
+        )
 
     def held(self) -> "Problem":
         """The problem in the shared coordinates, with the effects held at zero."""

@@ -31,7 +31,7 @@ _EVIDENCE_ERROR, _STAGES = 0.15, (1, 8, 40, 200)
 
 
 class Trace(NamedTuple):
-    """Arrays that start with (iteration, walker). Only some iterations keep their `whole` points."""
+    """Arrays that start with (iteration, walker). Only some iterations are kept `whole`."""
 
     shared: Array
     logp: Array
@@ -62,13 +62,18 @@ class Run:
 
         jumps, held = Mixture.around(modes), problem.held().density
         if len(shared) <= _MOST_DIMENSIONS_TO_JUMP and problem.effects:
-            kernel = replace(kernel, jumps=tuned(jumps, held, rng, held.affordable(1500, 150), rounds=4)[0])
+            kernel = replace(
+                kernel, jumps=tuned(jumps, held, rng, held.affordable(1500, 150), rounds=4)[0]
+            )
         elif len(modes) > 1:
             kernel = replace(kernel, jumps=jumps)
 
         count = 2 * CHAINS * int(np.clip(_BATCH_COST // density.cost // (2 * CHAINS), 1, 16))
         peaks = modes[np.arange(CHAINS) % len(modes)]
-        near, at_peaks = rng.standard_normal((CHAINS, density.size)), np.zeros((CHAINS, density.size))
+        near, at_peaks = (
+            rng.standard_normal((CHAINS, density.size)),
+            np.zeros((CHAINS, density.size)),
+        )
         near[:, shared] = peaks.points + np.matvec(peaks.roots, near[:, shared])
         at_peaks[:, shared] = peaks.points
         is_near = density.logp(near) > density.logp(at_peaks) - 2 * density.size - 10
@@ -90,13 +95,18 @@ class Run:
         count = len(self.walkers.logp)
         length = self.stride * ceil(draws / count / self.stride)
         parts = np.array_split(np.arange(count), 2 if self.kernel.density.cost > _COSTLY else 1)
-        tasks = [(self.walkers[rows], own) for rows, own in zip(parts, rng.spawn(len(parts)), strict=True)]
+        tasks = [
+            (self.walkers[rows], own)
+            for rows, own in zip(parts, rng.spawn(len(parts)), strict=True)
+        ]
         walk = partial(_walk, self.kernel, length, self.stride)
         ends, traces = zip(*run_tasks(walk, tasks, label="Sampling"), strict=True)
         trace = Trace(*(np.concatenate(own, axis=1) for own in zip(*traces, strict=True)))
         if self.trace:
             trace = Trace(*map(np.concatenate, zip(self.trace, trace, strict=True)))
-        return replace(self, walkers=Walkers(*map(np.concatenate, zip(*ends, strict=True))), trace=trace)
+        return replace(
+            self, walkers=Walkers(*map(np.concatenate, zip(*ends, strict=True))), trace=trace
+        )
 
     def chains(self) -> tuple[Chains, Array]:
         """Those of the shared coordinates, and the whole points of some of their draws."""
@@ -123,7 +133,9 @@ class Run:
             draws = whole[:, :: ceil(whole[..., 0].size / count)]
             fresh = metric.points(rng.standard_normal((count, density.size)))
             powers = np.linspace(0, 1, stages + 1)
-            tasks = zip((fresh, np.concatenate(draws)), (powers, powers[::-1]), rng.spawn(2), strict=True)
+            tasks = zip(
+                (fresh, np.concatenate(draws)), (powers, powers[::-1]), rng.spawn(2), strict=True
+            )
             anneal, tasks = partial(_annealed, kernel), list(tasks)  # type: ignore[assignment]
             is_long = stages * count * density.cost > 1e6
             up, down = run_tasks(anneal, tasks, label="Evidence") if is_long else map(anneal, tasks)  # type: ignore[arg-type]
@@ -150,7 +162,11 @@ def _annealed(kernel: Kernel, task: tuple[Array, Array, np.random.Generator]) ->
     """Each walker's log of the posterior over the metric's Gaussian, averaged along its way."""
     (points, powers, rng), metric = task, kernel.metric
     density, total = kernel.density, np.zeros(len(points))
-    walkers = Walkers.at(density, points) if len(powers) > 2 else Walkers(points, density.logp(points), points)
+    walkers = (
+        Walkers.at(density, points)
+        if len(powers) > 2
+        else Walkers(points, density.logp(points), points)
+    )
     for stage, power in enumerate(powers[:-1]):
         if stage:
             walkers = kernel.glide(walkers, rng, power)[0]

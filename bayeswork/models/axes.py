@@ -1,6 +1,5 @@
 """The directions along which noise may change or be shared, and the curve may bend."""
 
-
 import numpy as np
 
 from bayeswork.arrays import Array

@@ -128,7 +128,9 @@ def _guides(
 
 def _taken(later: _Later, block: Block) -> Array:
     """The part of a term's weights that a later term takes, within each pair of their levels."""
-    pairs, cells = np.unique(block.codes * later.block.count + later.block.codes, return_inverse=True)
+    pairs, cells = np.unique(
+        block.codes * later.block.count + later.block.codes, return_inverse=True
+    )
     shared = _products(later.weights, block.values, cells, len(pairs))
     moves = later.covariance[pairs % later.block.count] @ shared
     if len(pairs) == 1:

@@ -195,7 +195,9 @@ class Model(Context):
         found, formulas = self.predictor.reported(values), {f.parameter: f for f in self._formulas}
         for own in self.parameters:
             formula = formulas.pop(own.name, None)
-            found |= formula.reported(values) if formula else {own.name: values[own.key or own.name]}
+            found |= (
+                formula.reported(values) if formula else {own.name: values[own.key or own.name]}
+            )
         for formula in formulas.values():
             found |= formula.reported(values)
         return found

@@ -117,7 +117,7 @@ class Series:
     ) -> tuple[Array, Array]:
         """The process's mean and variance at each new row, given the `fitted` rows on both sides.
 
-        `seen` holds their `miss`, `white` variance, `loading` and `reach`, as the filter takes them.
+        `seen` holds their `miss`, `white` variance, `loading` and `reach`, as the filter has them.
         """
         from bayeswork.baselines.kalman import smoothed
 

@@ -101,6 +101,8 @@ def _option_words(flag: str, value: Any) -> list[str]:
         return []
     if value is None or isinstance(value, bool):
         return [flag] if value else []
+    if flag == "--formula" and isinstance(value, list):
+        return [word for formula in value for word in (flag, formula)]
     if isinstance(value, dict):
         return [word for key, item in value.items() for word in (flag, f"{key}={_joined(item)}")]
     return [flag, _joined(value)] if _joined(value) else []

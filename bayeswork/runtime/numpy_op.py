@@ -19,7 +19,10 @@ class NumpyOp(Op):
     __props__ = ("function", "gufunc_signature", "adjoint")
 
     def __init__(
-        self, function: Callable[..., Any], signature: str, adjoint: Callable[..., Any] | None = None
+        self,
+        function: Callable[..., Any],
+        signature: str,
+        adjoint: Callable[..., Any] | None = None,
     ) -> None:
         self.function, self.gufunc_signature, self.adjoint = function, signature, adjoint
 

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import HuberRegressor, RANSACRegressor
 
-from bayeswork.analyses.fit.comparison import compare
+from bayeswork.analyses.fit.contest import compare
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
@@ -83,9 +83,7 @@ def _interval(slope: float, x: Array, residuals: Array) -> Interval:
     return Interval(slope, slope - reach, slope + reach)
 
 
-OURS = {
-    name: our_model(name) for name in ("headline", *[term.name for term in Plan().outlier_terms])
-}
+OURS = {name: our_model(name) for name in ("headline", *Plan().outlier_terms)}
 BASELINES: dict[str, Function] = {
     "least_squares": least_squares,
     "huber": huber,

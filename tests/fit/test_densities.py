@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from bayeswork.models.additions import Batches, Correlated, Spread
 from scipy import integrate, stats
 from simulated import line
 
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.design import Relation
 from bayeswork.formulas import parse_priors
-from bayeswork.models.additions import Batches, Correlated, Spread
 from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.tables import read_table, select
 

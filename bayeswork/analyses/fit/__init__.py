@@ -39,7 +39,7 @@ def fit(
     x: Column | None = None,
     y: Column | None = None,
     yerr: Column | Sequence[Column] | None = None,
-    formula: str | None = None,
+    formula: str | Sequence[str] | None = None,
     family: str | None = None,
     trials: Column | None = None,
     model: str | Sequence[str] | None = None,
@@ -70,6 +70,8 @@ def fit(
     seed: int = 0,
 ) -> FitResult | CatalogueResult:
     """Fit a line, a polynomial, a formula or a curve, with each point's odds of being an outlier.
+
+    `formula` may be a list, with more formulas for the noise, such as "scatter ~ dose".
 
     Columns are named by header or by position from 1. `yerr` may be two columns, the errors below
     and above, and with a formula `xerr` maps predictors to their errors. `family` defaults to
@@ -126,9 +128,9 @@ def fit(
     plan = replace(plan, pivot=checked_pivot(pivot, relation, selection))
     selection = with_row_names(selection, cells, label)
     options: dict[str, Option] = {
-        "formula": formula,
+        "formula": formula if formula is None or isinstance(formula, str) else list(formula),
         "family": family,
-        **as_options(roles, is_formula=formula is not None),
+        **as_options(roles, is_formula=relation.kind == "formula"),
         "model": None if plan.named_models is None else list(plan.named_models),
         "scatter": plan.scatter,
         "spread": plan.spread,
@@ -161,7 +163,7 @@ def fit(
 def _new_x(selection: Selection, relation: Relation, places: Sequence[object]) -> tuple[float, ...]:
     predictors = [role for role in selection.values if role[:2] in ("x", "x:")]
     categories = any(map(Variables.of(selection).is_categorical, relation.terms.factors))
-    if places and (len(predictors) != 1 or categories):
+    if places and (len({selection.names[role] for role in predictors}) != 1 or categories):
         raise InputError(
             "--predict takes values of x, so it needs a fit with one numeric predictor. "
             "For others, save the run and give a table to `bayeswork predict`."

@@ -68,6 +68,10 @@ class Columns:
                     f"{quoted(roles['y'])} holds two labels, so it needs --family binomial."
                 )
         roles |= extras
+        if formula is None:
+            roles |= relation.predictor_roles(table, roles.get("y"))
+            if roles.get("x:x", roles["x"]) != roles["x"]:
+                raise InputError("The column x is not this fit's x, so rename it for the formula.")
         for name, _ in _pairs(table, self.xerr or []):
             if relation.curve and f"x:{name}" in roles:
                 raise InputError(f"Only a curve's x may have errors, so give --x {name}.")

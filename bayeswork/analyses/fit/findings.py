@@ -5,7 +5,7 @@ from typing import Any
 
 from bayeswork.analyses.fit.after.inversion import invert
 from bayeswork.analyses.fit.after.prediction import at_places
-from bayeswork.analyses.fit.comparison import Comparison
+from bayeswork.analyses.fit.contest import Comparison
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import (
@@ -37,7 +37,8 @@ def findings(
         }
         models[label] = ModelRecord(
             **fields_of(fit.posterior.record) | lists,
-            settings=fit.model.settings,
+            specification=fit.model.specification,
+            priors=fit.model.stated_priors(),
             outliers=rows[fit.flagged].tolist(),
             textbook_outliers=rows[textbook > TEXTBOOK_ODDS].tolist(),
             predictions=at_places(
@@ -74,6 +75,7 @@ def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ())
         kind=relation.kind,
         formula=relation.text,
         parameters=list(names),
+        noise_formulas=[formula.text for formula in relation.noise_formulas],
         family=plan.family.name,
         link="identity" if relation.curve else plan.family.link.name,
         response=relation.response.name if relation.kind == "formula" else None,

@@ -11,8 +11,7 @@ import numpy as np
 from bayeswork.analyses.fit import curves
 from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.odds import outlier_odds
-from bayeswork.analyses.fit.pooled import with_effects
-from bayeswork.analyses.fit.problem import problem
+from bayeswork.analyses.fit.problem import problem, with_effects
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference import Posterior, RoughEvidence, infer, laplace_evidence
 from bayeswork.models.model import Model, blocks, per_row, prepare
@@ -33,7 +32,7 @@ class Fit:
     location: Array
     pull: Array
     odds: Arrays
-    could_do_better: bool  # It is not trusted, and the slower sampler has not had its turn.
+    could_do_better: bool  # It is not trusted, and has not had the whole budget.
 
     @property
     def sampled(self) -> Sampled:
@@ -85,39 +84,36 @@ class Sampling:
         return [float(np.nan_to_num(rough.log_evidence, nan=-np.inf)) for rough in roughs]
 
     def fit(
-        self, models: Sequence[Model], *, nuts: bool = False, sparing: bool = False
+        self, models: Sequence[Model], *, thorough: bool = False, skip_hopeless: bool = False
     ) -> dict[str, Fit]:
-        """On every core. If `sparing`, a large table's hopeless models are only approximated."""
-        if len(models) > 1 and models[0].design.groupings:  # The chains of NUTS need the cores.
-            return {model.label: self.fit([model])[model.label] for model in models}
+        """On every core. To `skip_hopeless` is only to approximate those of a large table."""
         least = -np.inf
-        if sparing and len(models) > 1 and len(models[0].design) >= _LARGE:
+        if skip_hopeless and len(models) > 1 and len(models[0].design) >= _LARGE:
             least = max(self.weigh(models)) - _HOPELESS
         prepare(models)
         if self.check:
             import_module("emcee")  # Once here, and not in the workers of every call.
         # The later models are the slower ones, so they start first.
-        task, order = partial(self._fit, models, nuts, least), range(len(models))[::-1]
+        task, order = partial(self._fit, models, thorough, least), range(len(models))[::-1]
         fits = list(run_tasks(task, order, label="Fitting"))[::-1]
         return {fit.model.label: fit for fit in fits}
 
     def _weigh(self, models: Sequence[Model], index: int) -> RoughEvidence:
         return laplace_evidence(problem(models[index]), seed=self.entropy(models[index].label))
 
-    def _fit(self, models: Sequence[Model], nuts: bool, least: float, index: int) -> Fit:
+    def _fit(self, models: Sequence[Model], thorough: bool, least: float, index: int) -> Fit:
         model = models[index]
         task, rows, rough = problem(model), len(model.design), self._weighed.get(model)
-        pooled = bool(model.design.groupings)  # Without NUTS, its evidence could be far too low.
         # Uneven weights may hide some evidence, though never as much again.
         if rough and rough.log_evidence < least - _HOPELESS * (rough.efficiency < _FAIR_EFFICIENCY):
             posterior, effort = rough.approximated(task, self.rng(model.label)), 0.1
         else:
             seed, search = self.entropy(model.label), rough.search if rough else None
-            options = {"check": self.check, "loo": not self.brief, "nuts": nuts or pooled}
+            options = {"check": self.check, "loo": not self.brief, "thorough": thorough}
             posterior, effort = infer(task, seed=seed, search=search, **options), 1.0
         posterior = posterior.with_log_prior(task.density)
-        if pooled:
-            posterior = with_effects(model, task, posterior, self.rng("effects"))
+        if model.effects_by_owner:
+            posterior = with_effects(model, task, posterior)
             task = replace(task, density=model.density())
         posterior = curves.judged(model, posterior)
         some = posterior.some_points(int(np.clip(effort * 2_000_000 / rows, 20, 200)))
@@ -134,6 +130,7 @@ class Sampling:
             "weight" in odds
             and posterior.usable
             and not self.brief
+            and posterior.points.shape[:2] == posterior.stats["lp"].shape
             and max(rows, task.density.size) * posterior.stats["lp"].size <= _MOST_ROW_DRAWS
         ):
             log_odds = per_row(task.density, "log_odds", posterior.points)
@@ -141,5 +138,5 @@ class Sampling:
             drawn = model.outliers.row_draws(log_odds, self.rng("rows"))
             posterior = replace(posterior, draws=posterior.draws | drawn)
         return Fit(
-            model, posterior, location, pull, odds, not (nuts or pooled or posterior.record.trusted)
+            model, posterior, location, pull, odds, not (thorough or posterior.record.trusted)
         )

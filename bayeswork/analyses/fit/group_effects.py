@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import tabled
+from bayeswork.analyses.fit.baseline import working
 from bayeswork.analyses.fit.fitting import Fit
-from bayeswork.analyses.fit.mixed_fit import working
 from bayeswork.analyses.fit.records import GroupingRecord
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block
-from bayeswork.models.additions.pooling import groupings, pooling_of
-from bayeswork.models.effects import places
-from bayeswork.models.model import per_row
+from bayeswork.models.guide import places
+from bayeswork.models.simulation import own_values
+from bayeswork.models.terms import Pooled
 
 _FALSE_ALARMS = 0.05  # The chance that some level of an ordinary grouping is marked.
 
@@ -37,11 +37,14 @@ def grouping_records(effects: pd.DataFrame) -> list[GroupingRecord]:
 
 def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
     model, points = fit.model, fit.posterior.some_points(10**6)
-    density, own = model.density(), groupings(model)
-    roots = pooling_of(model).roots(density.parameters(points))
-    draws = [root @ points[:, z] for root, z in zip(roots, places(density, model), strict=True)]
-    blocks = [grouping.block(model.design.variables) for grouping in own]
-    for index, (grouping, block) in enumerate(zip(own, blocks, strict=True)):
+    density, pooled = model.light_density, [own for own in model.effects if isinstance(own, Pooled)]
+    variables, z = density.parameters(points), places(model, density)
+    roots = [own.root(variables, own.size) for own in pooled]
+    draws = [root @ points[:, z[own]] for root, own in zip(roots, pooled, strict=True)]
+    blocks = [own.block(model, model.design) for own in pooled]
+    for index, (grouping, block) in enumerate(
+        zip((p.grouping for p in pooled), blocks, strict=True)
+    ):
         # The rows alone cannot tell a level's effect from those of the levels within it.
         within = [
             other.at_rows(effects.mean(axis=0))
@@ -74,15 +77,13 @@ def _unpooled(fit: Fit, block: Block, rest: Array) -> tuple[Array, Array]:
     """
     model, effects = fit.model, np.zeros((len(block.values), block.count))
     good = ~fit.flagged | (block.totals(fit.flagged - 0.5) > 0)[block.codes]
-    shape = fit.posterior.draws.get("shape", np.inf)
+    drawn = own_values(model, model.density(), model.design, fit.posterior.some_points(20))
+    own = {name: np.median(values, axis=0) for name, values in drawn.items()}
     for _ in range(1 if model.family.has_width else 20):
         if model.family.has_width:
-            widths = per_row(model.density(), "width", fit.posterior.some_points(20))
-            misses, weights = model.observed.values - rest, np.median(widths, axis=0) ** -2
+            misses, weights = model.observed.values - rest, own["width"] ** -2
         else:
-            misses, weights, _ = working(
-                model, rest + block.at_rows(effects), np.median(shape) ** -0.5
-            )
+            misses, weights, _ = working(model, model.design, rest + block.at_rows(effects), own)
         weighted = block.values * weights * (good & model.design.measured)
         products = np.array([[block.totals(a * b) for b in block.values] for a in weighted]).T
         scales = np.sqrt(products.diagonal(0, 1, 2)) + 1e-150

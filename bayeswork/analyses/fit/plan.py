@@ -1,27 +1,16 @@
 """The options of `fit`, checked and turned into the models to run on a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import reduce
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bayeswork.analyses.fit.pooled import DEFAULT_MODELS, worth_fitting
 from bayeswork.analyses.fit.records import USUAL_LEVEL
 from bayeswork.design import Design, Relation
 from bayeswork.errors import InputError, check_choice
 from bayeswork.formulas import Prior
 from bayeswork.formulas.derived import Derived
-from bayeswork.models.additions import (
-    Addition,
-    Correlated,
-    MeasuredX,
-    Pooling,
-    Scatter,
-    Spread,
-    axes,
-)
-from bayeswork.models.additions.addition import joined
+from bayeswork.models import axes
 from bayeswork.models.families import FAMILIES, Family
 from bayeswork.models.model import Model
 from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
@@ -29,8 +18,9 @@ from bayeswork.models.parts import POSITIVE
 from bayeswork.models.predictors import Predictor
 from bayeswork.models.predictors.curve import Nonlinear, PooledNonlinear
 from bayeswork.models.predictors.linear import Linear
+from bayeswork.models.specification import Specification
 from bayeswork.tables import Selection
-from bayeswork.wording import quoted
+from bayeswork.wording import listed, quoted
 
 _RESERVED = ("log_likelihood", "weights", "table_row", "scatter")
 
@@ -57,12 +47,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         check_choice("family", self.named_family or "normal", FAMILIES)
-        for option in ("scatter", "spread", "correlated"):
-            if getattr(self, option) and not self.family.has_width:
-                raise InputError(
-                    f"--{option} is for measurements. For counts that vary too much, use "
-                    "--family negative-binomial."
-                )
+        self._check_noise()
         for name in [] if self.named_models is None else self.named_models or [""]:
             check_choice("model", name, OUTLIER_TERMS)
             if not self._suits(OUTLIER_TERMS[name]):
@@ -77,12 +62,30 @@ class Plan:
         return FAMILIES[self.named_family or "normal"]
 
     @property
-    def outlier_terms(self) -> list[OutlierTerm]:
+    def outlier_terms(self) -> list[str]:
+        """With effects each model costs more, so one of outliers joins only if some stand out."""
         if self.named_models is not None:
-            return [OUTLIER_TERMS[name] for name in dict.fromkeys(self.named_models)]
-        if self.relation.terms.pooled:
-            return [OUTLIER_TERMS[name] for name in DEFAULT_MODELS]
-        return [term for term in OUTLIER_TERMS.values() if term.by_default and self._suits(term)]
+            return list(dict.fromkeys(self.named_models))
+        if not all(terms.is_fixed for terms in self.relation.all_terms):
+            return ["blind"]
+        return [
+            name for name, term in OUTLIER_TERMS.items() if term.by_default and self._suits(term)
+        ]
+
+    @property
+    def specification(self) -> Specification:
+        """All but the outlier term, and the columns that the short forms run along."""
+        relation = self.relation
+        return Specification(
+            formulas=relation.formulas,
+            curve=relation.text if relation.curve else None,
+            degree=relation.degree if relation.kind == "polynomial" else None,
+            vary=dict(relation.vary),
+            pool=dict(relation.pool),
+            family=self.family.name,
+            priors={name: str(prior) for name, prior in self.priors.items()},
+            scatter=self.scatter,
+        )
 
     def models(self, selection: Selection) -> list[Model]:
         """One for each outlier term. All that is wrong with the table or the options shows here."""
@@ -91,42 +94,54 @@ class Plan:
         design = Design.of(selection, self.relation)
         self._check_rows(design, selection)
         self.family.check(design)
-        predictor = self._predictor(design)
+        predictor = self.predictor(design)
         _check_enough(design, len(predictor.names))
-        additions = self._additions(design, predictor)
-        models = [
-            Model(design, predictor, self.family, term, additions, self.priors)
-            for term in self.outlier_terms
-        ]
+        asked = self._with_short_forms(design)
+        models = [Model(design, predictor, replace(asked, outliers=n)) for n in self.outlier_terms]
+        _check_groups(models[0])
         _check_names(models)
         _check_priors(models)
         self._check_predictions(models[0])
-        return worth_fitting(*models) if design.groupings and not self.named_models else models
+        return models
 
-    def _additions(self, design: Design, predictor: Predictor) -> tuple[Addition, ...]:
-        asked: list[Addition] = [MeasuredX.of(design, predictor)] if design.x_errors else []
-        if self.family.has_width and (self.scatter or not design.has_error_bars):
-            asked.append(Scatter())
-        if design.groupings:
-            if self.spread or self.correlated:
-                raise InputError("--spread and --correlated cannot be combined with pooled terms.")
-            alone = Scatter() in asked or self.family.hides_row_effects(design)
-            asked.insert(0, Pooling.of(design, self.priors, has_own_scatter=alone))
-        along = axes.along_which(design)
+    def _with_short_forms(self, design: Design) -> Specification:
+        asked, along = self.specification, axes.along_which(design)
         if self.spread:
-            asked.append(
-                Spread(along[0] if len(along) == 1 and not self.relation.curve else axes.FIT)
-            )
+            has_one_axis = len(along) == 1 and not self.relation.curve
+            asked = replace(asked, spread=along[0] if has_one_axis else axes.FIT)
         if self.correlated:
             if not along or np.ptp(design.variables.numbers.get(along[0], design.rows)) == 0:
                 raise InputError("--correlated needs a numeric predictor, along which it runs.")
-            asked.append(Correlated(along[0]))
-        return reduce(joined, asked, ())
+            asked = replace(asked, correlated=along[0])
+        return asked
 
-    def _suits(self, term: OutlierTerm) -> bool:
+    def _check_noise(self) -> None:
+        family, relation = self.family, self.relation
+        for option in ("scatter", "spread"):
+            if getattr(self, option) and not family.has_width:
+                raise InputError(
+                    f"--{option} is for measurements. For counts that vary too much, use "
+                    "--family negative-binomial."
+                )
+        known = ("scatter",) if family.has_width else family.own
+        for name in (formula.response.name for formula in relation.noise_formulas):
+            if name not in known:
+                others = f"Only {listed(known)} may have one." if known else "Its noise is fixed."
+                raise InputError(f"The {family.name} family has no {name} for a formula. {others}")
+            if self.spread:
+                raise InputError("Give --spread or a formula for scatter, not both.")
+        if self.correlated and relation.terms.serial:
+            raise InputError("Give --correlated or ar(), not both.")
+        if self.correlated and relation.curve and not family.has_width:
+            raise InputError(
+                f"In the {family.name} family, correlated noise acts on the {family.link.name} of "
+                "the mean, and a curve is the mean itself. So it needs a line or a formula."
+            )
+
+    def _suits(self, term: type[OutlierTerm]) -> bool:
         return self.family.has_width or not term.needs_width
 
-    def _predictor(self, design: Design) -> Predictor:
+    def predictor(self, design: Design) -> Predictor:
         if self.relation.curve:
             kind = PooledNonlinear if self.relation.pool else Nonlinear
             return kind(design, self.family, self.priors, self.anchor)
@@ -167,6 +182,18 @@ def _check_enough(design: Design, size: int) -> None:
         raise InputError(f"Too few {rows}: {count}. This fit needs at least {least}.")
 
 
+def _check_groups(model: Model) -> None:
+    design = model.design
+    has_own_noise = model.fits_scatter or model.family.hides_row_effects(design)
+    for grouping in design.groupings:
+        if has_own_noise and len(grouping.levels) == len(design):
+            raise InputError(
+                f"Every level of {quoted(grouping.name)} has one row, so its effects cannot be "
+                "told from the rows' own noise. Leave its term out, or for measurements give error "
+                "bars and no --scatter."
+            )
+
+
 def _check_names(models: Sequence[Model]) -> None:
     taken = {parameter.name for model in models for parameter in model.parameters}
     names, is_curve = models[0].predictor.names, bool(models[0].design.relation.curve)
@@ -177,10 +204,9 @@ def _check_names(models: Sequence[Model]) -> None:
 
 
 def _check_priors(models: Sequence[Model]) -> None:
-    own = {parameter.name: parameter for model in models for parameter in model.parameters}
-    supports = models[0].predictor.supports | {name: p.support for name, p in own.items()}
+    supports = {name: ends for model in models for name, ends in model.supports.items()}
     for name, prior in models[0].given.items():
-        if name == "scatter" and name not in own and models[0].family.has_width:
+        if name == "scatter" and models[0].family.has_width and not models[0].fits_scatter:
             raise InputError("A prior on scatter needs --scatter, as the table has error bars.")
         check_choice("parameter in a prior:", name, supports)
         (low, high), (least, most) = prior.support, supports[name]

@@ -1,36 +1,100 @@
 """A regression as a problem for the samplers."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from bayeswork.analyses.fit.pooled import pooled_problem
 from bayeswork.arrays import Array
-from bayeswork.inference import Problem
-from bayeswork.models.model import Model
+from bayeswork.design import Design
+from bayeswork.inference import Posterior, Problem
+from bayeswork.inference.convergence import r_hat
+from bayeswork.inference.modes import climb, search
+from bayeswork.models import guide
+from bayeswork.models.model import Model, per_row
+from bayeswork.models.parts import Misses
+from bayeswork.models.terms import Pooled
 
 _SKETCH_ROWS = 1000
 _WILDEST_ROWS = 10
 _TREE_DEPTH = 6  # Longer paths only wander in the tails of a prior, for minutes.
+_MOST_GUIDES, _SETTLED = 8, 0.3  # The guides are fitted again until the peak moves by less.
+_CLIMBERS = 2
+_MOST_WITHOUT_GRADIENT = 64  # So few dimensions are then better sampled all together.
+_MOST_R_HAT = 1.1  # Among many effects, each with few draws, some pass 1.01 by chance.
 
 
 def problem(model: Model) -> Problem:
-    """A large table is searched on some of its rows. The wildest can make modes of their own."""
-    if model.design.groupings:
-        return pooled_problem(model)
-    design, density = model.design, model.density()
-    few, sketch, size = design, None, max(_SKETCH_ROWS, 10 * len(model.predictor.names))
-    if len(design) > 3 * size:
-        some = np.random.default_rng(0).permutation(len(design))[:size]
-        few = design[np.union1d(some, model.first_pulls.argsort()[-_WILDEST_ROWS:])]
-        sketch = model.density(few)
+    """A large table is searched on some of its rows."""
+    density, few = model.density(), _few_rows(model)
+    sketch = None if few is model.design or model.effects_by_owner else model.density(few)
 
     def starts(rng: np.random.Generator, count: int) -> Array:
         return (sketch or density).pack(model.starts(few, rng, count))
 
-    return Problem(
-        density,
-        starts,
-        sketch,
-        relabel=model.reported,
-        tree_depth=_TREE_DEPTH,
-        climbers=model.predictor.climbers,
+    climbers = model.predictor.climbers
+    plain = Problem(
+        density, starts, sketch, model.reported, tree_depth=_TREE_DEPTH, climbers=climbers
     )
+    return _with_guides(model, plain) if model.effects_by_owner else plain
+
+
+def with_effects(model: Model, task: Problem, posterior: Posterior) -> Posterior:
+    """Its points become the model's own, which hold z."""
+    points = guide.unguided(model, task.density, posterior.points)
+    doubts = list(posterior.record.doubts)
+    for term, own in guide.places(model, task.density).items():
+        # A small group with an outlier may have two solutions, which no parameter would show.
+        if isinstance(term, Pooled) and posterior.usable:
+            disagreement = r_hat(np.moveaxis(points[..., own.ravel()], 2, 0))
+            if disagreement.max() > _MOST_R_HAT:
+                label = term.grouping.labels[disagreement.argmax() % own.shape[1]]
+                doubts.append(f"the chains disagree on the effect of {term.grouping.name} {label}")
+    return replace(posterior, points=points).amended(doubts=doubts, trusted=not doubts)
+
+
+def _few_rows(model: Model) -> Design:
+    """The wildest rows can make modes of their own, so they are among them."""
+    design, size = model.design, max(_SKETCH_ROWS, 10 * len(model.predictor.names))
+    if len(design) <= 3 * size:
+        return design
+    some = np.random.default_rng(0).permutation(len(design))[:size]
+    return design[np.union1d(some, model.first_pulls.argsort()[-_WILDEST_ROWS:])]
+
+
+@np.errstate(all="ignore")
+def _with_guides(model: Model, plain: Problem) -> Problem:
+    """The guides and the peak that they are fitted at improve each other in turn."""
+    rng, density = np.random.default_rng(0), plain.density
+    effects = tuple(own.ravel() for own in guide.places(model, density).values())
+    task = replace(plain, effects=effects, sketch=model.light_density, climbers=_CLIMBERS)
+    firsts = plain.starts(rng, 12)
+    point, peak = firsts[density.logp(firsts).argmax()], None
+    for _ in range(_MOST_GUIDES):
+        task = replace(task, density=guide.guided(model, task.density, point, is_rough=not peak))
+        earlier = peak.logp[0] if peak else -np.inf
+        found = (
+            climb(task.held().density, peak.points, peak.roots) if peak else search(task, rng).modes
+        )
+        assert found is not None
+        peak, point = found[:1], np.zeros(density.size)
+        point[task.shared] = peak.points[0]
+        if abs(peak.logp[0] - earlier) < _SETTLED:
+            break
+    centre, root, observed = point, found.roots[0], model.observed.values
+    misses = np.abs(observed - per_row(task.density, "location", centre[None]))
+    some = np.argsort(misses[0])[:: 1 + len(observed) // _SKETCH_ROWS]
+
+    def starts(rng: np.random.Generator, count: int) -> Array:
+        """Around that peak. With outliers there may be others, so half have any noise."""
+        points = np.tile(centre, (count, 1))
+        points[1:, task.shared] += 2 * rng.standard_normal((count - 1, len(root))) @ root.T
+        if model.has_outliers:
+            half = points[count // 2 :]
+            own = Misses(misses[:, some].repeat(len(half), axis=0), observed[some], rng)
+            half[:] = density.pack(model.noise_starts(own, model.light_density.parameters(half)))
+        return points
+
+    task = replace(task, starts=starts, climbers=None if model.has_outliers else _CLIMBERS)
+    if not density.model.gradient and density.size <= _MOST_WITHOUT_GRADIENT:
+        return replace(task, effects=(), sketch=None, climbers=_CLIMBERS)
+    return task

@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from bayeswork.analyses.fit.fitting import Fit
-from bayeswork.criticism.aside import MOST_SHARE
-from bayeswork.models.additions import Bend
-from bayeswork.models.additions.shared_noise import SharedNoise
+from bayeswork.criticism.known_outliers import MOST_SHARE
 from bayeswork.models.model import Model
 
 IRRELEVANT = 5.0  # Models this far below the best log evidence do not touch the verdict.
@@ -26,8 +24,8 @@ _FURTHER_ODDS = -1.0  # For each rival explanation after the first.
 
 
 def prior_odds(model: Model) -> float:
-    further = max(len(model.rivalry) - 1, 0)
-    return sum(_PRIOR_ODDS.get(name, 0) for name in model.rivalry) + _FURTHER_ODDS * further
+    further = max(len(model.changes) - 1, 0)
+    return sum(_PRIOR_ODDS.get(name, 0) for name in model.changes) + _FURTHER_ODDS * further
 
 
 def score(fit: Fit) -> float:
@@ -42,15 +40,13 @@ def leader(fits: Iterable[Fit]) -> Fit:
         contenders, key=lambda fit: score(fit) - IRRELEVANT * (fit.flagged.mean() > MOST_SHARE)
     )
     for fit in contenders:
-        is_twin = not fit.model.outliers.gives_odds and fit.model.rivalry == best.model.rivalry
+        is_twin = not fit.model.outliers.gives_odds and fit.model.changes == best.model.changes
         if is_twin and score(fit) + _BLIND_ODDS > score(best) and not disputed(best, fit):
             best = fit
-    if best.model.has(SharedNoise):
+    if best.model.series:
         # Shared noise can follow any bend, so beside it a bend needs only a small lead.
-        plain = max(
-            (f for f in contenders if not f.model.has(SharedNoise)), key=score, default=best
-        )
-        if plain.model.has(Bend) and plain.log_evidence > best.log_evidence + 1:
+        plain = max((f for f in contenders if not f.model.series), key=score, default=best)
+        if "bend" in plain.model.changes and plain.log_evidence > best.log_evidence + 1:
             return plain
     wider = (fit for fit in close_to(best, contenders) if not disputed(fit, best))
     return max(wider, key=score, default=best)
@@ -63,7 +59,7 @@ def close_to(best: Fit, fits: Iterable[Fit]) -> list[Fit]:
         for fit in fits
         if fit.model.outliers.may_lead
         and score(fit) > score(best) - CLOSE
-        and fit.model.has(Bend) == best.model.has(Bend)
+        and ("bend" in fit.model.changes) == ("bend" in best.model.changes)
         and disputed(best, fit)
     ]
 
@@ -81,5 +77,5 @@ def relevant(fits: Mapping[str, Fit], best: Fit) -> list[str]:
     return [
         label
         for label, fit in fits.items()
-        if fit is best or (fit.log_evidence >= least and not fit.model.rivalry)
+        if fit is best or (fit.log_evidence >= least and not fit.model.changes)
     ]

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from bayeswork.design.relation import Kind
 from bayeswork.inference.records import Estimate, PosteriorRecord, Summary
+from bayeswork.models.specification import Specification
 from bayeswork.records import Input, Number, Numbers, Option, Record, RunRecord
 from bayeswork.wording import listed
 
@@ -59,9 +60,11 @@ class Inversion(Record):
 class ModelRecord(PosteriorRecord):
     """The lists by row are None for a model that gives no odds.
 
-    `settings` are those of a rival's additions, such as the axis along which its noise is shared.
+    Runs before format 3 have no `specification` or `priors`, and keep a rival's `settings`.
     """
 
+    specification: Specification | None = None
+    priors: dict[str, str] = field(default_factory=dict)
     settings: dict[str, dict[str, Option]] = field(default_factory=dict)
     p_outlier: Numbers | None = None
     odds: Numbers | None = None
@@ -128,6 +131,7 @@ class CurveRecord(Record):
     kind: Kind
     formula: str | None
     parameters: list[str]
+    noise_formulas: list[str] = field(default_factory=list)
     family: str = "normal"
     link: str = "identity"  # The function of the curve that the parameters give.
     response: str | None = None  # The left side of a formula.

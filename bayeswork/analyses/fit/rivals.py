@@ -1,13 +1,14 @@
 """Weigh the remedies for a fit's departures by a rough evidence, to find those in contention."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.ranking import prior_odds, score
 from bayeswork.criticism import Departure
+from bayeswork.errors import InputError
 from bayeswork.models.model import Model
-from bayeswork.models.outliers import BLIND, OUTLIER_TERMS, OutlierTerm
+from bayeswork.models.outliers import OUTLIER_TERMS
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +23,14 @@ class Rival:
 def candidates(lead: Model, departure: Departure) -> Iterator[Model]:
     """Each remedy with the headline's outlier term, and with none, as it may explain them all."""
     for remedy in departure.remedies:
-        if isinstance(remedy, OutlierTerm):
-            yield replace(lead, outliers=remedy)
+        model = lead.with_change(remedy)
+        if remedy.field == "outliers":
+            yield model
             continue
-        model = replace(lead.adding(remedy), aside=tuple(sorted({*lead.aside, *departure.aside})))
-        if model.outliers.needs_width and not model.family.has_width:
-            model = replace(model, outliers=OUTLIER_TERMS["global"])
+        known = {*lead.specification.known_outliers, *departure.known_outliers}
+        model = model.respecified(known_outliers=tuple(sorted(known)))
+        if OUTLIER_TERMS[model.specification.outliers].needs_width and not model.family.has_width:
+            model = model.respecified(outliers="global")
         yield from with_and_without_outliers(model)
 
 
@@ -45,15 +48,22 @@ def weigh(
 
 def _keeps(lead: Model, rival: Model) -> bool:
     """Whether a rival leaves the user's names, priors and options their meaning."""
-    if {own.name for own in rival.parameters} & set(lead.predictor.names):
+    try:
+        names = {own.name for own in rival.parameters}
+    except InputError:  # The table cannot bear it, as where no series has two times.
+        return False
+    if names & set(lead.predictor.names):
         return False
     if rival.family is lead.family:
         return True
-    asked = {own.name for own in lead.additions} - {*lead.rivalry, "scatter"}
+    asked, relation = lead.specification.without(*lead.changes), lead.design.relation
     has_units = lead.given.keys() & {"scatter", "outlier_scale", "background_level"}
-    return not has_units and asked <= {own.name for own in rival.additions}
+    has_terms = relation.noise_formulas or not relation.terms.is_fixed
+    has_short_forms = asked.spread or asked.correlated
+    return not (has_units or has_terms or (has_short_forms and not rival.family.has_width))
 
 
 def with_and_without_outliers(model: Model) -> list[Model]:
-    terms = dict.fromkeys([model.outliers] if model.aside else [BLIND, model.outliers])
-    return [replace(model, outliers=term) for term in terms]
+    own = model.specification
+    terms = dict.fromkeys([own.outliers] if own.known_outliers else ["blind", own.outliers])
+    return [model.respecified(outliers=term) for term in terms]

@@ -12,6 +12,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables, spans_decades
 from bayeswork.design.matrix import levels_of
 from bayeswork.models.model import Model
+from bayeswork.models.simulation import expected, simulate
 
 MOST_PREDICTORS = 9
 MOST_CURVES = 6  # A factor with no more levels gets a curve for each.
@@ -53,7 +54,7 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
 
 def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> pd.DataFrame:
     """The quantiles of the curve. With more than x, the columns include `predictor` and `level`."""
-    curves = fit.model.expected(_rows(fit.model, cuts), fit.posterior.some_points(draws))
+    curves = expected(fit.model, _rows(fit.model, cuts), fit.posterior.some_points(draws))
     quantiles = np.quantile(curves, list(tabled(level).values()), axis=0)
     return _frame(fit.model, cuts, dict(zip(tabled(level), quantiles, strict=True)))
 
@@ -72,7 +73,7 @@ def simulated(fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
     """A few tables that the fit's good points might have made, at some of the real rows."""
     design, points = fit.model.design, fit.posterior.some_points(_SIMULATIONS)[:_SIMULATIONS]
     rows = design[np.sort(rng.permutation(len(design))[:_MOST_SIMULATED])]
-    tables = fit.model.simulate(rows, points, rng) / rows.trials
+    tables = simulate(fit.model, rows, points, rng) / rows.trials
     return pd.DataFrame({"row": rows.rows} | {f"y{k}": y for k, y in enumerate(tables, 1)})
 
 
@@ -86,11 +87,11 @@ def _moved(fit: Fit) -> Iterator[pd.DataFrame]:
         fit.posterior.some_points(50),
     )
     own, y = rows.variables.numbers | rows.variables.labels, rows.y / rows.trials
-    here = np.median(model.expected(rows, points), axis=0)
+    here = np.median(expected(model, rows, points), axis=0)
     for name in _predictors(model.design) or ["row"]:
         kept = [name, split] if name in rows.variables.numbers else [name]
         held = _held(model.design, len(rows), {n: own[n] for n in kept if n in own})
-        there = np.median(model.expected(rows.at(held), points), axis=0)
+        there = np.median(expected(model, rows.at(held), points), axis=0)
         factor = there / here if model.family.link.name == "log" and model.linked else 1 + 0 * y
         x, level = own.get(name, rows.rows), f"{split} = " + own[split] if split else ""
         if name in rows.variables.labels:
@@ -105,13 +106,13 @@ def _moved(fit: Fit) -> Iterator[pd.DataFrame]:
 
 def _predictors(design: Design) -> list[str]:
     """The factor that has a curve for each level needs no picture of its own."""
-    used = [n for term in design.relation.terms.fixed for factor in term for n in factor.columns]
+    used = [name for factor in design.relation.terms.predictors for name in factor.columns]
     return [name for name in dict.fromkeys(used) if name != _split_by(design)][:MOST_PREDICTORS]
 
 
 def _split_by(design: Design) -> str:
     variables = design.variables
-    used = [n for term in design.relation.terms.fixed for factor in term for n in factor.columns]
+    used = [name for factor in design.relation.terms.predictors for name in factor.columns]
     factors = (name for name in used if name not in variables.numbers)
     few = (name for name in factors if len(pd.unique(variables.labels[name])) <= MOST_CURVES)
     return next(few, "") if variables.numbers.keys() & set(used) else ""

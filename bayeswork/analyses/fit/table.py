@@ -9,7 +9,7 @@ from bayeswork.analyses.fit.after.derived import covariance
 from bayeswork.analyses.fit.after.requests import answered, flagged_names
 from bayeswork.analyses.fit.after.restoring import saved_groups
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
-from bayeswork.analyses.fit.comparison import Comparison
+from bayeswork.analyses.fit.contest import Comparison
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
 from bayeswork.analyses.fit.group_effects import group_effects, grouping_records
 from bayeswork.analyses.fit.plan import Plan

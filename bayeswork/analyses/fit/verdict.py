@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayeswork.analyses.fit import ranking
-from bayeswork.analyses.fit.comparison import Comparison, rows_for_outliers
+from bayeswork.analyses.fit.contest import Comparison, rows_for_outliers
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.records import Check
 from bayeswork.criticism.remarks import remarks

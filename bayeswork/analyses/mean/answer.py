@@ -84,7 +84,9 @@ def analyse(
         "points": _points(selection, data, headline.log_odds),
         "curves": curves(sampled, alone, given or wide, closed),
     }
-    return MeanResult(record, tables, Trees({"mean": sampled.posterior.groups()}))
+    return MeanResult(
+        record, tables, Trees({"mean": sampled.posterior.groups() | sampled.unreported})
+    )
 
 
 def _headline(selection: Selection, data: Measurements, seed: int) -> tuple[Headline, Measurements]:

@@ -1,11 +1,12 @@
 """A mean as the regression y ~ 1, with its models of outliers and its rival explanations."""
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
-from bayeswork.analyses.fit.comparison import compare
+from bayeswork.analyses.fit.after.restoring import UNREPORTED, saved_groups
+from bayeswork.analyses.fit.contest import compare
 from bayeswork.analyses.fit.fitting import Sampling
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.verdict import checks_and_notes
@@ -19,9 +20,10 @@ from bayeswork.criticism import Residuals
 from bayeswork.criticism.families import family_departures
 from bayeswork.design import Relation
 from bayeswork.formulas import Prior as Distribution
-from bayeswork.models.additions.axes import is_sorted
+from bayeswork.models.axes import is_sorted
 from bayeswork.models.model import Model
 from bayeswork.models.predictors.linear import Linear
+from bayeswork.models.specification import Change
 from bayeswork.tables import Selection
 
 MOST_ROWS = 4000  # A longer table is fitted as the means of runs of rows.
@@ -103,16 +105,19 @@ def _contest(
         # Another family's curve is not the mean, and an outlier term would cut off the long tail.
         # The average is right for any shape, so only a bend or a correlation is kept.
         log_odds = strays.beyond_a_gap(y)
-        kept, shared = log_odds < 0, [n for n in model.rivalry if n in ("correlated", "bend")]
-        shared = ["scatter"] * (errors is not None and bool(model.rivalry)) + shared
+        kept, found = log_odds < 0, model.specification
+        changes = [Change("scatter")] if errors is not None and found.changes else []
+        changes += [
+            Change(n, getattr(found, n)) for n in found.changes if n in ("correlated", "bend")
+        ]
         plain = _models(selection, rows[kept], y[kept], errors if errors is None else errors[kept])
-        model = plain[0].as_rival("+".join(["blind", *shared]), model.settings)
-    stale = [text for name, text in said.items() if name not in model.rivalry]
+        model = reduce(Model.with_change, changes, plain[0])
+    stale = [text for name, text in said.items() if name not in model.changes]
     checks = [check for check in checks if check.text not in stale]
     # The answer itself speaks of a scatter.
     notes = [note for note in notes if note not in (*stale, said.get("scatter"))]
-    among = "rows" if "scatter" in model.rivalry else None
-    sample, own = partial(_sample, model, seed), RowModel(settings=model.settings)
+    among = "rows" if "scatter" in model.changes else None
+    sample, own = partial(_sample, model, seed), RowModel(specification=model.specification)
     return Headline(model.label, sample, log_odds, among, checks, notes, own)
 
 
@@ -130,8 +135,9 @@ def _models(selection: Selection, rows: Array, y: Array, errors: Array | None) -
 
 def _sample(model: Model, seed: int, prior: Prior, check: bool) -> Sampled:
     given = {"intercept": Distribution.of("Normal", *prior)}
-    model = replace(model, predictor=Linear(model.design, model.family, given), given=given)
-    posterior = Sampling(seed, check, brief=True).fit([model], nuts=True)[model.label].posterior
+    model = replace(model, predictor=Linear(model.design, model.family, given))
+    model = model.respecified(priors={name: str(own) for name, own in given.items()})
+    posterior = Sampling(seed, check, brief=True).fit([model], thorough=True)[model.label].posterior
 
     def renamed[T](values: dict[str, T]) -> dict[str, T]:
         return {"mean" if name == "intercept" else name: own for name, own in values.items()}
@@ -144,4 +150,8 @@ def _sample(model: Model, seed: int, prior: Prior, check: bool) -> Sampled:
         parameters=renamed(posterior.record.parameters), cross_check=second
     )
     emcee = posterior.emcee and renamed(posterior.emcee)
-    return Sampled(replace(posterior, draws=renamed(posterior.draws), emcee=emcee))
+    effects = saved_groups(model, posterior) if model.effects else {}
+    unreported = {title: group for title, group in effects.items() if title == UNREPORTED}
+    return Sampled(
+        replace(posterior, draws=renamed(posterior.draws), emcee=emcee), None, unreported
+    )

@@ -7,6 +7,7 @@ from bayeswork.analyses.fit.records import Check
 from bayeswork.analyses.mean.measurements import Prior
 from bayeswork.analyses.mean.result import RowModel
 from bayeswork.arrays import Array
+from bayeswork.draws import Groups
 from bayeswork.inference import Posterior
 
 
@@ -16,6 +17,7 @@ class Sampled:
 
     posterior: Posterior
     log_density: Callable[[Array], Array] | None = None
+    unreported: Groups = field(default_factory=dict)  # The coefficients of a drift.
 
 
 @dataclass(frozen=True)

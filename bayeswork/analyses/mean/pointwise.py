@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from bayeswork.analyses.fit.after.migration import with_label
 from bayeswork.analyses.fit.after.pointwise import with_rows
-from bayeswork.analyses.fit.after.restoring import restored_from
+from bayeswork.analyses.fit.after.restoring import UNREPORTED, restored_from
 from bayeswork.analyses.mean.by_rows import PLAN
 from bayeswork.analyses.mean.result import MeanRecord, RowModel
 from bayeswork.draws import Groups, arrays_in, labelled
@@ -39,7 +40,10 @@ def groups_for_arviz(record: MeanRecord, points: pd.DataFrame, groups: Groups) -
         rounding = PLAN.models(selection)[0].scales.error
         draws["scatter"] = np.sqrt(np.maximum(variance - rounding**2, 1e-12 * variance))
     saved = labelled({"posterior": draws}, {})
-    sampled = restored_from(PLAN, selection, label, own.settings, saved, record.outliers)
+    if UNREPORTED in groups:
+        saved[UNREPORTED] = groups[UNREPORTED]
+    specification = own.specification or with_label(PLAN.specification, label, own.settings)
+    sampled = restored_from(PLAN, selection, specification, saved, record.outliers)
     return with_rows(sampled, groups, 0.0, seed + 1)
 
 

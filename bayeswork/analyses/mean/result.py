@@ -10,6 +10,7 @@ from bayeswork.analyses.fit.records import Check
 from bayeswork.draws import groups_in, tree_of
 from bayeswork.global_state import keeping_warning_filters
 from bayeswork.inference.records import Estimate, PosteriorRecord
+from bayeswork.models.specification import Specification
 from bayeswork.records import Input, Number, Option, Record, RunRecord, fields_of
 from bayeswork.result import Result
 
@@ -58,7 +59,8 @@ class PriorRecord(Record):
 class RowModel(Record):
     """How single rows enter the model. `common_error` replaces error bars that follow y."""
 
-    settings: dict[str, dict[str, Option]] = field(default_factory=dict)
+    specification: Specification | None = None
+    settings: dict[str, dict[str, Option]] = field(default_factory=dict)  # Before format 3.
     common_error: float | None = None
 
 

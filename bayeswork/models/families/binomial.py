@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeswork.arrays import Array, Arrays
+from bayeswork.arrays import Array
 from bayeswork.design import Design, Errors
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
+from bayeswork.models.context import Context, Observed
 from bayeswork.models.families.family import Family, Noise, Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOGIT
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.context import Context, Observed
 
 
 @dataclass(frozen=True)

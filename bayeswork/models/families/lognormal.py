@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeswork.design import Design, Errors
+from bayeswork.models.context import Context, Observed
 from bayeswork.models.families.normal import Normal
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOG
 from bayeswork.models.symbolic import Tensor, pt
-from bayeswork.models.context import Context, Observed
 
 
 @dataclass(frozen=True)

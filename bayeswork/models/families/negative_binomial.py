@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.design import Design
 from bayeswork.formulas import Prior
-from bayeswork.models.families.poisson import Poisson
+from bayeswork.models.context import Context
 from bayeswork.models.families.family import Own
+from bayeswork.models.families.poisson import Poisson
 from bayeswork.models.graph import Graph
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.context import Context
 
 _MOST_SHAPE = 1e8  # Beyond this it is Poisson's, and differences of log gammas lose their digits.
 

@@ -1,7 +1,6 @@
 """Gaussian noise, with error bars that may be unequal, and limits."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +8,13 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
+from bayeswork.models.context import Context, Observed
 from bayeswork.models.families.family import Family, Measuring, Moments, Noise, Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import IDENTITY
 from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
 from bayeswork.wording import quoted
-from bayeswork.models.context import Context, Observed
 
 LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good point's.
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeswork.arrays import Array, Arrays
+from bayeswork.arrays import Array
 from bayeswork.design import Design, Errors
+from bayeswork.models.context import Context, Observed
 from bayeswork.models.families.family import Family, Noise, Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOG
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.context import Context, Observed
 
 _MOST_RATE = 1e15  # NumPy draws no larger counts.
 

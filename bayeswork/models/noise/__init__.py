@@ -7,4 +7,12 @@ from bayeswork.models.noise.measured_x_on_curve import MeasuredXOnCurve
 from bayeswork.models.noise.scatter import Scatter
 from bayeswork.models.noise.spread import Spread
 
-__all__ = ["BarsFollowY", "Batches", "Correlated", "MeasuredX", "MeasuredXOnCurve", "Scatter", "Spread"]
+__all__ = [
+    "BarsFollowY",
+    "Batches",
+    "Correlated",
+    "MeasuredX",
+    "MeasuredXOnCurve",
+    "Scatter",
+    "Spread",
+]

@@ -11,10 +11,10 @@ import numpy as np
 
 from bayeswork.arrays import Arrays
 from bayeswork.design import Design
-from bayeswork.models.parts import setting
+from bayeswork.models.context import Context
 from bayeswork.models.families import Moments, NoiseTerm
 from bayeswork.models.graph import Graph
-from bayeswork.models.context import Context
+from bayeswork.models.parts import setting
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,14 @@ class NoiseFormula(Part):
         ends = [*standard.argmin(axis=0), *standard.argmax(axis=0)]
         spaced = np.lexsort([design.y, *standard.T])[:: 1 + len(design) // _ANCHOR_ROWS]
         effects = effects_of(context, terms, own.shapes, _SIZES, owner)
-        return cls(parameter, own.form, effects, has_base, own, design[np.union1d(spaced, ends).astype(int)])
+        return cls(
+            parameter,
+            own.form,
+            effects,
+            has_base,
+            own,
+            design[np.union1d(spaced, ends).astype(int)],
+        )
 
     def data(self, context: Context, rows: Design) -> Arrays:
         own, owner = self.coefficients, self.form.owner
@@ -79,7 +86,9 @@ class NoiseFormula(Part):
         own = self.coefficients
         terms = misses.rng.normal(0, _WIDTH / 4, (len(misses), len(own.names)))
         if not self.has_base:
-            level = np.linalg.lstsq(own.matrix.at(self.anchors.variables), np.ones(len(self.anchors)))
+            level = np.linalg.lstsq(
+                own.matrix.at(self.anchors.variables), np.ones(len(self.anchors))
+            )
             terms += np.log(earlier[self.parameter])[:, None] * level[0]
         return own.free_values(own.from_terms(terms))
 

@@ -14,17 +14,16 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, DesignMatrix, Errors, Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Prior
-from bayeswork.models.noise.measured_x_on_curve import MOST_ROWS, MeasuredXOnCurve
+from bayeswork.models.context import Context
 from bayeswork.models.covariance import triangular_root
 from bayeswork.models.families import Moments, NoiseTerm
 from bayeswork.models.graph import Graph
+from bayeswork.models.noise.measured_x_on_curve import MOST_ROWS, MeasuredXOnCurve
 from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
-from bayeswork.models.predictors import Predictor
-from bayeswork.models.predictors.linear import Linear
 from bayeswork.models.predictors.coefficients import LinearForm
+from bayeswork.models.predictors.linear import Linear
 from bayeswork.models.symbolic import Tensor, pm, pt
 from bayeswork.wording import quoted
-from bayeswork.models.context import Context
 
 MOST_MEASURED = 5
 

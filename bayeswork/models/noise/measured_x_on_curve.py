@@ -13,12 +13,12 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.deconvolution import true_density
 from bayeswork.design import Design
+from bayeswork.models.context import Context
 from bayeswork.models.families import Moments, NoiseTerm
+from bayeswork.models.graph import Graph
 from bayeswork.models.links import Link
 from bayeswork.models.predictors import Form
-from bayeswork.models.graph import Graph
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.context import Context
 
 MOST_ROWS = 20_000
 _EDGES = np.linspace(-4.2, 4.2, 15)[:, None]  # Of the cells, in error bars.

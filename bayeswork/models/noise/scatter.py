@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeswork.arrays import Array, Arrays
+from bayeswork.arrays import Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
+from bayeswork.models.context import Context
 from bayeswork.models.families import Moments, NoiseTerm
 from bayeswork.models.graph import Graph, Varied
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor
-from bayeswork.models.context import Context
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ import numpy as np
 from bayeswork.arrays import Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
+from bayeswork.models.context import Context
 from bayeswork.models.families import Gaussian, Noise
 from bayeswork.models.families.normal import LEAST_INFLATION
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.mixture import Global
 from bayeswork.models.parts import Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.context import Context
 
 _WILD = 10  # In typical misses.
 _CLUMP = 5  # The excess width with which a tight clump, such as one sentinel value, starts.

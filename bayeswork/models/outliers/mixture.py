@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from bayeswork.arrays import Arrays
 from bayeswork.formulas import Prior
+from bayeswork.models.context import Context
 from bayeswork.models.families import Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.term import OutlierTerm
 from bayeswork.models.parts import SHARE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.context import Context
 
 _LEAST_GOOD, _STIFFNESS = 0.42, 1e4
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
+from bayeswork.models.context import Context
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.mixture import Global
 from bayeswork.models.parts import Parameter
 from bayeswork.models.symbolic import Tensor
-from bayeswork.models.context import Context
 
 
 @dataclass(frozen=True)

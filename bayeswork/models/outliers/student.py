@@ -6,13 +6,13 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas import Prior
+from bayeswork.models.context import Context
 from bayeswork.models.families import Gaussian, Noise
 from bayeswork.models.families.normal import LEAST_INFLATION
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.term import OutlierTerm
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.context import Context
 
 
 @dataclass(frozen=True)

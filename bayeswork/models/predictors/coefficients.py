@@ -75,7 +75,12 @@ class Coefficients:
         given: Mapping[str, Prior],
         owner: str = "",
     ) -> None:
-        self.matrix, self.names, self._defaults, self._design = matrix, matrix.names, defaults, design
+        self.matrix, self.names, self._defaults, self._design = (
+            matrix,
+            matrix.names,
+            defaults,
+            design,
+        )
         self._given = [index for index, name in enumerate(self.names) if name in given]
         self._free = [index for index in range(len(self.names)) if index not in self._given]
         self.form = LinearForm(bool(self._free), len(self._given), owner)
@@ -116,7 +121,8 @@ class Coefficients:
 
     def shapes(self, rows: Design, columns: Collection[str]) -> Array:
         own = [
-            bool(column) and all(set(factor.columns) <= set(columns) for factor in factors_of(column))
+            bool(column)
+            and all(set(factor.columns) <= set(columns) for factor in factors_of(column))
             for column in self.matrix.columns
         ]
         values = self.matrix.at(rows.variables)[:, own] if any(own) else np.empty((len(rows), 0))

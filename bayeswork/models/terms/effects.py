@@ -20,7 +20,6 @@ from bayeswork.models.graph import Graph
 from bayeswork.models.parts import Part
 from bayeswork.models.symbolic import Tensor, pm
 
-
 _LOG_NORM = np.log(2 * np.pi) / 2
 
 

@@ -13,7 +13,7 @@ from bayeswork.models.terms.splines import Shapes, Splines
 
 
 class Sizes(NamedTuple):
-    """On a predictor's scale: a large effect, what its fixed terms leave, and a row's least noise."""
+    """On a predictor's scale: a large effect, what the fixed terms leave, and the least noise."""
 
     effect: float
     miss: float
@@ -35,5 +35,7 @@ def effects_of(
     for index, grouping in enumerate(groupings):
         names = tuple(owner + name for name in grouping.terms)
         grouping = replace(grouping, matrix=replace(grouping.matrix, names=names))
-        found.append(Pooled.of(context, f"{owner}pooling.{index}", grouping, sizes.effect, sizes.noise))
+        found.append(
+            Pooled.of(context, f"{owner}pooling.{index}", grouping, sizes.effect, sizes.noise)
+        )
     return tuple(found)

@@ -134,7 +134,7 @@ class Pooled(Effects):
             pull, weights = (graph.column(self.named(name, term)) for name in ("pull", "weights"))
             pulls.append(pull - totals(weights * predictor, levels, pull))
 
-        # Given the rest, z has the precision C C' in the guide. So z = C'⁻¹ (C⁻¹ root' pull + free).
+        # In the guide, z has the precision C C'. So z = C'⁻¹ (C⁻¹ root' pull + free).
         factor, solved = self._guide_factor(graph, root, confidence), list[Tensor]()
         for a in terms:
             pull = confidence * _dot([row[a] for row in root[a:]], pulls[a:])
@@ -173,7 +173,8 @@ class Pooled(Effects):
 
         centres = [graph.number(named("centre", term)) for term in range(1, size)]
         first = [
-            (0 if a else root[0][0]) - _dot(centres[max(a - 1, 0) :], [r[a] for r in root[a or 1 :]])
+            (0 if a else root[0][0])
+            - _dot(centres[max(a - 1, 0) :], [r[a] for r in root[a or 1 :]])
             for a in range(size)
         ]
         rows, sds = [first, *root[1:]], [pt.sqrt(_dot(first, first)), *sds[1:]]

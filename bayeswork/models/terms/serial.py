@@ -118,6 +118,8 @@ class Serial(Effects):
             decay * width**2, fresh * own
         )
         earlier = process[graph.indices("serial.earlier")]
-        self.standard_normal(graph, own - fresh * width**2 * precision * decay * earlier, pt.log(width))
+        self.standard_normal(
+            graph, own - fresh * width**2 * precision * decay * earlier, pt.log(width)
+        )
         graph.per_row("process", process[levels])
         return graph.column("serial.values") * (sd * process)[levels]

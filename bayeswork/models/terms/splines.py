@@ -36,7 +36,7 @@ class Splines:
     shapes: Shapes
     levels: pd.Index
     knots: Array
-    warp: float | None  # Values that span decades are taken in their arcsinh over this.
+    warp: float | None  # If given, x is taken in its arcsinh over this.
     straight: Array = field(default_factory=lambda: np.empty(0))
     wiggly: Array = field(default_factory=lambda: np.empty(0))
 
@@ -49,11 +49,13 @@ class Splines:
         usual = np.clip(len(rows) // len(levels) // _ROWS_PER_KNOT, *_KNOTS)
         count = min(term.knots or usual, len(distinct))
         _check_size(term, len(context.design), len(distinct), len(levels) * (count + 1))
-        warp = float(x[x > 0].min()) if spans_decades(x) and not term.period else None
+        warp = None if term.period else warp_of(x)
         knots = np.quantile(distinct, np.linspace(0, 1, count))
         splines = cls(term, shapes, levels.sort_values(), knots, warp)
 
-        anchors = rows[np.argsort(x, kind="stable")[:: 1 if term.by else 1 + len(x) // _ANCHOR_ROWS]]
+        anchors = rows[
+            np.argsort(x, kind="stable")[:: 1 if term.by else 1 + len(x) // _ANCHOR_ROWS]
+        ]
         known, plain, wiggles = splines._columns(context, anchors)
         columns, lead = np.hstack([known, plain, wiggles]), known.shape[1] + plain.shape[1]
         kept, mixing = _orthonormal(columns, lead)
@@ -81,25 +83,33 @@ class Splines:
             wiggles = np.hstack([np.sin(angles) / harmonics**2, np.cos(angles) / harmonics**2])
         else:
             plain.append((x - self.knots[0]) / np.ptp(self.knots))
-            wiggles = self._bends(x)
-        members = self.levels.get_indexer(_labels(term, rows))[:, None] == np.arange(len(self.levels))
+            wiggles = bends(x, self.knots, self.warp)
+        members = self.levels.get_indexer(_labels(term, rows))[:, None] == np.arange(
+            len(self.levels)
+        )
         plains, wiggles = (
             (members[:, :, None] * own[:, None]).reshape(len(x), -1)
             for own in (np.column_stack(plain), wiggles)
         )
         return self.shapes(rows, (*term.along.columns, *term.by)), plains, wiggles
 
-    def _bends(self, x: Array) -> Array:
-        """Each bends between two knots alone, and has a second derivative of unit integrated square.
 
-        So a prior of equal sds is the usual penalty, and beyond the data the curve runs straight.
-        """
-        x, knots = (np.arcsinh(v / self.warp) if self.warp else v for v in (x, self.knots))
-        x, knots = ((v - knots[0]) / np.ptp(knots) for v in (x[:, None], knots))
-        steps = np.diff(knots)
-        within = np.clip(x - knots[:-1], 0, steps)
-        bends = within * (x - knots[:-1] - within / 2) / np.sqrt(steps)
-        return np.hstack([bends, _LOG_LINE * x]) if self.warp else bends
+def bends(x: Array, knots: Array, warp: float | None) -> Array:
+    """Each bends between two knots alone, and has a second derivative of unit integrated square.
+
+    So a prior of equal sds is the usual penalty, and beyond the data the curve runs straight.
+    """
+    x, knots = (np.arcsinh(values / warp) if warp else values for values in (x, knots))
+    x, knots = ((values - knots[0]) / np.ptp(knots) for values in (x[:, None], knots))
+    steps = np.diff(knots)
+    within = np.clip(x - knots[:-1], 0, steps)
+    found = within * (x - knots[:-1] - within / 2) / np.sqrt(steps + 1e-300)
+    return np.hstack([found, _LOG_LINE * x]) if warp else found
+
+
+def warp_of(x: Array) -> float | None:
+    """Values that span decades have their fine detail among the small ones."""
+    return float(x[x > 0].min()) if spans_decades(x) else None
 
 
 def _labels(term: SmoothTerm, rows: Design) -> pd.Index:
@@ -112,7 +122,9 @@ def _labels(term: SmoothTerm, rows: Design) -> pd.Index:
 def _check_size(term: SmoothTerm, rows: int, distinct: int, columns: int) -> None:
     if distinct < 3:
         name = quoted(term.along.name)
-        raise InputError(f"{term.name} needs at least 3 different values, and {name} has {distinct}.")
+        raise InputError(
+            f"{term.name} needs at least 3 different values, and {name} has {distinct}."
+        )
     if columns > MOST_COLUMNS or rows * columns > MOST_ENTRIES:
         raise InputError(
             f"{term.name} has {columns:,} coefficients. The limit is {MOST_COLUMNS:,}, and "

@@ -1,22 +1,33 @@
 """What a fit assumed, for the method section. Each part of a model has its own wording."""
 
-import re
-
 from bayeswork.analyses.fit.records import FitRun
-from bayeswork.models.additions import ADDITIONS
-from bayeswork.models.additions.measured_x_on_curve import MeasuredXOnCurve
+from bayeswork.formulas import Formula
 from bayeswork.models.families import FAMILIES
+from bayeswork.models.noise import (
+    BarsFollowY,
+    Batches,
+    Correlated,
+    MeasuredX,
+    MeasuredXOnCurve,
+    Scatter,
+    Spread,
+)
+from bayeswork.models.noise.formula import NoiseFormula, Unequal
 from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.models.predictors.curve import prior as curve_prior
+from bayeswork.models.terms import Pooled, Serial, Smooth
 from bayeswork.reporting.fit.text import columns_used, equation, has_error_bars
 from bayeswork.reporting.page import Block
+from bayeswork.wording import listed
+
+_CHANGES = (Scatter, Spread, Unequal, Correlated, Batches, BarsFollowY, Smooth, *FAMILIES.values())
+_WORDINGS = {part.name: part.wording for part in _CHANGES}
 
 
 def describe_model(label: str) -> str:
     """From a label such as `global+scatter`."""
     term, *others = label.split("+")
-    added = [(ADDITIONS.get(name) or FAMILIES[name]).wording for name in others]
-    return " ".join([OUTLIER_TERMS[term].wording, *added])
+    return " ".join([OUTLIER_TERMS[term].wording, *(_WORDINGS[name] for name in others)])
 
 
 def assumptions(record: FitRun) -> list[Block]:
@@ -33,18 +44,30 @@ def noise_sentences(record: FitRun, model: str = "") -> list[str]:
     sentences = [] if is_replaced else [family.wording]
     if has_error_bars(record):
         sentences.append("Error bars are taken as absolute, and never rescaled.")
-        sentences += [ADDITIONS["scatter"].wording] * bool(record.options["scatter"])
+        sentences += [Scatter.wording] * bool(record.options["scatter"])
     elif family.has_width and not is_replaced:
         sentences.append("Its width is the fitted scatter, with the rounding of y as a floor.")
     if "yerr:low" in record.input.columns:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
-    if curve.kind == "formula" and "|" in re.sub("`[^`]+`", "", str(curve.formula)):
-        sentences.append(ADDITIONS["pooling"].wording)
+    own = [str(curve.formula)] if curve.kind == "formula" else []
+    sides = [Formula.parse(text).terms for text in (*own, *curve.noise_formulas)]
+    if curve.noise_formulas:
+        sentences.append(
+            f"The noise follows {listed(curve.noise_formulas)}. {NoiseFormula.wording}"
+        )
+    if record.options.get("spread"):
+        sentences.append(Spread.wording)
+    if any(terms.smooths for terms in sides):
+        sentences.append(Smooth.wording)
+    if any(terms.pooled for terms in sides):
+        sentences.append(Pooled.wording)
+    if record.options.get("correlated") or any(terms.serial for terms in sides):
+        sentences.append((Correlated if family.has_width else Serial).wording)
     if "xerr" in roles:
         is_bent = curve.kind == "curve" or (
             curve.kind == "polynomial" and len(curve.parameters) != 2
         )
-        sentences.append((MeasuredXOnCurve if is_bent else ADDITIONS["xerr"]).wording)
+        sentences.append((MeasuredXOnCurve if is_bent else MeasuredX).wording)
     if {"upper_limit", "lower_limit"} & roles:
         sentences.append("A limit counts by the probability that a measurement falls beyond it.")
     if curve.kind == "curve":

@@ -59,16 +59,9 @@ def _choice(record: FitRecord) -> list[str]:
 
 
 def _priors(record: FitRecord) -> list[str]:
-    """A prior that differs between models is stated as `usual; other in label, label`."""
-    others = {name for model in record.models.values() for name in model.parameters}
-    others -= record.headline.parameters.keys()
-    stated = []
-    for name, wording in record.priors.items():
-        if name not in others and (name != "weights" or record.best == "per-point"):
-            usual, *versions = wording.split("; ")
-            parts = (version.rpartition(" in ") for version in versions)
-            own = (prior for prior, _, models in parts if record.best in models.split(", "))
-            stated.append(f"{next(own, usual)} for {name}")
+    """Before format 3, a run had only the priors of all its models together."""
+    priors = record.headline.priors or record.priors
+    stated = [f"{wording} for {name}" for name, wording in priors.items()]
     more = f"; and {len(stated) - MOST_PRIORS} more" * (len(stated) > MOST_PRIORS)
     return [f"The priors were {'; '.join(stated[:MOST_PRIORS])}{more}."]
 

@@ -82,7 +82,9 @@ def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:
 def _check_cell(posterior: PosteriorRecord) -> str:
     if not (check := posterior.cross_check):
         return agreement(posterior)
-    sampler = {"gibbs": "Gibbs", "nuts": "NUTS", "hamiltonian": "HMC"}.get(check.sampler, check.sampler)
+    sampler = {"gibbs": "Gibbs", "nuts": "NUTS", "hamiltonian": "HMC"}.get(
+        check.sampler, check.sampler
+    )
     return f"{sampler}: {agreement(posterior)} (z {plain(check.worst_z, 2)})"
 
 

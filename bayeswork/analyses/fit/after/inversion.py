@@ -21,6 +21,7 @@ from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError, finite_number
 from bayeswork.models.model import Model
+from bayeswork.models.simulation import expected, simulate
 from bayeswork.records import fields_of
 from bayeswork.tables.categories import as_known
 from bayeswork.wording import itemised, listed, quoted
@@ -177,12 +178,12 @@ class _Search:
 
     def simulate(self, x: Array, draws: int) -> Array:
         points, rng = self.sampled.some_points(draws), np.random.default_rng(self.seed)
-        return self.sampled.model.simulate(self.rows(x), points, rng)
+        return simulate(self.sampled.model, self.rows(x), points, rng)
 
     def branches(self) -> list[_Branch]:
         """The stretches on which the curve only rises or only falls, if they touch the data."""
         x = _grid(self.data)
-        curves = self.sampled.model.expected(self.rows(x), self.sampled.some_points(_ROUGH_DRAWS))
+        curves = expected(self.sampled.model, self.rows(x), self.sampled.some_points(_ROUGH_DRAWS))
         curve = np.where(np.isfinite(curves).all(axis=0), np.median(curves, axis=0), np.nan)
         inside = (x >= self.data.min()) & (x <= self.data.max())
         noise = np.median(np.std(self.simulate(x[inside & np.isfinite(curve)][::20], 100), axis=0))

@@ -6,6 +6,7 @@ from bayeswork.analyses.fit.after.restoring import UNREPORTED, Sampled
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
 from bayeswork.draws import Group, Groups, stored_name, with_same_draws
+from bayeswork.models.simulation import simulate
 
 _MOST_VALUES = 20_000_000  # Rows times draws, unless that leaves fewer than the least draws.
 _LEAST_DRAWS = 100
@@ -47,7 +48,7 @@ def with_rows(sampled: Sampled, groups: Groups, jacobian: Array | float, seed: i
     count = affordable_draws(design)
     kept = with_same_draws(groups, scored_step(sampled))
     likelihood = log_likelihood(sampled) + jacobian
-    new = model.simulate(design, sampled.some_points(count), np.random.default_rng(seed))
+    new = simulate(model, design, sampled.some_points(count), np.random.default_rng(seed))
     name, rows = stored_name(design.y_name), {"row": design.rows}
     name += "_" * (name == "row")
     axes = {axis: kept["posterior"].labels[axis] for axis in ("chain", "draw")} | rows

@@ -14,6 +14,7 @@ from bayeswork.design import Design, Variables
 from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError
+from bayeswork.models.simulation import expected, simulate
 from bayeswork.tables import Selection, Source, Table, read_table, select
 from bayeswork.wording import itemised, named_rows, quoted
 
@@ -31,7 +32,7 @@ def at_places(
         return []
     model, points = sampled.model, sampled.some_points(_MOST_VALUES)
     rows = model.design.along(np.array(places))
-    curves, new = model.expected(rows, points), model.simulate(rows, points, rng)
+    curves, new = expected(model, rows, points), simulate(model, rows, points, rng, forecast=True)
     beyond = sampled.beyond_data(rows).tolist()
     return [
         Prediction(x=x, curve=stated(c, level), new_point=stated(point, level), extrapolated=far)
@@ -139,11 +140,12 @@ def _blocks(
     for indices in np.array_split(np.arange(len(rows)), min(count, len(rows))):
         these = rows[indices]
         with np.errstate(all="ignore"):
-            curve = _by_row("curve", model.expected(these, points), wanted)
+            curve = _by_row("curve", expected(model, these, points), wanted)
             if np.isnan(curve["curve_median"]).any():  # No count can be drawn about it.
                 yield curve | {name.replace("curve", "new_point"): v for name, v in curve.items()}
             else:
-                yield curve | _by_row("new_point", model.simulate(these, points, rng), wanted)
+                new = simulate(model, these, points, rng, forecast=True)
+                yield curve | _by_row("new_point", new, wanted)
 
 
 def _by_row(prefix: str, draws: Array, wanted: Mapping[str, float]) -> Arrays:

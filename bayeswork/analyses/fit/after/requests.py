@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeswork.analyses.fit.after.derived import completed
 from bayeswork.analyses.fit.after.inversion import Question, on_left_side
-from bayeswork.analyses.fit.comparison import Comparison, compare
+from bayeswork.analyses.fit.contest import Comparison, compare
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.design import Relation
 from bayeswork.errors import InputError, check_choice

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.plan import Plan, model_names
+from bayeswork.analyses.fit.after.migration import migrated_variables, specification_of
+from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Relation
@@ -20,8 +20,7 @@ from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
 from bayeswork.inference import Posterior
 from bayeswork.models.model import Model
-from bayeswork.records import Option
-from bayeswork.runtime import Density
+from bayeswork.models.specification import Specification
 from bayeswork.tables import Selection
 from bayeswork.tables.dates import Calendar
 
@@ -56,7 +55,7 @@ class Sampled:
 
 def saved_groups(model: Model, posterior: Posterior) -> Groups:
     """The draws, and the free variables that they omit. Those keep digits that c0, c1... lose."""
-    density, draws = _light(model), posterior.draws
+    density, draws = model.light_density, posterior.draws
     values = density.parameters(posterior.points)
     others = {n: values[n] for n in density.model.free if n not in draws}
     return posterior.groups() | (labelled({UNREPORTED: others}, {}) if others else {})
@@ -87,71 +86,68 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
 
 
 def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
-    plan, draws = _plan(record, selection), arrays_in(groups, "posterior")
-    if plan.relation.curve and not plan.anchor:
-        plan = replace(plan, anchor=tuple(draws[name].flat[0] for name in record.curve.parameters))
-    own = record.models[label]
-    return restored_from(plan, selection, label, own.settings, groups, own.outliers)
+    own, draws = specification_of(record, label), arrays_in(groups, "posterior")
+    names = [name for role, name in selection.names.items() if role.startswith("x:")]
+    relation = Relation.of(
+        formula=own.formulas,
+        curve=own.curve,
+        degree=own.degree,
+        x_name=selection.names.get("x", "x"),
+        columns=names if own.curve else [record.curve.response or ""],
+        vary=own.vary,
+        pool=own.pool,
+    )
+    anchor = tuple(record.curve.anchor)
+    if relation.curve and not anchor:
+        anchor = tuple(draws[name].flat[0] for name in record.curve.parameters)
+    plan = Plan(
+        relation,
+        named_family=record.curve.family,
+        anchor=anchor,
+        pivot=None if np.isnan(record.pivot) else float(record.pivot),
+    )
+    return restored_from(plan, selection, own, groups, record.models[label].outliers)
 
 
 def restored_from(
     plan: Plan,
     selection: Selection,
-    label: str,
-    settings: Mapping[str, Mapping[str, Option]],
+    specification: Specification,
     groups: Groups,
     outliers: Sequence[int],
 ) -> Sampled:
     """A run that lacks the unreported variables is restored from its parameters alone."""
     draws, others = (arrays_in(groups, title) for title in ("posterior", UNREPORTED))
-    model = plan.models(selection)[0].as_rival(label, settings)
+    design = Design.of(selection, plan.relation)
+
+    def model_with(priors: Mapping[str, Prior]) -> Model:
+        own = replace(specification, priors={name: str(prior) for name, prior in priors.items()})
+        return Model(design, replace(plan, priors=priors).predictor(design), own)
+
+    model = model_with(parse_priors(specification.priors))
     stride = ceil(_length(draws) / _length(others or draws))
     draws = {name: values[:, ::stride] for name, values in draws.items()}
-    points = _points(model, draws | others, draws)
+    points = _points(model, draws | others | migrated_variables(model, draws), draws)
     if points is None:
         supports = dict.fromkeys(model.predictor.names, (-np.inf, np.inf))
         supports |= {own.name: own.support for own in model.parameters}
         if supports.keys() <= draws.keys():
             # A parameter with a prior of its own is a free variable. The prior plays no other part.
-            priors = {name: _covering(draws[name], *ends) for name, ends in supports.items()}
-            curve = {name: priors[name] for name in model.predictor.names}
-            model = replace(plan, priors=curve).models(selection)[0].as_rival(label, settings)
-            model = replace(model, given=priors)
+            model = model_with({n: _covering(draws[n], *ends) for n, ends in supports.items()})
             points = _points(model, others | _free(model, draws), draws)
     if points is None:
+        cause = "A polynomial far from x = 0 loses its digits in a run of format 1"
+        if specification.bend:
+            cause = "Before format 3, a bend was not a spline"
         raise InputError(
-            f"The saved parameters of the {label} model do not fix its curve. A polynomial far "
-            "from x = 0 loses its digits in a run of format 1. Fit the table again."
+            f"The saved parameters of the {specification.label} model do not fix its curve. "
+            f"{cause}. Fit the table again."
         )
     return Sampled(model, points, np.isin(selection.rows, outliers), stride)
 
 
 def _length(draws: Arrays) -> int:
     return next(iter(draws.values())).shape[1]
-
-
-def _plan(record: FitRecord, selection: Selection) -> Plan:
-    options: Mapping[str, Any] = record.options
-    relation = Relation.of(
-        formula=record.curve.formula if record.curve.kind == "formula" else None,
-        curve=options["curve"],
-        degree=options["degree"],
-        x_name=selection.names.get("x", "x"),
-        columns=[name for role, name in selection.names.items() if role.startswith("x:")],
-        vary=options.get("vary"),
-        pool=options.get("pool"),
-    )
-    return Plan(
-        relation,
-        named_family=options.get("family"),
-        named_models=model_names(options["model"]),
-        scatter=options["scatter"],
-        spread=options.get("spread", False),
-        correlated=options.get("correlated", False),
-        priors=parse_priors(options["prior"]),
-        anchor=tuple(record.curve.anchor),
-        pivot=None if np.isnan(record.pivot) else float(record.pivot),
-    )
 
 
 def _free(model: Model, draws: Arrays) -> Arrays:
@@ -170,7 +166,7 @@ def _covering(draws: Array, low: float, high: float) -> Prior:
 
 def _points(model: Model, values: Arrays, draws: Arrays) -> Array | None:
     """The points of these free variables, unless they fail to give the reported `draws`."""
-    density = _light(model)
+    density = model.light_density
     if not values.keys() >= set(density.model.free):
         return None
     flat = {name: values[name].reshape(-1, *values[name].shape[2:]) for name in density.model.free}
@@ -182,8 +178,3 @@ def _points(model: Model, values: Arrays, draws: Arrays) -> Array | None:
         if np.mean(np.abs(again[name] - saved) <= room) < 0.999:
             return None
     return points
-
-
-def _light(model: Model) -> Density:
-    """The variables are the same for any rows, and on few rows they cost less."""
-    return model.density(model.design[np.arange(2)])

@@ -59,6 +59,6 @@ def for_smooth_rivals(residuals: Residuals, along: Array) -> tuple[Array, tuple[
     return np.flatnonzero(~(found | spikes)), split(residuals, found)[1]
 
 
-def split(residuals: Residuals, aside: Array) -> tuple[Array, tuple[int, ...]]:
+def split(residuals: Residuals, known: Array) -> tuple[Array, tuple[int, ...]]:
     """The indices of the other rows, and the numbers of these."""
-    return np.flatnonzero(~aside), tuple(residuals.design.rows[aside].tolist())
+    return np.flatnonzero(~known), tuple(residuals.design.rows[known].tolist())

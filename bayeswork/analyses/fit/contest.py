@@ -1,17 +1,15 @@
 """Fit the models to one table, criticise the headline, and let rival explanations compete."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from bayeswork.analyses.fit import ranking
 from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.rivals import Rival, candidates, weigh, with_and_without_outliers
 from bayeswork.criticism import BLATANT, Departure, Residuals, departures
-from bayeswork.models.additions import Bend, Scatter
-from bayeswork.models.families import Family
 from bayeswork.models.model import Model
-from bayeswork.models.outliers import BLIND
+from bayeswork.models.specification import Change
 
 SUSPECT = 0.1  # A departure with a smaller p has its remedies weighed.
 _SUSPECT_IF_NAMED = 0.005  # A rival must then win decisively to matter, which a weak one cannot.
@@ -43,7 +41,7 @@ def compare(
     plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
 ) -> Comparison:
     sampling = Sampling(plan.seed, plan.check, key, brief)
-    fits = sampling.fit(models, nuts=len(models) == 1, sparing=plan.named_models is None)
+    fits = sampling.fit(models, thorough=len(models) == 1, skip_hopeless=plan.named_models is None)
     too_few = len(models[0].design) < rows_for_outliers(models[0]) and "blind" in fits
     contest = _Contest(plan, sampling, fits, eligible={"blind"} if too_few else set(fits))
     return contest.run(too_few)
@@ -71,7 +69,7 @@ class _Contest:
             residuals = self._residuals(lead)
             found = departures(residuals)
             # A bend settles the verdict, and few rows can show nothing finer than a scatter.
-            is_coarse = too_few or lead.model.has(Bend)
+            is_coarse = too_few or "bend" in lead.model.changes
             coarse = ("scatter",) if too_few else ("scatter", "spread", "outliers")
             failed = self._answer(lead, [d for d in found if d.name in coarse or not is_coarse])
             earlier, lead = lead, self._lead(too_few)
@@ -83,7 +81,7 @@ class _Contest:
         if any(departure.certain for departure in failed) and self.plan.named_models is None:
             lead = self._without_outliers(lead)
         # A bend is the better description, but it is not the relation that was asked for.
-        if "bend" in lead.model.rivalry:
+        if "bend" in lead.model.changes:
             failed.insert(0, self.adopted["bend"])
             lead = self._bent_everywhere(lead)
         if lead.model is not residuals.model:
@@ -95,13 +93,13 @@ class _Contest:
         )
 
     def _lead(self, too_few: bool) -> Fit:
-        """The slow sampler is kept for the models that matter to the answer."""
+        """The whole budget is kept for the models that matter to the answer."""
         lead = ranking.leader(fit for m, fit in self.fits.items() if m in self.eligible)
         labels = [lead.model.label] if too_few else ranking.relevant(self.fits, lead)
         doubtful = [self.fits[m].model for m in labels if self.fits[m].could_do_better]
-        if not doubtful or lead.model.has(Bend):  # No sampler could make that run trusted.
+        if not doubtful or "bend" in lead.model.changes:  # No sampler could make that run trusted.
             return lead
-        self.fits |= self.sampling.fit(doubtful, nuts=True)
+        self.fits |= self.sampling.fit(doubtful, thorough=True)
         return self._lead(too_few)
 
     def _residuals(self, fit: Fit) -> Residuals:
@@ -132,7 +130,7 @@ class _Contest:
 
     def _may_mend(self, departure: Departure) -> bool:
         """What the user named stays."""
-        changes_family = any(isinstance(remedy, Family) for remedy in departure.remedies)
+        changes_family = any(remedy.field == "family" for remedy in departure.remedies)
         return self.plan.named_models is None and not (changes_family and self.plan.named_family)
 
     def _admit_contenders(self, rivals: Sequence[Rival]) -> None:
@@ -148,17 +146,17 @@ class _Contest:
 
     def _bent_everywhere(self, lead: Fit) -> Fit:
         """Rows that looked like outliers beside the wrong relation may lie on the bend."""
-        if not lead.model.aside:
+        if not lead.model.specification.known_outliers:
             return lead
-        model = replace(lead.model, aside=())
+        model = lead.model.respecified(known_outliers=())
         self.fits |= (fits := self.sampling.fit(with_and_without_outliers(model)))
         return ranking.leader(fits.values())
 
     def _without_outliers(self, lead: Fit) -> Fit:
         """When the model is wrong, good rows must not take the blame."""
-        model = replace(lead.model, outliers=BLIND, aside=())
-        if model.family.has_width and not model.has(Scatter):
-            model = model.adding(Scatter())
+        model = lead.model.respecified(outliers="blind", known_outliers=())
+        if model.family.has_width and not model.fits_scatter:
+            model = model.with_change(Change("scatter"))
         if model.label not in self.fits or self.fits[model.label].could_do_better:
-            self.fits |= self.sampling.fit([model], nuts=True)
+            self.fits |= self.sampling.fit([model], thorough=True)
         return self.fits[model.label]
