@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 
@@ -102,9 +101,8 @@ def _retry(residuals: Residuals, axis: str, terms: int) -> dict[str, Option]:
         if axis in residuals.design.x_errors:
             return {}  # Such a predictor may enter in only one form.
         name = Factor.column(axis).text
-        present = {term[0].tree for term in relation.terms.fixed if len(term) == 1}
-        powers = (k for k in count(2) if ("power", axis, k) not in present)
-        term = f"I({name}^{next(powers)})" if axis in present else name
+        power = relation.terms.next_power(axis)
+        term = f"I({name}^{power})" if power > 1 else name
         return {"formula": f"{relation.text} + {term}"}
     if relation.kind == "line" and not (residuals.model.linked or residuals.model.family.has_width):
         return {"family": residuals.model.family.name}  # Its link may be the bend.

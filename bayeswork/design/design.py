@@ -1,20 +1,21 @@
 """One table as a regression sees it: the response, its errors and limits, and the predictors."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.rounding import rounding_step
+from bayeswork.design.constants import fitted_factor, fitted_relation
 from bayeswork.design.errors import Errors
 from bayeswork.design.groupings import Grouping, groupings_of
-from bayeswork.design.matrix import levels_of
+from bayeswork.design.matrix import in_stated_order, levels_of
 from bayeswork.design.relation import Relation
 from bayeswork.design.scales import Scales
+from bayeswork.design.variables import Variables, at_rows, by_tag
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor
 from bayeswork.tables import Selection
@@ -25,71 +26,12 @@ NEW_GROUP = ""  # No table has this label, since a blank drops its row.
 
 
 @dataclass(frozen=True)
-class Variables:
-    """The predictors' columns by name. `rows` are the rows' numbers in their table, from 1.
-
-    Where a function of them is undefined, that is an error if they are `strict`, and else NaN.
-    """
-
-    rows: Array
-    numbers: Arrays = field(default_factory=dict)
-    labels: Arrays = field(default_factory=dict)
-    strict: bool = True
-
-    @classmethod
-    def of(cls, selection: Selection) -> Self:
-        values = selection.values
-        return cls(selection.rows, _named(values, "x", "x"), _named(values, "group"))
-
-    @classmethod
-    def joined(cls, parts: Sequence[Self]) -> Self:
-        first = parts[0]
-        numbers = {n: np.concatenate([part.numbers[n] for part in parts]) for n in first.numbers}
-        labels = {n: np.concatenate([part.labels[n] for part in parts]) for n in first.labels}
-        return cls(np.concatenate([part.rows for part in parts]), numbers, labels, first.strict)
-
-    @cached_property
-    def typical(self) -> Self:
-        """One row, with each number's median and each factor's commonest level."""
-        numbers = {n: np.quantile(x, [0.5], method="lower") for n, x in self.numbers.items()}
-        labels = {n: pd.Series(x).mode().to_numpy(object)[:1] for n, x in self.labels.items()}
-        return type(self)(self.rows[:1], numbers, labels, strict=False)
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, rows: Array) -> Self:
-        numbers, labels = _taken(self.numbers, rows), _taken(self.labels, rows)
-        return type(self)(self.rows[rows], numbers, labels, self.strict)
-
-    def is_categorical(self, factor: Factor) -> bool:
-        return factor.categorical or (
-            isinstance(factor.tree, str) and factor.tree not in self.numbers
-        )
-
-    def levels(self, factor: Factor) -> list[str]:
-        return levels_of(self.labels[factor.columns[0]])
-
-    def has_level(self, factor: Factor, level: str) -> Array:
-        return self.labels[factor.columns[0]] == level
-
-    def evaluate(self, factor: Factor) -> Array:
-        values = factor.evaluate(self.numbers)
-        if self.strict and len(bad := np.flatnonzero(~np.isfinite(values))):
-            cells = ", ".join(f"{n} is {self.numbers[n][bad[0]]:.15g}" for n in factor.columns)
-            more = f" The same goes for {named_rows(self.rows[bad[1:]].tolist())}." * (len(bad) > 1)
-            raise InputError(
-                f"Row {self.rows[bad[0]]}: {quoted(factor.name)} is undefined, as {cells}.{more}"
-            )
-        return values
-
-
-@dataclass(frozen=True)
 class Design:
     """`y` is the left side of the relation, with the `errors` that its column's bars give it.
 
     Without error bars, they are half the step to which that column was rounded, so that a flat
     line through ties cannot win. `side` is 1 for an upper limit, -1 for a lower one, and else 0.
+    In its `relation`, the likes of `scale(x)` and `poly(x, 2)` hold the numbers of the fitted rows.
     """
 
     relation: Relation
@@ -105,6 +47,7 @@ class Design:
     is_plain: bool  # Whether y and its errors are the table's own columns.
     notes: tuple[str, ...] = ()
     is_new: bool = False  # Whether its rows are places to predict at, and not the table's own.
+    y_order: tuple[str, ...] = ()  # Of y's labels, if its column or the formula states one.
 
     @classmethod
     def of(cls, selection: Selection, relation: Relation) -> Self:
@@ -112,7 +55,10 @@ class Design:
             raise InputError(next(iter(selection.faults.values())))
         values, response, zeros = selection.values, relation.response, np.zeros(len(selection))
         left, notes = response_columns(selection, response)
-        y = Variables(selection.rows, left).evaluate(response)
+        variables, outcomes = Variables.of(selection), Variables(selection.rows, left)
+        response = fitted_factor(response, outcomes)
+        relation = replace(fitted_relation(relation, variables), response=response)
+        y = outcomes.evaluate(response)
         side = np.subtract(
             *(values.get(f"{end}_limit", zeros) for end in ("upper", "lower")), dtype=float
         )
@@ -128,10 +74,10 @@ class Design:
                 f"The error bars of {named_rows(selection.rows[rough].tolist())} reach where "
                 f"{response.name} is undefined, so they were carried by its derivative."
             )
-        x_errors = _named(values, "xerr", "x")
+        x_errors = by_tag(values, "xerr", "x")
         return cls(
             relation,
-            Variables.of(selection),
+            variables,
             y,
             Errors(errors.mean, errors.mean) if "rho" in values else errors,
             bars is not None,
@@ -142,6 +88,7 @@ class Design:
             response.name if relation.kind == "formula" else selection.names.get("y", "y"),
             y is values.get("y") and OUTCOME not in values,
             tuple(notes),
+            y_order=_stated_order(selection, response),
         )
 
     def __len__(self) -> int:
@@ -153,8 +100,8 @@ class Design:
             self,
             variables=self.variables[rows],
             errors=self.errors[rows],
-            x_errors=_taken(self.x_errors, rows),
-            **_taken(own, rows),  # type: ignore[arg-type]
+            x_errors=at_rows(self.x_errors, rows),
+            **at_rows(own, rows),  # type: ignore[arg-type]
         )
 
     @property
@@ -184,8 +131,9 @@ class Design:
     def pooled_columns(self) -> list[str]:
         """The columns of labels in which a new row may name a group that was not fitted."""
         sides = self.relation.all_terms
-        factors = (f for terms in sides for f in terms.factors if self.variables.is_categorical(f))
-        fixed = {name for factor in factors for name in factor.columns}
+        factors = [factor for terms in sides for factor in terms.factors]
+        fixed = {f.columns[0] for f in factors if self.variables.is_categorical(f)}
+        fixed |= {name for factor in factors for name in factor.compared}
         pooled = [name for terms in sides for name in terms.group_columns]
         by_level = dict(self.relation.pool).values()
         fixed -= set(by_level) - set(dict(self.relation.vary).values())
@@ -222,9 +170,9 @@ class Design:
 def response_columns(selection: Selection, response: Factor) -> tuple[Arrays, list[str]]:
     """The left side's columns. A saved run has its own 0 and 1 for a y of labels."""
     if OUTCOME not in selection.values or "y" in selection.values:
-        return _named(selection.values, "y", response.columns[0]), []
+        return by_tag(selection.values, "y", response.columns[0]), []
     labels, name = selection.values[OUTCOME], quoted(selection.names[OUTCOME])
-    if len(levels := outcomes_of(labels)) != 2:
+    if len(levels := outcomes_of(labels, _stated_order(selection, response))) != 2:
         raise InputError(
             f"A binomial y of text needs two labels, and {name} has {len(levels)}: "
             f"{itemised(levels, most=10)}."
@@ -233,9 +181,14 @@ def response_columns(selection: Selection, response: Factor) -> tuple[Arrays, li
     return {response.columns[0]: (labels == levels[1]).astype(float)}, [note]
 
 
-def outcomes_of(labels: Array) -> list[str]:
+def outcomes_of(labels: Array, order: Sequence[str] = ()) -> list[str]:
     """The last counts as 1. Capitals do not come first, or no would follow Yes."""
-    return levels_of(labels, key=str.casefold)
+    return in_stated_order(levels_of(labels, key=str.casefold), order)
+
+
+def _stated_order(selection: Selection, response: Factor) -> tuple[str, ...]:
+    own = selection.orders.get(OUTCOME) or selection.orders.get("y", [])
+    return tuple(dict.fromkeys([*response.order, *own]))
 
 
 def _error_bars(values: Arrays) -> Errors | None:
@@ -256,14 +209,3 @@ def _rounding(raw: Array, function: Callable[[Array], Array]) -> Errors:
     carried = half if y is raw else Errors(half, half).through(function, raw)[0].mean
     floor = np.fmax(carried, 1e-9 * Scales.of(y).spread)
     return Errors(floor, floor)
-
-
-def _named(values: Arrays, kind: str, untagged: str = "") -> Arrays:
-    """The columns of one kind of role, by their tags. The role with no tag gets that name."""
-    roles = {role: role.partition(":") for role in values}
-    names = {role: tag or untagged for role, (own, _, tag) in roles.items() if own == kind}
-    return {name: values[role] for role, name in names.items() if name}
-
-
-def _taken(columns: Mapping[str, Array], rows: Array) -> Arrays:
-    return {name: column[rows] for name, column in columns.items()}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.design.design import Variables
+from bayeswork.design.variables import Variables
 
 _REMOTE = 1.5  # Times as far from the centre as any fitted row.
 

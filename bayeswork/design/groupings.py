@@ -13,13 +13,13 @@ import pandas as pd
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block, chained
-from bayeswork.design.matrix import DesignMatrix, coded, column_name, levels_of
+from bayeswork.design.matrix import DesignMatrix, coded, column_name
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Term, Terms
 from bayeswork.wording import listed, quoted
 
 if TYPE_CHECKING:
-    from bayeswork.design.design import Variables
+    from bayeswork.design.variables import Variables
 
 MOST_LEVELS = 100_000
 MOST_VARYING = 6
@@ -45,8 +45,7 @@ class Grouping:
         if terms.offsets or not terms.is_fixed or not all(isinstance(f.tree, str) for f in by):
             raise InputError("A pooled term is plain terms, a bar and a column, as in (a | g).")
         columns = tuple(factor.columns[0] for factor in by)
-        labels = [variables.labels[name] for name in columns]
-        ranks = [pd.Index(levels_of(own)).get_indexer(own) for own in labels]
+        ranks = [pd.Index(variables.levels_in(n)).get_indexer(variables.labels[n]) for n in columns]
         keys = _keys(columns, variables)
         levels = pd.Index(pd.unique(keys[np.lexsort(ranks[::-1])]), object)
         own = coded(terms.fixed, variables)

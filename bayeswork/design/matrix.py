@@ -17,10 +17,11 @@ from bayeswork.baselines.gauss_newton import triangular_factor
 from bayeswork.design.scales import Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Term, Terms
+from bayeswork.tables.categories import as_known
 from bayeswork.wording import counted, itemised, listed, quoted
 
 if TYPE_CHECKING:
-    from bayeswork.design.design import Variables
+    from bayeswork.design.variables import Variables
 
 MOST_COEFFICIENTS = 500
 MOST_ENTRIES = 250_000_000
@@ -132,6 +133,12 @@ def levels_of(labels: Array, key: Callable[[str], str] | None = None) -> list[st
     return list(levels if numbers.isna().any() else levels[np.argsort(numbers, kind="stable")])
 
 
+def in_stated_order(levels: Sequence[str], order: Sequence[str]) -> list[str]:
+    """Those that the order does not name come last."""
+    known = as_known(order, levels) if order else {}
+    return list(dict.fromkeys([*known.values(), *levels]))
+
+
 def coded(terms: Sequence[Term], variables: Variables) -> tuple[Column, ...]:
     """As in R, a factor's first level is left out where earlier terms span the term without it.
 
@@ -144,7 +151,7 @@ def coded(terms: Sequence[Term], variables: Variables) -> tuple[Column, ...]:
         references: set[Indicator] = set()
         for factor in term:
             if not variables.is_categorical(factor):
-                choices.append([factor])
+                choices.append(factor.parts or [factor])
                 continue
             levels = _levels(factor, variables)
             contrasts = is_spanned(set(term) - {factor})
@@ -183,7 +190,9 @@ def _levels(factor: Factor, variables: Variables) -> list[str]:
 def _check_size(count: int, rows: int, term: Term, sizes: Sequence[int]) -> None:
     cause = ""
     if max(sizes, default=1) > count / 2 > 1:
-        cause = f" {quoted(term[np.argmax(sizes)].name)} is text, and each level has its own."
+        largest = term[np.argmax(sizes)]
+        if not largest.degree:
+            cause = f" {quoted(largest.name)} is text, and each level has its own."
     if count > MOST_COEFFICIENTS or count * rows > MOST_ENTRIES:
         raise InputError(
             f"The formula has {count:,} coefficients or more. The limit is {MOST_COEFFICIENTS}, "

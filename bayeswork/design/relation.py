@@ -2,17 +2,19 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+from bayeswork.design.computed import column_for, with_computed
 from bayeswork.errors import InputError, check_choice, whole_number
 from bayeswork.formulas import Curve, Factor, Formula, Terms
 from bayeswork.formulas.arithmetic import CONSTANTS
+from bayeswork.formulas.backticks import advice_on_backticks
+from bayeswork.formulas.factors import MOST_DEGREE
+from bayeswork.formulas.left_side import LeftSide
 from bayeswork.tables import Table
 from bayeswork.tables.categories import holds_bins
-from bayeswork.wording import listed, quoted
+from bayeswork.wording import quoted
 
-MOST_DEGREE = 10
 NOISE_PARAMETERS = ("scatter", "shape")  # Each may have a formula of its own.
 
 type Kind = Literal["line", "polynomial", "formula", "curve"]
@@ -24,6 +26,7 @@ class Relation:
 
     `vary` and `pool` pair a curve's parameters with the columns by whose levels they differ.
     `noise_formulas` are those for a parameter of the family, such as `scatter ~ a`.
+    `left` is what a left side such as `cbind(k, n - k)` gives beside the `response`.
     """
 
     kind: Kind = "line"
@@ -35,6 +38,7 @@ class Relation:
     vary: tuple[tuple[str, str], ...] = ()
     pool: tuple[tuple[str, str], ...] = ()
     noise_formulas: tuple[Formula, ...] = ()
+    left: LeftSide = LeftSide()  # noqa: RUF009
 
     @classmethod
     def of(
@@ -46,11 +50,16 @@ class Relation:
         x_name: str | None = None,
         y_name: str | None = None,
         columns: Collection[str] = (),
+        spare: Sequence[str] = (),
         vary: Mapping[str, str] | None = None,
         pool: Mapping[str, str] | None = None,
     ) -> Self:
-        """A name in a curve that is among the table's `columns` is that column. So is pi."""
-        own, others = _sorted_formulas(formula, columns, is_needed=curve is None and degree is None)
+        """A name in a curve that is among the table's `columns` is that column. So is pi.
+
+        In a formula, a dot stands for those of the `spare` columns that are not on its left side.
+        """
+        is_needed = curve is None and degree is None
+        own, others = _sorted_formulas(formula, columns, spare, is_needed=is_needed)
         options = {"--formula": own, "--curve": curve, "--degree": degree}
         if len(given := [option for option, value in options.items() if value is not None]) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
@@ -61,7 +70,7 @@ class Relation:
             )
         relation = cls()
         if own is not None:
-            relation = cls("formula", own.text, own.response, own.terms)
+            relation = cls("formula", own.text, own.response, own.terms, left=own.left)
         elif curve is not None:
             columns = [name for name in columns if name != y_name or name not in CONSTANTS]
             parsed_curve = Curve.parse(curve, x_name=x_name, columns=columns)
@@ -77,10 +86,12 @@ class Relation:
                 check_choice(f"parameter in {option}:", name, curve.parameters)
         for name in vary.keys() & pool.keys():
             raise InputError(f"Give {name} to --vary or to --pool, not both.")
-        groupings = dict.fromkeys([*vary.values(), *pool.values()])
+        compared = [name for condition in curve.conditions for name in condition.compared]
+        groupings = dict.fromkeys([*vary.values(), *pool.values(), *compared])
         for name in groupings.keys() & set(curve.variables):
             raise InputError(f"{quoted(name)} is a number in the curve, so it cannot name levels.")
-        factors = [*map(Factor.column, curve.variables), *(Factor(n, n, True) for n in groupings)]
+        factors = [factor for factor in curve.factors if factor not in curve.conditions]
+        factors += [Factor(name, name, True) for name in groupings]
         terms = Terms(tuple((factor,) for factor in factors))
         pairs = tuple(vary.items()), tuple(pool.items())
         return cls("curve", curve.text, terms=terms, curve=curve, vary=pairs[0], pool=pairs[1])
@@ -100,12 +111,21 @@ class Relation:
         """The right sides for y and for the noise."""
         return (self.terms, *(formula.terms for formula in self.noise_formulas))
 
+    @property
+    def implied_family(self) -> str | None:
+        """The family that the left side calls for, where the user names none."""
+        return "binomial" if self.left.trials else None
+
+    def with_left_columns(self, table: Table) -> Table:
+        """The table, with any column that the left side works out, such as `status == 2`."""
+        return with_computed(table, self.left.computed, "The formula")
+
     def curve_roles(self) -> dict[str, str]:
         """A curve's columns beside x, under the roles that `tables.select` checks them by."""
         others = self.terms.factors[1:] if self.curve else ()
         return {f"{'group' if f.categorical else 'x'}:{f.name}": f.name for f in others}
 
-    def notes(self) -> list[str]:
+    def notes(self, columns: Collection[str] = ()) -> list[str]:
         used = {name for factor in self.terms.factors for name in factor.columns}
         constants = [
             f"In the {self.kind}, {quoted(name)} is the column of that name. For the number, write "
@@ -113,17 +133,22 @@ class Relation:
             for name in ("pi", "π")
             if name in used
         ]
+        if advice := advice_on_backticks(self.text or "", columns):
+            constants.append(f"The {self.kind} was read as arithmetic. If that is wrong, {advice}.")
         return constants + [
             f"In the curve, {quoted(name)} is the column of that name, and not a parameter. To fit "
             "it, give it another name."
             for name in (self.curve.variables[1:] if self.curve else ())
-            if name not in CONSTANTS
+            if name not in CONSTANTS and name in used
         ]
 
     def roles(self, table: Table) -> dict[str, str]:
         """A formula's columns, under the roles that `tables.select` checks them by."""
         left = self.response.columns
         roles = {"y" if len(left) == 1 else f"y:{name}": _column(table, name) for name in left}
+        for role, factor in (("trials", self.left.trials), ("event", self.left.event)):
+            if factor:
+                roles[role] = _column(table, factor.columns[0])
         return roles | self.predictor_roles(table, roles.get("y"))
 
     def predictor_roles(self, table: Table, y: str | None) -> dict[str, str]:
@@ -133,26 +158,35 @@ class Relation:
             axes = [own.along for own in (*terms.smooths, terms.serial) if own]
             for factor in terms.factors:
                 for name in factor.columns:
-                    if (column := _column(table, name)) == y:
+                    if (column := _column(table, name, factor)) == y:
                         raise InputError(f"{quoted(name)} is on both sides of the formula.")
-                    is_bare = isinstance(factor.tree, str) and factor not in (*terms.offsets, *axes)
+                    is_bare = factor.is_column and factor not in (*terms.offsets, *axes)
                     is_text = is_bare and (
                         table.holds(column) == "labels" or holds_bins(table.cells[column])
                     )
-                    roles[f"{'group' if factor.categorical or is_text else 'x'}:{name}"] = column
+                    if factor.categorical or is_text or name in factor.compared:
+                        roles[f"group:{name}"] = column
+                    if name in factor.numeric and not (factor.categorical or is_text):
+                        roles[f"x:{name}"] = column
             roles |= {f"group:{name}": _column(table, name) for name in terms.group_columns}
         return roles
 
 
 def _sorted_formulas(
-    given: str | Sequence[str] | None, columns: Collection[str], *, is_needed: bool
+    given: str | Sequence[str] | None,
+    columns: Collection[str],
+    spare: Sequence[str],
+    *,
+    is_needed: bool,
 ) -> tuple[Formula | None, tuple[Formula, ...]]:
     """The formula for y, if there is one, and those for the noise.
 
     A column may be called `shape`, so the first formula is for y if no other is.
     """
-    texts = [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-    formulas = [Formula.parse(text, columns) for text in texts]
+    texts: list[Any] = (
+        [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    )
+    formulas = [Formula.parse(text, columns, spare) for text in texts]
     own = [formula for formula in formulas if formula.response.name not in NOISE_PARAMETERS]
     if not own and is_needed:
         own = [formula for formula in formulas[:1] if formula.response.name in columns]
@@ -172,14 +206,5 @@ def _sorted_formulas(
     return (own[0] if own else None), others
 
 
-def _column(table: Table, name: str) -> str:
-    try:
-        return table.column(name)
-    except InputError:
-        near = listed([quoted(column) for column in get_close_matches(name, table.names)])
-        hint = f"The nearest names are {near}." if near else table.choices()
-        odd = not all(column.replace(".", "_").isidentifier() for column in table.names)
-        raise InputError(
-            f"The formula uses {quoted(name)}, which is not a column of the table. {hint}"
-            + " Put a name with spaces or signs in backticks." * odd
-        ) from None
+def _column(table: Table, name: str, factor: Factor | None = None) -> str:
+    return column_for(table, name, "The formula", factor.name if factor else "")

@@ -1,63 +1,65 @@
-"""Arithmetic as text, as a tree of plain tuples, and as a value."""
+"""Arithmetic as users type it, read into a tree."""
 
 import ast
 import math
-import operator
 import re
-from collections.abc import Collection, Iterator, Mapping
-from importlib import import_module
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
 from bayeswork.errors import InputError
+from bayeswork.formulas.functions import MODULE, function_name, why_unknown
+from bayeswork.formulas.trees import Among, Statistic, Tree, evaluate, names_in
 
-# A number, a name, or (operation, *operands).
-type Tree = float | str | tuple[Any, ...]
+__all__ = ["CONSTANTS", "NAME", "ReadError", "Tree", "evaluate", "names_in", "parse", "read"]
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 60
 
-# NumPy and PyTensor share these names, but for erf and erfc, which SciPy supplies.
-FUNCTIONS = (
-    *("exp", "expm1", "log", "log10", "log2", "log1p", "sqrt", "abs", "erf", "erfc"),
-    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "arcsinh"),
-)
-_ALIASES = {
-    "ln": "log",
-    "fabs": "abs",
-    "asin": "arcsin",
-    "acos": "arccos",
-    "atan": "arctan",
-    "asinh": "arcsinh",
-    "pow": "power",
-}
 CONSTANTS = {"pi": math.pi, "π": math.pi, "np.e": math.e, "numpy.e": math.e, "math.e": math.e}
 _BINARY = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "power"}
-_OPERATORS: dict[str, Any] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "negative": operator.neg,
+_COMPARISONS = {
+    ast.Lt: "<",
+    ast.LtE: "<=",
+    ast.Gt: ">",
+    ast.GtE: ">=",
+    ast.Eq: "==",
+    ast.NotEq: "!=",
 }
+_TRUTHS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0}
+# Python's words bind as loosely as R's signs do.
+_AS_PYTHON = {"&": "and", "&&": "and", "|": "or", "||": "or", "!": "not", "%in%": "in"}
+_AS_PYTHON |= {"^": "**", "≤": "<=", "≥": ">="}
+_KEYWORDS = {"log": ("base",), "scale": ("center", "scale"), "ifelse": ("yes", "no")}
+_TEXT_ALONE = 'text in quotes is not allowed, except to compare a column with it, as in g == "a"'
 
 # As in R, which makes post.test.1 of "post test 1", and Weight..kg. of "Weight (kg)".
 NAME = r"\.*[^\W\d][\w.]*"
+LABEL = r""""[^"]*"|'[^']*'|“[^”]*”|‘[^’]*’"""
 _TOKEN = re.compile(
     rf"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>{NAME})"
-    r"|(?P<quoted>`[^`]+`)|(?P<sign>\*\*|[-+*/^(),=−–×·⋅])|(?P<other>\S)"
+    rf"|(?P<quoted>`[^`]+`|{LABEL})|(?P<sign>\*\*|[<>=!]=|%in%|&&|\|\||[-+*/^(),=−–×·⋅<>≤≥&|!])"
+    r"|(?P<other>\S)"
 )
 _TYPOGRAPHY = str.maketrans("−–×·⋅", "--***")
-_MODULE = re.compile(r"^(?:np|numpy|math|scipy\.special)\.")
 
 
 class ReadError(InputError):
     """Why a text is not arithmetic. The caller says which text it was."""
 
 
-def parse(text: str) -> Tree:
-    return to_tree(*read(text))
+def parse(text: str, *, in_formula: bool = False) -> Tree:
+    """Only a formula may use whole columns, as `scale(x)` does."""
+    for word, following in pairwise(_TOKEN.finditer(text[:MAX_LENGTH])):
+        is_call = word.lastgroup == "name" and following[0] == "("
+        if is_call and (cause := why_unknown(word[0], in_formula=in_formula)):
+            raise ReadError(cause)
+    tree = to_tree(*read(text))
+    if not in_formula and _has_statistic(tree):
+        raise ReadError("min and max need two arguments or more here, as in max(x, 0)")
+    return tree
 
 
 def shadowing(text: str, names: Collection[str]) -> str:
@@ -82,13 +84,15 @@ def read(text: str) -> tuple[ast.expr, dict[str, str]]:
     for match in _TOKEN.finditer(text):
         kind = match.lastgroup
         token = match.group() if kind == "quoted" else match.group().translate(_TYPOGRAPHY)
+        if token == "$":
+            raise ReadError("'$' is not allowed. Name a column alone, without its table")
         if kind == "other" or (kind == "name" and not token.replace(".", "").isidentifier()):
             raise ReadError(f"{token!r} is not allowed. Use + - * / ^ and round brackets")
         if operand and kind != "sign":
             raise ReadError(f"a sign is missing before {token!r}. Write {operand}*{token}")
         operand = token if kind != "sign" or token == ")" else ""
         if kind == "sign":
-            source.append("**" if token == "^" else token)
+            source.append(_AS_PYTHON.get(token, token))
         else:
             source.append(f"_{len(words)}")
             words[source[-1]] = token
@@ -99,6 +103,8 @@ def read(text: str) -> tuple[ast.expr, dict[str, str]]:
     try:
         return ast.parse(" ".join(source), mode="eval").body, words
     except (SyntaxError, RecursionError, MemoryError):
+        if "=" in source[:2]:
+            raise ReadError("it has a sign out of place. To compare, write ==") from None
         raise ReadError("it is incomplete, too deeply nested, or has a sign out of place") from None
 
 
@@ -115,46 +121,49 @@ def to_tree(node: ast.expr, words: Mapping[str, str], depth: int = 0) -> Tree:
             operation, operands = "negative", [operand]
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _BINARY:
             operation, operands = _BINARY[type(sign)], [left, right]
-        case ast.Call(func=ast.Name(id=key), args=operands, keywords=[]):
-            operation = _function(words[key], len(operands))
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            return _folded(("==", to_tree(operand, words, depth + 1), 0.0))
+        case ast.BoolOp(op=word, values=operands):
+            parts = [to_tree(operand, words, depth + len(operands)) for operand in operands]
+            return _folded(_chained("and" if isinstance(word, ast.And) else "or", parts))
+        case ast.Compare():
+            return _folded(_comparison(node, words, depth + 1))
+        case ast.Call(func=ast.Name(id=key)):
+            return _folded(_call(words[key], node, words, depth + len(node.args)))
         case ast.Call(keywords=[]):
             raise ReadError("a * is missing before a bracket")
         case _:
-            raise ReadError("only numbers, names, + - * / ^ and functions are allowed")
-    tree = (operation, *(to_tree(operand, words, depth + 1) for operand in operands))
+            raise ReadError("only numbers, names, + - * / ^, comparisons and functions are allowed")
+    return _folded((operation, *(to_tree(operand, words, depth + 1) for operand in operands)))
+
+
+def _folded(tree: Tree) -> Tree:
     if any(names_in(tree)):
         return tree
+    if _has_statistic(tree):
+        raise ReadError("a summary such as mean() needs a column")
     with np.errstate(all="ignore"):
         return _finite(float(evaluate(tree, {}, np)))
 
 
-def names_in(tree: Tree) -> Iterator[str]:
-    """Every use of a name, from left to right."""
-    if isinstance(tree, str):
-        yield tree
-    elif isinstance(tree, tuple):
-        for operand in tree[1:]:
-            yield from names_in(operand)
-
-
-def evaluate(tree: Tree, values: Mapping[str, Any], functions: Any) -> Any:
+def _has_statistic(tree: Tree) -> bool:
     if not isinstance(tree, tuple):
-        value = values[tree] if isinstance(tree, str) else tree
-        # Python's own numbers would raise on division by zero.
-        return np.float64(value) if isinstance(value, int | float) else value
-    operation = tree[0]
-    operands = [evaluate(operand, values, functions) for operand in tree[1:]]
-    if functions is np and operation in ("erf", "erfc"):
-        functions = import_module("scipy.special")
-    return (_OPERATORS.get(operation) or getattr(functions, operation))(*operands)
+        return False
+    return isinstance(tree[0], Statistic) or any(map(_has_statistic, tree[1:]))
+
+
+def _chained(operation: str, operands: Sequence[Tree]) -> Tree:
+    return reduce(lambda a, b: (operation, a, b), operands)
 
 
 def _leaf(word: str) -> Tree:
     if word.startswith("`"):
         return word[1:-1]
+    if re.fullmatch(LABEL, word):
+        raise ReadError(_TEXT_ALONE)
     if not re.match(NAME, word):
         return _finite(float(word))
-    return CONSTANTS.get(word) or CONSTANTS.get(_MODULE.sub("", word), word)
+    return CONSTANTS.get(word) or CONSTANTS.get(MODULE.sub("", word), word)
 
 
 def _finite(value: float) -> float:
@@ -163,14 +172,92 @@ def _finite(value: float) -> float:
     return value
 
 
-def _function(word: str, count: int) -> str:
-    name = _MODULE.sub("", word).lower()
-    name = _ALIASES.get(name, name)
-    if name not in (*FUNCTIONS, "power"):
-        raise ReadError(
-            f"{word!r} is not a known function. To multiply, write {word}*(...). "
-            f"The functions are: {', '.join(FUNCTIONS)}"
-        )
-    if count != (2 if name == "power" else 1):
-        raise ReadError(f"{word} takes {'two arguments' if name == 'power' else 'one argument'}")
-    return name
+def _comparison(node: ast.Compare, words: Mapping[str, str], depth: int) -> Tree:
+    if len(node.ops) > 1:
+        raise ReadError("join two comparisons with &, as in x > 1 & x < 3")
+    sign, left, right = _COMPARISONS.get(type(node.ops[0])), node.left, node.comparators[0]
+    match right:
+        case _ if sign:
+            values = [right]
+        case ast.Call(func=ast.Name(id=key), args=[_, *_] as values) if words[key] == "c":
+            sign = "=="
+        case _:
+            raise ReadError('%in% takes a list, as in g %in% c("a", "b")')
+    if _label(left, words) is not None and len(values) == 1:
+        left, values = values[0], [left]
+    column = _value(left, words, depth)
+    labels = [label for value in values if (label := _label(value, words)) is not None]
+    if not labels:
+        depth += len(values)
+        return _chained("or", [(sign, column, _value(value, words, depth)) for value in values])
+    if not isinstance(column, str) or sign not in ("==", "!=") or len(labels) < len(values):
+        raise ReadError(_TEXT_ALONE)
+    test = (Among(tuple(labels)), column)
+    return test if sign == "==" else ("==", test, 0.0)
+
+
+def _label(node: ast.expr, words: Mapping[str, str]) -> str | None:
+    word = words[node.id] if isinstance(node, ast.Name) else ""
+    return word[1:-1] if re.fullmatch(LABEL, word) else None
+
+
+def _value(node: ast.expr, words: Mapping[str, str], depth: int) -> Tree:
+    """Where a truth may stand, TRUE and FALSE are not names."""
+    if isinstance(node, ast.Name) and words[node.id] in _TRUTHS:
+        return _TRUTHS[words[node.id]]
+    return to_tree(node, words, depth)
+
+
+def _call(word: str, node: ast.Call, words: Mapping[str, str], depth: int) -> Tree:
+    if cause := why_unknown(word, in_formula=True):
+        raise ReadError(cause)
+    name = function_name(word)
+    if name == "c":
+        raise ReadError(f"{word}() cannot be part of arithmetic. To multiply, write {word}*(...)")
+    operands = [_value(operand, words, depth + 1) for operand in node.args]
+    keywords = _KEYWORDS.get(name, ())
+    named: dict[str, Tree] = dict(zip(keywords, operands[1:], strict=False))
+    for keyword in node.keywords:
+        key = words.get(keyword.arg or "", "")
+        if key == "na.rm":  # Rows with blanks are dropped anyway.
+            continue
+        if key not in keywords or key in named:
+            raise ReadError(f"{word}() cannot take {key}= here. To compare, write ==")
+        named[key] = _value(keyword.value, words, depth + 1)
+    match name, operands:
+        case "pmin" | "min", [_, _, *_]:
+            return _chained("minimum", operands)
+        case "pmax" | "max", [_, _, *_]:
+            return _chained("maximum", operands)
+        case "pmin" | "pmax", _:
+            raise ReadError(f"{word} takes two arguments or more")
+        case "ifelse", _:
+            if len(operands) not in (1, 2, 3) or len(named) != 2:
+                raise ReadError(f"{word} takes three arguments, as in ifelse(x > 3, a, b)")
+            return (name, operands[0], named["yes"], named["no"])
+        case "power", _:
+            if len(operands) != 2:
+                raise ReadError(f"{word} takes two arguments")
+            return (name, *operands)
+        case "log", [x] | [x, _] if named:
+            return ("/", ("log", x), _folded(("log", named["base"])))
+        case "scale", [x] | [x, _] | [x, _, _]:
+            return _scaled(x, *(named.get(key, 1.0) for key in keywords))
+        case "sd", [x]:
+            return (Statistic("rms"), ("-", x, (Statistic("mean"), x)))
+        case "mean" | "median" | "min" | "max", [x]:
+            return (Statistic(name), x)
+        case "as.numeric" | "i", [x]:
+            # A bare column of text would be categories.
+            return ("*", 1.0, x) if isinstance(x, str) else x
+        case _, [x]:
+            return (name, x)
+    raise ReadError(f"{word} takes one argument")
+
+
+def _scaled(x: Tree, centre: Tree, scale: Tree) -> Tree:
+    truths = {1.0: True, 0.0: False, "T": True, "F": False}
+    if centre not in truths or scale not in truths:
+        raise ReadError("scale() takes TRUE or FALSE. For numbers of your own, write I((x - 5)/2)")
+    centred = ("-", x, (Statistic("mean"), x) if truths[centre] else 0.0)
+    return ("/", centred, (Statistic("rms"), centred)) if truths[scale] else centred

@@ -5,25 +5,28 @@ import textwrap
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import inf
 from typing import Any, Self
 
 import numpy as np
 
 from bayeswork.errors import InputError
 from bayeswork.formulas import arithmetic
-from bayeswork.formulas.arithmetic import ReadError, Tree
+from bayeswork.formulas.arithmetic import ReadError
+from bayeswork.formulas.backticks import advice_on_backticks
+from bayeswork.formulas.factors import Factor
+from bayeswork.formulas.functions import FUNCTIONS
+from bayeswork.formulas.trees import Among, Tree, degree_in, label_tests, rewritten
 
 MAX_PARAMETERS = 20
 
-_LEFT_SIDE = re.compile(rf"^{arithmetic.NAME} ?(?:\([\w ,]+\) ?)?= ?")
+_LEFT_SIDE = re.compile(rf"^{arithmetic.NAME} ?(?:\([\w ,]+\) ?)?=(?!=) ?")
 
 
 @dataclass(frozen=True)
 class Curve:
     """The `variables` are x and any other columns. Other names are `parameters`, in order of use.
 
-    `x_name` is what the text calls x.
+    `x_name` is what the text calls x. The `conditions`, such as g == "a", are variables too.
     """
 
     tree: Tree
@@ -31,6 +34,7 @@ class Curve:
     parameters: tuple[str, ...]
     text: str = field(compare=False, repr=False)
     x_name: str = field(compare=False, repr=False)
+    conditions: tuple[Factor, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def parse(cls, text: str, *, x_name: str | None = None, columns: Collection[str] = ()) -> Self:
@@ -46,15 +50,25 @@ class Curve:
             if x_name and "x" not in arithmetic.names_in(arithmetic.parse(text)):
                 text = arithmetic.shadowing(text, [x_name])
             tree = arithmetic.parse(text)
-            names = list(dict.fromkeys(arithmetic.names_in(tree)))
+            names = list(dict.fromkeys(arithmetic.names_in(tree, labels=False)))
             own = _name_of_x(names, x_name, columns)
             others = tuple(name for name in names if name != own and name in columns)
             parameters = tuple(name for name in names if name not in (own, *others))
             _check_parameters(parameters)
         except ReadError as error:
             shown = textwrap.shorten(text, 120, placeholder="...")
-            raise InputError(f"Cannot use the curve {shown!r}: {error}.") from None
-        return cls(_renamed(tree, own, "x"), ("x", *others), parameters, text, own)
+            cause = advice_on_backticks(text, columns) or error
+            raise InputError(f"Cannot use the curve {shown!r}: {cause}.") from None
+        conditions = tuple(Factor(_name_of(t), t) for t in dict.fromkeys(label_tests(tree)))
+        tree = rewritten(tree, lambda part: _name_of(part) if isinstance(part[0], Among) else part)
+        variables = ("x", *others, *(condition.name for condition in conditions))
+        return cls(_renamed(tree, own, "x"), variables, parameters, text, own, conditions)
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        """What gives the values of each of the `variables`."""
+        conditions = {condition.name: condition for condition in self.conditions}
+        return tuple(conditions.get(name) or Factor.column(name) for name in self.variables)
 
     def evaluate(self, values: Mapping[str, Any], functions: Any = np) -> Any:
         """The values broadcast against each other. `functions` may be `pytensor.tensor`."""
@@ -65,7 +79,7 @@ class Curve:
         """Parameters in which the curve is linear, all of them together."""
         found: tuple[str, ...] = ()
         for name in self.parameters:
-            found += (name,) * (_degree(self.tree, (*found, name)) <= 1)
+            found += (name,) * (degree_in(self.tree, (*found, name)) <= 1)
         return found
 
     @cached_property
@@ -96,7 +110,7 @@ def _check_parameters(parameters: tuple[str, ...]) -> None:
     for name in parameters:
         if "." in name:
             raise ReadError(f"{name!r} cannot name a parameter, as it has a dot")
-        if name in arithmetic.FUNCTIONS:
+        if name in FUNCTIONS:
             raise ReadError(f"{name} is a function, and needs brackets: {name}(...)")
 
 
@@ -106,14 +120,9 @@ def _renamed(tree: Tree, old: str, new: str) -> Tree:
     return new if tree == old else tree
 
 
-def _degree(tree: Tree, names: Collection[str]) -> float:
-    """As a polynomial in these names, and infinite if it is none."""
-    if not isinstance(tree, tuple):
-        return tree in names
-    degrees = [_degree(operand, names) for operand in tree[1:]]
-    if tree[0] in ("+", "-", "negative") or not any(degrees):
-        return max(degrees)
-    return sum(degrees) if tree[0] == "*" or (tree[0] == "/" and not degrees[1]) else inf
+def _name_of(label_test: tuple[Any, ...]) -> str:
+    among, column = label_test
+    return f"{column} in {list(among.labels)}"
 
 
 def _angles(tree: Tree) -> Iterator[Tree]:

@@ -11,6 +11,7 @@ from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.formulas import arithmetic
 from bayeswork.formulas.arithmetic import NAME, ReadError, Tree
+from bayeswork.formulas.trees import label_tests
 from bayeswork.wording import itemised, quoted
 
 _EXAMPLE = "'half_life=log(2)*tau'"
@@ -44,6 +45,8 @@ class Derived:
             tree = arithmetic.parse(_backticked(text))
             if not any(arithmetic.names_in(tree)):
                 raise ReadError("it uses no parameter")
+            if any(label_tests(tree)):
+                raise ReadError("a parameter cannot be compared with text")
             if not name.isprintable() or name in (".", "chain", "draw"):
                 raise ReadError(f"it cannot be called {quoted(name)}")
         except ReadError as error:

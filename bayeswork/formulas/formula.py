@@ -2,54 +2,33 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
-
-from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.formulas import arithmetic
-from bayeswork.formulas.arithmetic import ReadError, Tree
+from bayeswork.formulas.arithmetic import ReadError
+from bayeswork.formulas.backticks import advice_on_backticks, check_backticks
+from bayeswork.formulas.factors import Factor, read_factor
+from bayeswork.formulas.left_side import LeftSide
+from bayeswork.formulas.splitting import (
+    call_of,
+    is_comparison,
+    masked,
+    signed,
+    split,
+    unbracketed,
+    with_carets,
+    without_packages,
+    without_spaces,
+)
 
 MAX_LENGTH = 20_000
 MAX_TERMS = 1000
 
-_QUOTED = re.compile(r"`[^`]+`")
-_CALL = re.compile(r"(I|C|factor|offset|s|ar)\s*\((.*)\)", re.DOTALL)
-_ALONE = {
-    "offset": "an offset stands alone, as in + offset(log(time))",
-    "s": "a smooth stands alone, as in + s(x). For one in each level, write s(x, by=g)",
-    "ar": "correlated noise stands alone, as in + ar(t) or + ar(t, by=g)",
-}
+_DOT = re.compile(r"(?<![\w.])\.(?![\w.])")
 _KNOTS = range(4, 201)
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A column, or arithmetic on columns. `categorical` says that it was written as `C(a)`."""
-
-    name: str = field(compare=False)
-    tree: Tree
-    categorical: bool = False
-    text: str = field(default="", compare=False, repr=False)  # As a formula must spell it.
-
-    @classmethod
-    def column(cls, name: str) -> Self:
-        is_plain = name.isidentifier() and name not in arithmetic.CONSTANTS
-        return cls(name, name, text=name if is_plain else f"`{name}`")
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(arithmetic.names_in(self.tree)))
-
-    def evaluate(self, values: Mapping[str, Array]) -> Array:
-        with np.errstate(all="ignore"):  # The caller names the rows where it is undefined.
-            return arithmetic.evaluate(self.tree, values, np)
-
-    def of_one_column(self, values: Array) -> Array:
-        return self.evaluate({self.columns[0]: values})
 
 
 type Term = tuple[Factor, ...]  # A product of factors. The empty one is the intercept.
@@ -109,30 +88,88 @@ class Terms:
     def is_fixed(self) -> bool:
         return not (self.pooled or self.smooths or self.serial)
 
+    def with_factors(self, change: Callable[[Factor], Factor]) -> Self:
+        """With each of its `factors` changed."""
+        new = {factor: change(factor) for factor in self.factors}
+        return type(self)(
+            tuple(tuple(new[factor] for factor in term) for term in self.fixed),
+            tuple(new[factor] for factor in self.offsets),
+            tuple((terms.with_factors(change), by) for terms, by in self.pooled),
+            tuple(replace(smooth, along=new[smooth.along]) for smooth in self.smooths),
+            replace(self.serial, along=new[self.serial.along]) if self.serial else None,
+        )
+
+    def next_power(self, column: str) -> int:
+        """The lowest power of a column that no term gives, in any origin and units."""
+        alone = (term[0] for term in self.fixed if len(term) == 1)
+        present = {power for factor in alone for power in factor.powers_of(column)}
+        return min(set(range(1, len(present) + 2)) - present)
+
 
 @dataclass(frozen=True)
 class Formula:
+    """In the `text`, a dot is spelled out, so that it means the same without the table."""
+
     text: str
     response: Factor
     terms: Terms
+    left: LeftSide = field(default_factory=LeftSide)
 
     @classmethod
-    def parse(cls, text: str, columns: Collection[str] = ()) -> Self:
-        """Read text such as `log(y) ~ a * b + (1 | g)`."""
+    def parse(cls, text: str, columns: Collection[str] = (), spare: Sequence[str] = ()) -> Self:
+        """Read text such as `log(y) ~ a * b + (1 | g)`. A dot stands for the `spare` columns."""
         if not isinstance(text, str):
             raise InputError(f"The formula must be text such as 'y ~ a + b', not {text!r}.")
-        text = arithmetic.shadowing(text.strip(), columns)
+        text = typed = arithmetic.shadowing(text.strip(), columns)
         try:
-            if len(text) > MAX_LENGTH:
-                raise ReadError(f"it is longer than {MAX_LENGTH:,} characters")
-            sides = _split(text, "~")
-            if len(sides) != 2 or not sides[0][1]:
+            _check_length(text)
+            check_backticks(text, columns)
+            sides = [side for _, side in split(without_packages(text), "~")]
+            if len(sides) != 2 or not sides[0]:
                 raise ReadError("it needs a column on the left of one ~, as in y ~ a + b")
-            return cls(text, _factor(sides[0][1]), _terms(sides[1][1]))
+            response, left = LeftSide.read(sides[0])
+            if _DOT.search(masked(sides[1])):
+                _check_removed(sides[1], columns)
+                sides[1] = _spelled_out(sides[1], _others(spare, left.columns(response)))
+                _check_length(text := " ~ ".join(sides))
+            return cls(text, response, _terms(sides[1]), left)
         except (ReadError, RecursionError) as error:
-            shown = textwrap.shorten(text, 120, placeholder="...")
-            cause = error if isinstance(error, ReadError) else "it is nested too deeply"
+            shown = textwrap.shorten(typed, 120, placeholder="...")
+            cause = str(error) if isinstance(error, ReadError) else "it is nested too deeply"
+            cause = advice_on_backticks(typed[:MAX_LENGTH], columns) or cause
             raise InputError(f"Cannot use the formula {shown!r}: {cause}.") from None
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_LENGTH:
+        raise ReadError(f"it is longer than {MAX_LENGTH:,} characters")
+
+
+def _others(columns: Sequence[str], used: Collection[str]) -> list[str]:
+    """A name that no column has exactly stands for the column in another case."""
+    loose = {name.casefold() for name in used if name not in columns}
+    return [name for name in columns if name not in used and name.casefold() not in loose]
+
+
+def _spelled_out(text: str, columns: Sequence[str]) -> str:
+    if not columns:
+        raise ReadError("the dot stands for the table's other columns, and there are none")
+    everything = " + ".join(Factor.column(name).text for name in columns)
+    if text == ".":
+        return everything
+    for dot in reversed(list(_DOT.finditer(masked(text)))):
+        if re.search(r"\w\s*\(\s*$", masked(text)[: dot.start()]):
+            raise ReadError("a function cannot take the dot. Name each column")
+        text = f"{text[: dot.start()]}({everything}){text[dot.end() :]}"
+    return text
+
+
+def _check_removed(text: str, columns: Collection[str]) -> None:
+    """A slip in a name after `. -` would leave its column in the fit."""
+    parts = [part for sign, part in signed(text) if sign == "-" and part not in ("0", "1")]
+    for name in (n for part in parts for term in _product(part) for f in term for n in f.columns):
+        if name not in columns:
+            raise ReadError(f"it leaves out {name!r}, and no column has exactly that name")
 
 
 def _terms(text: str) -> Terms:
@@ -141,14 +178,17 @@ def _terms(text: str) -> Terms:
     pooled: list[tuple[Terms, Term]] = []
     smooths: list[SmoothTerm] = []
     serial = None
-    for sign, part in _signed(text):
-        call, sides = _call(part), _split(_unbracketed(part) or "", "|")
+    parts = signed(text)
+    if any(sign == "-" for sign, _ in parts) and any(is_comparison(part) for _, part in parts):
+        raise ReadError("beside a minus, a comparison needs brackets, as in (a - b > 0)")
+    for sign, part in parts:
+        call, sides = call_of(part), split(unbracketed(part) or "", "|")
         if part in ("0", "1"):
             fixed = [()] * ((sign == "+") == (part == "1")) + [term for term in fixed if term]
         elif sign == "-":
             fixed = _without(fixed, _product(part))
         elif call and call[0] == "offset":
-            offsets.append(_factor(call[1]))
+            offsets.append(read_factor(call[1]))
         elif call and call[0] == "s":
             smooths.append(_smooth(part, call[1]))
         elif call and call[0] == "ar":
@@ -156,14 +196,23 @@ def _terms(text: str) -> Terms:
                 raise ReadError("it may have only one ar()")
             along, named = _arguments("ar", call[1], ("by",))
             serial = SerialTerm(along, _by(named))
-        elif len(sides) > 2:
-            raise ReadError("write (1 | g) + (0 + a | g) for effects that are not correlated")
-        elif len(sides) == 2:
-            pooled += [(_terms(sides[0][1]), group) for group in _product(sides[1][1])]
+        elif len(sides) > 1:
+            pooled += _pooled([side for _, side in sides])
         else:
             fixed += _without(_product(part), fixed)
     fixed.sort(key=len)
     return Terms(tuple(fixed), tuple(offsets), tuple(pooled), tuple(dict.fromkeys(smooths)), serial)
+
+
+def _pooled(sides: list[str]) -> list[tuple[Terms, Term]]:
+    """`(a || g)` is `(1 | g) + (0 + a | g)`."""
+    if sides[1:-1] not in ([], [""]):
+        raise ReadError("a pooled term has one bar or two together, as in (a | g) or (a || g)")
+    terms = _terms(sides[0])
+    blocks = [terms]
+    if len(sides) == 3 and terms.fixed:
+        blocks = [replace(terms, fixed=(term,)) for term in terms.fixed]
+    return [(block, group) for group in _product(sides[-1]) for block in blocks]
 
 
 def _smooth(text: str, inside: str) -> SmoothTerm:
@@ -173,12 +222,14 @@ def _smooth(text: str, inside: str) -> SmoothTerm:
         raise ReadError("a period is a number above zero, as in s(month, period=12)")
     if knots is not None and not (isinstance(knots, float) and knots in _KNOTS):
         raise ReadError(f"k is the number of knots, from {_KNOTS[0]} to {_KNOTS[-1]}")
-    return SmoothTerm(_name(text), along, _by(named), period, int(knots) if knots else None)
+    return SmoothTerm(
+        without_spaces(text), along, _by(named), period, int(knots) if knots else None
+    )
 
 
 def _arguments(call: str, text: str, keywords: tuple[str, ...]) -> tuple[Factor, dict[str, str]]:
     """One numeric factor, and the text that is given for each keyword."""
-    (_, first), *others = _split(text, ",")
+    (_, first), *others = split(text, ",")
     named = {}
     for _, part in others:
         keyword, sign, value = (piece.strip() for piece in part.partition("="))
@@ -186,13 +237,13 @@ def _arguments(call: str, text: str, keywords: tuple[str, ...]) -> tuple[Factor,
             allowed = ", ".join(f"{keyword}=" for keyword in keywords)
             raise ReadError(f"{call}() takes one column, and after it only {allowed}")
         named[keyword] = value
-    if not first or (along := _factor(first)).categorical:
+    if not first or (along := read_factor(first)).categorical or along.degree:
         raise ReadError(f"{call}() needs a column of numbers or dates, as in {call}(t)")
     return along, named
 
 
 def _by(named: Mapping[str, str]) -> tuple[str, ...]:
-    factors = [_factor(part) for _, part in _split(named["by"], ":")] if "by" in named else []
+    factors = [read_factor(part) for _, part in split(named["by"], ":")] if "by" in named else []
     if not all(isinstance(factor.tree, str) for factor in factors):
         raise ReadError("by= takes the name of a column, or several joined by colons")
     return tuple(factor.columns[0] for factor in factors)
@@ -200,7 +251,7 @@ def _by(named: Mapping[str, str]) -> tuple[str, ...]:
 
 def _sum(text: str) -> list[Term]:
     terms: list[Term] = []
-    for sign, part in _signed(text):
+    for sign, part in signed(text):
         more = _product(part)
         terms = _without(terms, more) if sign == "-" else terms + _without(more, terms)
     return terms
@@ -208,7 +259,9 @@ def _sum(text: str) -> list[Term]:
 
 def _product(text: str) -> list[Term]:
     """`a * b` is a + b + a:b, and `a / b` is a + a:b."""
-    (_, first), *others = _split(text, "*/")
+    if is_comparison(text):
+        return [(read_factor(text),)]
+    (_, first), *others = split(with_carets(text), "*/")
     terms = _interaction(first)
     for sign, part in others:
         right = _interaction(part)
@@ -220,16 +273,21 @@ def _product(text: str) -> list[Term]:
 
 def _interaction(text: str) -> list[Term]:
     terms: list[Term] = [()]
-    for _, part in _split(text, ":"):
+    nested = re.finditer("%in%", masked(text))
+    for sign in nested:  # R's `b %in% a` is `b:a`, unless a list follows.
+        if not re.match(r"\s*c\s*\(", text[sign.end() :]):
+            text = f"{text[: sign.start()]} :  {text[sign.end() :]}"
+    for _, part in split(text, ":"):
         terms = _crossed(terms, _power(part))
     return terms
 
 
 def _power(text: str) -> list[Term]:
     """`(a + b + c)^2` is all the terms of up to two factors."""
-    (_, base), *powers = _split(text, "^")
-    inside = _unbracketed(base)
-    terms: list[Term] = [(_factor(base),)] if inside is None else _sum(inside)
+    (_, base), *powers = split(text, "^")
+    inside = unbracketed(base)
+    is_factor = inside is None or is_comparison(inside)
+    terms: list[Term] = [(read_factor(inside or base),)] if is_factor else _sum(inside or "")
     crossed = terms
     if powers and (len(terms) < 2 or len(powers) > 1 or not re.fullmatch("[1-9]", powers[0][1])):
         raise ReadError(f"a power is arithmetic only inside I(). Write I({text})")
@@ -252,64 +310,3 @@ def _without(terms: list[Term], others: list[Term]) -> list[Term]:
             seen.add(frozenset(term))
             kept.append(term)
     return kept
-
-
-def _factor(text: str) -> Factor:
-    if not text:
-        raise ReadError("a term is missing beside a sign. For a power, write I(a^2)")
-    if "|" in _QUOTED.sub("", text):
-        raise ReadError("a pooled term stands alone in its own brackets, as in + (1 | g)")
-    kind, inside = _call(text) or ("", text)
-    if kind in _ALONE:
-        raise ReadError(_ALONE[kind])
-    tree = arithmetic.parse(inside)
-    if isinstance(tree, float):
-        raise ReadError(f"{text!r} uses no column. Put arithmetic inside I(), as in I(a/2)")
-    categorical = kind in ("C", "factor")
-    if categorical and not isinstance(tree, str):
-        raise ReadError(f"{kind}() takes the name of one column")
-    return Factor(_name(text), tree, categorical, text)
-
-
-def _name(text: str) -> str:
-    return re.sub(r"`([^`]+)`|\s+", lambda match: match[1] or "", text)
-
-
-def _call(text: str) -> tuple[str, str] | None:
-    """The name and the argument, if the text is one call of the formula's own functions."""
-    match = _CALL.fullmatch(text)
-    whole = match and _unbracketed(text[match.start(2) - 1 :]) is not None
-    return (match[1], match[2]) if match and whole else None
-
-
-def _unbracketed(text: str) -> str | None:
-    """What is inside, if one pair of brackets holds the whole text."""
-    if text.startswith("(") and not any(_outside_brackets(text)):
-        return text[1:-1].strip()
-    return None
-
-
-def _signed(text: str) -> list[tuple[str, str]]:
-    (_, first), *others = _split(text, "+-−")
-    parts = [("+", first)] * bool(first or not others) + others
-    return [("+" if sign == "+" else "-", part) for sign, part in parts]
-
-
-def _split(text: str, signs: str) -> list[tuple[str, str]]:
-    """The parts between these signs, each with the sign before it."""
-    cuts = [index for index in _outside_brackets(text) if text[index] in signs]
-    ends = zip([-1, *cuts], [*cuts, len(text)], strict=True)
-    return [(text[start : start + 1], text[start + 1 : end].strip()) for start, end in ends]
-
-
-def _outside_brackets(text: str) -> Iterator[int]:
-    """The places of the characters that no brackets or backticks enclose, opening ones too."""
-    depth = 0
-    for index, character in enumerate(_QUOTED.sub(lambda match: "_" * len(match[0]), text)):
-        if depth == 0 and character != "_":
-            yield index
-        depth += (character == "(") - (character == ")")
-        if depth < 0:
-            break
-    if depth:
-        raise ReadError("its brackets do not match")

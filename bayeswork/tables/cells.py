@@ -201,6 +201,14 @@ def read_flags(cells: Cells, *, true: Iterable[str] = (), false: Iterable[str] =
     return Parsed(yes, np.flatnonzero(~yes & ~no))
 
 
+def read_truths(cells: Cells, true: Iterable[str] = TRUE, false: Iterable[str] = FALSE) -> Parsed:
+    """1 and 0 for these words in any case, and NaN for a missing value."""
+    text = pc.utf8_lower(present(cells))
+    yes, no = (pc.is_in(text, pa.array(words, TEXT)).to_numpy() for words in (true, false))
+    values = np.where(yes | no, yes, np.nan)
+    return Parsed(values, np.flatnonzero(~yes & ~no & text.is_valid().to_numpy()))
+
+
 def read_labels(cells: Cells) -> Parsed:
     """Text as typed, and "" for a blank or an error. NA and None are labels like any other."""
     text = cells.cast(TEXT) if cells.type == TEXT else present(cells)

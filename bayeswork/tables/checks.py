@@ -17,6 +17,7 @@ from bayeswork.tables.cells import (
     present,
     read_flags,
     read_labels,
+    read_truths,
     why_unread,
     without_limit_signs,
 )
@@ -70,6 +71,8 @@ def select(
     Errors are given in the units of their values: "xerr:dose" belongs to "x:dose". With `limits`,
     cells of y such as <0.5 set "upper_limit" or "lower_limit", which `names` may then lack.
 
+    An "event" is 1 or 0, and where it is 0 it sets "lower_limit" too.
+
     A "group" with a tag holds categories. `levels` has those that a fit already knows, by role.
     """
     names = {role: table.column(name) for role, name in roles.items()}
@@ -108,6 +111,8 @@ def check_cells(
         parsed["y"], signs = _read_limits(table, names["y"])
     values = {role: column.values for role, column in parsed.items()}
     values |= {role: flags | values.get(role, False) for role, flags in signs.items()}
+    if "event" in values:
+        values["lower_limit"] = (values["event"] == 0) | values.get("lower_limit", False)
     warnings, calendars = list(table.notes), {}
     warnings += [
         note for own in parsed.values() if isinstance(own, Categories) for note in own.notes
@@ -123,7 +128,9 @@ def check_cells(
     for role, dates in dated.items():
         values[role] = np.where(np.isnat(dates.values), np.nan, 0)
         units[role] = "d"
-    warnings += convert_errors(values, units, names, table.fractions)
+    # A computed error is in the units of its values, whatever its name seems to say.
+    as_read = {r: n for r, n in names.items() if r == "y" or n not in table.computed}
+    warnings += convert_errors(values, units, as_read, table.fractions)
     if len(bare := limits_without_errors(values)):
         rows = named_rows((table.first_row + bare).tolist())
         warnings.append(
@@ -185,9 +192,15 @@ def check_cells(
         read_options=table.options.given(),
         calendars=calendars,
         units=units,
+        orders=_orders(table, names),
         first_row=table.first_row,
         kept=kept,
     )
+
+
+def _orders(table: Table, names: dict[str, str]) -> dict[str, list[str]]:
+    ordered = (role for role in names if role == "y" or role.startswith("group:"))
+    return {role: order for role in ordered if (order := table.order(names[role]))}
 
 
 def _label(table: Table, role: str, name: str, unit: str | None) -> str:
@@ -220,7 +233,24 @@ def _parse(table: Table, role: str, names: dict[str, str], levels: Levels) -> Pa
         return read_flags(plain(table.cells[name]), true=_LIMIT_SIGNS[role], false=false)
     if role_kind(role) == "x" and table.kind(name) is Kind.DATE:
         return table.dates(name)
-    return table.numbers(name)
+    if role == "event":
+        return _read_events(table, name)
+    numbers = table.numbers(name)
+    if len(numbers.unread) and role.startswith(("x:", "y:")):
+        # As in R, arithmetic takes TRUE and FALSE for 1 and 0.
+        truths = read_truths(plain(table.cells[name]), ["true"], ["false"])
+        return numbers if len(truths.unread) else truths
+    return numbers
+
+
+def _read_events(table: Table, name: str) -> Parsed:
+    """As R's `Surv` does, which takes 2 for the event in a column of 1 and 2."""
+    numbers = table.numbers(name)
+    if len(numbers.unread):
+        return read_truths(plain(table.cells[name]))
+    codes = numbers.values[~np.isnan(numbers.values)]
+    events = numbers.values - 1 if set(np.unique(codes)) in ({1, 2}, {2}) else numbers.values
+    return Parsed(events, np.flatnonzero(~np.isin(events, (0, 1)) & ~np.isnan(events)))
 
 
 def _faults(
@@ -247,6 +277,11 @@ def _faults(
 def _why_unread(cell: str, role: str, column: Parsed) -> str:
     if cell == UNSAVED:
         return "has no saved value. Open the workbook in a spreadsheet program, and save it again."
+    if role == "event":
+        return (
+            "does not say whether the event was seen. Use 1 and 0, true and false, or 2 and 1. For "
+            'other codes, name the event, as in Surv(time, status == 2) or status == "dead".'
+        )
     if role in _LIMIT_SIGNS:
         return (
             f"is not a flag for --{role.replace('_', '-')}. "

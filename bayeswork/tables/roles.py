@@ -21,6 +21,10 @@ _ERROR_WORDS = (
 _SHORT_ERROR_WORDS = ("se", "sem", "sei")
 
 
+class UnclearColumnsError(InputError):
+    """The table has too many columns, or too few, to tell their roles."""
+
+
 def role_kind(role: str) -> str:
     """The kind of "x:dose", and of "x", is "x"."""
     return role.partition(":")[0]
@@ -157,7 +161,7 @@ def _by_elimination(
         if len(names) == len(missing) and not errors:
             return dict(zip(missing, names, strict=True))
     options = " and ".join(f"--{role}" for role in missing)
-    raise InputError(
+    raise UnclearColumnsError(
         f"Cannot tell which column is {' and which is '.join(missing)}. "
         f"Name {'them' if len(missing) > 1 else 'it'} with {options}. {table.choices()}"
     )

@@ -33,6 +33,8 @@ class Selection:
     calendars: dict[str, Calendar] = field(default_factory=dict)
     # The unit of each role whose column states one.
     units: dict[str, str] = field(default_factory=dict)
+    # The order of the labels, for each role whose column states one.
+    orders: dict[str, list[str]] = field(default_factory=dict)
     first_row: int = 1
     # The user's name for each input row, if a column was chosen for that. It may be blank.
     row_names: Array | None = None
@@ -58,6 +60,7 @@ class Selection:
             columns=dict(self.names),
             labels=dict(self.labels),
             units=dict(self.units),
+            orders=dict(self.orders),
             read=dict(self.read_options),
         )
 

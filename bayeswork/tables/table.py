@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 from unicodedata import normalize
 
 import numpy as np
@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import (
     TEXT,
@@ -25,6 +26,7 @@ from bayeswork.tables.cells import (
     matches,
     plain,
     present,
+    read_labels,
     read_numbers,
 )
 from bayeswork.tables.dates import Dates, holds_compact_dates, read_dates
@@ -53,6 +55,8 @@ class Table:
     fractions: frozenset[str] = frozenset()
     notes: tuple[str, ...] = ()
     first_row: int = 1
+    # The columns that were worked out, each with its sources. Their names state no unit.
+    computed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.cells.values())))
@@ -121,7 +125,20 @@ class Table:
 
     def unit(self, name: str) -> str:
         """The unit that the table or the column's name states, or ""."""
-        return self.units.get(name) or unit_in_name(name)
+        return "" if name in self.computed else self.units.get(name) or unit_in_name(name)
+
+    def order(self, name: str) -> list[str]:
+        """The labels of a Categorical, in its own order. Any other column states none."""
+        cells = self.cells[name]
+        if not pa.types.is_dictionary(cells.type):
+            return []
+        stated = pa.chunked_array([c.dictionary for c in cells.chunks], cells.type.value_type)
+        return [label for label in dict.fromkeys(read_labels(stated).values) if label]
+
+    def with_computed(self, name: str, values: Array, sources: Sequence[str]) -> Self:
+        cells = {**self.cells, name: pa.chunked_array([pa.array(values, from_pandas=True)])}
+        computed = {**self.computed, name: tuple(sources)}
+        return replace(self, cells=cells, index_names=(*self.index_names, name), computed=computed)
 
     def numbers(self, name: str) -> Parsed:
         grouped = self.options.decimal is not None

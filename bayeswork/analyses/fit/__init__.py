@@ -100,7 +100,8 @@ def fit(
         check=bool(check),
         seed=int(seed),
     )
-    cells = read_table(table)
+    columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by)
+    cells = columns.with_errors(read_table(table))
     varied, pooled = by_parameter(cells, "--vary", vary), by_parameter(cells, "--pool", pool)
     relation = Relation.of(
         formula=formula,
@@ -109,15 +110,17 @@ def fit(
         x_name=None if x is None else cells.column(x),
         y_name=None if y is None else cells.column(y),
         columns=cells.names,
+        spare=columns.spare(cells, label),
         vary=varied,
         pool=pooled,
     )
-    columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by)
+    cells, family = relation.with_left_columns(cells), family or relation.implied_family
+    plan = replace(plan, named_family=family)
     roles = columns.roles(cells, relation, plan.family)
     selection = select(
         cells, roles, min_rows=3, lenient=by is not None, limits=plan.family.has_width
     )
-    notes = [*relation.notes(), *unused_errors(cells, roles, plan.family)]
+    notes = [*relation.notes(cells.names), *unused_errors(cells, roles, plan.family)]
     selection = replace(selection, warnings=[*selection.warnings, *notes])
     if by is None and len(selection) > MOST_ROWS:
         raise InputError(f"One fit takes at most {MOST_ROWS:,} rows, not {len(selection):,}.")
@@ -128,7 +131,7 @@ def fit(
     options: dict[str, Option] = {
         "formula": formula,
         "family": family,
-        **as_options(roles, is_formula=formula is not None),
+        **as_options(roles, relation),
         "model": None if plan.named_models is None else list(plan.named_models),
         "scatter": plan.scatter,
         "spread": plan.spread,

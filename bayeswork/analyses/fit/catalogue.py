@@ -101,7 +101,7 @@ def _outcomes(
 def _key(label: str, group: Selection, plan: Plan) -> bytes:
     """A finished group is reused only for the same rows, options and version."""
     digest = hashlib.sha256(repr((__version__, plan, label, group.faults, group.names)).encode())
-    digest.update(as_json([group.rows, data_columns(group)]))
+    digest.update(as_json([group.rows, data_columns(group), group.orders]))
     return digest.hexdigest().encode()
 
 

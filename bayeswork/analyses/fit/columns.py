@@ -1,21 +1,31 @@
 """Which columns a fit uses, under the roles by which `tables.select` checks them."""
 
+import re
+import shlex
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 from bayeswork.design import Relation
+from bayeswork.design.computed import with_errors
 from bayeswork.design.design import OUTCOME
 from bayeswork.errors import InputError
+from bayeswork.formulas import Factor
+from bayeswork.formulas.splitting import split
 from bayeswork.models.families import Family
 from bayeswork.records import Option
 from bayeswork.tables import Table, choose_xy, choose_y, named_as_errors
 from bayeswork.tables.categories import holds_bins
+from bayeswork.tables.roles import UnclearColumnsError
 from bayeswork.tables.table import Column
 from bayeswork.wording import itemised, listed, quoted
 
 type Pairs = Column | Sequence[str] | Mapping[str, Column]
 
 _PLAIN_ROLES = ("rho", "upper_limit", "lower_limit", "trials")
+_MOST_SUGGESTED = 4  # Predictors in the formula that is offered as a start.
+_MOST_SUGGESTED_LEVELS = 10
 
 
 @dataclass(frozen=True)
@@ -32,9 +42,26 @@ class Columns:
     trials: Column | None = None
     by: Column | None = None
 
+    def with_errors(self, table: Table) -> Table:
+        """The table, with a column for each error that is arithmetic, such as `sqrt(vi)`."""
+        table = with_errors(table, *(_ends(table, self.yerr).values() or [self.yerr]))
+        return with_errors(table, *(column for _, column in _pairs(table, self.xerr or [])))
+
+    def spare(self, table: Table, *others: Column | None) -> list[str]:
+        """The columns of data that no option names, for which a formula's dot stands."""
+        named = [self.by, *others, *(getattr(self, role) for role in _PLAIN_ROLES)]
+        named += [column for _, column in _pairs(table, self.xerr or [])]
+        named += _ends(table, self.yerr).values()
+        if isinstance(self.yerr, str | int) and not _ends(table, self.yerr):
+            named += [] if str(self.yerr).lower() == "none" else [self.yerr]
+        taken = {table.column(name) for name in named if name is not None}
+        taken |= {source for sources in table.computed.values() for source in sources}
+        return [name for name in table.names if name not in (*taken, *table.index_names)]
+
     def roles(self, table: Table, relation: Relation, family: Family) -> dict[str, str]:
         """Without a formula, x and y are found in the table if they were not named."""
         self._check(family)
+        self._check_left_side(relation, family)
         formula, x = relation if relation.kind == "formula" else None, self.x
         if relation.curve and relation.curve.x_name != "x":
             x = relation.curve.x_name
@@ -49,13 +76,19 @@ class Columns:
         guessed = yerr is None and not ends
         yerr, taken = "none" if ends else yerr, [*roles.values(), *extras.values()]
         if formula is None:
-            roles = choose_xy(table, x, self.y, yerr, taken=taken)
+            try:
+                roles = choose_xy(table, x, self.y, yerr, taken=taken)
+            except UnclearColumnsError as error:
+                start = self._formula_to_start_from(table) if relation.kind == "line" else ""
+                raise InputError(f"{error}{start}") from None
         elif (self.x, self.y) != (None, None):
             raise InputError("A formula names its own columns, so leave out --x and --y.")
-        elif "y" in roles:
+        elif "y" in roles and roles["y"] not in table.computed:
             roles |= choose_y(table, roles["y"], yerr, taken=taken)
         elif not guessed and self.yerr != "none":
-            raise InputError("Error bars need a left side that uses only one column.")
+            raise InputError(
+                "Error bars need a left side that uses only one column, and has no steps."
+            )
         if guessed and not family.has_width:
             roles.pop("yerr", None)
         if "y" in roles and family.has_trials and holds_bins(table.cells[roles["y"]]):
@@ -88,6 +121,38 @@ class Columns:
                     "sets its own noise, and takes y and x as exact."
                 )
 
+    def _check_left_side(self, relation: Relation, family: Family) -> None:
+        if relation.left.trials and self.trials is not None:
+            raise InputError("cbind() gives the trials, so leave out --trials.")
+        if relation.left.trials and not family.has_trials:
+            raise InputError(
+                "cbind() gives successes and failures, so it needs --family binomial. For two "
+                "responses, fit each on its own."
+            )
+        if relation.left.event and not family.has_width:
+            raise InputError(
+                f"Surv() makes lower limits, which the {family.name} family does not take. For "
+                "times, use --family lognormal."
+            )
+
+    def _formula_to_start_from(self, table: Table) -> str:
+        """A sentence, if the table has columns for several predictors."""
+        spare = self.spare(table)
+        errors = {own for name in spare for own in named_as_errors(table, name)}
+        numeric = [name for name in table.numeric_names() if name in spare and name not in errors]
+        if self.x is not None or not numeric:
+            return ""
+        y = numeric[-1] if self.y is None else table.column(self.y)
+        usable = (name for name in spare if name not in (y, *errors) and _may_predict(table, name))
+        predictors = list(islice(usable, _MOST_SUGGESTED))
+        if not predictors:
+            return ""
+        left, *right = (Factor.column(name).text for name in (y, *predictors))
+        formula = f"{left} ~ {' + '.join(right)}"
+        # Between double quotes, a shell would run what is in backticks.
+        typed = shlex.quote(formula) if "`" in formula else f'"{formula}"'
+        return f" Or write a formula, with the column to explain on the left: --formula {typed}"
+
     def _x_errors(
         self, table: Table, roles: Mapping[str, str], *, is_formula: bool
     ) -> dict[str, Column]:
@@ -113,6 +178,13 @@ class Columns:
         return found
 
 
+def _may_predict(table: Table, name: str) -> bool:
+    """Numbers that vary, or a few labels. Many labels are more likely the rows' names."""
+    count = len(table.cells[name][:10_000].unique())
+    is_few = count <= min(_MOST_SUGGESTED_LEVELS, len(table) / 3)
+    return count > 1 and (is_few or table.holds(name) == "numbers")
+
+
 def by_parameter(table: Table, option: str, given: Pairs | None) -> dict[str, str]:
     """The columns of `--vary` or `--pool`, from `PARAMETER=COLUMN`, a list of those, or a dict."""
     found: dict[str, str] = {}
@@ -125,16 +197,17 @@ def by_parameter(table: Table, option: str, given: Pairs | None) -> dict[str, st
     return found
 
 
-def as_options(roles: Mapping[str, str], *, is_formula: bool) -> dict[str, Option]:
+def as_options(roles: Mapping[str, str], relation: Relation) -> dict[str, Option]:
     """The options that choose these columns again."""
     ends = [roles[role] for role in ("yerr:low", "yerr:high") if role in roles]
     tagged = {role[5:]: name for role, name in roles.items() if role.startswith("xerr:")}
     return {
         "x": roles.get("x"),
-        "y": None if is_formula else roles.get("y", roles.get(OUTCOME)),
+        "y": None if relation.kind == "formula" else roles.get("y", roles.get(OUTCOME)),
         "yerr": ends or roles.get("yerr", "none"),
         "xerr": tagged or roles.get("xerr"),
         **{role: roles.get(role) for role in _PLAIN_ROLES},
+        "trials": None if relation.left.trials else roles.get("trials"),
         "by": roles.get("group"),
     }
 
@@ -164,7 +237,13 @@ def _ends(table: Table, yerr: Column | Sequence[Column] | None) -> dict[str, Col
         return {}
     if isinstance(yerr, str) and (yerr in table.names or "," not in yerr):
         return {}
-    ends = [name.strip() for name in yerr.split(",")] if isinstance(yerr, str) else list(yerr)
+    ends = list(yerr)
+    if isinstance(yerr, str):
+        ends = [name.strip() for name in yerr.split(",")]
+        with suppress(InputError):  # A comma in brackets belongs to arithmetic, or to a name.
+            ends = [name for _, name in split(yerr, ",")]
+        if len(ends) == 1:
+            return {}
     if len(ends) != 2:
         raise InputError("--yerr takes one column, or two: the errors below and above.")
     return {"yerr:low": ends[0], "yerr:high": ends[1]}
@@ -175,7 +254,7 @@ def _pairs(table: Table, xerr: Pairs) -> list[tuple[str | None, Column]]:
         return list(xerr.items())
     pairs: list[tuple[str | None, Column]] = []
     for item in [xerr] if isinstance(xerr, str | int) else xerr:
-        if isinstance(item, str) and "=" in item and item not in table.names:
+        if isinstance(item, str) and re.match(r"[^=<>!]*=(?!=)", item) and item not in table.names:
             name, _, column = item.partition("=")
             pairs.append((name.strip(" `"), column.strip(" `")))
         else:

@@ -10,7 +10,6 @@ from bayeswork.analyses.fit.after.intervals import tabled
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables, spans_decades
-from bayeswork.design.matrix import levels_of
 from bayeswork.models.model import Model
 
 MOST_PREDICTORS = 9
@@ -38,13 +37,13 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
     for name in _predictors(design):
         if name in variables.numbers:
             x = _grid(variables.numbers[name], fit.flagged, beyond, length)
-            for level in levels_of(variables.labels[split]) if split else [""]:
+            for level in variables.levels_in(split) if split else [""]:
                 varied = {name: x} | ({split: np.full(len(x), level, object)} if split else {})
                 found.append(
                     Slice(name, x, level and f"{split} = {level}", _held(design, len(x), varied))
                 )
         else:
-            levels = np.array(levels_of(variables.labels[name])[:MOST_LEVELS], object)
+            levels = np.array(variables.levels_in(name)[:MOST_LEVELS], object)
             places = _held(design, len(levels), {name: levels})
             found.append(Slice(name, np.arange(len(levels), dtype=float), levels, places))
     ends = design.rows[[0, -1]].astype(float)
@@ -95,7 +94,7 @@ def _moved(fit: Fit) -> Iterator[pd.DataFrame]:
         x, level = own.get(name, rows.rows), f"{split} = " + own[split] if split else ""
         if name in rows.variables.labels:
             level = x
-            x = pd.Index(levels_of(model.design.variables.labels[name])).get_indexer(level)
+            x = pd.Index(model.design.variables.levels_in(name)).get_indexer(level)
         # A share would leave its range if it were moved.
         value = y if model.family.has_trials else there + factor * (y - here)
         moved = {"x": x.astype(float), "y": value, "factor": factor}

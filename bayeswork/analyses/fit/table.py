@@ -30,7 +30,9 @@ def fit_table(
     found, notes = findings(plan, comparison, classical.record, selection.per_row)
     curve = curve_record(plan, models[0].predictor.names, models[0].predictor.anchor)
     if OUTCOME in selection.values:
-        curve = replace(curve, success=outcomes_of(selection.values[OUTCOME])[-1])
+        curve = replace(
+            curve, success=outcomes_of(selection.values[OUTCOME], models[0].design.y_order)[-1]
+        )
     record = FitRecord(
         options=options,
         warnings=[

@@ -3,6 +3,7 @@
 from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.analyses.mean.result import MeanResult
 from bayeswork.analyses.sentinels import drop_sentinels
+from bayeswork.design.computed import with_errors
 from bayeswork.errors import InputError, check_seed, finite_number, flag
 from bayeswork.records import Option
 from bayeswork.tables import Source, choose_y, read_table, select
@@ -34,7 +35,7 @@ def mean(
     prior = _prior(prior_mean, prior_sd)
     if noise_sd is not None and yerr not in (None, "none"):
         raise InputError("Give error bars (--yerr) or one noise sd (--noise-sd), not both.")
-    cells = read_table(table)
+    cells = with_errors(read_table(table), yerr)
     grouping = {} if group is None else {"group": cells.column(group)}
     roles = choose_y(cells, y, "none" if noise_sd else yerr, taken=list(grouping.values()))
     least, keep_wild = 1 if noise_sd or "yerr" in roles else 3, flag("keep_wild", keep_wild)

@@ -8,6 +8,7 @@ import numpy as np
 from bayeswork.analyses.sentinels import drop_sentinels
 from bayeswork.analyses.smooth.options import check_places, check_searches, check_sizes, make_plan
 from bayeswork.analyses.smooth.result import SmoothResult
+from bayeswork.design.computed import with_errors
 from bayeswork.errors import check_seed
 from bayeswork.records import Option
 from bayeswork.tables import Source, choose_xy, read_table, select
@@ -63,7 +64,7 @@ def smooth(
         bandwidth=bandwidth,
     )
     grid, places = check_places(grid, at)
-    read = read_table(table)
+    read = with_errors(read_table(table), yerr)
     data = select(read, choose_xy(read, x, y, yerr), min_rows=plan.least_rows)
     data = drop_sentinels(data, ["x"], keep_wild=plan.keep_wild, min_rows=plan.least_rows)
     data.require_spread("x")

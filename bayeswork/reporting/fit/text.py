@@ -26,6 +26,7 @@ _ROLES = {
     "upper_limit": "upper limits",
     "lower_limit": "lower limits",
     "trials": "trials",
+    "event": "events",
     "group": "groups",
 }
 

@@ -11,6 +11,7 @@ from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.records import Prediction
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
+from bayeswork.design.computed import with_trials
 from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.matrix import levels_of
 from bayeswork.errors import InputError
@@ -46,6 +47,7 @@ def for_table(
     table, design = read_table(source), sampled.model.design
     if len(table) > MOST_ROWS:
         raise InputError(f"predict takes at most {MOST_ROWS:,} rows, not {len(table):,}.")
+    table = with_trials(table, design.relation.left)
     new = new_selection(table, fitted, design)
     rows = new_rows(design, new)
     wanted = {name: tabled(level)[name] for name in ("median", "q05", "q95", *end_names(level))}

@@ -11,7 +11,6 @@ import pandas as pd
 from bayeswork.arrays import Array
 from bayeswork.baselines.curves import Evaluator
 from bayeswork.design import Variables
-from bayeswork.design.matrix import levels_of
 from bayeswork.formulas import Curve
 from bayeswork.models.predictors.curve.slopes import in_numpy
 
@@ -28,7 +27,7 @@ class Layout:
 
     @classmethod
     def of(cls, curve: Curve, columns: Mapping[str, str], variables: Variables) -> Self:
-        levels = {name: levels_of(variables.labels[column]) for name, column in columns.items()}
+        levels = {name: variables.levels_in(column) for name, column in columns.items()}
         return cls(curve, columns, levels)
 
     @cached_property
@@ -48,7 +47,7 @@ class Layout:
         for name, column in self.columns.items():
             level = pd.Index(self.levels[name]).get_indexer(rows.labels[column])
             places[name] = np.append(places[name], UNSEEN)[level]
-        columns = {name: rows.numbers[name] for name in self.curve.variables}
+        columns = {f.name: rows.evaluate(f) for f in self.curve.factors}
         return Evaluator(self.curve, in_numpy, columns, self.names, self.owners, places)
 
     def _names_of(self, name: str) -> list[str]:
