@@ -121,7 +121,9 @@ output_options = _together(_out_option, run_options)
 xy_options = _together(
     click.option("--x", metavar="COL", help="The x column, by name or by position from 1."),
     click.option("--y", metavar="COL", help="The y column."),
-    click.option("--yerr", metavar="COL", help="The error bars of y: COL, LOW,HIGH or none."),
+    click.option(
+        "--yerr", metavar="COL", help="The error bars of y: COL, LOW,HIGH, sqrt(COL) or none."
+    ),
 )
 
 

@@ -10,10 +10,20 @@ from itertools import pairwise
 import numpy as np
 
 from bayeswork.errors import InputError
-from bayeswork.formulas.functions import MODULE, function_name, why_unknown
+from bayeswork.formulas.functions import FUNCTIONS, MODULE, function_name, why_unknown
 from bayeswork.formulas.trees import Among, Statistic, Tree, evaluate, names_in
 
-__all__ = ["CONSTANTS", "NAME", "ReadError", "Tree", "evaluate", "names_in", "parse", "read"]
+__all__ = [
+    "CONSTANTS",
+    "FUNCTIONS",
+    "NAME",
+    "ReadError",
+    "Tree",
+    "evaluate",
+    "names_in",
+    "parse",
+    "read",
+]
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 60
@@ -56,7 +66,10 @@ def parse(text: str, *, in_formula: bool = False) -> Tree:
         is_call = word.lastgroup == "name" and following[0] == "("
         if is_call and (cause := why_unknown(word[0], in_formula=in_formula)):
             raise ReadError(cause)
-    tree = to_tree(*read(text))
+    node, words = read(text)
+    if not in_formula and any(_is_log_with_base(part, words) for part in ast.walk(node)):
+        raise ReadError("log takes one argument here. Write log10(x), or log(x)/log(3)")
+    tree = to_tree(node, words)
     if not in_formula and _has_statistic(tree):
         raise ReadError("min and max need two arguments or more here, as in max(x, 0)")
     return tree
@@ -144,6 +157,14 @@ def _folded(tree: Tree) -> Tree:
         raise ReadError("a summary such as mean() needs a column")
     with np.errstate(all="ignore"):
         return _finite(float(evaluate(tree, {}, np)))
+
+
+def _is_log_with_base(node: ast.AST, words: Mapping[str, str]) -> bool:
+    """In a curve, which may be written as in NumPy, a second argument is not a base."""
+    match node:
+        case ast.Call(func=ast.Name(id=key), args=[_, _]):
+            return function_name(words[key]) == "log"
+    return False
 
 
 def _has_statistic(tree: Tree) -> bool:

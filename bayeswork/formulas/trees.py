@@ -109,6 +109,8 @@ def degree_in(tree: Tree, names: Collection[str]) -> float:
     """As a polynomial in these names, and infinite if it is none."""
     if not isinstance(tree, tuple):
         return tree in names
+    if isinstance(tree[0], Statistic):
+        return 0
     degrees = [degree_in(operand, names) for operand in tree[1:]]
     if tree[0] in ("+", "-", "negative") or not any(degrees):
         return max(degrees)

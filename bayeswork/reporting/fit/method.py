@@ -1,8 +1,7 @@
 """What a fit assumed, for the method section. Each part of a model has its own wording."""
 
-import re
-
 from bayeswork.analyses.fit.records import FitRun
+from bayeswork.formulas import Formula
 from bayeswork.models.additions import ADDITIONS
 from bayeswork.models.additions.measured_x_on_curve import MeasuredXOnCurve
 from bayeswork.models.families import FAMILIES
@@ -38,7 +37,7 @@ def noise_sentences(record: FitRun, model: str = "") -> list[str]:
         sentences.append("Its width is the fitted scatter, with the rounding of y as a floor.")
     if "yerr:low" in record.input.columns:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
-    if curve.kind == "formula" and "|" in re.sub("`[^`]+`", "", str(curve.formula)):
+    if curve.kind == "formula" and Formula.parse(str(curve.formula)).terms.pooled:
         sentences.append(ADDITIONS["pooling"].wording)
     if "xerr" in roles:
         is_bent = curve.kind == "curve" or (
