@@ -50,7 +50,6 @@ class Input(Record):
     columns: dict[str, str] | list[str]
     labels: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
-    orders: dict[str, list[str]] = field(default_factory=dict)  # Of a Categorical's labels.
     read: dict[str, Option] = field(default_factory=dict)
 
 

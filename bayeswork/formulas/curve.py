@@ -15,7 +15,7 @@ from bayeswork.formulas.arithmetic import ReadError
 from bayeswork.formulas.backticks import advice_on_backticks
 from bayeswork.formulas.factors import Factor
 from bayeswork.formulas.functions import FUNCTIONS
-from bayeswork.formulas.trees import Among, Tree, degree_in, label_tests, rewritten
+from bayeswork.formulas.trees import Among, Tree, degree_in, is_condition, label_tests, rewritten
 
 MAX_PARAMETERS = 20
 
@@ -55,6 +55,7 @@ class Curve:
             others = tuple(name for name in names if name != own and name in columns)
             parameters = tuple(name for name in names if name not in (own, *others))
             _check_parameters(parameters)
+            _check_jumps(tree, parameters)
         except ReadError as error:
             shown = textwrap.shorten(text, 120, placeholder="...")
             cause = advice_on_backticks(text, columns) or error
@@ -112,6 +113,17 @@ def _check_parameters(parameters: tuple[str, ...]) -> None:
             raise ReadError(f"{name!r} cannot name a parameter, as it has a dot")
         if name in FUNCTIONS:
             raise ReadError(f"{name} is a function, and needs brackets: {name}(...)")
+
+
+def _check_jumps(tree: Tree, parameters: tuple[str, ...]) -> None:
+    """The search and the priors go by slopes, and the place of a jump has none."""
+    smooth = rewritten(tree, lambda part: 1.0 if is_condition(part) else part)
+    for name in parameters:
+        if name not in arithmetic.names_in(smooth):
+            raise ReadError(
+                f"{name} is only in a comparison, and the place of a jump cannot be fitted. Put a "
+                f"number or a quoted label there, or write a ramp: 1/(1 + exp(({name} - x)/w))"
+            )
 
 
 def _renamed(tree: Tree, old: str, new: str) -> Tree:

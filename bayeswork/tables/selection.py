@@ -60,7 +60,6 @@ class Selection:
             columns=dict(self.names),
             labels=dict(self.labels),
             units=dict(self.units),
-            orders=dict(self.orders),
             read=dict(self.read_options),
         )
 

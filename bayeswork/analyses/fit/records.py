@@ -132,6 +132,7 @@ class CurveRecord(Record):
     link: str = "identity"  # The function of the curve that the parameters give.
     response: str | None = None  # The left side of a formula.
     success: str | None = None  # The label that counts as 1, in a y of labels.
+    orders: dict[str, list[str]] = field(default_factory=dict)  # Of Categoricals, by role.
     anchor: list[float] = field(default_factory=list)  # The fit from which a curve's draws count.
 
 

@@ -29,6 +29,7 @@ def fit_table(
     comparison, classical = answered(plan, models, key=key), classical_fit(models[0])
     found, notes = findings(plan, comparison, classical.record, selection.per_row)
     curve = curve_record(plan, models[0].predictor.names, models[0].predictor.anchor)
+    curve = replace(curve, orders=selection.orders)
     if OUTCOME in selection.values:
         curve = replace(
             curve, success=outcomes_of(selection.values[OUTCOME], models[0].design.y_order)[-1]

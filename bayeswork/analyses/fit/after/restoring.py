@@ -77,7 +77,7 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
         names=given.columns,
         labels=given.labels,
         units=given.units,
-        orders=given.orders,
+        orders=record.curve.orders,
         calendars={role: calendar for role, calendar in calendars.items() if calendar},
         source=given.source,
         total=given.rows,
