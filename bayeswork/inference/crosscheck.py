@@ -164,7 +164,7 @@ def _walked(
     steps: int = 240,
     refresh: Callable[[Array], tuple[Array, Array]] | None = None,
 ) -> SecondOpinion:
-    """Run emcee until it has enough effective draws. A crawl is given up, if anything else may do better."""
+    """Run emcee until it has enough effective draws. A crawl is given up where it may be."""
     from bayeswork.inference.ensemble import Ensemble
 
     density, ensemble = problem.density, Ensemble(problem, starts, jumps, rng, refresh)

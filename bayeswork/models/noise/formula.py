@@ -12,7 +12,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, DesignMatrix
-from bayeswork.design.matrix import Indicator, levels_of
+from bayeswork.design.matrix import Indicator
 from bayeswork.formulas import Factor, Terms
 from bayeswork.models.context import Context
 from bayeswork.models.families.family import step_shares
@@ -134,7 +134,7 @@ class Unequal(NoiseFormula):
 
     def finding(self, context: Context, medians: Mapping[str, float]) -> str:
         column = str(context.specification.unequal)
-        levels = levels_of(context.design.variables.labels[column])
+        levels = context.design.variables.levels_in(column)
         sizes: Array = medians["scatter"] * np.array([1, *(medians[n] for n in self._ratio_names)])
         low, high = (
             f"{plain(sizes[k], 2)} in {quoted(levels[k])}" for k in (sizes.argmin(), sizes.argmax())
