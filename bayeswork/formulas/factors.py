@@ -18,7 +18,7 @@ from bayeswork.formulas.splitting import (
     split,
     without_spaces,
 )
-from bayeswork.formulas.trees import Tree, degree_in, evaluate, is_condition, label_tests, names_in
+from bayeswork.formulas.trees import Tree, evaluate, is_condition, label_tests, names_in
 
 MOST_DEGREE = 10
 
@@ -84,15 +84,6 @@ class Factor:
 
     def of_one_column(self, values: Array) -> Array:
         return self.evaluate({self.columns[0]: values})
-
-    def powers_of(self, column: str) -> list[int]:
-        """Those that it gives of this column alone, in any origin and units."""
-        base, power = self.tree, 1.0
-        if isinstance(base, tuple) and base[0] == "power" and isinstance(base[2], float):
-            _, base, power = base
-        if self.columns != (column,) or degree_in(base, [column]) != 1 or not power.is_integer():
-            return []
-        return [int(power) * k for k in range(1, max(self.degree, 1) + 1)]
 
 
 def read_factor(text: str) -> Factor:

@@ -99,12 +99,6 @@ class Terms:
             replace(self.serial, along=new[self.serial.along]) if self.serial else None,
         )
 
-    def next_power(self, column: str) -> int:
-        """The lowest power of a column that no term gives, in any origin and units."""
-        alone = (term[0] for term in self.fixed if len(term) == 1)
-        present = {power for factor in alone for power in factor.powers_of(column)}
-        return min(set(range(1, len(present) + 2)) - present)
-
 
 @dataclass(frozen=True)
 class Formula:

@@ -76,11 +76,16 @@ class Kernel:
         assert self.jumps
         points = walkers.points.copy()
         points[:, self.shared] = self.jumps.sample(rng, len(points))
-        proposed = Walkers.at(self.density, points)
-        old, new = (
-            w.logp - self.jumps.logpdf(w.points[:, self.shared]) for w in (walkers, proposed)
+        logp, gradients = self.density.logp(points), walkers.gradients.copy()
+        old, new = (self.jumps.logpdf(own[:, self.shared]) for own in (walkers.points, points))
+        moved, chance = walkers.moved(
+            Walkers(points, logp, gradients), logp - new - walkers.logp + old, rng
         )
-        return walkers.moved(proposed, new - old, rng)
+        if (changed := moved.logp != walkers.logp).any():
+            moved.gradients[changed] = self.density.gradient(
+                points[changed], np.ones(points.shape[1])
+            )
+        return moved, chance
 
     def glide(
         self, walkers: Walkers, rng: np.random.Generator, power: float = 1

@@ -31,8 +31,7 @@ class Problem:
     """All that inference is told about a model.
 
     `starts(rng, count)` gives points that are spread over every place where a mode may be.
-    `sketch` is the same model on fewer rows, in which modes are found more cheaply. With
-    effects it only gives the parameters.
+    `sketch` is the same model on fewer rows, in which modes are found more cheaply.
     `relabel` untangles interchangeable labels in arrays of shape (chain, draw, ...), and may add
     or drop variables; both samplers' draws pass through it before they are diagnosed.
     `breadth` multiplies the number of starts.
@@ -67,9 +66,8 @@ class Problem:
         shared = self.shared
         return replace(
             self,
-            density=Held(self.density, shared, self.sketch or self.density),
+            density=Held(self.density, shared),
             starts=lambda rng, count: self.starts(rng, count)[:, shared],
-            sketch=None,
             effects=(),
         )
 

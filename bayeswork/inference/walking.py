@@ -68,7 +68,8 @@ class Run:
         elif len(modes) > 1:
             kernel = replace(kernel, jumps=jumps)
 
-        count = 2 * CHAINS * int(np.clip(_BATCH_COST // density.cost // (2 * CHAINS), 1, 16))
+        least = 4 if density.cost < _BATCH_COST else 2  # In each chain.
+        count = CHAINS * int(np.clip(_BATCH_COST // density.cost // CHAINS, least, 32))
         peaks = modes[np.arange(CHAINS) % len(modes)]
         near, at_peaks = (
             rng.standard_normal((CHAINS, density.size)),

@@ -19,19 +19,26 @@ from bayeswork.models.symbolic import Tensor, pm, pt, transforms
 from bayeswork.runtime import ROW
 
 
+class Floor(NamedTuple):
+    """Values below `negligible` are all the same to the data, and the `transform` heeds that."""
+
+    negligible: float
+    transform: str = "SinhLog"
+
+
 class Slot(NamedTuple):
-    """A scalar's prior without its numbers. One that is `floored` is sampled by `SinhLog`."""
+    """A scalar's prior without its numbers. A `transform` takes the place of PyMC's own."""
 
     name: str
     family: str
     keywords: tuple[str, ...]
-    floored: bool = False
+    transform: str | None = None
 
     @classmethod
-    def of(cls, name: str, prior: Prior, negligible: float | None = None) -> tuple[Slot, Arrays]:
+    def of(cls, name: str, prior: Prior, floor: Floor | None = None) -> tuple[Slot, Arrays]:
         """The slot for this prior, and the data that fill it."""
-        numbers = prior.arguments | ({"negligible": negligible} if negligible else {})
-        slot = cls(name, prior.family, tuple(prior.arguments), bool(negligible))
+        numbers = prior.arguments | ({"negligible": floor.negligible} if floor else {})
+        slot = cls(name, prior.family, tuple(prior.arguments), floor.transform if floor else None)
         return slot, {f"{name}.{key}": np.array(value) for key, value in numbers.items()}
 
 
@@ -103,10 +110,10 @@ class Graph:
             value = pm.Uniform(name, low, high)
             pm.Potential(f"prior.{name}", pt.log((high - low) / pt.log(high / low) / value))
             return value
-        if slot.floored:
+        if slot.transform:
             unit = self.number(f"{name}.negligible")
             arguments = {key: transforms.mentioning(v, unit) for key, v in arguments.items()}
-            arguments["default_transform"] = transforms.SinhLog(unit)
+            arguments["default_transform"] = getattr(transforms, slot.transform)(unit)
         return getattr(pm, slot.family)(name, **arguments)
 
     def log_prior(self, name: str, value: Tensor) -> Tensor:

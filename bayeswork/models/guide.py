@@ -25,6 +25,7 @@ class _Later(NamedTuple):
     block: Block
     weights: Array
     covariance: Array
+    variance: float  # Of its prior.
 
 
 def places(model: Model, density: Density) -> dict[Effects, Array]:
@@ -35,9 +36,14 @@ def places(model: Model, density: Density) -> dict[Effects, Array]:
     return {term: np.array([found[name] for name in term.free]) for term in terms}
 
 
+def moved(points: Array, old: Density, new: Density) -> Array:
+    """The same values under another guide, which may sample an sd in another unit."""
+    return new.pack(old.parameters(points.reshape(-1, old.size))).reshape(points.shape)
+
+
 def unguided(model: Model, density: Density, points: Array) -> Array:
     """The points of a guided density as the model's own, which hold z."""
-    whole = points.copy()
+    whole = moved(points, density, model.light_density)
     own = np.concatenate([each.ravel() for each in places(model, density).values()])
     whole[..., own] = per_row(density, "z", points).reshape(*points.shape[:-1], -1)
     return whole
@@ -56,10 +62,7 @@ def guided(model: Model, density: Density, point: Array, *, is_rough: bool) -> D
             score, weights = _by_observed(model, predictor)
         else:
             score, weights = _by_nudging(model, density, point, owner)
-        variance = 1.0 if owner else float(values["guide.variance"][0])
-        guides = _guides(model, terms, values, z, predictor, score, weights)
-        for term, guide in guides.items():
-            data |= term.guide_data(Guide(*(variance * part for part in guide)))
+        data |= _guide_data(model, terms, owner, values, z, predictor, score, weights)
     return density.with_data(as_data(data))
 
 
@@ -94,36 +97,46 @@ def _by_nudging(model: Model, density: Density, point: Array, owner: str) -> tup
     return score, np.maximum(np.full(len(score), weights.mean()) if owner else weights, 0)
 
 
-def _guides(
+def _guide_data(
     model: Model,
     terms: Sequence[Effects],
+    owner: str,
     values: Arrays,
     z: dict[Effects, Array],
     predictor: Array,
     score: Array,
     weights: Array,
-) -> dict[Effects, Guide]:
-    guides, later = {}, list[_Later]()
+) -> Arrays:
+    data, later = dict[str, Array](), list[_Later]()
+    noise = values[f"{owner}guide.variance"][0]
     for term in reversed(terms):
         block = term.block(model, model.design)
         size = len(block.values)
         effects, prior_pull = term.at_levels(values, z[term].reshape(size, -1))
         predictor = predictor - block.at_rows(effects)
         own = block.values * weights
+        totals = [own[0] @ block.values[0]]
         for other in later:
             own = own - _taken(other, block)
+            totals.append(own[0] @ block.values[0])
+        # Each later term adds to the variance of this one's estimate, in step with its own.
+        shares = np.diff(1 / np.minimum.accumulate(np.maximum(totals, 1e-300)), prepend=0)
+        blame = shares / shares.sum() / [noise, *(other.variance for other in later)]
+        data |= {term.named("blame", k): each for k, each in enumerate([blame[0], *blame[:0:-1]])}
+
         precision = _definite(_products(own, block.values, block.codes, block.count))
         slope = np.array([block.totals(column * score) for column in block.values])
         pull = slope + np.matvec(precision, effects.T).T
         pull += [block.totals(column * predictor) for column in own]
-        guides[term] = Guide(own, precision, pull)
+        data |= term.guide_data(Guide(own, precision, pull))
+        data |= {f"{n}.negligible": least for n, least in term.resolutions(precision).items()}
 
         root = term.root(values, size)[0]
         covariance = root @ np.linalg.inv(np.eye(size) + root.T @ precision @ root) @ root.T
         move = np.matvec(covariance, (slope - prior_pull).T).T
         score = score - (own * move[:, block.codes]).sum(axis=0)
-        later.append(_Later(block, own, covariance))
-    return guides
+        later.append(_Later(block, own, covariance, root[0, 0] ** 2))
+    return data
 
 
 def _taken(later: _Later, block: Block) -> Array:

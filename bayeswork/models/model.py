@@ -68,7 +68,7 @@ class Model(Context):
     def effects(self) -> tuple[Effects, ...]:
         """Those of the predictor of y."""
         relation, bend = self.design.relation, self.specification.bend
-        terms, effect, noise = relation.terms, self.effect_size, self.scales.error
+        terms, effect = relation.terms, self.effect_size
         if bend:
             along = Factor.column(bend)
             knots = _KNOTS_BESIDE_A_CURVE if relation.curve else None
@@ -76,10 +76,8 @@ class Model(Context):
             terms = replace(terms, smooths=(*terms.smooths, smooth))
         miss = effect
         if self.family.has_width and self.linked and terms.smooths:
-            miss = max(float(np.quantile(self.first_misses, 0.75)), noise)
-        if not self.design.has_error_bars:
-            noise = max(noise, 0.02 * effect)
-        found = effects_of(self, terms, self.predictor.shapes, Sizes(effect, miss, noise))
+            miss = max(float(np.quantile(self.first_misses, 0.75)), self.scales.error)
+        found = effects_of(self, terms, self.predictor.shapes, Sizes(effect, miss))
         if self.series and not self.family.has_width:
             return (*found, Serial.of(self, self.series))
         return found
@@ -224,7 +222,7 @@ class Model(Context):
             if own.name in self.given:
                 filled.append(Slot.of(own.key or own.name, self.given[own.name]))
             else:
-                filled.append(Slot.of(own.helper or own.key or own.name, own.prior, own.negligible))
+                filled.append(Slot.of(own.helper or own.key or own.name, own.prior, own.floor))
         numbers = {name: value for _, data in filled for name, value in data.items()}
         return tuple(slot for slot, _ in filled), numbers
 

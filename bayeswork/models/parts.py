@@ -12,6 +12,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
+from bayeswork.models.graph import Floor
 
 PRIOR_WIDTHS = 10  # A default prior on the curve spans this many times the spread of the data.
 POSITIVE, SHARE = (0.0, inf), (0.0, 1.0)
@@ -22,7 +23,7 @@ class Parameter:
     """A scalar with its default prior. A user's prior takes its place, if it keeps to `support`.
 
     By default the sampler may work on a `helper`, whose prior this then is, and from which the
-    part works out the parameter. Values below `negligible` are all the same to the data.
+    part works out the parameter.
     """
 
     name: str
@@ -30,7 +31,7 @@ class Parameter:
     support: tuple[float, float] = (-inf, inf)
     helper: str | None = None
     wording: str | None = None
-    negligible: float | None = None
+    floor: Floor | None = None
     key: str | None = None  # Its name in the graph, where its own name comes from the table.
 
 

@@ -40,10 +40,8 @@ def declare(structure: Structure) -> Any:
         location = structure.form.declare(graph)
         for formula in structure.noise_formulas:
             formula.declare(graph)
-        if structure.effects:
-            variance = pt.as_tensor(1.0 * family.variance_in_mean(graph, structure.measuring))
-            confidence = 1 / pm.Deterministic("guide.variance", variance)
-            location = add_effects(graph, "", location, structure.effects, confidence)
+        variance = family.variance_in_mean(graph, structure.measuring) if structure.effects else 1
+        location = add_effects(graph, "", location, structure.effects, variance)
         if graph.effects:
             graph.per_row("z", pt.concatenate(graph.effects))
         if structure.link:

@@ -47,3 +47,27 @@ class SinhLog(Transform):
 
     def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
         return pt.log(self.unit * pt.cosh(value)) + pt.sinh(value)
+
+
+class SoftSinh(Transform):
+    """For the sd of effects: a log far above `unit`, linear near it, and a soft wall at zero.
+
+    Such an sd is about as likely anywhere below the unit, which a log would draw out into a tail.
+    """
+
+    name, ndim_supp = "softsinh", 0
+    _WALL = 0.2  # Its width, in units.
+
+    def __init__(self, unit: Tensor) -> None:
+        self.unit = unit
+
+    def forward(self, value: Tensor, *_: Tensor) -> Tensor:
+        above = pt.arcsinh(value / self.unit) / self._WALL
+        return above + pt.log1mexp(-above)
+
+    def backward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return self.unit * pt.sinh(self._WALL * pt.softplus(value))
+
+    def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
+        slope = self.unit * self._WALL * pt.cosh(self._WALL * pt.softplus(value))
+        return pt.log(slope) - pt.softplus(-value)

@@ -11,13 +11,10 @@ _BATCH_VALUES = 1_000_000
 
 
 class Held(Density):
-    """The others are held at zero, and counted as standard normal, as in Laplace's formula.
+    """The others are held at zero, and counted as standard normal, as in Laplace's formula."""
 
-    `light` has the same parameters as `whole`, at less cost.
-    """
-
-    def __init__(self, whole: Density, kept: Array, light: Density) -> None:
-        self._whole, self._kept, self._light = whole, kept, light
+    def __init__(self, whole: Density, kept: Array) -> None:
+        self._whole, self._kept = whole, kept
         self.model, self.data, self.cost = whole.model, whole.data, whole.cost
         self.initial, self.size = whole.initial[kept], len(kept)
 
@@ -48,12 +45,12 @@ class Held(Density):
         held = [name for name, own in pairs if own.flat[0] not in self._kept]
 
         def kept_values(whole: Array) -> Arrays:
-            return {n: v for n, v in self._light.parameters(whole).items() if n not in held}
+            return {n: v for n, v in self._whole.parameters(whole).items() if n not in held}
 
         return self._in_batches(kept_values, points)
 
     def log_prior(self, points: Array) -> Arrays:
-        return self._in_batches(self._light.log_prior, points)
+        return self._in_batches(self._whole.log_prior, points)
 
     def _in_batches(self, function: Callable[[Array], Arrays], points: Array) -> Arrays:
         flat = points.reshape(-1, self.size)

@@ -173,6 +173,24 @@ def accumulated(pattern: Pattern, x: Array, y: Array, *values: Any) -> Array:
     return x + np.bincount(places.ravel(), y.ravel(), x.size).reshape(x.shape)
 
 
+def segments(places: Array) -> tuple[Array | None, Array, Array]:
+    """The order that sorts these places, unless they are sorted, and where each run starts."""
+    order = np.argsort(places, kind="stable")
+    levels, starts = np.unique(places[order], return_index=True)
+    return None if (np.diff(places) >= 0).all() else order, starts, levels
+
+
+def summed_by_segment(x: Array, y: Array, plan: tuple[Array | None, Array, Array]) -> Array:
+    """As `accumulated` along the last axis, and several times as fast."""
+    order, starts, levels = plan
+    totals = np.add.reduceat(y if order is None else np.take(y, order, -1), starts, -1)
+    if len(levels) == x.shape[-1]:
+        return x + totals
+    result = x.copy()
+    result[:, levels] += totals
+    return result
+
+
 def _index(pattern: Pattern, values: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(
         [

@@ -223,6 +223,9 @@ class _Builder:
             self.slots[node.out] = shortcut
         elif isinstance(node.op, Elemwise) and (function := _scalar_function(node.op.scalar_op)):
             self.slots[node.out] = self.elementwise(function, node)
+        elif _sums_by_level(node):
+            plan = self.call(operations.segments, reads[2])
+            self.slots[node.out] = self.call(operations.summed_by_segment, *reads[:2], plan)
         elif function := _array_function(node):
             self.slots[node.out] = self.call(function, *reads)
         else:
@@ -254,6 +257,18 @@ class _Builder:
         while chained and len(reads) > 2:
             reads[:2] = [self.call(function, *reads[:2])]
         return self.call(function, *reads)
+
+
+def _sums_by_level(node: Apply) -> bool:
+    """Whether it adds each row's value to that of its level, for a batch of draws."""
+    op = node.op
+    if not isinstance(op, AdvancedIncSubtensor) or op.set_instead_of_inc or op.ignore_duplicates:
+        return False
+    x, y, *places = node.inputs
+    is_plain = tuple(op.idx_list) == (slice(None), 0) and x.ndim == y.ndim == 2
+    # Only a built-in model's own indices are sure not to count from the end.
+    is_ours = is_plain and str(places[0].name).startswith("data.") and places[0].ndim == 1
+    return is_ours and not y.broadcastable[1]
 
 
 def _needs_cast(operand: Variable, node: Apply) -> bool:

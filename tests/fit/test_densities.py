@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from bayeswork.models.additions import Batches, Correlated, Spread
 from scipy import integrate, stats
 from simulated import line
 
@@ -10,6 +9,7 @@ from bayeswork.analyses.fit.plan import Plan
 from bayeswork.design import Relation
 from bayeswork.formulas import parse_priors
 from bayeswork.models.outliers import OUTLIER_TERMS
+from bayeswork.models.specification import Change
 from bayeswork.tables import read_table, select
 
 TABLE = line(1, rows=8, outliers=0)
@@ -200,15 +200,19 @@ PLACE = np.maximum(X - LOW, 0) / (HIGH - LOW)
 
 
 @pytest.mark.parametrize(
-    ("addition", "x", "correlation"),
+    ("change", "x", "correlation"),
     [
-        (Correlated("x"), X, 0.7 * np.exp(-np.abs(X[:, None] - X) / 30) + 0.3 * np.eye(8)),
-        (Batches(), TIED, 0.7 * (TIED[:, None] == TIED) + 0.3 * np.eye(8)),
-        (Spread("x"), X, np.diag(((1 + 3 * PLACE) / 2.5) ** 2)),
+        (
+            Change("correlated", "x"),
+            X,
+            0.7 * np.exp(-np.abs(X[:, None] - X) / 30) + 0.3 * np.eye(8),
+        ),
+        (Change("batches"), TIED, 0.7 * (TIED[:, None] == TIED) + 0.3 * np.eye(8)),
+        (Change("spread", "x"), X, np.diag(((1 + 3 * PLACE) / 2.5) ** 2)),
     ],
 )
-def test_rival_noise_equals_a_dense_gaussian(addition, x, correlation):
-    model = model_of(TABLE | {"x": x}, "blind").adding(addition)
+def test_rival_noise_equals_a_dense_gaussian(change, x, correlation):
+    model = model_of(TABLE | {"x": x}, "blind").with_change(change)
     values = {"shared_fraction": 0.7, "correlation_length": 30, "spread_ratio": 4}
     coefficients = np.polyfit(X, CURVE, 1)[::-1]
     values["terms.free"] = np.linalg.solve(model.predictor.to_parameters(), coefficients)

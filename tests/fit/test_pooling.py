@@ -13,6 +13,7 @@ from bayeswork.analyses.fit.fitting import Sampling
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.baselines.elimination import Block, Elimination
 from bayeswork.design import Relation, Variables
+from bayeswork.models.simulation import expected, simulate
 from bayeswork.tables import read_table, select
 
 FITS = json.loads((REFERENCE / "regression/fits.json").read_text())
@@ -131,8 +132,8 @@ def test_predictions_are_for_a_known_group_or_a_new_one():
     labels = np.array(["g3", "new", "new", "other", "", ""], object)
     rows = model.design.at(Variables(np.arange(6), {"x": np.full(6, 2.0)}, {"g": labels}))
     curve, new = (
-        model.expected(rows, points),
-        model.simulate(rows, points, np.random.default_rng(0)),
+        expected(model, rows, points),
+        simulate(model, rows, points, np.random.default_rng(0)),
     )
     own = frame[frame["g"] == "g3"]
     assert curve[:, 0].mean() == pytest.approx(np.polyval(np.polyfit(own.x, own.y, 1), 2), abs=0.1)
@@ -141,9 +142,9 @@ def test_predictions_are_for_a_known_group_or_a_new_one():
     a, b, shared = (draws[n] for n in ("sd(intercept|g)", "sd(x|g)", "cor(intercept,x|g)"))
     within = np.mean(draws["scatter"] ** 2)
     between = np.mean(a**2 + 4 * b**2 + 4 * a * b * shared)
-    expected = np.diag([within] + [within + between] * 5)
-    expected[1, 2] = expected[2, 1] = between
-    assert np.cov((new - curve).T) == pytest.approx(expected, abs=0.15 * between)
+    covariance = np.diag([within] + [within + between] * 5)
+    covariance[1, 2] = covariance[2, 1] = between
+    assert np.cov((new - curve).T) == pytest.approx(covariance, abs=0.15 * between)
     assert np.var(new[:, 0] - curve[:, 0]) == pytest.approx(within, rel=0.15)
 
 
@@ -151,7 +152,7 @@ def test_an_outlier_within_its_group_is_flagged():
     """It lies well inside the spread of the whole table."""
     frame = table(8).assign(x=0.0)
     frame["y"] = frame.groupby("g")["y"].transform("mean") + np.resize([0.1, -0.2, 0, 0.15], 48)
-    assert [model.label for model in models_of("y ~ (1 | g)", frame)] == ["blind"]
+    assert list(bayeswork.fit(frame, formula="y ~ (1 | g)", check=False).models) == ["blind"]
     frame.loc[9, "y"] += 2.5
     result = bayeswork.fit(frame, formula="y ~ (1 | g)", check=False)
     assert (result.best, result.outliers, result.record.headline.trusted) == ("global", [10], True)
@@ -160,7 +161,9 @@ def test_an_outlier_within_its_group_is_flagged():
 
 @pytest.mark.parametrize(("bar", "label"), [(0.3, "blind"), (0.1, "blind+scatter")])
 def test_bars_that_are_too_small_get_a_scatter_and_not_outliers(bar, label):
-    assert models_of("y ~ x + (x | g)", table().assign(yerr=bar), yerr="yerr")[0].label == label
+    frame = table().assign(yerr=bar)
+    result = bayeswork.fit(frame, formula="y ~ x + (x | g)", yerr="yerr", check=False)
+    assert (result.best, result.trusted) == (label, True)
 
 
 def test_a_group_that_stands_apart_is_marked(tmp_path, check_page):

@@ -104,11 +104,6 @@ def test_raw_poly_is_powers():
     assert found == pytest.approx(np.vander(T.x, 3, increasing=True))
 
 
-def test_the_next_power_repeats_no_term():
-    sides = ["log(x)", "scale(x)", "poly(x, 2)", "x + I(x^2) + I(x^3)"]
-    assert [Formula.parse(f"y ~ {side}").terms.next_power("x") for side in sides] == [1, 2, 3, 4]
-
-
 def test_the_reference_level():
     stated = T.assign(g=pd.Categorical(T.g, ["unused", "c", "a", "b"]))
     assert list(matrix_of("y ~ g", stated))[1:] == ["g[a]", "g[b]"]

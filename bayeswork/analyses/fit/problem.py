@@ -66,22 +66,24 @@ def _with_guides(model: Model, plain: Problem) -> Problem:
     """The guides and the peak that they are fitted at improve each other in turn."""
     rng, density = np.random.default_rng(0), plain.density
     effects = tuple(own.ravel() for own in guide.places(model, density).values())
-    task = replace(plain, effects=effects, sketch=model.light_density, climbers=_CLIMBERS)
-    firsts = plain.starts(rng, 12)
-    point, peak = firsts[density.logp(firsts).argmax()], None
+    firsts = plain.starts(rng, 12 * _CLIMBERS)
+    guided = guide.guided(model, density, firsts[density.logp(firsts).argmax()], is_rough=True)
+    firsts = guide.moved(firsts, density, guided)
+    task = replace(
+        plain, density=guided, starts=lambda *_: firsts, effects=effects, climbers=_CLIMBERS
+    )
+    peaks, centre = search(task, rng).modes, np.zeros(density.size)
+    assert peaks
+    centre[task.shared] = peaks.points[0]
     for _ in range(_MOST_GUIDES):
-        task = replace(task, density=guide.guided(model, task.density, point, is_rough=not peak))
-        earlier = peak.logp[0] if peak else -np.inf
-        found = (
-            climb(task.held().density, peak.points, peak.roots) if peak else search(task, rng).modes
-        )
-        assert found is not None
-        peak, point = found[:1], np.zeros(density.size)
-        point[task.shared] = peak.points[0]
-        if abs(peak.logp[0] - earlier) < _SETTLED:
+        guided, earlier = guide.guided(model, task.density, centre, is_rough=False), peaks.logp[0]
+        centre, task = guide.moved(centre, task.density, guided), replace(task, density=guided)
+        peaks = climb(task.held().density, centre[None, task.shared], peaks.roots[:1])
+        centre[task.shared] = peaks.points[0]
+        if abs(peaks.logp[0] - earlier) < _SETTLED:
             break
-    centre, root, observed = point, found.roots[0], model.observed.values
-    misses = np.abs(observed - per_row(task.density, "location", centre[None]))
+    root, observed = peaks.roots[0], model.observed.values
+    misses = np.abs(observed - per_row(guided, "location", centre[None]))
     some = np.argsort(misses[0])[:: 1 + len(observed) // _SKETCH_ROWS]
 
     def starts(rng: np.random.Generator, count: int) -> Array:
@@ -91,10 +93,10 @@ def _with_guides(model: Model, plain: Problem) -> Problem:
         if model.has_outliers:
             half = points[count // 2 :]
             own = Misses(misses[:, some].repeat(len(half), axis=0), observed[some], rng)
-            half[:] = density.pack(model.noise_starts(own, model.light_density.parameters(half)))
+            half[:] = guided.pack(model.noise_starts(own, guided.parameters(half)))
         return points
 
     task = replace(task, starts=starts, climbers=None if model.has_outliers else _CLIMBERS)
     if not density.model.gradient and density.size <= _MOST_WITHOUT_GRADIENT:
-        return replace(task, effects=(), sketch=None, climbers=_CLIMBERS)
+        return replace(task, effects=(), climbers=_CLIMBERS)
     return task

@@ -9,7 +9,7 @@ from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.families.family import Own
 from bayeswork.models.families.poisson import Poisson
-from bayeswork.models.graph import Graph
+from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
 
@@ -39,7 +39,7 @@ class NegativeBinomial(Poisson):
     def parameters(self, context: Context) -> list[Parameter]:
         negligible = 1.5 * context.scales.error / len(context.design) ** 0.25
         prior, wording = Prior.of("HalfCauchy", 1), "1/√shape ~ HalfCauchy(1)"
-        return [Parameter("shape", prior, POSITIVE, "shape.dispersion", wording, negligible)]
+        return [Parameter("shape", prior, POSITIVE, "shape.dispersion", wording, Floor(negligible))]
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         dispersion = np.maximum(misses.size_at(0.35, 0.8), 0.1 * context.scales.error)

@@ -26,7 +26,7 @@ from bayeswork.wording import plain, quoted
 
 _WIDTH = 0.6  # Of the prior on the log's change over a predictor's spread. A level's is twice that.
 _WIDTH_WITHOUT_BASE = 5.0
-_SIZES = Sizes(effect=0.5, miss=0.5, noise=0.7)
+_SIZES = Sizes(effect=0.5, miss=0.5)
 _ANCHOR_ROWS = 40
 
 

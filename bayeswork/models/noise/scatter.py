@@ -10,7 +10,7 @@ from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.families import Moments, NoiseTerm
-from bayeswork.models.graph import Graph, Varied
+from bayeswork.models.graph import Floor, Graph, Varied
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor
 
@@ -23,7 +23,7 @@ class Scatter(NoiseTerm):
     def parameters(self, context: Context) -> list[Parameter]:
         negligible = 1.5 * context.scales.error / len(context.design) ** 0.25
         prior = Prior.of("HalfCauchy", context.scales.spread)
-        own = Parameter("scatter", prior, POSITIVE, negligible=negligible)
+        own = Parameter("scatter", prior, POSITIVE, floor=Floor(negligible))
         if not _includes_rounding(context):
             return [own]
         wording = f"{own.prior.rounded()}, beyond the rounding of y"

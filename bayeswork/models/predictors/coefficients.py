@@ -159,7 +159,7 @@ class Coefficients:
             unit = self.matrix.to_coefficients[index, index]
             numbers = centres[index] * unit, widths[index] * unit
             family = ("Cauchy",) if freedom == 1 else ("StudentT", freedom)
-            stated[self._term_name(index)] = Prior.of(*family, *numbers).rounded()  # type: ignore[arg-type]
+            stated[self._term_name(index)] = Prior.of(*family, *numbers).rounded()
         return stated
 
     def _term_name(self, index: int) -> str:

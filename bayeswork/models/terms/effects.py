@@ -18,7 +18,7 @@ from bayeswork.design import Design
 from bayeswork.models.context import Context
 from bayeswork.models.graph import Graph
 from bayeswork.models.parts import Part
-from bayeswork.models.symbolic import Tensor, pm
+from bayeswork.models.symbolic import Tensor, pm, pt
 
 _LOG_NORM = np.log(2 * np.pi) / 2
 
@@ -47,10 +47,11 @@ class Effects(Part, ABC):
 
     @abstractmethod
     def declare(self, graph: Graph, predictor: Tensor, confidence: Tensor) -> Tensor:
-        """What it adds to the `predictor` so far. `confidence` multiplies the guide.
+        """What it adds to the `predictor` so far. `confidence` multiplies the guide."""
 
-        It also declares `root`: a matrix, or the one sd of all its effects.
-        """
+    @abstractmethod
+    def declare_root(self, graph: Graph) -> Tensor:
+        """A matrix, or the one sd of all its effects."""
 
     @abstractmethod
     def basis_data(self, block: Block) -> Arrays: ...
@@ -62,6 +63,10 @@ class Effects(Part, ABC):
     def free(self) -> list[str]:
         """The free variables that stand for z."""
         return [self.named("free")]
+
+    def resolutions(self, precision: Array) -> Arrays:
+        """For each of its sds in the graph, the value below which all are the same to the rows."""
+        return {}
 
     def named(self, *parts: object) -> str:
         return ".".join(map(str, [self.key, *parts]))
@@ -89,15 +94,29 @@ class Effects(Part, ABC):
 
 
 def add_effects(
-    graph: Graph, owner: str, predictor: Tensor, terms: Sequence[Effects], confidence: Tensor = 1
+    graph: Graph, owner: str, predictor: Tensor, terms: Sequence[Effects], variance: Tensor = 1.0
 ) -> Tensor:
-    """The guide is fitted by giving the `nudge` small values. It is otherwise zero."""
+    """`variance` is that of the noise in a mean of rows. The `nudge` is zero but to fit a guide.
+
+    A guide is as sure as that noise and the later terms allow, each with a share of the `blame`.
+    """
     if not terms:
         return predictor
-    for term in terms:
-        predictor = predictor + term.declare(graph, predictor, confidence)
+    roots = [pm.Deterministic(term.named("root"), term.declare_root(graph)) for term in terms]
+    variances = [pm.Deterministic(f"{owner}guide.variance", pt.as_tensor(1.0 * variance))]
+    variances += [root.ravel()[0] ** 2 for root in roots]
+    for index, term in enumerate(terms):
+        own = enumerate([variances[0], *variances[index + 2 :]])
+        doubt = sum(graph.number(term.named("blame", k)) * each for k, each in own)
+        predictor = predictor + term.declare(graph, predictor, 1 / doubt)
     graph.per_row(f"{owner}predictor", predictor)
     return predictor + graph.number(f"{owner}nudge")
+
+
+def resolution(precisions: Array) -> Array:
+    """The least sd of effects that measurements of these precisions could tell from zero."""
+    top = np.abs(precisions).max() + 1e-150
+    return (np.sum((precisions / top) ** 2) / 2 + 1e-12) ** -0.25 / np.sqrt(top)
 
 
 def totals(values: Tensor, levels: Tensor, like: Tensor) -> Tensor:

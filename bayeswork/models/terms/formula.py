@@ -13,11 +13,10 @@ from bayeswork.models.terms.splines import Shapes, Splines
 
 
 class Sizes(NamedTuple):
-    """On a predictor's scale: a large effect, what the fixed terms leave, and the least noise."""
+    """On a predictor's scale: a large effect, and what the fixed terms leave to explain."""
 
     effect: float
     miss: float
-    noise: float
 
 
 def effects_of(
@@ -35,7 +34,5 @@ def effects_of(
     for index, grouping in enumerate(groupings):
         names = tuple(owner + name for name in grouping.terms)
         grouping = replace(grouping, matrix=replace(grouping.matrix, names=names))
-        found.append(
-            Pooled.of(context, f"{owner}pooling.{index}", grouping, sizes.effect, sizes.noise)
-        )
+        found.append(Pooled.of(context, f"{owner}pooling.{index}", grouping, sizes.effect))
     return tuple(found)

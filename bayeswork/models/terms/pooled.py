@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from bayeswork.arrays import Arrays
+from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.elimination import Block
 from bayeswork.design import Design
 from bayeswork.design.groupings import Grouping
@@ -16,10 +16,10 @@ from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.covariance import triangular_root
-from bayeswork.models.graph import Graph
+from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.parts import POSITIVE, Misses, Parameter, setting
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.terms.effects import Effects, Guide, totals
+from bayeswork.models.terms.effects import Effects, Guide, resolution, totals
 from bayeswork.wording import quoted
 
 LKJ_SHAPE = 2
@@ -29,10 +29,7 @@ type Triangle = list[list[Tensor]]  # The rows of a lower triangle, up to the di
 
 @dataclass(frozen=True)
 class Pooled(Effects):
-    """One `(terms | g)`, with `size` terms that vary together.
-
-    An effect of `width` is large, and one below `least` is all the same to the data.
-    """
+    """One `(terms | g)`, with `size` terms that vary together. An effect of `width` is large."""
 
     name = "pooling"
     wording = (
@@ -43,10 +40,9 @@ class Pooled(Effects):
     size: int
     grouping: Grouping = setting()
     width: float = setting()
-    least: float = setting()
 
     @classmethod
-    def of(cls, context: Context, key: str, grouping: Grouping, width: float, noise: float) -> Self:
+    def of(cls, context: Context, key: str, grouping: Grouping, width: float) -> Self:
         """A user's prior on the intercept's sd holds where the other terms are zero."""
         name, design = quoted(grouping.name), context.design
         used = (f.columns for column in grouping.matrix.columns for f in factors_of(column))
@@ -62,8 +58,7 @@ class Pooled(Effects):
                 )
         if grouping.sd_name(0) in context.given:
             grouping = grouping.uncentred()
-        least = 1.5 * noise * len(grouping.levels) ** 0.25 / len(design) ** 0.5
-        return cls(key, len(grouping.terms), grouping, width, least)
+        return cls(key, len(grouping.terms), grouping, width)
 
     @property
     def free(self) -> list[str]:
@@ -81,7 +76,7 @@ class Pooled(Effects):
                     POSITIVE,
                     helper=self.named("spread", term),
                     wording=prior.rounded() + (", at the terms' means" if is_centred else ""),
-                    negligible=self.least / unit,
+                    floor=Floor(self.width / unit, "SoftSinh"),
                     key=self.named("sd", term),
                 )
             )
@@ -99,7 +94,7 @@ class Pooled(Effects):
         return found
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        values = {}
+        values: Arrays = {}
         for term, unit in enumerate(self.grouping.spreads):
             sds = self.width / unit * 10 ** misses.uniform(-1, 0)
             values |= {self.named(name, term): sds for name in ("spread", "sd")}
@@ -127,8 +122,15 @@ class Pooled(Effects):
             data[self.named("pull", a)] = guide.pull[a]
         return data
 
+    def resolutions(self, precision: Array) -> Arrays:
+        widths = self.width / self.grouping.spreads
+        return {
+            self.named("spread", term): np.minimum(resolution(precision[:, term, term]), width)
+            for term, width in enumerate(widths)
+        }
+
     def declare(self, graph: Graph, predictor: Tensor, confidence: Tensor) -> Tensor:
-        root, terms = self._declare_root(graph), range(self.size)
+        root, terms = self._triangle(graph), range(self.size)
         levels, pulls = graph.indices(self.named("level")), []
         for term in terms:
             pull, weights = (graph.column(self.named(name, term)) for name in ("pull", "weights"))
@@ -156,33 +158,34 @@ class Pooled(Effects):
         half = [[_dot(row[b:], columns[b]) for row in precision] for b in terms]
         factor: Triangle = []
         for a in terms:
-            factor.append(row := [])
+            factor.append(row := list[Tensor]())
             for b in range(a + 1):
                 rest = confidence * _dot(columns[a], half[b][a:]) - _dot(row, factor[b])
                 row.append(rest / factor[b][b] if b < a else pt.sqrt(1 + pt.maximum(rest, 0)))
         return factor
 
-    def _declare_root(self, graph: Graph) -> Triangle:
-        """It is for the centred terms. The sds and correlations are reported for the user's own."""
-        size, named = self.size, self.named
-        given = [graph.has(named("sd", term)) for term in range(size)]
-        sds = [graph.parameter(named("sd" if own else "spread", k)) for k, own in enumerate(given)]
-        root = triangular_root(sds, lambda *pair: 2 * graph.parameter(named("partial", *pair)) - 1)
-        square = [pt.stack([*row, *[0 * row[0]] * (size - len(row))]) for row in root]
-        pm.Deterministic(named("root"), pt.stack(square))
+    def _triangle(self, graph: Graph) -> Triangle:
+        named = self.named
+        kinds = ["sd" if graph.has(named("sd", term)) else "spread" for term in range(self.size)]
+        sds = [graph.parameter(named(kind, term)) for term, kind in enumerate(kinds)]
+        return triangular_root(sds, lambda *pair: 2 * graph.parameter(named("partial", *pair)) - 1)
 
+    def declare_root(self, graph: Graph) -> Tensor:
+        """It is for the centred terms. The sds and correlations are reported for the user's own."""
+        size, named, root = self.size, self.named, self._triangle(graph)
         centres = [graph.number(named("centre", term)) for term in range(1, size)]
         first = [
             (0 if a else root[0][0])
             - _dot(centres[max(a - 1, 0) :], [r[a] for r in root[a or 1 :]])
             for a in range(size)
         ]
-        rows, sds = [first, *root[1:]], [pt.sqrt(_dot(first, first)), *sds[1:]]
+        rows = [first, *root[1:]]
+        sds = [pt.sqrt(_dot(row, row)) for row in rows]
         for term in range(size):
             graph.derived(named("sd", term), sds[term])
         for a, b in combinations(range(size), 2):
             pm.Deterministic(named("cor", a, b), _dot(rows[a], rows[b]) / sds[a] / sds[b])
-        return root
+        return pt.stack([pt.stack([*row, *[0 * row[0]] * (size - len(row))]) for row in root])
 
 
 def _dot(left: Sequence[Tensor], right: Sequence[Tensor]) -> Tensor:

@@ -14,7 +14,7 @@ from bayeswork.baselines.elimination import Block
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.graph import Graph
+from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.parts import POSITIVE, Misses, Parameter, setting
 from bayeswork.models.series import LENGTH, NEVER, Series
 from bayeswork.models.symbolic import Tensor, numpy_op, pm, pt
@@ -44,7 +44,9 @@ class Serial(Effects):
 
     def parameters(self, context: Context) -> list[Parameter]:
         least = 1.5 * context.scales.error / len(context.design) ** 0.25
-        scatter = Parameter("scatter", Prior.of("HalfStudentT", 3, 1), POSITIVE, negligible=least)
+        scatter = Parameter(
+            "scatter", Prior.of("HalfStudentT", 3, 1), POSITIVE, floor=Floor(least, "SoftSinh")
+        )
         return [scatter, self.series.length(context)]
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
@@ -86,11 +88,14 @@ class Serial(Effects):
         fresh = np.sqrt(-np.expm1(-2 * self.gaps / values[LENGTH]))
         return sd * carried(decay, fresh * z), (z / fresh - np.roll(decay * z / fresh, -1)) / sd
 
+    def declare_root(self, graph: Graph) -> Tensor:
+        """Of independent effects that would blur a mean as much."""
+        return graph.parameter("scatter") * pt.sqrt(self.series.inflation(graph))
+
     def declare(self, graph: Graph, predictor: Tensor, confidence: Tensor) -> Tensor:
         from bayeswork.baselines import kalman
 
         sd, length = graph.parameter("scatter"), graph.parameter(LENGTH)
-        pm.Deterministic("serial.root", sd * pt.sqrt(self.series.inflation(graph)))
         levels, pull = graph.indices("serial.level"), graph.column("serial.pull")
         pull = pull - totals(graph.column("serial.weights") * predictor, levels, pull)
         pull, precision = confidence * sd * pull, graph.column("serial.precision")

@@ -10,10 +10,10 @@ from bayeswork.baselines.elimination import Block
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.graph import Graph
+from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.parts import POSITIVE, Misses, Parameter, setting
 from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.models.terms.effects import Effects, Guide
+from bayeswork.models.terms.effects import Effects, Guide, resolution
 from bayeswork.models.terms.splines import Splines
 
 _STRAIGHT_WIDTHS = 5  # The straight part's prior, in large effects.
@@ -50,8 +50,10 @@ class Smooth(Effects):
     def parameters(self, context: Context) -> list[Parameter]:
         if self.is_straight:
             return []
-        prior, least = Prior.of("HalfCauchy", self.width), self.width / len(context.design) ** 0.5
-        return [Parameter(self.sd_name, prior, POSITIVE, negligible=least, key=self.named("sd"))]
+        prior, key = Prior.of("HalfCauchy", self.width), self.named("sd")
+        return [
+            Parameter(self.sd_name, prior, POSITIVE, floor=Floor(self.width, "SoftSinh"), key=key)
+        ]
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         return {self.named("sd"): self.width * 10 ** misses.uniform(-1, 1.5)}
@@ -74,10 +76,16 @@ class Smooth(Effects):
         data |= {"weights": guide.weights.T @ axes, "pull": guide.pull[:, 0] @ axes}
         return {self.named(name): values for name, values in data.items()}
 
+    def resolutions(self, precision: Array) -> Arrays:
+        return {self.named("sd"): np.minimum(resolution(precision), self.width)}
+
+    def declare_root(self, graph: Graph) -> Tensor:
+        if self.is_straight:
+            return 1.0 * graph.number(self.named("width"))
+        return graph.parameter(self.named("sd"))
+
     def declare(self, graph: Graph, predictor: Tensor, confidence: Tensor) -> Tensor:
-        named = self.named
-        sd = graph.number(named("width")) if self.is_straight else graph.parameter(named("sd"))
-        pm.Deterministic(named("root"), 1 * sd)
+        named, sd = self.named, self.declare_root(graph)
         pull = graph.column(named("pull")) - pt.dot(predictor, graph.data(named("weights"), 2))
         width = (1 + confidence * sd**2 * graph.column(named("precision"))) ** -0.5
         free = pm.Flat(named("free"), shape=graph.column(named("pull")).shape)

@@ -20,8 +20,9 @@ from bayeswork.reporting.fit.text import columns_used, equation, has_error_bars
 from bayeswork.reporting.page import Block
 from bayeswork.wording import listed
 
-_CHANGES = (Scatter, Spread, Unequal, Correlated, Batches, BarsFollowY, Smooth, *FAMILIES.values())
+_CHANGES = (Scatter, Spread, Unequal, Correlated, Batches, BarsFollowY, Smooth)
 _WORDINGS = {part.name: part.wording for part in _CHANGES}
+_WORDINGS |= {name: family.wording for name, family in FAMILIES.items()}
 
 
 def describe_model(label: str) -> str:
