@@ -35,7 +35,7 @@ def test_a_released_run_opens_whole_and_redraws(run, tmp_path):
     assert "<img" in (folder / "report.html").read_text()
 
 
-@pytest.fixture(scope="module", params=ANSWERS)
+@pytest.fixture(scope="module", params=sorted(ANSWERS.keys() - {"rival-bend"}))
 def released(request):
     """A saved fit, and the answers that it gave in the release that saved it."""
     return bayeswork.load(FORMAT_2 / request.param), ANSWERS[request.param]
@@ -61,6 +61,11 @@ def test_a_released_fit_scores_its_rows_as_it_did(released):
     (rows,) = tree["log_likelihood"].data_vars.values()
     assert rows.mean(("chain", "draw")).sum() == pytest.approx(answers["log_likelihood"], abs=0.2)
     assert bayeswork.compare([fit, fit])["elpd"].iloc[0] == pytest.approx(answers["elpd"], abs=0.3)
+
+
+def test_a_released_bend_asks_to_be_fitted_again():
+    with pytest.raises(bayeswork.InputError, match="Fit the table again"):
+        bayeswork.load(FORMAT_2 / "rival-bend").predict(ANSWERS["rival-bend"]["table"])
 
 
 def test_a_released_mean_goes_to_arviz():

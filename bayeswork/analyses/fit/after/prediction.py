@@ -33,7 +33,10 @@ def at_places(
         return []
     model, points = sampled.model, sampled.some_points(_MOST_VALUES)
     rows = model.design.along(np.array(places))
-    curves, new = expected(model, rows, points), simulate(model, rows, points, rng, forecast=True)
+    curves, new = (
+        expected(model, rows, points),
+        simulate(model, rows, points, rng, forecast=sampled.forecast),
+    )
     beyond = sampled.beyond_data(rows).tolist()
     return [
         Prediction(x=x, curve=stated(c, level), new_point=stated(point, level), extrapolated=far)
@@ -146,7 +149,7 @@ def _blocks(
             if np.isnan(curve["curve_median"]).any():  # No count can be drawn about it.
                 yield curve | {name.replace("curve", "new_point"): v for name, v in curve.items()}
             else:
-                new = simulate(model, these, points, rng, forecast=True)
+                new = simulate(model, these, points, rng, forecast=sampled.forecast)
                 yield curve | _by_row("new_point", new, wanted)
 
 

@@ -33,12 +33,14 @@ class Sampled:
     """A model with its posterior's unconstrained `points`, as (chain, draw, coordinate).
 
     A model with many group effects has points for only one in each `stride` of its draws.
+    A run from before format 3 predicts as it did then, with no `forecast` of correlated noise.
     """
 
     model: Model
     points: Array
     flagged: Array
     stride: int = 1
+    forecast: bool = True
 
     def beyond_data(self, rows: Design) -> Array:
         """An outlier does not show that the fit holds where it lies."""
@@ -107,7 +109,8 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
         anchor=anchor,
         pivot=None if np.isnan(record.pivot) else float(record.pivot),
     )
-    return restored_from(plan, selection, own, groups, record.models[label].outliers)
+    sampled = restored_from(plan, selection, own, groups, record.models[label].outliers)
+    return replace(sampled, forecast=record.models[label].specification is not None)
 
 
 def restored_from(
