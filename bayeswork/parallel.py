@@ -69,6 +69,16 @@ def run_tasks[T, R](
         yield from progress(results, desc=label, total=len(items))
 
 
+@contextmanager
+def meanwhile[R](function: Callable[[], R]) -> Iterator[Callable[[], R]]:
+    """Begin `function` on another core, if one is to be had. Call what this gives, once, for it."""
+    if getattr(_task, "running", False) or _usable_cores() < 2 or not _may_fork():
+        yield function
+        return
+    with worker_pool(partial(_run, lambda _: function()), 1, forked=True) as submit:
+        yield submit(None).result
+
+
 def import_while_waiting(*modules: str) -> None:
     """Have these imported once workers are busy. A thread that did so would rule out forking."""
     _imports.extend(modules)

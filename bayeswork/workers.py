@@ -33,6 +33,17 @@ class WorkerTraceback(Exception):
     """Where in the worker an exception arose. Its own traceback cannot be pickled."""
 
 
+class _Reply(Future[Any]):
+    """That of a lone worker, which is read on request. No thread waits, so forking stays safe."""
+
+    def __init__(self, pipe: Connection, task: bytes) -> None:
+        self._pipe = pipe
+        _send(pipe, task)
+
+    def result(self, timeout: float | None = None) -> Any:
+        return _received(self._pipe)
+
+
 @contextmanager
 def worker_pool[T, R](
     function: Callable[[T], R], count: int, *, forked: bool
@@ -46,7 +57,8 @@ def worker_pool[T, R](
     def on_a_worker(item: T) -> R:
         pipe = idle.get()
         try:
-            return _answer(pipe, dumps(item))
+            _send(pipe, dumps(item))
+            return _received(pipe)
         finally:
             idle.put(pipe)
 
@@ -64,7 +76,10 @@ def worker_pool[T, R](
                     process.start()
                 workers[ours] = process
                 idle.put(ours)
-        yield lambda item: waiters.submit(on_a_worker, item)
+        if count == 1:
+            yield lambda item: _Reply(ours, dumps(item))
+        else:
+            yield lambda item: waiters.submit(on_a_worker, item)
         waiters.shutdown()
         for pipe in workers:
             with suppress(OSError):
@@ -89,9 +104,13 @@ def _fresh() -> tuple[Any, Dumps]:
     return get_context("loky"), cloudpickle.dumps
 
 
-def _answer(pipe: Connection, task: bytes) -> Any:
-    try:
+def _send(pipe: Connection, task: bytes) -> None:
+    with suppress(OSError):  # A worker that has died shows when its reply is read.
         pipe.send_bytes(task)
+
+
+def _received(pipe: Connection) -> Any:
+    try:
         reply = pipe.recv_bytes()
     except (EOFError, OSError):
         raise ChildProcessError(_KILLED) from None

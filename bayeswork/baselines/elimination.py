@@ -15,6 +15,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 
+_LARGE = 200
 _MOST_CROSSED = 10**10  # The nested effects, times the square of the number crossed with them.
 
 
@@ -109,15 +110,21 @@ class Elimination:
             factors.append(own)
 
         outer = self._sizes[1]
-        root, start = np.zeros((len(weights), outer, outer)), 0
-        for index in self.crossed:
-            span = slice(start, start := start + self.blocks[index].size)
-            root[:, span, span] = np.kron(roots[index], np.eye(self.blocks[index].count))
-        lower = _cholesky(root.mT @ rest[:, :outer, :outer] @ root + np.eye(outer))
-        pulled = np.linalg.solve(lower, root.mT @ rest[:, :outer, outer:])
+        top = self._rooted(roots, rest[:, :outer])
+        lower = _cholesky(self._rooted(roots, top[..., :outer].mT) + np.eye(outer))
+        pulled = _solved(lower, top[..., outer:])
         log_determinant += 2 * np.log(lower.diagonal(0, 1, 2)).sum(axis=1)
         gram = rest[:, outer:, outer:] - pulled.mT @ pulled
         return Solved(log_determinant, gram, self, roots, factors, lower, pulled)
+
+    def _rooted(self, roots: Sequence[Array], rows: Array) -> Array:
+        """A matrix with a row for each crossed effect, as one with a row for each z."""
+        parts, start = [rows[:, :0]], 0
+        for index in self.crossed:
+            own = rows[:, start : (start := start + self.blocks[index].size)]
+            by_term = own.reshape(len(rows), len(self.blocks[index].values), -1)
+            parts.append(np.einsum("dab,dax->dbx", roots[index], by_term).reshape(own.shape))
+        return np.hstack(parts)
 
     def _products(self, weights: Array, sides: Array) -> tuple[Array, Array]:
         """Weighted sums of products: the chain's columns with all, by level; and all the others."""
@@ -182,12 +189,21 @@ class Solved:
 def _factored(products: Array, root: Array) -> Array:
     """One grouping's rows of the upper Cholesky factor, as (draw, term, column, level)."""
     draws, size = root.shape[:2]
-    own = (root.mT @ products.reshape(draws, size, -1)).reshape(products.shape)
+    own = np.einsum("dab,dax->dbx", root, products.reshape(draws, size, -1)).reshape(products.shape)
     own[:, :, :size] = root.mT[:, None] @ own[:, :, :size] + np.eye(size)[..., None]
     for term in range(size):
         own[:, term] /= np.sqrt(own[:, term, term, None])
         own[:, term + 1 :] -= own[:, term, term + 1 : size, None] * own[:, term, None]
     return own
+
+
+def _solved(lower: Array, sides: Array) -> Array:
+    """NumPy has no triangular solver, which matters only for a large triangle."""
+    if lower.shape[-1] < _LARGE:
+        return np.linalg.solve(lower, sides)
+    from scipy.linalg import solve_triangular
+
+    return solve_triangular(lower, sides, lower=True, check_finite=False)
 
 
 def _cholesky(matrices: Array) -> Array:

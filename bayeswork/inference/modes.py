@@ -103,7 +103,8 @@ def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
         nearest_better = earlier.min(axis=1, where=better, initial=np.inf)
         beaten.append(np.count_nonzero(distances < nearest_better[:, None], axis=1))
     local_bests = np.argsort(-np.concatenate(beaten), kind="stable")[: count // 3]
-    ranked = [*range(min(count // 3, len(starts))), *local_bests, *rng.permutation(len(starts))]
+    best = range(min(max(count // 3, 1), len(starts)))
+    ranked = [*best, *local_bests, *rng.permutation(len(starts))]
     return np.array(list(dict.fromkeys(ranked))[:count])
 
 

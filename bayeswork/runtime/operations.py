@@ -35,6 +35,11 @@ def softplus(x: Array) -> Array:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
 
 
+def sigmoid(x: Array) -> Array:
+    """SciPy's is slower, and takes longer to import than a small fit takes."""
+    return 1 / (1 + np.exp(-x))
+
+
 def log_add_exp(a: Array, b: Array) -> Array:
     """`np.logaddexp` at twice the speed; it is most of the cost of a mixture."""
     larger, factors = _larger_and_factors(a, b)
@@ -113,8 +118,22 @@ def log1mexp(x: Array) -> Array:
     return np.where(x < -np.log(2), np.log1p(-np.exp(x)), np.log(-np.expm1(x)))
 
 
-def matmul(a: Array, b: Array) -> Array:
+def compressed(matrix: Array) -> Any:
+    """A large matrix that is nearly all zeros, as that of a category is, in sparse form."""
+    is_one = matrix.ndim >= 2 and matrix.size == matrix.shape[-2] * matrix.shape[-1]
+    if not is_one or matrix.size < 200_000 or np.count_nonzero(matrix) > matrix.size / 20:
+        return matrix
+    from scipy.sparse import csr_array
+
+    return csr_array(matrix.reshape(matrix.shape[-2:]))
+
+
+def matmul(a: Any, b: Any) -> Array:
     """A batch of vectors times one matrix is a single product, which reads the matrix once."""
+    if not isinstance(a, np.ndarray):
+        return matmul(b.mT, a.T).mT
+    if not isinstance(b, np.ndarray):
+        return np.ascontiguousarray(a.reshape(-1, a.shape[-1]) @ b).reshape(*a.shape[:-1], -1)
     if a.ndim == b.ndim == 3:
         if len(a) == 1 and b.shape[2] == 1:
             return (b[..., 0] @ a[0].T)[..., None]

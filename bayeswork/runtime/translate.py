@@ -58,6 +58,7 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Log1mexp: operations.log1mexp,
     ps.Identity: np.asarray,
     ps.Second: operations.second,
+    ps.Sigmoid: operations.sigmoid,
     ps.Softplus: operations.softplus,
 }
 # On NumPy's scalars these are ten times as quick as the functions.
@@ -227,6 +228,10 @@ class _Builder:
             plan = self.call(operations.segments, reads[2])
             self.slots[node.out] = self.call(operations.summed_by_segment, *reads[:2], plan)
         elif function := _array_function(node):
+            if function is operations.matmul and not self.varying.isdisjoint(reads):
+                reads = [
+                    r if r in self.varying else self.call(operations.compressed, r) for r in reads
+                ]
             self.slots[node.out] = self.call(function, *reads)
         else:
             results = self.call(_split(node) or _Perform(node), *reads)
@@ -280,7 +285,7 @@ def _needs_cast(operand: Variable, node: Apply) -> bool:
 
 
 def _scalar_function(op: Any) -> Callable[..., Any] | None:
-    if spec := getattr(op, "nfunc_spec", None):
+    if type(op) not in _SCALAR_FUNCTIONS and (spec := getattr(op, "nfunc_spec", None)):
         return operations.by_name(spec[0]) if "." in spec[0] else getattr(np, spec[0])
     return _SCALAR_FUNCTIONS.get(type(op))
 

@@ -1,6 +1,7 @@
 """Each group's own effects, beside what its rows alone would say: the table group_effects.csv."""
 
 from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
@@ -102,12 +103,14 @@ def _unpooled(fit: Fit, block: Block, rest: Array) -> tuple[Array, Array]:
 
 def _far_out(pulls: Array, tests: int) -> Array:
     """By Student's t against the other levels, allowing for the number of levels and terms."""
-    from scipy.special import stdtrit
-
     count = np.isfinite(pulls).sum()
     if count < 4:
         return np.zeros(len(pulls), bool)
-    limit = stdtrit(count - 2, _FALSE_ALARMS / (2 * count * tests)) ** 2
-    squares = (pulls - np.nanmean(pulls)) ** 2
-    own = squares * count / (count - 1)
-    return own * (count - 2) > limit * (np.nansum(squares) - own)
+    squares = (pulls - np.nanmean(pulls)) ** 2 * count / (count - 1)
+    others = (np.nansum(squares) * (count - 1) / count - squares) / (count - 2)
+    chance = _FALSE_ALARMS / (2 * count * tests)
+    if not (squares > NormalDist().inv_cdf(chance) ** 2 * others).any():
+        return np.zeros(len(pulls), bool)  # Student's limit is further out, and slow to import.
+    from scipy.special import stdtrit
+
+    return squares > stdtrit(count - 2, chance) ** 2 * others

@@ -19,6 +19,7 @@ _WILDEST_ROWS = 10
 _TREE_DEPTH = 6  # Longer paths only wander in the tails of a prior, for minutes.
 _MOST_GUIDES, _SETTLED = 8, 0.3  # The guides are fitted again until the peak moves by less.
 _CLIMBERS = 2
+_MANY_COEFFICIENTS = 100
 _MOST_WITHOUT_GRADIENT = 64  # So few dimensions are then better sampled all together.
 _MOST_R_HAT = 1.1  # Among many effects, each with few draws, some pass 1.01 by chance.
 
@@ -32,6 +33,8 @@ def problem(model: Model) -> Problem:
         return (sketch or density).pack(model.starts(few, rng, count))
 
     climbers = model.predictor.climbers
+    if len(model.predictor.names) > _MANY_COEFFICIENTS and not model.has_outliers:
+        climbers = climbers or 1  # Each step is costly, and without outliers there is one peak.
     plain = Problem(
         density, starts, sketch, model.reported, tree_depth=_TREE_DEPTH, climbers=climbers
     )

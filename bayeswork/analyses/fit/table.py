@@ -1,6 +1,8 @@
 """The full result for one table: every model's record and draws, and the tables of the report."""
 
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -18,6 +20,7 @@ from bayeswork.analyses.fit.result import FitResult
 from bayeswork.design.design import OUTCOME, outcomes_of
 from bayeswork.draws import Trees
 from bayeswork.models.model import Model
+from bayeswork.parallel import meanwhile
 from bayeswork.records import Option, fields_of
 from bayeswork.tables import Selection
 
@@ -26,7 +29,10 @@ def fit_table(
     selection: Selection, plan: Plan, options: dict[str, Option], key: str = ""
 ) -> FitResult:
     models = plan.models(selection)
-    comparison, classical = answered(plan, models, key=key), classical_fit(models[0])
+    baseline = partial(classical_fit, models[0])
+    # With groups, the classical fit takes about as long as the sampling.
+    with meanwhile(baseline) if models[0].design.groupings else nullcontext(baseline) as fitted:
+        comparison, classical = answered(plan, models, key=key), fitted()
     found, notes = findings(plan, comparison, classical.record, selection.per_row)
     curve = curve_record(plan, models[0].predictor.names, models[0].predictor.anchor)
     curve = replace(curve, orders=selection.orders)
