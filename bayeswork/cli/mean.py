@@ -12,6 +12,7 @@ from bayeswork.cli.common import output_options, reading_options, run
 @click.option("--yerr", metavar="COL", help="Their error bars, or 'none'.")
 @click.option("--noise-sd", type=float, metavar="S", help="One noise sd. [default: fitted]")
 @click.option("--group", metavar="COL", help="Labels of groups, each with a noise of its own.")
+@click.option("--label", metavar="COL", help="Names for the rows, such as studies.")
 @click.option("--prior-mean", type=float, metavar="M", help="The centre of a normal prior.")
 @click.option("--prior-sd", type=float, metavar="S", help="The width of that prior.")
 @click.option("--keep-wild", is_flag=True, help="Do not drop codes for missing, such as -999.")

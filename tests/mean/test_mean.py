@@ -74,13 +74,13 @@ def test_one_fitted_noise_gives_students_interval(table):
 
 
 def test_fitted_groups_equal_quadrature_over_each_noise(table):
-    """Each variance has a scaled inverse chi-square prior, whose scale and freedom are fitted."""
+    """The logs of the noises are Gaussian, about a typical noise and with an sd that are fitted."""
     few, rng = table[:10], np.random.default_rng(0)
     grid, sds = np.linspace(0, 10, 501), np.geomspace(0.02, 300, 150)
-    typical = np.median(few.groupby("lab").y.std())
-    freedom, scale = rng.lognormal([np.log(3), np.log(typical)], [1.5, 3], (20_000, 2)).T[..., None]
+    typical = (few.y - few.y.median()).abs().mean() * np.abs(rng.standard_cauchy((20_000, 1)))
+    width = 0.5 * np.abs(rng.standard_t(3, (20_000, 1)))
     edges = np.append(sds, sds[-1] ** 2 / sds[-2]) / np.sqrt(sds[1] / sds[0])
-    population = -np.diff(stats.chi2.cdf(freedom * scale**2 / edges**2, freedom))
+    population = np.diff(stats.norm.cdf(np.log(edges / typical) / width))
     first, second = (
         stats.norm.pdf(values.to_numpy()[:, None], grid, sds[:, None, None]).prod(axis=1)
         for _, values in few.groupby("lab").y
@@ -237,6 +237,15 @@ def test_many_small_groups_cover_the_truth_at_about_the_stated_rate():
     answers = [quick(table, group="g")["best"] for table in tables]
     covered = np.mean([abs(best["value"]) < 1.645 * best["se"] for best in answers])
     assert covered == pytest.approx(0.9, abs=3 * np.sqrt(0.09 / replicates))
+
+
+def test_many_groups_show_their_typical_noise_and_their_scatter():
+    rng, groups = np.random.default_rng(8), np.arange(6000) % 1000
+    values = rng.normal(rng.normal(0, 1.5, 1000)[groups], rng.lognormal(0.7, 0.4, 1000)[groups])
+    result = bayeswork.mean({"y": values, "g": groups}, group="g", check=False)
+    found = result.parameters
+    assert result.trusted and list(found.index) == ["mean", "group_scatter", "typical_noise"]
+    assert np.all(np.abs(found["median"] - [0, 1.5, np.exp(0.7)]) < 3 * found["sd"])
 
 
 def test_one_truly_precise_group_keeps_its_weight():

@@ -1,5 +1,6 @@
 """`mean`: one quantity from measurements of unequal quality, with or without a prior."""
 
+from bayeswork.analyses.fit.after.requests import with_row_names
 from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.analyses.mean.result import MeanResult
 from bayeswork.analyses.sentinels import drop_sentinels
@@ -18,6 +19,7 @@ def mean(
     yerr: str | int | None = None,
     noise_sd: float | None = None,
     group: str | int | None = None,
+    label: str | int | None = None,
     prior_mean: float | None = None,
     prior_sd: float | None = None,
     keep_wild: bool = False,
@@ -28,7 +30,8 @@ def mean(
 
     The noise is an error bar a row (`yerr`), one `noise_sd` for all rows, or else fitted, for each
     `group` on its own. `prior_mean` and `prior_sd` give a normal prior, and so the MMSE estimate.
-    Codes such as -999 are dropped unless `keep_wild`. `check=False` skips the second sampler.
+    `label` is a column that names the rows. Codes such as -999 are dropped unless `keep_wild`.
+    `check=False` skips the second sampler.
     """
     check_seed(seed)
     noise_sd = None if noise_sd is None else finite_number("The noise sd", noise_sd, positive=True)
@@ -37,16 +40,19 @@ def mean(
         raise InputError("Give error bars (--yerr) or one noise sd (--noise-sd), not both.")
     cells = with_errors(read_table(table), yerr)
     grouping = {} if group is None else {"group": cells.column(group)}
-    roles = choose_y(cells, y, "none" if noise_sd else yerr, taken=list(grouping.values()))
+    taken = [cells.column(name) for name in (group, label) if name is not None]
+    roles = choose_y(cells, y, "none" if noise_sd else yerr, taken=taken)
     least, keep_wild = 1 if noise_sd or "yerr" in roles else 3, flag("keep_wild", keep_wild)
     selection = select(cells, roles | grouping, min_rows=least)
     selection = drop_sentinels(selection, ["y"], keep_wild=keep_wild, min_rows=least)
+    selection = with_row_names(selection, cells, label)
     data = Measurements.of(selection, noise_sd)
     options: dict[str, Option] = {
         "y": roles["y"],
         "yerr": roles.get("yerr", None if noise_sd else "none"),
         "noise_sd": noise_sd,
         "group": grouping.get("group"),
+        "label": None if label is None else cells.column(label),
         "prior_mean": prior and prior.mean,
         "prior_sd": prior and prior.sd,
         "keep_wild": keep_wild,

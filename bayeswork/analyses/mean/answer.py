@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.odds import LARGEST_ODDS
-from bayeswork.analyses.fit.records import Check
 from bayeswork.analyses.mean import estimators
-from bayeswork.analyses.mean.by_groups import from_groups
-from bayeswork.analyses.mean.by_rows import bars_follow_y, from_rows
+from bayeswork.analyses.mean.choice import MOST_ROWS, choose
 from bayeswork.analyses.mean.curves import curves
-from bayeswork.analyses.mean.headline import Headline, Sampled
+from bayeswork.analyses.mean.headline import Headline
+from bayeswork.analyses.mean.heterogeneity import heterogeneity
 from bayeswork.analyses.mean.measurements import LEAST_ROWS_FOR_NOISE, Measurements, Prior
 from bayeswork.analyses.mean.result import (
     Best,
@@ -24,8 +23,7 @@ from bayeswork.analyses.mean.result import (
     PriorRecord,
     Value,
 )
-from bayeswork.analyses.mean.strays import log_odds_in_groups
-from bayeswork.arrays import Array
+from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines import means
 from bayeswork.draws import Trees
 from bayeswork.errors import InputError
@@ -45,22 +43,27 @@ def analyse(
 ) -> MeanResult:
     forms, check = estimators.closed_forms(data, given), bool(options["check"])
     _check_resolvable(forms.get("mmse", forms["ml"]))
-    headline, used = _headline(selection, data, int(str(options["seed"])))
+    headline, used = choose(data, selection.rows, seed := int(str(options["seed"])))
     good = used.take(headline.log_odds < 0)
     width = DEFAULT_PRIOR_WIDTH * (np.ptp(good.values) + good.noise_sd.max())
     wide = Prior(estimators.closed_forms(good, None)["ml"].value, float(width))
-    alone = headline.sample(wide, check and not given)
-    conflict = given and _conflict(alone, given)
+    sampled, unreported = alone, _ = headline.sample(wide, seed, check=check and not given)
+    conflict = given and _conflict(alone.draws["mean"], given)
     prior = None if conflict else given
-    sampled = headline.sample(prior or wide, check) if prior or (given and check) else alone
+    if prior or (given and check):
+        sampled, unreported = headline.sample(prior or wide, seed, check=check)
+    between = None
+    if "yerr" in selection.values and (good.labels or len(data) <= MOST_ROWS):
+        between = heterogeneity(headline, good, sampled.draws, prior or wide, seed)
 
-    posterior, noise = sampled.posterior.record, data.noise_sd
+    posterior, noise = sampled.record, data.noise_sd
     doubts = [*(check.text for check in headline.checks if not check.passed), *posterior.doubts]
     # One model has nothing to be compared with, and a fitted noise's prior has no normalisation.
     posterior = replace(
         posterior, trusted=not doubts, doubts=doubts, log_evidence=nan, log_evidence_error=nan
     )
     closed = estimators.with_prior(forms["ml"], given or wide)
+    outliers = selection.rows[headline.log_odds >= 0].tolist()
     record = MeanRecord(
         options=options,
         warnings=[*selection.warnings, *_noise_note(data), *headline.notes],
@@ -70,9 +73,11 @@ def analyse(
         model=headline.label,
         row_model=headline.row_model,
         checks=headline.checks,
-        excess_scatter=_excess(headline, good, sampled),
+        excess_scatter=_excess(headline, good, sampled.draws),
+        heterogeneity=between,
         prior_conflict=conflict,
-        outliers=selection.rows[headline.log_odds >= 0].tolist(),
+        outliers=outliers,
+        row_names=_names(selection.row_names, outliers),
         estimators=forms,
         groups=estimators.group_records(data),
         noise=Noise(fitted=data.known is None, sd=None if np.ptp(noise) else float(noise[0])),
@@ -80,36 +85,12 @@ def analyse(
         closed_form=_normal_summary(closed),
         **fields_of(posterior),
     )
+    exact = good if headline.label == "blind" and headline.row_model else None
     tables = {
         "points": _points(selection, data, headline.log_odds),
-        "curves": curves(sampled, alone, given or wide, closed),
+        "curves": curves(sampled, alone, exact, given or wide, prior or wide, closed),
     }
-    return MeanResult(
-        record, tables, Trees({"mean": sampled.posterior.groups() | sampled.unreported})
-    )
-
-
-def _headline(selection: Selection, data: Measurements, seed: int) -> tuple[Headline, Measurements]:
-    """With the measurements as it takes them."""
-    checks = []
-    if data.known is not None and bars_follow_y(selection, data):
-        text = (
-            "The error bars follow y itself, as √n does, so low values would count too much. The "
-            "answer gives every row the same error instead."
-        )
-        checks = [Check(name="bars", passed=True, text=text)]
-        data = replace(data, known=np.full(len(data), np.sqrt(np.mean(data.known**2))))
-    if 1 < len(data.labels) < len(data):
-        found = from_groups(data, log_odds_in_groups(data), "groups", seed)
-    else:
-        data = data.regrouped(0 * data.groups)
-        found = from_rows(selection, data, seed, weighed=data.known is not None and not checks)
-    if checks and found.row_model:
-        own = replace(found.row_model, common_error=float(data.noise_sd[0]))
-        found = replace(found, row_model=own)
-    others = [check for check in found.checks if not (checks and check.name == "bars")]
-    notes = [*(check.text for check in checks), *found.notes]
-    return replace(found, checks=[*others, *checks], notes=notes), data
+    return MeanResult(record, tables, Trees({"mean": sampled.groups() | unreported}))
 
 
 def _best(headline: Headline, good: Measurements, prior: Prior | None, summary: Estimate) -> Best:
@@ -125,9 +106,8 @@ def _best(headline: Headline, good: Measurements, prior: Prior | None, summary: 
     return Best(estimator=name, value=own.value, se=own.se, data_share=share)
 
 
-def _conflict(alone: Sampled, prior: Prior) -> float | None:
+def _conflict(draws: Array, prior: Prior) -> float | None:
     """How many standard deviations lie between the data and the prior, if that is significant."""
-    draws = alone.posterior.draws["mean"]
     low, middle, high = np.quantile(draws, [0.16, 0.5, 0.84])
     reach = np.abs(draws - middle).max(), NormalDist().inv_cdf(_CONFLICT / 2) * prior.sd
     distance = abs(middle - prior.mean)
@@ -136,12 +116,11 @@ def _conflict(alone: Sampled, prior: Prior) -> float | None:
     return float(distance / np.hypot((high - low) / 2, prior.sd))
 
 
-def _excess(headline: Headline, good: Measurements, sampled: Sampled) -> Excess | None:
+def _excess(headline: Headline, good: Measurements, draws: Arrays) -> Excess | None:
     if not headline.scatter_among:
         return None
-    found = sampled.posterior.record.parameters
-    if own := found.get("group_scatter", found.get("scatter")):
-        return Excess(among=headline.scatter_among, scatter=own.median)
+    if (own := draws.get("group_scatter", draws.get("scatter"))) is not None:
+        return Excess(among=headline.scatter_among, scatter=float(np.median(own)))
     added = np.mean(replace(good, known=None).noise_sd ** 2 - good.noise_sd**2)
     return Excess(among=headline.scatter_among, scatter=float(np.sqrt(max(added, 0))))
 
@@ -159,13 +138,17 @@ def _normal_summary(estimate: Value) -> Estimate:
     return Estimate(**ends, mean=estimate.value, sd=estimate.se)
 
 
+def _names(labels: Array | None, rows: list[int]) -> dict[str, str]:
+    return {} if labels is None else {str(n): labels[n - 1] for n in rows if labels[n - 1]}
+
+
 def _noise_note(data: Measurements) -> list[str]:
     labels = [label for label, lacks in zip(data.labels, data.lacks_noise, strict=False) if lacks]
     note = (
         f"A group with fewer than {LEAST_ROWS_FOR_NOISE} rows, or with no scatter, cannot show its "
         f"own noise. In the closed forms these groups share one: {itemised(labels, most=10)}."
     )
-    return [note] * bool(labels)
+    return [note] if labels else []
 
 
 def _points(selection: Selection, data: Measurements, log_odds: Array) -> pd.DataFrame:

@@ -3,27 +3,44 @@
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.mean.headline import Sampled
-from bayeswork.analyses.mean.measurements import Prior
+from bayeswork.analyses.mean.estimators import closed_forms
+from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.analyses.mean.result import Value
 from bayeswork.arrays import Array
+from bayeswork.inference import Posterior
 
 
-def curves(posterior: Sampled, alone: Sampled, prior: Prior, closed: Value) -> pd.DataFrame:
-    """`alone` is the posterior under a wide prior, which has the shape of the likelihood."""
+def curves(
+    posterior: Posterior,
+    alone: Posterior,
+    exact: Measurements | None,
+    prior: Prior,
+    used: Prior,
+    closed: Value,
+) -> pd.DataFrame:
+    """`alone` is the posterior under a wide prior, which has the shape of the likelihood.
+
+    That has a formula for `exact` rows. The prior that was `used` is wide if `prior` was refuted.
+    """
     steps = np.sinh(np.linspace(-3, 3, 201))
     # Fine enough for each curve, though their widths can differ by many powers of ten.
     parts = [prior.mean + min(prior.sd, 100 * closed.se) * steps, closed.value + closed.se * steps]
     for sampled in (posterior, alone):
-        low, high = np.quantile(sampled.posterior.draws["mean"], [0.01, 0.99])
+        low, high = np.quantile(sampled.draws["mean"], [0.01, 0.99])
         parts.append(low + (high - low) * np.linspace(-0.5, 1.5, 300))
     grid = np.unique(np.concatenate(parts))
-    shape = _shape(posterior, grid)
+    if exact is None:
+        shape, likelihood = _smoothed(posterior, grid), _smoothed(alone, grid)
+    else:
+        ml, freedom = closed_forms(exact, None)["ml"], min(exact.freedom.min(), 1e12)
+        logs = -(freedom + 1) / 2 * np.log1p(((grid - ml.value) / ml.se) ** 2 / freedom)
+        both = logs - ((grid - used.mean) / used.sd) ** 2 / 2
+        shape, likelihood = np.exp(both - both.max()), np.exp(logs - logs.max())
     return pd.DataFrame(
         {
             "mean": grid,
             "prior": _bell(grid, *prior),
-            "likelihood": shape if alone is posterior else _shape(alone, grid),
+            "likelihood": likelihood,
             "posterior": shape,
             "posterior_density": shape / np.trapezoid(shape, grid),
             "closed_form_density": _bell(grid, closed.value, closed.se)
@@ -32,11 +49,8 @@ def curves(posterior: Sampled, alone: Sampled, prior: Prior, closed: Value) -> p
     )
 
 
-def _shape(sampled: Sampled, grid: Array) -> Array:
-    """Exact where the mean is the only parameter, and otherwise smoothed from the draws."""
-    if sampled.log_density:
-        return np.exp((heights := sampled.log_density(grid)) - heights.max())
-    draws = np.quantile(sampled.posterior.draws["mean"], (np.arange(1000) + 0.5) / 1000)
+def _smoothed(posterior: Posterior, grid: Array) -> Array:
+    draws = np.quantile(posterior.draws["mean"], (np.arange(1000) + 0.5) / 1000)
     heights = _bell(grid[:, None], draws, 0.15 * (draws[750] - draws[250])).sum(axis=1)
     return heights / heights.max()
 

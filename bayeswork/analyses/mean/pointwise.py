@@ -6,35 +6,26 @@ import pandas as pd
 from bayeswork.analyses.fit.after.migration import with_label
 from bayeswork.analyses.fit.after.pointwise import with_rows
 from bayeswork.analyses.fit.after.restoring import UNREPORTED, restored_from
-from bayeswork.analyses.mean.by_rows import PLAN
+from bayeswork.analyses.mean.regression import PLAN, table_of
 from bayeswork.analyses.mean.result import MeanRecord, RowModel
 from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
-from bayeswork.tables import Selection
 
 
 def groups_for_arviz(record: MeanRecord, points: pd.DataFrame, groups: Groups) -> Groups:
     """Rows that the answer leaves out are not among them."""
     own, label, seed = _row_model(record), record.model or "blind", int(str(record.options["seed"]))
     rows = points.dropna(subset="y")
-    rows = rows[~rows["row"].isin(record.outliers * label.startswith("blind"))]
+    if label.startswith("blind"):
+        rows = rows[~rows["row"].isin(record.outliers)]
     y, draws = rows["y"].to_numpy(), arrays_in(groups, "posterior")
-    bars = {} if record.noise.fitted else {"yerr": rows["noise_sd"].to_numpy()}
+    bars = None if record.noise.fitted else rows["noise_sd"].to_numpy()
     if own.common_error:
-        bars = {"yerr": np.full(len(y), own.common_error)}
-    selection = Selection(
-        values={"y": y} | bars,
-        names={"y": "y"},
-        labels={},
-        source=record.input.source,
-        total=len(points),
-        dropped=np.array([], int),
-        warnings=[],
-        kept=rows["row"].to_numpy() - 1,
-    )
+        bars = np.full(len(y), own.common_error)
+    selection = table_of(y, bars, rows["row"].to_numpy() - 1)
     draws["intercept"] = mean = draws.pop("mean")
-    if not bars and "scatter" not in draws:
-        # The noise was integrated out. Given the mean, its variance is an inverse chi-square.
+    if bars is None and "scatter" not in draws:
+        # The noise is not saved. Given the mean, its variance is an inverse chi-square.
         squares = len(y) * (y.var() + (mean - y.mean()) ** 2)
         variance = squares / np.random.default_rng(seed).chisquare(len(y), mean.shape)
         rounding = PLAN.models(selection)[0].scales.error

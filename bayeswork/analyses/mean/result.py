@@ -43,6 +43,14 @@ class Excess(Record):
     scatter: float
 
 
+class Heterogeneity(Record):
+    """The sd between studies, its share of their variance, and a new study's true value."""
+
+    scatter: float
+    I2: float
+    prediction: Estimate
+
+
 class Noise(Record):
     """`sd` is null unless all rows have the same."""
 
@@ -75,8 +83,10 @@ class MeanRecord(PosteriorRecord, RunRecord):
     row_model: RowModel | None = None  # Null if the model sees only the means of groups.
     checks: list[Check] = field(default_factory=list)
     excess_scatter: Excess | None
+    heterogeneity: Heterogeneity | None = None
     prior_conflict: float | None
     outliers: list[int]
+    row_names: dict[str, str] = field(default_factory=dict)  # The outliers' labels, by row.
     estimators: dict[str, Value]
     groups: dict[str, GroupMean]
     noise: Noise

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from bayeswork.analyses.mean.result import MeanRecord
 from bayeswork.draws import Groups, arrays_in
 from bayeswork.reporting.mean.text import NAMES, column
+from bayeswork.reporting.meta_analysis import shortened
 from bayeswork.reporting.style import (
     BLUE,
     COLOURS,
@@ -26,7 +27,6 @@ from bayeswork.reporting.style import (
 MOST_GROUPS = 30
 MOST_COLOURED_GROUPS = 6
 _VISIBLE = 0.004  # Of a curve's peak.
-_LONGEST_LABEL = 28
 
 
 def belief(record: MeanRecord, curves: pd.DataFrame) -> Figure:
@@ -61,7 +61,7 @@ def samplers(record: MeanRecord, curves: pd.DataFrame, groups: Groups) -> Figure
     near = curves[curves["mean"].between(edges[0], edges[-1])]
     axes.plot(near["mean"], near["closed_form_density"], color=INK, label="closed form")
     if record.noise.fitted and len(record.parameters) == 1:
-        axes.plot(near["mean"], near["posterior_density"], color=INK, ls=":", label="on a grid")
+        axes.plot(near["mean"], near["posterior_density"], color=INK, ls=":", label="Student's t")
     axes.set(ylabel="posterior density", yticks=[])
     _mean_axis(record, axes)
     figure.legend(loc="outside upper center", ncols=4)
@@ -69,13 +69,14 @@ def samplers(record: MeanRecord, curves: pd.DataFrame, groups: Groups) -> Figure
 
 
 def forest(record: MeanRecord, points: pd.DataFrame) -> Figure:
-    """The groups, or a few rows with their error bars, above the estimates from all of them."""
-    lines = [(f"group {name}", g.value, g.se, GREY) for name, g in record.groups.items()]
-    if has_forest(record) and not lines:
-        for row in points.dropna(subset="y").to_dict("records"):
-            is_outlier = row["row"] in record.outliers
-            name = f"row {row['row']}" + " (outlier)" * is_outlier
-            lines.append((name, row["y"], row["noise_sd"], RED if is_outlier else GREY))
+    """The groups, or a few rows with their known noise, above the estimates from all of them."""
+    lines = []
+    if has_forest(record) and record.groups:
+        lines = [(f"group {name}", g.value, g.se, GREY) for name, g in record.groups.items()]
+    elif has_forest(record):
+        rows = points.dropna(subset="y")
+        colours = np.where(rows["row"].isin(record.outliers), RED, GREY)
+        lines = list(zip(row_names(rows), rows["y"], rows["noise_sd"], colours, strict=True))
     lines = lines[:MOST_GROUPS]
     lines += [(NAMES[name], own.value, own.se, INK) for name, own in record.estimators.items()]
     lines.append(("the answer", record.best.value, record.best.se, BLUE))
@@ -85,14 +86,21 @@ def forest(record: MeanRecord, points: pd.DataFrame) -> Figure:
         axes.errorbar(
             value, place, xerr=se, fmt="o" if colour in (GREY, RED) else "D", ms=5, color=colour
         )
-    axes.set_yticks(range(len(lines)), [_short(line[0]) for line in lines])
+    axes.set_yticks(range(len(lines)), [shortened(line[0]) for line in lines])
     axes.set_ylim(len(lines) - 0.4, -0.6)
     _mean_axis(record, axes)
     return figure
 
 
 def has_forest(record: MeanRecord) -> bool:
-    return bool(record.groups) or (not record.noise.fitted and record.count <= MOST_GROUPS)
+    """Studies with error bars have a forest plot of their own."""
+    is_short = not record.noise.fitted and record.count <= MOST_GROUPS
+    return (bool(record.groups) or is_short) and not record.heterogeneity
+
+
+def row_names(points: pd.DataFrame) -> list[str]:
+    labels = points["label"].fillna("") if "label" in points else [""] * len(points)
+    return [label or f"row {row}" for label, row in zip(labels, points["row"], strict=True)]
 
 
 def rows(record: MeanRecord, points: pd.DataFrame) -> Figure:
@@ -103,7 +111,7 @@ def rows(record: MeanRecord, points: pd.DataFrame) -> Figure:
     parts: list[tuple[str | None, pd.DataFrame]] = [(None, shown)]
     if 1 < len(record.groups) <= MOST_COLOURED_GROUPS:
         labels = enumerate(record.groups, 1)
-        parts = [(_short(label), shown[shown["group_number"] == n]) for n, label in labels]
+        parts = [(shortened(label), shown[shown["group_number"] == n]) for n, label in labels]
     few = len(shown) <= 300
     for (label, part), colour, marker in zip(parts, COLOURS, "os^Dv<", strict=False):
         bars = part["noise_sd"] if few and not record.noise.fitted else None
@@ -129,10 +137,6 @@ def _band(record: MeanRecord) -> tuple[float, float]:
 def _span(x: pd.Series, height: pd.Series) -> tuple[float, float]:
     seen = x[height >= _VISIBLE]
     return seen.min(), seen.max()
-
-
-def _short(label: str) -> str:
-    return literal(label if len(label) <= _LONGEST_LABEL else label[: _LONGEST_LABEL - 1] + "…")
 
 
 def _mean_axis(record: MeanRecord, axes: Any) -> None:

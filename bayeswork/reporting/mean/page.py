@@ -2,9 +2,12 @@
 
 from functools import partial
 
+import numpy as np
+
 from bayeswork.analyses.mean.result import MeanRecord, MeanResult
 from bayeswork.draws import groups_in
 from bayeswork.inference.records import Estimate
+from bayeswork.reporting import meta_analysis
 from bayeswork.reporting.fit.method import describe_model
 from bayeswork.reporting.mean import figures, text
 from bayeswork.reporting.numbers import interval, spread
@@ -20,13 +23,16 @@ from bayeswork.wording import plain, rounded
 def page(result: MeanResult) -> Page:
     record, draws = result.record, groups_in(result.draws, "mean")
     belief, forest, rows = _belief(result), _forest(result), _rows(result)
-    main = belief
-    if text.departures(record) or record.failed:
+    main, studies = belief, _studies(result)
+    if studies and not (record.failed or record.prior.given):
+        main = studies[0]
+    elif text.departures(record) or record.failed:
         main = forest if figures.has_forest(record) and not record.failed else rows
     checks = [[check.name, "yes" if check.passed else "no", check.text] for check in record.checks]
     names, priors = list(record.parameters), prior_sensitivity(draws, ["mean"])
     joint: list[Block] = [parameter_grid(record), corner_plot("corner", draws, names)]
     sections: dict[str, list[Block]] = {
+        "The studies": [*studies],
         "Estimators": [forest, *_estimators(record)],
         "The rows": [rows],
         "Does one mean fit?": [Grid(["Check", "Passed", "What was found"], checks)] * bool(checks),
@@ -60,10 +66,36 @@ def _belief(result: MeanResult) -> Plot:
     return Plot("posterior", caption, partial(figures.belief, record, result.tables["curves"]))
 
 
+def _studies(result: MeanResult) -> list[Plot]:
+    record, rows = result.record, result.points.dropna(subset="y")
+    if not (found := record.heterogeneity):
+        return []
+    if len(record.groups) > 1:
+        labels, flagged = list(record.groups), np.zeros(len(record.groups), bool)
+        values, errors = result.groups["value"], result.groups["se"]
+        if len(labels) == record.count:
+            flagged[rows["group_number"][rows["row"].isin(record.outliers)].astype(int) - 1] = True
+    else:
+        labels, flagged = figures.row_names(rows), rows["row"].isin(record.outliers).to_numpy()
+        values, errors = rows["y"], rows["noise_sd"]
+    studies = meta_analysis.MetaAnalysis(
+        record.input.labels["y"],
+        labels,
+        values.to_numpy(),
+        errors.to_numpy(),
+        flagged,
+        record.parameters["mean"],
+        found.prediction,
+        found.scatter,
+        found.I2,
+    )
+    return meta_analysis.plots(studies)
+
+
 def _forest(result: MeanResult) -> Plot:
     count = len(result.record.groups)
     caption = "Each estimate with its standard error. The band is the answer."
-    if count > figures.MOST_GROUPS:
+    if count > figures.MOST_GROUPS and figures.has_forest(result.record):
         caption += f" The first {figures.MOST_GROUPS} of {count:,} groups are drawn."
     return Plot("estimators", caption, partial(figures.forest, result.record, result.points))
 
@@ -117,7 +149,7 @@ def _side_by_side(result: MeanResult) -> list[Block]:
     elif record.noise.fitted:
         caption = (
             "The closed form is a normal curve, and takes the noise as well known. The samplers do "
-            "not, so they should follow the dotted line, the posterior worked out on a grid."
+            "not, so they should follow the dotted line, the posterior worked out from Student's t."
         )
     draw = partial(
         figures.samplers, record, result.tables["curves"], groups_in(result.draws, "mean")

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from bayeswork.analyses.mean.result import MeanRecord, MeanResult, Value
-from bayeswork.reporting.numbers import aligned
+from bayeswork.reporting.numbers import aligned, interval
 from bayeswork.reporting.page import Verdict
 from bayeswork.reporting.posterior import text as posterior_text
-from bayeswork.wording import counted, named_rows, plain, rounded, with_error
+from bayeswork.wording import counted, listed, named_rows, plain, rounded, with_error
 
 NAMES = {"average": "plain average", "ml": "maximum likelihood", "mmse": "MMSE"}
 HEADER = ("Estimator", "Estimate")
@@ -19,7 +19,17 @@ def summary(result: MeanResult) -> list[str]:
     if len(groups) > MOST_GROUP_LINES:
         groups[MOST_GROUP_LINES:] = [[f"{len(groups) - MOST_GROUP_LINES:,} more groups", "..."]]
     table = aligned(HEADER, [*estimator_rows(record), *groups])
+    table += _heterogeneity(record)
     return [*answer(record), *table, f"{noise(record)} {prior(record)}", verdict(record).text]
+
+
+def _heterogeneity(record: MeanRecord) -> list[str]:
+    if not (found := record.heterogeneity):
+        return []
+    return [
+        f"Between studies the sd is {plain(found.scatter, 2)}, and I² is {found.I2:.0%}. A new "
+        f"study's true value lies in {interval(found.prediction, 'q05', 'q95')} (90%)."
+    ]
 
 
 def verdict(record: MeanRecord) -> Verdict:
@@ -72,8 +82,12 @@ def departures(record: MeanRecord) -> list[str]:
     found = []
     if rows := record.outliers:
         some = "an outlier. If it is" if len(rows) == 1 else "outliers. If they are"
+        which, names = named_rows(rows), record.row_names
+        if names:
+            each = [f"{names[n]} (row {n})" if n in names else f"row {n}" for n in map(str, rows)]
+            which = listed(each)
         found.append(
-            f"The answer sets aside {named_rows(rows)} as {some} real, the plain average of all "
+            f"The answer sets aside {which} as {some} real, the plain average of all "
             f"the rows is {_with_outliers(record)}."
         )
     if excess := record.excess_scatter:

@@ -1,0 +1,37 @@
+"""How much the true values of studies differ, by the random-effects model."""
+
+import numpy as np
+
+from bayeswork.analyses.mean.headline import Headline
+from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.regression import MeanModel, blind, table_of
+from bayeswork.analyses.mean.result import Heterogeneity
+from bayeswork.arrays import Arrays
+from bayeswork.baselines.means import inverse_variance_shares
+from bayeswork.inference.diagnostics import LEVELS
+from bayeswork.inference.records import Estimate
+
+
+def heterogeneity(
+    headline: Headline, good: Measurements, draws: Arrays, prior: Prior, seed: int
+) -> Heterogeneity | None:
+    """The studies are the groups, or else the rows. An answer with no scatter lacks its draws."""
+    studies = good if good.labels else good.regrouped(np.arange(len(good)))
+    _, values, errors, _ = studies.by_group
+    if len(values) < 2:
+        return None
+    if headline.scatter_among != ("groups" if good.labels else "rows"):
+        model = blind(table_of(values, errors, np.arange(len(values)))).respecified(scatter=True)
+        draws = MeanModel.of(model, prior, {}).sample(seed, check=False).draws
+    scatter = draws["group_scatter" if "group_scatter" in draws else "scatter"]
+    # A typical study's variance, as Higgins and Thompson define it for I².
+    shares = inverse_variance_shares(errors)
+    typical = (len(errors) - 1) * np.mean(shares * errors**2) / (shares @ (1 - shares))
+    new = np.random.default_rng(seed).normal(draws["mean"], scatter, (10, *scatter.shape))
+    ends = {name: float(np.quantile(new, level)) for name, level in LEVELS.items()}
+    middle = float(np.median(scatter))
+    return Heterogeneity(
+        scatter=middle,
+        I2=float(middle**2 / (middle**2 + typical)),
+        prediction=Estimate(**ends, mean=float(new.mean()), sd=float(new.std())),
+    )
