@@ -38,7 +38,7 @@ class MetaAnalysis:
 def plots(studies: MetaAnalysis) -> list[Plot]:
     """The forest plot, unless there are too many studies, and the funnel plot, unless too few."""
     found, count = [], len(studies.values)
-    outliers = " Outliers are red crosses." if studies.flagged.any() else ""
+    outliers = " Crosses mark the outliers." if studies.flagged.any() else ""
     if count <= MOST_IN_FOREST:
         caption = (
             "Each study as it was measured, and the mean, with 90% intervals. A larger square has "

@@ -251,7 +251,9 @@ def test_many_groups_show_their_typical_noise_and_their_scatter():
 def test_one_truly_precise_group_keeps_its_weight():
     groups = np.arange(150) % 30
     values = np.random.default_rng(5).normal(0, np.where(groups == 0, 1e-3, 1))
-    assert quick({"y": values, "g": groups}, group="g")["best"]["se"] < 2e-3
+    result = bayeswork.mean({"y": values, "g": groups}, group="g")
+    assert result.best["se"] < 2e-3
+    assert "typical_noise" in result.html()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from bayeswork.analyses.mean.result import MeanRecord, MeanResult
-from bayeswork.draws import groups_in
+from bayeswork.draws import Groups, groups_in
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting import meta_analysis
 from bayeswork.reporting.fit.method import describe_model
@@ -30,13 +30,12 @@ def page(result: MeanResult) -> Page:
         main = forest if figures.has_forest(record) and not record.failed else rows
     checks = [[check.name, "yes" if check.passed else "no", check.text] for check in record.checks]
     names, priors = list(record.parameters), prior_sensitivity(draws, ["mean"])
-    joint: list[Block] = [parameter_grid(record), corner_plot("corner", draws, names)]
     sections: dict[str, list[Block]] = {
         "The studies": [*studies],
         "Estimators": [forest, *_estimators(record)],
         "The rows": [rows],
         "Does one mean fit?": [Grid(["Check", "Passed", "What was found"], checks)] * bool(checks),
-        "The posterior": [belief, *joint * (len(names) > 1)],
+        "The posterior": [belief, *_joint(record, draws)],
         priors.section.title: [*priors.section.blocks],
         "Closed form and samplers": _side_by_side(result),
         "Diagnostics": [
@@ -64,6 +63,13 @@ def _belief(result: MeanResult) -> Plot:
     elif record.prior_conflict:
         caption += " The data refute it, so the posterior leaves it out."
     return Plot("posterior", caption, partial(figures.belief, record, result.tables["curves"]))
+
+
+def _joint(record: MeanRecord, draws: Groups) -> list[Block]:
+    """A typical noise that was fitted before the model has no draws from the second sampler."""
+    names = list((record.cross_check or record).parameters)
+    blocks: list[Block] = [parameter_grid(record)] if len(record.parameters) > 1 else []
+    return [*blocks, corner_plot("corner", draws, names)] if len(names) > 1 else blocks
 
 
 def _studies(result: MeanResult) -> list[Plot]:

@@ -47,7 +47,9 @@ def parameter_grid(
             interval(summary),
             stated_interval(summary),
         ]
-        rows.append(row + ([rounded(second[name].median, unit)] if second else []))
+        if second:
+            row.append(rounded(second[name].median, unit) if name in second else MISSING)
+        rows.append(row)
     if len(posterior.parameters) > MOST_ROWS:
         caption += f" These are the first {MOST_ROWS}; result.json has them all."
     return Grid(header, rows, caption)
