@@ -12,6 +12,7 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 from scipy import stats
+from scipy.special import expit
 
 import bayeswork
 from bayeswork.studies.awkward_tables import KINDS
@@ -81,7 +82,7 @@ def misfits(count, kinds=KINDS):
         print(f"| {kind} | {' | '.join(cells)} |", flush=True)
 
 
-def families(count):
+def families(count, only=()):
     """A plane in each family, under its default models, and planes with errors and outliers."""
 
     def plane(rng):
@@ -101,6 +102,14 @@ def families(count):
 
         return make
 
+    def any_unit(rng):
+        return 10 ** rng.uniform(-17, 9)
+
+    def censored(rng):
+        a, b, log = plane(rng)
+        time, end = np.exp(log) * rng.weibull(1.5, len(a)), rng.uniform(0, 8, len(a))
+        return {"a": a, "b": b, "y": np.minimum(time, end) * any_unit(rng), "alive": end < time}
+
     def spoilt(rng, mean):
         return rng.normal(mean, np.where(rng.random(len(mean)) < 0.12, 5, 0.3))
 
@@ -110,18 +119,39 @@ def families(count):
         "poisson": lambda rng, log: rng.poisson(np.exp(log)),
         "negative-binomial": lambda rng, log: rng.negative_binomial(3, 3 / (3 + np.exp(log))),
         "binomial": lambda rng, logit: rng.binomial(1, 1 / (1 + np.exp(-logit))),
+        "gamma": lambda rng, log: rng.gamma(2, np.exp(log) / 2) * any_unit(rng),
+        "ordinal": lambda rng, logit: np.digitize(rng.logistic(logit), [-0.5, 0.5, 1.5, 2.5]),
     }
     kinds = {name: (with_y(draw), {"family": name}) for name, draw in noises.items()}
     trials = with_y(lambda rng, logit: rng.binomial(6, 1 / (1 + np.exp(-logit))))
     kinds["binomial, 6 trials"] = trials, {"family": "binomial", "trials": "n"}
+    shares = lambda rng, logit: rng.beta(8 * expit(logit), 8 * expit(-logit))  # noqa: E731
+    kinds["beta"] = with_y(shares), {"family": "beta"}
+    varied = with_y(lambda rng, logit: rng.binomial(6, shares(rng, logit)))
+    kinds["beta-binomial"] = varied, {"family": "beta-binomial", "trials": "n"}
+    kinds["weibull, a third censored"] = censored, {"family": "weibull", "lower_limit": "alive"}
+    inflated = with_y(lambda rng, log: rng.poisson(np.exp(log)) * (rng.random(len(log)) > 0.3))
+    kinds["poisson, 30% extra zeros"] = (
+        inflated,
+        {"family": "poisson", "formula": ["y ~ a + b", "zeros ~ 1"]},
+    )
+    above_zero = with_y(
+        lambda rng, log: stats.poisson.isf(rng.uniform(0, -np.expm1(-np.exp(log))), np.exp(log))
+    )
+    kinds["poisson, truncated"] = above_zero, {"family": "poisson", "truncated": True}
     kinds["errors in both predictors"] = measured, {"xerr": ["a=da", "b=db"], "model": "blind"}
     kinds["12% outliers"] = with_y(spoilt), {}
-    print("| Plane | 90% intervals cover a | and b | Trusted |\n|---|---|---|---|")
+    print(
+        "| Plane | 90% intervals cover a | and b | Trusted | Rows flagged |\n|---|---|---|---|---|"
+    )
     for name, (make, options) in kinds.items():
-        rng = generator(name)
-        groups, _ = fit_each([make(rng) for _ in range(count)], formula="y ~ a + b", **options)
-        hits = [rate(covers(groups, *truth)) for truth in (("a", 0.8), ("b", -0.5))]
-        print(f"| {name} | {' | '.join(hits)} | {groups['trusted'].mean():.0%} |", flush=True)
+        if only and name not in only:
+            continue
+        rng, options = generator(name), {"formula": "y ~ a + b"} | options
+        groups, points = fit_each([make(rng) for _ in range(count)], **options)
+        cells = [rate(covers(groups, *truth)) for truth in (("a", 0.8), ("b", -0.5))]
+        cells += [f"{groups['trusted'].mean():.1%}", f"{points['outlier'].mean():.2%}"]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def line(rng, outlier_share=0.0):
@@ -180,7 +210,11 @@ if __name__ == "__main__":
         "sections", nargs="*", metavar="SECTION", help=", ".join([*SECTIONS, *KINDS])
     )
     parser.add_argument("--tables", type=int, default=200)
+    parser.add_argument("--plane", action="append", help="Only this row of the section families.")
     arguments = parser.parse_args()
+    if arguments.plane:
+        families(arguments.tables, arguments.plane)
+        parser.exit()
     if kinds := [name for name in arguments.sections if name in KINDS]:
         misfits(arguments.tables, kinds)
     for name in [name for name in arguments.sections or SECTIONS if name not in KINDS]:

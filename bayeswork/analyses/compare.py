@@ -127,7 +127,14 @@ def _named(results: Sequence[Run] | Mapping[str, Run]) -> dict[str, FitResult]:
 def _fitted(fit: FitResult) -> str:
     curve = fit.record.curve
     shape = f"degree {len(curve.parameters) - 1}" if curve.kind == "polynomial" else "line"
-    return (curve.formula or shape) + f", {curve.family}" * (curve.family != "normal")
+    parts = [curve.formula or shape, *curve.noise_formulas]
+    if curve.family != "normal":
+        parts.append(curve.family)
+    if fit.record.options.get("truncated"):
+        parts.append("truncated")
+    if link := fit.record.options.get("link"):
+        parts.append(f"{link} link")
+    return ", ".join(parts)
 
 
 def _common_scale(fits: Mapping[str, FitResult]) -> tuple[str, dict[str, Array | float]]:
@@ -142,7 +149,7 @@ def _common_scale(fits: Mapping[str, FitResult]) -> tuple[str, dict[str, Array |
                 f"{named_rows(odd)}. If a blank cell dropped those, delete them from the table "
                 "and fit again."
             )
-        if not np.array_equal(designs[first].measured, designs[name].measured):
+        if not np.array_equal(designs[first].side == 0, designs[name].side == 0):
             raise InputError(f"{first} and {name} do not take the same rows as limits.")
     for column, values in base.left_columns.items():
         same = {name: _column_like(values, fit) for name, fit in fits.items()}

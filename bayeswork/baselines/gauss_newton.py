@@ -1,4 +1,4 @@
-"""Iteratively reweighted least squares, which is maximum likelihood for every family we have."""
+"""Weighted least squares of a curve that need not be linear in its coefficients."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,26 +13,24 @@ _SETTLED = 1e-6  # In standard errors.
 
 @dataclass(frozen=True)
 class Solution:
-    """`root` times its transpose is the covariance. `step` is the one that would have come next."""
+    """`root` times its transpose is the covariance."""
 
     coefficients: Array
     root: Array
     expected: Array
     leverage: Array
-    step: Array
 
 
 def gauss_newton(
     predict: Callable[[Array], Array],
     jacobian: Callable[[Array], Array],
-    variance: Callable[[Array], Array],
+    variance: Array,
     y: Array,
     start: Array,
 ) -> Solution:
-    """`variance` gives each y's from its expected value. Raises `LinAlgError` where it is lost."""
-    coefficients, expected = start, predict(start)
+    """Raises `LinAlgError` where it is lost."""
+    coefficients, expected, weights = start, predict(start), variance**-0.5
     for _ in range(_MOST_STEPS):
-        weights = variance(expected) ** -0.5
         slopes, pulls = jacobian(coefficients) * weights[:, None], (y - expected) * weights
         root = np.linalg.inv(triangular_factor(slopes))
         slopes = slopes @ root
@@ -48,7 +46,7 @@ def gauss_newton(
                 break
         else:
             break
-    return Solution(coefficients, root, expected, np.vecdot(slopes, slopes), step)
+    return Solution(coefficients, root, expected, np.vecdot(slopes, slopes))
 
 
 def restricted_variance(residuals: Array, leverage: Array, known: Array, added: float) -> float:

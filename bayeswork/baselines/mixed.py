@@ -16,12 +16,13 @@ _BATCH_VALUES = 300_000
 
 @dataclass(frozen=True)
 class MixedFit:
-    """`extra` is the scatter or the dispersion."""
+    """`extras` are the noise's parameters, and `shift` is what the effects add to each row."""
 
     coefficients: Array
     covariance: Array
     roots: list[Array]
-    extra: float
+    extras: Array
+    shift: Array | float = 0.0
 
 
 class Working(NamedTuple):
@@ -59,22 +60,26 @@ def restricted_fit(
     covariance = np.linalg.inv(gram[:-1, :-1])
     coefficients = first + covariance @ gram[:-1, -1]
     added = scatter * faint * abs(np.sinh(best[0]))
-    return MixedFit(coefficients, covariance, [root[0] for root in roots], added)
+    return MixedFit(coefficients, covariance, [root[0] for root in roots], np.array([added]))
 
 
 def laplace_fit(
-    system: Elimination, matrix: Array, first: Array, working: Callable[[Array, Array], Working]
+    system: Elimination,
+    matrix: Array,
+    first: Array,
+    extras: Array,
+    working: Callable[[Array, Array], Working],
 ) -> MixedFit:
-    """`working` takes the predictor and a dispersion, which a family may ignore."""
-    size, shift = len(first), np.zeros((1, len(matrix)))
+    """`working` takes the predictor and the noise's parameters, which start at `extras`."""
+    size, count, shift = len(first), len(extras), np.zeros((1, len(matrix)))
 
     def settled(coefficients: Array, own: Array) -> tuple[Array, Working]:
         """Newton's method for the effects, from where they last were."""
         nonlocal shift
-        roots, fixed = _roots(system, own[:, 1:], 1.0), coefficients @ matrix.T
+        roots, fixed = _roots(system, own[:, count:], 1.0), coefficients @ matrix.T
         moved = shift
         for _ in range(60):
-            rows = working(fixed + moved, own[:, :1])
+            rows = working(fixed + moved, own[:, :count])
             solved = system.solve(roots, rows.weights, (moved + rows.residuals)[:, None])
             step = solved.shift(effects := solved.effects()) - moved
             longest = np.abs(step).max(axis=1, keepdims=True)
@@ -86,11 +91,14 @@ def laplace_fit(
         return solved.log_determinant + penalty - 2 * rows.log_likelihood.sum(axis=1), rows
 
     def fitted(coefficients: Array, own: Array) -> MixedFit:
-        rows, roots = settled(coefficients[None], own[None])[1], _roots(system, own[None, 1:], 1.0)
+        rows = settled(coefficients[None], own[None])[1]
+        roots = _roots(system, own[None, count:], 1.0)
         covariance = np.linalg.inv(system.solve(roots, rows.weights, matrix.T[None]).gram[0])
-        return MixedFit(coefficients, covariance, [root[0] for root in roots], abs(own[0]))
+        return MixedFit(
+            coefficients, covariance, [root[0] for root in roots], own[:count], shift[0]
+        )
 
-    start = np.append(0.5, _first_roots(system))
+    start = np.append(extras, _first_roots(system))
     axes = np.linalg.cholesky(fitted(first, start).covariance * system.blocks[0].count)
     best = _least(
         lambda points: settled(first + points[:, :size] @ axes.T, points[:, size:])[0],

@@ -25,8 +25,12 @@ from bayeswork.cli.common import (
 @click.option(
     "--family",
     metavar="NAME",
-    help="normal, lognormal, poisson, negative-binomial or binomial. [default: normal]",
+    help="normal, lognormal, gamma, weibull, beta, poisson, negative-binomial, binomial, "
+    "beta-binomial or ordinal. [default: normal]",
 )
+@click.option("--link", metavar="NAME", help="identity makes the formula the mean itself.")
+@click.option("--order", metavar="LABEL,LABEL", help="For ordinal: y's labels, from the lowest.")
+@click.option("--truncated", is_flag=True, help="For a count that cannot be zero.")
 @click.option("--trials", metavar="COL", help="For binomial: each row's number of trials.")
 @click.option(
     "--model",

@@ -24,7 +24,7 @@ _SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a varian
 
 def noise_departures(residuals: Residuals) -> Iterator[Departure]:
     model, design = residuals.model, residuals.design
-    if not model.fits_scatter and (model.family.has_width or design.y.max() > 1):
+    if not model.fits_scatter and (model.family.has_width or _has_counts(model)):
         yield _excess(residuals)
     if not model.outliers.gives_odds:
         yield _outliers(residuals)
@@ -42,6 +42,11 @@ def noise_departures(residuals: Residuals) -> Iterator[Departure]:
         yield min(found, key=lambda departure: departure.p)
 
 
+def _has_counts(model: Model) -> bool:
+    """Values of 0 and 1 cannot vary too much."""
+    return model.family.is_count and model.design.y.max() > 1
+
+
 def _excess(residuals: Residuals) -> Departure:
     """Too much noise shows as too large a chi-square, or hides among the flagged rows."""
     family, z = residuals.model.family, residuals.z[~residuals.flagged]
@@ -55,8 +60,8 @@ def _excess(residuals: Residuals) -> Departure:
     fine = "The points scatter no more than their error bars allow."
     retry: dict[str, Option] = {"scatter": True}
     if not family.has_width:
-        retry = {"family": "negative-binomial"} if family.name == "poisson" else {}
-        remedies = (Change("family", "negative-binomial"),) * (family.name == "poisson")
+        retry = {"family": family.wider} if family.wider else {}
+        remedies = (Change("family", family.wider),) if retry and not family.has_trials else ()
         seen = f"The counts vary more than {family.name} noise allows."
         fine = f"The counts vary no more than {family.name} noise allows."
     if family.has_trials and not residuals.design.groupings:
@@ -124,8 +129,8 @@ def _may_vary_scatter(model: Model) -> bool:
 def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     along = axes.places(residuals.model, residuals.design, axis)
     rows, plain = known_outliers.split(residuals, known_outliers.remote(residuals, along))
-    rows = rows[residuals.design.measured[rows]]
-    is_binary = not residuals.model.family.has_width and residuals.design.y.max() == 1
+    rows = rows[residuals.design.side[rows] == 0]
+    is_binary = residuals.model.family.is_discrete and residuals.design.y.max() == 1
     if not np.ptp(along[rows]) or is_binary:
         return None
     # Large residuals say most about a width, so the scores are those of their squares.

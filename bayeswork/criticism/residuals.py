@@ -12,6 +12,8 @@ from bayeswork.models.families import functions
 from bayeswork.models.model import Model
 from bayeswork.models.simulation import own_values
 
+_NO_DIGITS = 1e-14
+
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
@@ -39,17 +41,15 @@ class Residuals:
         own = {
             n: np.median(v, axis=0) for n, v in own_values(model, density, design, points).items()
         }
+        z = pull
         if family.has_width:
             width = own["width"]
-            z = pull if design.measured.all() else _beyond_limits(pull, design.side, rng)
         else:
-            variance = family.variance(family.link.inverse(location), own)
-            width = np.sqrt(variance) / family.link.slope(location)
-            place = functions.cdf(family, design.y, location, own)
-            if family.is_discrete:
-                below = functions.cdf(family, design.y - 1, location, own)
-                place -= rng.random(len(design)) * (place - below)
-            z = _of_places(place, pull)
+            width = np.sqrt(functions.spread(family, location, own).link_variance)
+        if not (family.has_width and design.measured.all()):
+            # A count, a limit and a zero each stand for a stretch of places, so one is drawn.
+            low, high = functions.places(family, design, location, own, pull)
+            z = _of_places(high - rng.random(len(design)) * (high - low), pull)
         unit = width if model.linked else width * family.link.slope(location)
         return cls(model, np.clip(np.nan_to_num(z), -1e12, 1e12), unit, location, width, flagged)
 
@@ -89,12 +89,5 @@ def _of_places(place: Array, pull: Array) -> Array:
     """A rare count's pull far overstates it, so that serves only where the place has no digits."""
     from scipy.special import ndtri
 
-    return np.where(np.abs(place - 0.5) < 0.5 - 1e-14, ndtri(place), pull)
-
-
-def _beyond_limits(pull: Array, side: Array, rng: np.random.Generator) -> Array:
-    """A limit's value is drawn from the part of the distribution that it allows."""
-    from scipy.special import ndtr, ndtri
-
-    allowed = side * ndtri(np.maximum(rng.random(len(pull)) * ndtr(side * pull), 1e-300))
-    return np.where(side == 0, pull, allowed)
+    far = np.sign(place - 0.5) * np.maximum(np.abs(pull), -ndtri(_NO_DIGITS))
+    return np.where(np.abs(place - 0.5) < 0.5 - _NO_DIGITS, ndtri(place), far)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.rounding import rounding_step
@@ -19,6 +20,7 @@ from bayeswork.design.variables import Variables, at_rows, by_tag
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor
 from bayeswork.tables import Selection
+from bayeswork.tables.categories import as_known
 from bayeswork.wording import itemised, named_rows, quoted
 
 OUTCOME = "group:"  # The role of a y that holds two labels.
@@ -110,8 +112,25 @@ class Design:
 
     @cached_property
     def measured(self) -> Array:
-        """The rows that are not limits."""
-        return self.side == 0
+        """The rows that are neither limits nor zeros that may be extra ones."""
+        return (self.side == 0) & ~self.is_zero
+
+    @cached_property
+    def has_limits(self) -> bool:
+        return bool(self.side.any())
+
+    @cached_property
+    def is_zero(self) -> Array:
+        """The rows that a formula for zeros may account for."""
+        return (self.y == 0) & self.relation.has_zeros
+
+    @cached_property
+    def nonzero_y(self) -> Array:
+        """With a typical value in place of each of those zeros."""
+        if not self.is_zero.any():
+            return self.y
+        others = self.y[~self.is_zero]
+        return np.where(self.is_zero, _lower_median(others) if len(others) else 0.5, self.y)
 
     @cached_property
     def groupings(self) -> tuple[Grouping, ...]:
@@ -146,7 +165,7 @@ class Design:
         return replace(
             self,
             variables=variables,
-            y=zeros + np.quantile(self.y, 0.5, method="lower"),
+            y=zeros + _lower_median(self.nonzero_y),
             errors=Errors(error, error),
             side=zeros,
             trials=zeros + np.quantile(self.trials, 0.5, method="higher"),
@@ -159,6 +178,14 @@ class Design:
         """New rows at these values of the only predictor."""
         numbers = dict.fromkeys(self.variables.numbers, x)
         return self.at(Variables(np.arange(1, len(x) + 1), numbers, strict=False))
+
+    def require_spread(self) -> None:
+        if not np.ptp(y := self.nonzero_y):
+            values = "every value but the zeros" if self.is_zero.any() else "every value"
+            raise InputError(
+                f"Column {quoted(self.y_name)} is constant: {values} is {y[0]:.15g}. Choose a "
+                "column that varies."
+            )
 
     def refuse_rows(self, bad: Array, problem: str) -> None:
         """An error that names the first of the `bad` rows, with its y."""
@@ -186,7 +213,41 @@ def outcomes_of(labels: Array, order: Sequence[str] = ()) -> list[str]:
     return in_stated_order(levels_of(labels, key=str.casefold), order)
 
 
+def with_ranks(selection: Selection, response: Factor, order: Sequence[str] = ()) -> Selection:
+    """An ordinal y of labels as their places, from 1, in this order or else in their own."""
+    if OUTCOME not in selection.values:
+        return selection
+    labels, name = selection.values[OUTCOME], quoted(selection.names[OUTCOME])
+    levels = [level for level in levels_of(labels) if level]
+    if not (order := order or _stated_order(selection, response)):
+        raise InputError(
+            f"{name} holds labels with no stated order. List them from the lowest to the highest, "
+            f'as in --order "{",".join(levels[:10])}".'
+        )
+    known = as_known(order, levels)
+    ranked = [known.get(label, label) for label in order]
+    for label in (label for label in ranked if ranked.count(label) > 1):
+        raise InputError(f"The order of {name} has {quoted(label)} twice.")
+    if missing := [level for level in levels if level not in ranked]:
+        raise InputError(
+            f"The order of {name} lacks {itemised(missing)}. With --order, list all of its labels "
+            "from the lowest to the highest."
+        )
+    ranks = pd.Index(ranked).get_indexer(labels) + 1.0
+    return replace(
+        selection,
+        values=selection.values | {"y": ranks},
+        orders=selection.orders | {OUTCOME: ranked},
+    )
+
+
+def _lower_median(values: Array) -> float:
+    return float(np.quantile(values, 0.5, method="lower"))
+
+
 def _stated_order(selection: Selection, response: Factor) -> tuple[str, ...]:
+    if OUTCOME in selection.orders and "y" in selection.values:  # It has been ranked already.
+        return tuple(selection.orders[OUTCOME])
     own = selection.orders.get(OUTCOME) or selection.orders.get("y", [])
     return tuple(dict.fromkeys([*response.order, *own]))
 

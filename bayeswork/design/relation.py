@@ -15,7 +15,8 @@ from bayeswork.tables import Table
 from bayeswork.tables.categories import holds_bins
 from bayeswork.wording import quoted
 
-NOISE_PARAMETERS = ("scatter", "shape")  # Each may have a formula of its own.
+ZEROS = "zeros"
+NOISE_PARAMETERS = ("scatter", "shape", "precision", ZEROS)  # Each may have a formula of its own.
 
 type Kind = Literal["line", "polynomial", "formula", "curve"]
 
@@ -111,6 +112,11 @@ class Relation:
         """The right sides for y and for the noise."""
         return (self.terms, *(formula.terms for formula in self.noise_formulas))
 
+    @property
+    def has_zeros(self) -> bool:
+        """Whether a formula gives the chance of an extra zero."""
+        return any(formula.response.name == ZEROS for formula in self.noise_formulas)
+
     def with_term(self, term: str) -> str | list[str]:
         """The option `formula`, with one more term for y."""
         own, *others = self.formulas
@@ -119,7 +125,7 @@ class Relation:
     @property
     def implied_family(self) -> str | None:
         """The family that the left side calls for, where the user names none."""
-        return "binomial" if self.left.trials else None
+        return "binomial" if self.left.trials else "weibull" if self.left.event else None
 
     def with_left_columns(self, table: Table) -> Table:
         """The table, with any column that the left side works out, such as `status == 2`."""
@@ -199,7 +205,7 @@ def _sorted_formulas(
         raise InputError(
             f"There are formulas for both {quoted(own[0].response.name)} and "
             f"{quoted(own[1].response.name)}. One is for y, and any other for "
-            f"{' or '.join(NOISE_PARAMETERS)}."
+            f"{', '.join(NOISE_PARAMETERS[:-1])} or {NOISE_PARAMETERS[-1]}."
         )
     others = tuple(formula for formula in formulas if not own or formula is not own[0])
     names = [formula.response.name for formula in others]

@@ -52,9 +52,13 @@ class Varied(NamedTuple):
 
 @dataclass(frozen=True)
 class Graph:
-    """`factors` multiply the parameters that have a formula, and `effects` gathers every z."""
+    """`factors` multiply the parameters that have a formula, and `effects` gathers every z.
+
+    `predictor_at` gives the predictor of y at other rows, whose data have a prefix.
+    """
 
     slots: tuple[Slot, ...]
+    predictor_at: Callable[[Graph, str], Tensor]
     factors: dict[str, Varied] = field(default_factory=dict)
     effects: list[Tensor] = field(default_factory=list)
 

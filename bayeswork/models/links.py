@@ -19,6 +19,9 @@ class Link:
         """A value that the link cannot take is bent to within `margin` of one that it can."""
         return expected
 
+    def exact(self, expected: Tensor, functions: Any = np) -> Tensor:
+        return expected
+
     def forward_slope(self, expected: Array, margin: float) -> Array:
         return np.ones_like(expected)
 
@@ -28,6 +31,9 @@ class Link:
     def mean(self, linear: Tensor) -> Tensor:
         """The inverse, in a graph."""
         return linear
+
+    def mean_slope(self, linear: Tensor) -> Tensor:
+        return 1
 
     def slope(self, linear: Array) -> Array:
         """Of the inverse."""
@@ -40,6 +46,9 @@ class Log(Link):
     def forward(self, expected: Tensor, margin: Tensor, functions: Any = np) -> Tensor:
         return functions.log(margin) + functions.arcsinh(expected / (2 * margin))
 
+    def exact(self, expected: Tensor, functions: Any = np) -> Tensor:
+        return functions.log(expected)
+
     def forward_slope(self, expected: Array, margin: float) -> Array:
         return 1 / np.hypot(expected, 2 * margin)
 
@@ -47,6 +56,9 @@ class Log(Link):
         return np.exp(np.minimum(linear, 700))
 
     def mean(self, linear: Tensor) -> Tensor:
+        return pt.exp(linear)
+
+    def mean_slope(self, linear: Tensor) -> Tensor:
         return pt.exp(linear)
 
     def slope(self, linear: Array) -> Array:
@@ -60,6 +72,9 @@ class Logit(Link):
         yes, no = (LOG.forward(share, margin, functions) for share in (expected, 1 - expected))
         return yes - no
 
+    def exact(self, expected: Tensor, functions: Any = np) -> Tensor:
+        return functions.log(expected) - functions.log1p(-expected)
+
     def forward_slope(self, expected: Array, margin: float) -> Array:
         return LOG.forward_slope(expected, margin) + LOG.forward_slope(1 - expected, margin)
 
@@ -68,6 +83,9 @@ class Logit(Link):
 
     def mean(self, linear: Tensor) -> Tensor:
         return pt.sigmoid(linear)
+
+    def mean_slope(self, linear: Tensor) -> Tensor:
+        return pt.sigmoid(linear) * pt.sigmoid(-linear)
 
     def slope(self, linear: Array) -> Array:
         return self.inverse(linear) * self.inverse(-linear)

@@ -12,7 +12,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Factor, SmoothTerm
 from bayeswork.models.context import Context
-from bayeswork.models.families import FAMILIES, Family, Measuring, NoiseTerm
+from bayeswork.models.families import FAMILIES, Family, Measuring, NoiseTerm, zeros
 from bayeswork.models.graph import Slot
 from bayeswork.models.noise import BarsFollowY, Batches, Correlated, MeasuredX, Scatter, Spread
 from bayeswork.models.noise.formula import NoiseFormula, Unequal
@@ -45,9 +45,21 @@ class Model(Context):
     def respecified(self, **fields: Any) -> Self:
         return replace(self, specification=replace(self.specification, **fields))
 
-    @property
+    @cached_property
     def family(self) -> Family:
-        return FAMILIES[self.specification.family]
+        own = self.specification
+        return replace(FAMILIES[own.family], truncated=own.truncated).fitted_to(self.design)
+
+    @property
+    def coefficients(self) -> tuple[str, ...]:
+        """The names of all that describe the curve."""
+        return self.family.coefficients(self.predictor.names)
+
+    @property
+    def has_plain_curve(self) -> bool:
+        """Whether the curve follows from the location alone."""
+        family = self.family
+        return not (family.has_levels or family.truncated or self.design.relation.has_zeros)
 
     @cached_property
     def outliers(self) -> OutlierTerm:
@@ -85,11 +97,10 @@ class Model(Context):
     @cached_property
     def noise_formulas(self) -> tuple[NoiseFormula | Spread, ...]:
         own, typed = self.specification, self.design.relation.noise_formulas
+        found = tuple(NoiseFormula.of(self, each.response.name, each.terms) for each in typed)
         if own.spread:
-            return (Spread(own.spread),)
-        if own.unequal:
-            return (Unequal.between(self, own.unequal),)
-        return tuple(NoiseFormula.of(self, each.response.name, each.terms) for each in typed)
+            return (Spread(own.spread), *found)
+        return (Unequal.between(self, own.unequal), *found) if own.unequal else found
 
     @cached_property
     def noise_terms(self) -> tuple[NoiseTerm, ...]:
@@ -150,6 +161,8 @@ class Model(Context):
         data |= self.predictor.data(rows) | self._slots[1]
         if self.structure.takes_known_outliers:
             data["barred"] = np.where(self.is_known_outlier(rows), _BARRED, 0)
+        if self.design.relation.has_zeros:
+            data |= zeros.data(self.family, rows)
         for part in self.parts:
             data |= part.data(self, rows)
         return Density(compiled("regression", self.structure), as_data(data))
@@ -169,7 +182,7 @@ class Model(Context):
             self.effects,
             None if self.linked else self.family.link,
             self.family,
-            Measuring(kind, not self.design.measured.all(), self.noise_terms),
+            Measuring(kind, self.design.has_limits, self.noise_terms),
             self.noise_formulas,
             self.outliers,
             self.has_outliers and bool(self.changes),
@@ -198,7 +211,7 @@ class Model(Context):
             )
         for formula in formulas.values():
             found |= formula.reported(values)
-        return found
+        return {name: found[name] for name in self.coefficients} | found
 
     @property
     def _formulas(self) -> list[NoiseFormula]:
@@ -207,9 +220,10 @@ class Model(Context):
     @property
     def _has_tight_cluster(self) -> bool:
         """Whether a few values of y are all but the same, as a stuck sensor's are."""
-        values, count = np.sort(self.observed.values), max(4, len(self.design) // 20)
-        typical = np.median(self.first_misses)
-        spans = values[count - 1 :] - values[: len(values) - count + 1]
+        own = ~self.design.is_zero
+        values, count = np.sort(self.observed.values[own]), max(4, len(self.design) // 20)
+        typical = np.median(self.first_misses[own])
+        spans = values[count - 1 :] - values[: max(len(values) - count + 1, 0)]
         return bool(
             self.scales.error < 0.3 * typical and spans.min(initial=np.inf) < 0.01 * typical
         )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bayeswork.models.families import Family, Measuring
+from bayeswork.design.relation import ZEROS
+from bayeswork.models.families import Family, Measuring, zeros
 from bayeswork.models.graph import Graph, Slot
 from bayeswork.models.links import Link
 from bayeswork.models.noise import Spread
@@ -35,7 +36,7 @@ class Structure:
 
 def declare(structure: Structure) -> Any:
     with pm.Model(check_bounds=False) as model:
-        graph, family = Graph(structure.slots), structure.family
+        graph, family = Graph(structure.slots, structure.form.at), structure.family
         model.add_coord(ROW, length=graph.column("y").shape[0])
         location = structure.form.declare(graph)
         for formula in structure.noise_formulas:
@@ -49,9 +50,20 @@ def declare(structure: Structure) -> Any:
         graph.per_row("location", location)
 
         noise = family.declare(graph, location, structure.measuring)
-        graph.per_row("pull", noise.pull)
         if structure.takes_known_outliers:
             noise = replace(noise, good=noise.good + graph.column("barred"))
-        log_likelihood = structure.outliers.declare(graph, noise)
-        pm.Potential("log_likelihood", family.of_y(graph, log_likelihood), dims=ROW)
+        log_likelihood, log_odds = structure.outliers.declare(graph, noise)
+        log_likelihood, pull = family.of_y(graph, log_likelihood), noise.pull
+        if ZEROS in graph.factors:
+            odds = graph.factors[ZEROS].rows
+            graph.per_row(ZEROS, odds)
+            extra = zeros.ExtraZeros(pt.log(odds), *map(graph.column, zeros.COLUMNS))
+            if log_odds is not None:
+                log_odds = extra.outlier_odds(log_likelihood, log_odds)
+            log_likelihood = extra.log_likelihood(log_likelihood)
+            pull = pt.where(extra.rest < 0, 0, pull)
+        graph.per_row("pull", pull)
+        if log_odds is not None:
+            graph.per_row("log_odds", log_odds)
+        pm.Potential("log_likelihood", log_likelihood, dims=ROW)
     return model

@@ -4,6 +4,8 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
+from bayeswork.design.relation import ZEROS
+from bayeswork.models.families import functions
 from bayeswork.models.model import Model, per_row
 from bayeswork.models.noise import Batches
 from bayeswork.models.series import LENGTH, NEVER, Series
@@ -16,7 +18,10 @@ def expected(model: Model, rows: Design, points: Array) -> Array:
     """A group that the fit has not seen is a typical one."""
     density = model.density(rows)
     points = _with_new_levels(model, density, points, None)
-    return model.family.link.inverse(per_row(density, "location", points))
+    location = per_row(density, "location", points)
+    if model.has_plain_curve:
+        return model.family.link.inverse(location)
+    return functions.curve(model.family, location, own_values(model, density, rows, points))
 
 
 def simulate(
@@ -38,15 +43,17 @@ def simulate(
             process = series.simulate(model, rows, lengths, rng)
         loading = per_row(density, "loading", whole) if model.family.has_width else draws["scatter"]
         location = location + loading * process
-    return model.family.draw(rng, location, own)
+    return functions.draw(model.family, rng, location, own)
 
 
 def own_values(model: Model, density: Density, rows: Design, points: Array) -> Arrays:
     """What the family's distribution takes beside its location, as (point, row) or less."""
-    family = model.family
+    family, own = model.family, {"trials": rows.trials[None]}
+    if rows.relation.has_zeros:
+        own[ZEROS] = per_row(density, ZEROS, points)
     if family.has_width:
-        return {"width": per_row(density, "width", points)}
-    own, scalars = {"trials": rows.trials[None]}, density.parameters(points) if family.own else {}
+        return own | {"width": per_row(density, "width", points)}
+    scalars = density.parameters(points) if family.own else {}
     for name in family.own:
         varies = f"row.{name}" in density.model.per_row
         own[name] = per_row(density, name, points) if varies else scalars[name][:, None]

@@ -36,6 +36,7 @@ class Specification(Record):
     pool: dict[str, str] = field(default_factory=dict)
     family: str = "normal"
     link: str | None = None  # It is "identity" where the formula is the mean itself.
+    truncated: bool = False
     outliers: str = "blind"
     priors: dict[str, str] = field(default_factory=dict)
     scatter: bool = False

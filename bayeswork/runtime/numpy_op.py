@@ -1,12 +1,18 @@
-"""A NumPy function as one operation of a graph, for linear algebra on a whole batch at once."""
+"""A NumPy function as one operation of a graph: batched linear algebra, or a special function."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pytensor.scalar as ps
 import pytensor.tensor as pt
 from pytensor.gradient import grad_not_implemented
 from pytensor.graph import Apply, Op
+from pytensor.tensor.elemwise import Elemwise
+
+from bayeswork.runtime import operations
+
+_STEP = 1e-4  # Of a finite difference.
 
 
 class NumpyOp(Op):
@@ -42,3 +48,50 @@ class NumpyOp(Op):
         backwards = NumpyOp(self.adjoint, f"{given},{result},{result}->(inputs,n)")
         slopes = backwards(*inputs, *outputs, *cotangents)
         return [slopes[place] for place in range(len(inputs))]
+
+
+class _Special(ps.ScalarOp):
+    """A function of arrays that broadcast, whose slopes are finite differences.
+
+    PyTensor's own slopes of the incomplete gamma and beta functions are slow loops.
+    """
+
+    def __init__(self, function: Callable[..., Any], count: int) -> None:
+        self.nin, self.nout = count, 1
+        self.nfunc_spec = (f"{function.__module__}.{function.__name__}", count, 1)
+        self.name = self.nfunc_spec[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Special) and self.nfunc_spec == other.nfunc_spec
+
+    def __hash__(self) -> int:
+        return hash(self.nfunc_spec)
+
+    def resolve_dtypes(self, input_dtypes: Any) -> Any:
+        return ("float64",) * self.nin, ("float64",)
+
+    def impl(self, *inputs: Any) -> Any:
+        return operations.by_name(self.nfunc_spec[0])(*inputs)
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        def moved(place: int, step: float) -> Any:
+            return self(*(v + step if k == place else v for k, v in enumerate(inputs)))
+
+        rises = (moved(place, _STEP) - moved(place, -_STEP) for place in range(len(inputs)))
+        return [cotangents[0] * rise / (2 * _STEP) for rise in rises]
+
+
+class _LogRising(_Special):
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        top = ps.psi(inputs[0] + inputs[1])
+        return [cotangents[0] * (top - ps.psi(inputs[0])), cotangents[0] * top]
+
+
+def elementwise(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`function` must be importable, and smooth over a small step in any argument that varies."""
+    return Elemwise(_Special(function, len(arguments)))(*arguments)
+
+
+def log_rising(start: Any, count: Any) -> Any:
+    """Of Γ(start + count)/Γ(start), with its digits where the start is large."""
+    return Elemwise(_LogRising(operations.log_rising, 2))(start, count)

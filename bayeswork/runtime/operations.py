@@ -35,6 +35,17 @@ def softplus(x: Array) -> Array:
     return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
 
 
+def log_rising(start: Array, count: Array) -> Array:
+    """By Stirling's series, where a difference of two log gammas would cancel."""
+    gammaln = by_name("scipy.special.gammaln")
+    end = start + count
+    plain = gammaln(end) - gammaln(start)
+    if not np.any(is_large := start > 1e4):
+        return plain
+    series = (start - 0.5) * np.log1p(count / start) + count * (np.log(end) - 1)
+    return np.where(is_large, series - count / (12 * start * end), plain)
+
+
 def log_add_exp(a: Array, b: Array) -> Array:
     """`np.logaddexp` at twice the speed; it is most of the cost of a mixture."""
     larger, factors = _larger_and_factors(a, b)

@@ -59,6 +59,7 @@ def select(
     min_rows: int,
     lenient: bool = False,
     limits: bool = False,
+    whole: bool = False,
     levels: Levels | None = None,
 ) -> Selection:
     """Clean arrays for `roles`, without the rows in which one of them is blank.
@@ -69,7 +70,8 @@ def select(
     "x" may be dates. A bad cell is an InputError, or if `lenient`, an entry in `Selection.faults`.
 
     Errors are given in the units of their values: "xerr:dose" belongs to "x:dose". With `limits`,
-    cells of y such as <0.5 set "upper_limit" or "lower_limit", which `names` may then lack.
+    cells of y such as <0.5 set "upper_limit" or "lower_limit", which `names` may then lack. If y
+    is a `whole` number, <5 is the limit 4.
 
     An "event" is 1 or 0, and where it is 0 it sets "lower_limit" too.
 
@@ -82,7 +84,9 @@ def select(
             sharing = [role for role in sharing if role == role_kind(role)]
         if len(sharing) > 1 and set(sharing) not in _SHARED:
             raise InputError(f"Column {quoted(name)} cannot be both {sharing[0]} and {sharing[1]}.")
-    selection = check_cells(table, names, lenient=lenient, limits=limits, levels=levels)
+    selection = check_cells(
+        table, names, lenient=lenient, limits=limits, whole=whole, levels=levels
+    )
     if len(selection) < min_rows:
         blanks = f" {selection.warnings[-1]}" if len(selection.dropped) else ""
         raise InputError(
@@ -102,13 +106,14 @@ def check_cells(
     *,
     lenient: bool = False,
     limits: bool = False,
+    whole: bool = False,
     levels: Levels | None = None,
 ) -> Selection:
     """As `select`, but the arrays may be read-only views of the table's."""
     parsed = {role: _parse(table, role, names, levels or {}) for role in names}
     signs: Arrays = {}
     if limits and "y" in parsed and len(parsed["y"].unread):
-        parsed["y"], signs = _read_limits(table, names["y"])
+        parsed["y"], signs = _read_limits(table, names["y"], whole=whole)
     values = {role: column.values for role, column in parsed.items()}
     values |= {role: flags | values.get(role, False) for role, flags in signs.items()}
     if "event" in values:
@@ -210,7 +215,7 @@ def _label(table: Table, role: str, name: str, unit: str | None) -> str:
     return f"{split_name(label)[0] if unit_in_name(name) else label} [{unit}]"
 
 
-def _read_limits(table: Table, name: str) -> tuple[Parsed, Arrays]:
+def _read_limits(table: Table, name: str, *, whole: bool) -> tuple[Parsed, Arrays]:
     """The numbers without their signs, and the rows of each kind of limit that there is."""
     text = present(plain(table.cells[name]))
     bare = replace(table, cells={name: without_limit_signs(text)}).numbers(name)
@@ -218,6 +223,10 @@ def _read_limits(table: Table, name: str) -> tuple[Parsed, Arrays]:
         role: matches(text, f"[{words[0]}{words[2]}].*") & ~np.isnan(bare.values)
         for role, words in _LIMIT_SIGNS.items()
     }
+    if whole:
+        below, above = (matches(text, f"{sign}[^=]*") for sign in "<>")
+        values = np.where(above, np.floor(bare.values) + 1, bare.values)
+        bare = replace(bare, values=np.where(below, np.ceil(values) - 1, values))
     return bare, {role: flags for role, flags in signs.items() if flags.any()}
 
 

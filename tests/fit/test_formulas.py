@@ -199,7 +199,7 @@ def test_a_formula_for_each_group(tmp_path):
         ("b ~ a", {"family": "lognormal"}, "above zero"),
         ("n ~ a", {"family": "poisson", "yerr": "a"}, "sets its own noise"),
         ("n ~ a", {"family": "poisson", "model": "cauchy"}, "choose from: blind, global"),
-        ("y ~ a", {"family": "gamma"}, "Choose from: normal"),
+        ("y ~ a", {"family": "tweedie"}, "Choose from: normal"),
         ("y ~ a", {"x": "a"}, "leave out --x"),
         ("y ~ a", {"degree": 2}, "not both"),
         ("y ~ a + b", {"xerr": "n"}, "PREDICTOR=COLUMN"),

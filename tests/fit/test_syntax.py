@@ -244,7 +244,6 @@ def test_the_mean_takes_arithmetic_for_its_errors():
         ("y ~ poly(n, 3)", {}, "only 3 different values"),
         ("y ~ I(log(z) > 0)", {}, "is undefined"),
         ("Surv(y, n) ~ x", {}, "Surv(time, status == 2)"),
-        ("Surv(n, z > 0) ~ x", {"family": "poisson"}, "Surv() makes lower limits"),
         ("cbind(n, 2 - n) ~ x", {"trials": "n"}, "leave out --trials"),
         ("cbind(y, z) ~ x", {"family": "normal"}, "needs --family binomial"),
         ("pmax(y, 5) ~ z", {"yerr": "x"}, "has no steps"),

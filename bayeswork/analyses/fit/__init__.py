@@ -13,15 +13,23 @@ from bayeswork.analyses.fit.after.intervals import checked_level
 from bayeswork.analyses.fit.after.inversion import Values, measured_values
 from bayeswork.analyses.fit.after.requests import checked_figures, checked_pivot, with_row_names
 from bayeswork.analyses.fit.catalogue import fit_groups
-from bayeswork.analyses.fit.columns import Columns, as_options, by_parameter, unused_errors
+from bayeswork.analyses.fit.columns import (
+    Columns,
+    as_options,
+    by_parameter,
+    labels_in,
+    unused_errors,
+)
 from bayeswork.analyses.fit.groups import one_group, split
 from bayeswork.analyses.fit.plan import Plan, model_names
 from bayeswork.analyses.fit.result import CatalogueResult, FitResult
 from bayeswork.analyses.fit.table import fit_table
 from bayeswork.design import Relation, Variables
+from bayeswork.design.design import with_ranks
 from bayeswork.errors import InputError, check_seed, flag
 from bayeswork.formulas import parse_priors
 from bayeswork.formulas.derived import Definitions, parse_derived
+from bayeswork.models.families import OTHER_NAMES
 from bayeswork.records import Option
 from bayeswork.tables import Selection, Source, read_table, select
 
@@ -41,7 +49,10 @@ def fit(
     yerr: Column | Sequence[Column] | None = None,
     formula: str | Sequence[str] | None = None,
     family: str | None = None,
+    link: str | None = None,
     trials: Column | None = None,
+    order: str | Sequence[object] | None = None,
+    truncated: bool = False,
     model: str | Sequence[str] | None = None,
     scatter: bool = False,
     spread: bool = False,
@@ -71,7 +82,9 @@ def fit(
 ) -> FitResult | CatalogueResult:
     """Fit a line, a polynomial, a formula or a curve, with each point's odds of being an outlier.
 
-    `formula` may be a list, with more formulas for the noise, such as "scatter ~ dose".
+    `formula` may be a list, with more formulas for the noise, such as "scatter ~ dose" or
+    "zeros ~ 1". `link="identity"` makes the formula the mean itself. `order` lists the labels of an
+    ordinal y from the lowest, and a `truncated` count cannot be zero.
 
     Columns are named by header or by position from 1. `yerr` may be two columns, the errors below
     and above, and with a formula `xerr` maps predictors to their errors. `family` defaults to
@@ -89,6 +102,7 @@ def fit(
     check_seed(seed)
     if by is None and (only, scheduler) != (None, None):
         raise InputError("--only and --scheduler concern groups, so they need --by.")
+    family = OTHER_NAMES.get(family, family) if isinstance(family, str) else family
     plan = Plan(
         named_family=family,
         named_models=model_names(model),
@@ -102,7 +116,7 @@ def fit(
         check=bool(check),
         seed=int(seed),
     )
-    columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by)
+    columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by, labels_in(order))
     cells = columns.with_errors(read_table(table))
     varied, pooled = by_parameter(cells, "--vary", vary), by_parameter(cells, "--pool", pool)
     relation = Relation.of(
@@ -117,22 +131,33 @@ def fit(
         pool=pooled,
     )
     cells, family = relation.with_left_columns(cells), family or relation.implied_family
-    plan = replace(plan, named_family=family)
+    plan = replace(
+        plan,
+        relation=relation,
+        named_family=family,
+        link=link,
+        truncated=flag("truncated", truncated),
+    )
     roles = columns.roles(cells, relation, plan.family)
     selection = select(
-        cells, roles, min_rows=3, lenient=by is not None, limits=plan.family.has_width
+        cells, roles, min_rows=3, lenient=by is not None, limits=True, whole=plan.family.is_discrete
     )
+    if plan.family.has_levels:
+        selection = with_ranks(selection, relation.response, columns.order)
     notes = [*relation.notes(cells.names), *unused_errors(cells, roles, plan.family)]
     selection = replace(selection, warnings=[*selection.warnings, *notes])
     if by is None and len(selection) > MOST_ROWS:
         raise InputError(f"One fit takes at most {MOST_ROWS:,} rows, not {len(selection):,}.")
     places = [] if predict is None else np.ravel(np.array(predict, object)).tolist()
-    plan = replace(plan, relation=relation, predict=_new_x(selection, relation, places))
+    plan = replace(plan, predict=_new_x(selection, relation, places))
     plan = replace(plan, pivot=checked_pivot(pivot, relation, selection))
     selection = with_row_names(selection, cells, label)
     options: dict[str, Option] = {
         "formula": formula if formula is None or isinstance(formula, str) else list(formula),
         "family": family,
+        "link": link,
+        "order": list(columns.order),
+        "truncated": plan.truncated,
         **as_options(roles, relation),
         "model": None if plan.named_models is None else list(plan.named_models),
         "scatter": plan.scatter,

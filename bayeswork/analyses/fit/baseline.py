@@ -5,24 +5,26 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from math import nan
+from typing import NamedTuple
 
 import numpy as np
 
+from bayeswork.analyses.fit.likelihood import Likelihood, Slopes, working
 from bayeswork.analyses.fit.records import Baseline, Classical
-from bayeswork.arrays import Array, Arrays
+from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Elimination, is_affordable
 from bayeswork.baselines.gauss_newton import Solution, gauss_newton, restricted_variance
-from bayeswork.baselines.mixed import MixedFit, Working, laplace_fit, restricted_fit
+from bayeswork.baselines.mixed import Working, laplace_fit, restricted_fit
+from bayeswork.baselines.newton import covariance_root, maximum
 from bayeswork.design import Design
-from bayeswork.models.families import functions
 from bayeswork.models.model import Model
 from bayeswork.models.terms import Pooled, Smooth
 from bayeswork.wording import listed
 
 _MOST_ROUNDS = 100
 _RUNAWAY = 0.1  # A last step this long, on the scale of the link, is on its way to infinity.
-_MOST_LINK = 30
-_SHAPES = 1e-4, 1e6  # The range in which a family's own parameter is sought.
+_LONGEST = 2.0  # The longest step in the log of a parameter of the noise.
+_MOST_START = 8.0  # Beyond this, the likelihood is too flat in such a log to come back from.
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,34 @@ class ClassicalFit:
     notes: list[str]
 
 
+class _Found(NamedTuple):
+    """`root` gives the covariance of the coefficients, and then of the likelihood's `extras`."""
+
+    record: Baseline
+    coefficients: Array
+    root: Array
+    extras: Array = np.empty(0)
+
+
 @dataclass(frozen=True)
 class _Regression:
-    """The rows that are not limits. Coefficients are the predictor's, then those of `splines`."""
+    """Coefficients are the predictor's, then those of `splines`."""
 
     model: Model
-    rows: Design
     splines: Array
+
+    @property
+    def rows(self) -> Design:
+        return self.model.design
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood(self.model)
+
+    @property
+    def is_gaussian(self) -> bool:
+        """If so, least squares will do."""
+        return self.model.family.has_width and bool(self.rows.measured.all())
 
     @cached_property
     def start(self) -> Array:
@@ -56,60 +79,65 @@ class _Regression:
 
 
 def classical_fit(model: Model) -> ClassicalFit:
-    design, names = model.design, model.predictor.names
-    rows = design if design.measured.all() else design[design.measured]
-    regression = _Regression(model, rows, _regression_splines(model, rows))
+    names = model.predictor.names
+    regression = _Regression(model, _regression_splines(model, model.design))
     try:
         with np.errstate(all="ignore"):
-            fit = _measurements if model.family.has_width else _by_likelihood
-            record, solution = fit(regression)
-            if not model.family.has_width and model.linked:
-                slopes = regression.jacobian(solution.coefficients)
-                if np.abs(slopes @ solution.step).max() > _RUNAWAY:
-                    return _separated(names, np.abs(solution.step) * np.abs(slopes).max(axis=0))
-            coefficients, root = solution.coefficients, solution.root
+            if regression.is_gaussian:
+                found = _measurements(regression)
+            else:
+                found, moves = _by_likelihood(regression)
+                if moves.any():
+                    return _separated(model, moves)
             if pooled := [term for term in model.effects if isinstance(term, Pooled)]:
-                if not is_affordable(blocks := [term.block(model, rows) for term in pooled]):
-                    return _nothing("none: there are too many crossed effects", names, [])
-                record, mixed = _mixed(regression, pooled, Elimination(blocks), coefficients)
-                coefficients, root = mixed.coefficients, np.linalg.cholesky(mixed.covariance)
+                if not is_affordable(blocks := [t.block(model, model.design) for t in pooled]):
+                    return _nothing("none: there are too many crossed effects", model, [])
+                mixed = _restricted if regression.is_gaussian else _by_laplace
+                found = mixed(regression, pooled, Elimination(blocks), found)
     except np.linalg.LinAlgError:
-        return _nothing("none: the classical fit does not converge", names, [])
-    weights, own = model.predictor.to_parameters(), slice(len(names))
-    values, errors = weights @ coefficients[own], np.hypot.reduce(weights @ root[own], 1, initial=0)
-    estimates = {
-        name: Classical(value=value, se=error)
-        for name, value, error in zip(names, values.tolist(), errors.tolist(), strict=True)
-    }
-    method = ", ".join([record.method, *_conditions(regression)])
-    record = replace(record, method=method, estimates=estimates | record.estimates)
-    return ClassicalFit(record, None if regression.splines.size else coefficients, [])
-
-
-def working(model: Model, rows: Design, location: Array, own: Arrays) -> Working:
-    """For a family with no width, near this location."""
-    family, own = model.family, own | {"trials": rows.trials}
-    location = np.clip(location, *(np.median(model.observed.values) + _MOST_LINK * np.r_[-1, 1]))
-    expected, slope = family.link.inverse(location), family.link.slope(location)
-    return Working(
-        (rows.y / rows.trials - expected) / slope,
-        slope**2 / family.variance(expected, own),
-        functions.log_density(family, rows.y, location, own),
+        return _nothing("none: the classical fit does not converge", model, [])
+    estimates = _estimates(regression, found)
+    scalars = {n: estimates[n].value for n in ("scatter", "shape", "precision") if n in estimates}
+    kept = [*model.coefficients, *(name for name in estimates if "~" in name)]
+    record = replace(
+        found.record,
+        method=", ".join([found.record.method, *_conditions(regression)]),
+        estimates={name: estimates[name] for name in kept} | found.record.estimates,
+        **scalars,  # type: ignore[arg-type]
     )
+    is_drawn = len(found.coefficients) == len(names) and model.has_plain_curve
+    return ClassicalFit(record, found.coefficients if is_drawn else None, [])
+
+
+def _estimates(regression: _Regression, found: _Found) -> dict[str, Classical]:
+    """Each is worked out as its value, followed by its row of the covariance's root."""
+    model, size = regression.model, len(found.coefficients)
+    both = np.column_stack([found.coefficients, found.root[:size]])
+    weights = model.predictor.to_parameters()
+    rows = dict(zip(model.predictor.names, weights @ both[: len(weights)], strict=True))
+    if not regression.is_gaussian:
+        for name, value, slopes in regression.likelihood.parameters(found.extras):
+            rows[name] = np.append(value, slopes @ found.root[size:])
+    for name, parts in model.family.sums().items():
+        rows[name] = np.sum([weight * rows[part] for part, weight in parts.items()], axis=0)
+    return {
+        name: Classical(value=float(row[0]), se=float(np.hypot.reduce(row[1:], initial=0)))
+        for name, row in rows.items()
+    }
 
 
 def _conditions(regression: _Regression) -> Iterator[str]:
     model = regression.model
-    if regression.rows is not model.design:
-        yield "without the limits"
     if model.design.x_errors:
         yield "taking x as exact"
     if count := regression.splines.shape[1]:
         yield f"with {count} columns of regression splines"
     if model.series:
         yield "taking the rows as independent"
-    if model.noise_formulas:
+    if model.specification.spread or (model.noise_formulas and regression.is_gaussian):
         yield "with the same noise in all rows"
+    elif not all(terms.is_fixed for terms in model.design.relation.all_terms[1:]):
+        yield "without the noise's smooth and pooled terms"
 
 
 def _regression_splines(model: Model, rows: Design) -> Array:
@@ -131,84 +159,114 @@ def _regression_splines(model: Model, rows: Design) -> Array:
     return found
 
 
-def _measurements(regression: _Regression) -> tuple[Baseline, Solution]:
+def _measurements(regression: _Regression) -> _Found:
     model, rows = regression.model, regression.rows
     y, errors = model.family.observed(rows)
 
     def solved(variance: Array, start: Array) -> Solution:
-        return gauss_newton(regression.location, regression.jacobian, lambda _: variance, y, start)
+        return gauss_newton(regression.location, regression.jacobian, variance, y, start)
 
     if not rows.has_error_bars:
         fit = solved(np.ones(len(y)), regression.start)
         scatter = float(np.linalg.norm(y - fit.expected) / np.sqrt(len(y) - len(fit.coefficients)))
-        return _record(model, "least squares", scatter=scatter), replace(
-            fit, root=scatter * fit.root
-        )
+        record = _record(model, "least squares", scatter=scatter)
+        return _Found(record, fit.coefficients, scatter * fit.root)
     known, added = errors.mean**2, 0.0
     fit = solved(known, regression.start)
     if not model.fits_scatter:
-        return _record(model, "weighted least squares"), fit
+        return _Found(_record(model, "weighted least squares"), fit.coefficients, fit.root)
     for _ in range(_MOST_ROUNDS):
         earlier, added = added, restricted_variance(y - fit.expected, fit.leverage, known, added)
         if abs(added - earlier) <= 1e-6 * (added + known.min()):
             break
         fit = solved(known + added, fit.coefficients)
-    return _record(model, "REML", scatter=float(np.sqrt(added))), fit
+    return _Found(_record(model, "REML", scatter=float(np.sqrt(added))), fit.coefficients, fit.root)
 
 
-def _by_likelihood(regression: _Regression) -> tuple[Baseline, Solution]:
-    model, rows, start = regression.model, regression.rows, regression.start
-    family, link = model.family, model.family.link
-    own: Arrays = {"trials": rows.trials} | dict.fromkeys(family.own, np.array(_SHAPES[1]))
-    for _ in range(_MOST_ROUNDS):
-        fit = gauss_newton(
-            lambda at: link.inverse(regression.location(at)),
-            lambda at: regression.jacobian(at) * link.slope(regression.location(at))[:, None],
-            lambda expected: np.maximum(family.variance(expected, own), 1e-15),  # noqa: B023
-            rows.y / rows.trials,
-            start,
-        )
-        start, earlier = fit.coefficients, own
-        own = own | {
-            n: _likeliest(model, rows, regression.location(start), own, n) for n in family.own
-        }
-        if all(np.isclose(own[name], earlier[name], rtol=1e-5) for name in family.own):
-            break
-    return _record(model, "maximum likelihood", **{n: float(own[n]) for n in family.own}), fit
+def _by_likelihood(regression: _Regression) -> tuple[_Found, Array]:
+    """With how far each coefficient still moves the fit, if the maximum lies at infinity."""
+    model, likelihood, size = regression.model, regression.likelihood, len(regression.start)
+
+    def value(point: Array) -> float:
+        return likelihood.at(regression.location(point[:size]), point[size:]).log_likelihood.sum()
+
+    def slopes(point: Array) -> tuple[Array, Array]:
+        own = likelihood.slopes(regression.location(point[:size]), point[size:])
+        matrix = regression.jacobian(point[:size])
+        main, shared = (matrix.T * own.rows.information) @ matrix, matrix.T @ own.shared
+        information = np.block([[main, shared], [shared.T, own.information]])
+        return np.append(own.rows.score @ matrix, own.score), information
+
+    extras = likelihood.start(regression.location(regression.start))
+    longest = np.append(np.full(size, np.inf), np.full(len(extras), _LONGEST))
+    point, root, step = maximum(value, slopes, np.append(regression.start, extras), longest)
+    moves = np.zeros(size)
+    if model.linked and not model.family.has_width:
+        matrix = regression.jacobian(point[:size])
+        if np.abs(matrix @ step[:size]).max() > _RUNAWAY:
+            moves = np.abs(step[:size]) * np.abs(matrix).max(axis=0)
+    return _Found(_record(model, "maximum likelihood"), point[:size], root, point[size:]), moves
 
 
-def _likeliest(model: Model, rows: Design, location: Array, own: Arrays, name: str) -> Array:
-    """The value of one parameter at which the likelihood stops rising, by bisection of its log."""
-    low, high = np.log(_SHAPES)
-    for _ in range(26):
-        trials = {name: np.exp((middle := (low + high) / 2) + np.array([[-1e-3], [1e-3]]))}
-        below, above = functions.log_density(model.family, rows.y, location, own | trials).sum(1)
-        low, high = (middle, high) if above > below else (low, middle)
-    return np.exp(middle)
+def _restricted(
+    regression: _Regression, pooled: list[Pooled], system: Elimination, first: _Found
+) -> _Found:
+    model, rows, start = regression.model, regression.rows, first.coefficients
+    matrix, (y, errors) = regression.jacobian(start), model.observed
+    bars = errors.mean if rows.has_error_bars else np.full(len(y), 1e-9 * model.scales.spread)
+    offset = regression.location(start) - matrix @ start
+    fit = restricted_fit(system, matrix, y - offset, bars, scatter=model.fits_scatter)
+    record = _record(model, "REML", scatter=float(fit.extras[0]) if model.fits_scatter else nan)
+    record = replace(record, estimates=_sds(pooled, fit.roots))
+    return _Found(record, fit.coefficients, np.linalg.cholesky(fit.covariance))
 
 
-def _mixed(
-    regression: _Regression, pooled: list[Pooled], system: Elimination, start: Array
-) -> tuple[Baseline, MixedFit]:
-    model, rows, family = regression.model, regression.rows, regression.model.family
-    matrix, offset = regression.jacobian(start), regression.location(0 * start)
-    if family.has_width:
-        y, errors = family.observed(rows)
-        bars = errors.mean if rows.has_error_bars else np.full(len(y), 1e-9 * model.scales.spread)
-        fit = restricted_fit(system, matrix, y - offset, bars, scatter=model.fits_scatter)
-        record = _record(model, "REML", scatter=fit.extra if model.fits_scatter else nan)
-    else:
+def _by_laplace(
+    regression: _Regression, pooled: list[Pooled], system: Elimination, first: _Found
+) -> _Found:
+    """The effects add to the predictor, which is counted in units of a large effect."""
+    model, likelihood, rows = regression.model, regression.likelihood, regression.rows
+    predictor, link, unit = model.predictor, model.family.link, model.effect_size
+    matrix = np.hstack([predictor.jacobian(rows, predictor.first_fit), regression.splines])
+    offset = predictor.at(rows, 0 * predictor.first_fit[None])[0]
 
-        def own(dispersion: Array) -> Arrays:
-            return dict.fromkeys(family.own, 1 / (dispersion**2 + 1 / _SHAPES[1]))
+    def located(linear: Array) -> tuple[Array, Array | float]:
+        values = offset + unit * linear
+        if model.linked:
+            return values, unit
+        return link.forward(values, model.margin), unit * link.forward_slope(values, model.margin)
 
-        fit = laplace_fit(
-            system, matrix, start, lambda at, extra: working(model, rows, at + offset, own(extra))
-        )
-        values = {name: float(value) for name, value in own(np.array(fit.extra)).items()}
-        record = _record(model, "maximum likelihood, by Laplace's approximation", **values)
-    estimates = {n: Classical(value=value, se=nan) for n, value in _population(pooled, fit.roots)}
-    return replace(record, estimates=estimates), fit
+    def near(linear: Array, extras: Array) -> Working:
+        location, slope = located(linear)
+        return working(likelihood.at(location, extras), slope)
+
+    middle = likelihood.start(regression.location(first.coefficients))
+    extras = np.clip(first.extras, middle - _MOST_START, middle + _MOST_START)
+    fit = laplace_fit(system, matrix, first.coefficients / unit, extras, near)
+    location, slope = located(matrix @ fit.coefficients + fit.shift)
+    own = likelihood.slopes(location, fit.extras)
+    root = covariance_root(_joint_information(system, fit.roots, matrix, own, slope))
+    root[: len(fit.coefficients)] *= unit
+    record = _record(model, "maximum likelihood, by Laplace's approximation")
+    record = replace(record, estimates=_sds(pooled, [unit * each for each in fit.roots]))
+    return _Found(record, unit * fit.coefficients, root, fit.extras)
+
+
+def _joint_information(
+    system: Elimination, roots: list[Array], matrix: Array, own: Slopes, slope: Array | float
+) -> Array:
+    """Of the coefficients and the extras, less the effects' share. Each extra acts as a column."""
+    weights, size = working(own.rows, slope).weights, matrix.shape[1]
+    weights = np.minimum(own.rows.information * slope**2, 0) + weights  # With their true signs.
+    columns = own.shared.T * slope / weights
+    sides = np.vstack([matrix.T, columns])[None]
+    information = system.solve([root[None] for root in roots], weights[None], sides).gram[0]
+    information[size:, size:] += own.information - (columns * weights) @ columns.T
+    return information
+
+
+def _sds(pooled: list[Pooled], roots: list[Array]) -> dict[str, Classical]:
+    return {name: Classical(value=value, se=nan) for name, value in _population(pooled, roots)}
 
 
 def _population(pooled: list[Pooled], roots: list[Array]) -> Iterator[tuple[str, float]]:
@@ -226,16 +284,17 @@ def _record(model: Model, method: str, **own: float) -> Baseline:
     return Baseline(method=method, estimates={}, **own)
 
 
-def _separated(names: tuple[str, ...], moves: Array) -> ClassicalFit:
+def _separated(model: Model, moves: Array) -> ClassicalFit:
+    names = model.predictor.names
     endless = [name for name, move in zip(names, moves, strict=False) if move > _RUNAWAY]
     note = (
         "The data show perfect separation: the predictors foretell some outcomes without fail, so "
         f"maximum likelihood has no finite answer for {listed(endless)}. The prior keeps the "
         "answer finite. Its sign is sound, but its size is a limit and not a measurement."
     )
-    return _nothing("none: maximum likelihood is infinite", names, [note] if endless else [])
+    return _nothing("none: maximum likelihood is infinite", model, [note] if endless else [])
 
 
-def _nothing(method: str, names: tuple[str, ...], notes: list[str]) -> ClassicalFit:
-    estimates = dict.fromkeys(names, Classical(value=nan, se=nan))
+def _nothing(method: str, model: Model, notes: list[str]) -> ClassicalFit:
+    estimates = dict.fromkeys(model.coefficients, Classical(value=nan, se=nan))
     return ClassicalFit(Baseline(method=method, estimates=estimates), None, notes)

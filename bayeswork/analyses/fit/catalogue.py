@@ -134,7 +134,7 @@ def _outcome(plan: Plan, label: str, group: Selection) -> Outcome:
     return Outcome(
         record=as_json(record).decode(),
         row=_row(record, plan),
-        names=list(fit.model.predictor.names),
+        names=list(fit.model.coefficients),
         points=headline_columns(fit),
         band=band,
     )

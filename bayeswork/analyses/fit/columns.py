@@ -41,6 +41,7 @@ class Columns:
     lower_limit: Column | None = None
     trials: Column | None = None
     by: Column | None = None
+    order: tuple[str, ...] = ()  # Of the labels of y.
 
     def with_errors(self, table: Table) -> Table:
         """The table, with a column for each error that is arithmetic, such as `sqrt(vi)`."""
@@ -91,15 +92,16 @@ class Columns:
             )
         if guessed and not family.has_width:
             roles.pop("yerr", None)
-        if "y" in roles and family.has_trials and holds_bins(table.cells[roles["y"]]):
+        if "y" in roles and self._holds_outcomes(table, roles["y"], relation, family):
             roles[OUTCOME] = roles.pop("y")
-        if "y" in roles and table.holds(roles["y"]) == "labels":
-            if family.has_trials:
-                roles[OUTCOME] = roles.pop("y")
-            elif table.frame[roles["y"]].nunique() == 2:
-                raise InputError(
-                    f"{quoted(roles['y'])} holds two labels, so it needs --family binomial."
-                )
+        if family.has_levels and formula is None:
+            y, x = (
+                Factor.column(own).text for own in (roles.get("y") or roles[OUTCOME], roles["x"])
+            )
+            raise InputError(
+                f"With --family {family.name}, cuts take the place of a line's intercept. So give "
+                f"--formula {_typed(f'{y} ~ {x}')}."
+            )
         roles |= extras
         if formula is None:
             roles |= relation.predictor_roles(table, roles.get("y"))
@@ -115,10 +117,23 @@ class Columns:
             )
         return roles
 
+    def _holds_outcomes(self, table: Table, y: str, relation: Relation, family: Family) -> bool:
+        """Whether y is to be read as labels."""
+        has_labels = table.holds(y) == "labels"
+        if family.has_levels and (self.order or relation.response.order or table.order(y)):
+            return True
+        if family.has_levels or family.has_trials:
+            return has_labels or holds_bins(table.cells[y])
+        if has_labels and table.frame[y].nunique() == 2:
+            raise InputError(f"{quoted(y)} holds two labels, so it needs --family binomial.")
+        return False
+
     def _check(self, family: Family) -> None:
         if self.trials is not None and not family.has_trials:
-            raise InputError("--trials needs --family binomial.")
-        for role in () if family.has_width else ("yerr", "xerr", "upper_limit", "lower_limit"):
+            raise InputError("--trials needs --family binomial or beta-binomial.")
+        if self.order and not family.has_levels:
+            raise InputError("--order is for the labels of y, under --family ordinal.")
+        for role in () if family.has_width else ("yerr", "xerr"):
             if getattr(self, role) not in (None, "none"):
                 raise InputError(
                     f"--{role.replace('_', '-')} is for measurements. The {family.name} family "
@@ -132,11 +147,6 @@ class Columns:
             raise InputError(
                 "cbind() gives successes and failures, so it needs --family binomial. For two "
                 "responses, fit each on its own."
-            )
-        if relation.left.event and not family.has_width:
-            raise InputError(
-                f"Surv() makes lower limits, which the {family.name} family does not take. For "
-                "times, use --family lognormal."
             )
 
     def _formula_to_start_from(self, table: Table) -> str:
@@ -152,9 +162,7 @@ class Columns:
         if not predictors:
             return ""
         left, *right = (Factor.column(name).text for name in (y, *predictors))
-        formula = f"{left} ~ {' + '.join(right)}"
-        # Between double quotes, a shell would run what is in backticks.
-        typed = shlex.quote(formula) if "`" in formula else f'"{formula}"'
+        typed = _typed(f"{left} ~ {' + '.join(right)}")
         return f" Or write a formula, with the column to explain on the left: --formula {typed}"
 
     def _x_errors(
@@ -180,6 +188,17 @@ class Columns:
                 raise InputError(f"--xerr is given twice for {quoted(name)}.")
             found[role] = column
         return found
+
+
+def _typed(formula: str) -> str:
+    """Between double quotes, a shell would run what is in backticks."""
+    return shlex.quote(formula) if "`" in formula else f'"{formula}"'
+
+
+def labels_in(order: str | Sequence[object] | None) -> tuple[str, ...]:
+    """Those of `--order`."""
+    labels = order.split(",") if isinstance(order, str) else () if order is None else order
+    return tuple(str(label).strip() for label in labels)
 
 
 def _may_predict(table: Table, name: str) -> bool:

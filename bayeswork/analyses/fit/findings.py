@@ -77,7 +77,7 @@ def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ())
         parameters=list(names),
         noise_formulas=[formula.text for formula in relation.noise_formulas],
         family=plan.family.name,
-        link="identity" if relation.curve else plan.family.link.name,
+        link="identity" if relation.curve else plan.link or plan.family.link.name,
         response=relation.response.name if relation.kind == "formula" else None,
         anchor=list(anchor),
     )
@@ -106,7 +106,7 @@ def _response_columns(design: Design) -> Arrays:
     if design.is_plain:
         return {}
     ends = {"response_low": design.errors.low, "response_high": design.errors.high}
-    sides = {} if design.measured.all() else {"response_side": design.side}
+    sides = {"response_side": design.side} if design.has_limits else {}
     return {"response": design.y} | (ends if design.has_error_bars else {}) | sides
 
 

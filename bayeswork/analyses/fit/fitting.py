@@ -15,6 +15,7 @@ from bayeswork.analyses.fit.problem import problem, with_effects
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference import Posterior, RoughEvidence, infer, laplace_evidence
 from bayeswork.models.model import Model, blocks, per_row, prepare
+from bayeswork.models.simulation import expected
 from bayeswork.parallel import run_tasks
 
 _MOST_ROW_DRAWS = 2_000_000
@@ -57,7 +58,11 @@ class Fit:
     @property
     def fitted(self) -> Array:
         """A good point's expected y."""
-        return self.model.family.link.inverse(self.location) * self.model.design.trials
+        model, design = self.model, self.model.design
+        if model.has_plain_curve:
+            return model.family.link.inverse(self.location) * design.trials
+        curves = expected(model, design, self.posterior.some_points(40))
+        return np.median(curves, axis=0) * design.trials
 
 
 @dataclass(frozen=True)

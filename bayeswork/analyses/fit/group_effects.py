@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import tabled
-from bayeswork.analyses.fit.baseline import working
 from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.likelihood import working
 from bayeswork.analyses.fit.records import GroupingRecord
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block
+from bayeswork.models.families.functions import parabola
 from bayeswork.models.guide import places
 from bayeswork.models.simulation import own_values
 from bayeswork.models.terms import Pooled
@@ -42,6 +43,7 @@ def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
     roots = [own.root(variables, own.size) for own in pooled]
     draws = [root @ points[:, z[own]] for root, own in zip(roots, pooled, strict=True)]
     blocks = [own.block(model, model.design) for own in pooled]
+    predictor = fit.location if model.linked else model.family.link.inverse(fit.location)
     for index, (grouping, block) in enumerate(
         zip((p.grouping for p in pooled), blocks, strict=True)
     ):
@@ -51,7 +53,7 @@ def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
             for other, effects in zip(blocks, draws, strict=True)
             if other is block or (other.count > block.count and other.is_within(block))
         ]
-        values, covariances = _unpooled(fit, block, fit.location - np.sum(within, axis=0))
+        values, covariances = _unpooled(fit, block, predictor - np.sum(within, axis=0))
         change = grouping.matrix.to_coefficients
         effects, values = change @ draws[index], change @ values
         errors = np.sqrt((change @ covariances @ change.T).diagonal(0, 1, 2)).T
@@ -79,12 +81,18 @@ def _unpooled(fit: Fit, block: Block, rest: Array) -> tuple[Array, Array]:
     good = ~fit.flagged | (block.totals(fit.flagged - 0.5) > 0)[block.codes]
     drawn = own_values(model, model.density(), model.design, fit.posterior.some_points(20))
     own = {name: np.median(values, axis=0) for name, values in drawn.items()}
-    for _ in range(1 if model.family.has_width else 20):
-        if model.family.has_width:
+    is_gaussian = model.family.has_width and model.linked
+    for _ in range(1 if is_gaussian else 20):
+        if is_gaussian:
             misses, weights = model.observed.values - rest, own["width"] ** -2
+            weights = weights * model.design.measured
         else:
-            misses, weights, _ = working(model, model.design, rest + block.at_rows(effects), own)
-        weighted = block.values * weights * (good & model.design.measured)
+            location, slope = rest + block.at_rows(effects), np.ones(1)
+            if not model.linked:
+                slope = model.family.link.forward_slope(location, model.margin)
+                location = model.family.link.forward(location, model.margin)
+            misses, weights, _ = working(parabola(model.family, model.design, location, own), slope)
+        weighted = block.values * weights * good
         products = np.array([[block.totals(a * b) for b in block.values] for a in weighted]).T
         scales = np.sqrt(products.diagonal(0, 1, 2)) + 1e-150
         units = scales[:, None] * scales[..., None]
@@ -93,8 +101,9 @@ def _unpooled(fit: Fit, block: Block, rest: Array) -> tuple[Array, Array]:
         covariances = np.linalg.inv(products / units) / units
         step = np.matvec(covariances, np.array([block.totals(w * misses) for w in weighted]).T).T
         step = np.where(known, step, 0)
-        if not model.family.has_width:
+        if not is_gaussian:
             length = np.sqrt(block.totals(block.at_rows(step) ** 2) / np.bincount(block.codes))
+            length /= model.effect_size
             step, known = step / np.maximum(length, 1), known & (length < 1e-3)
         effects += step
     return np.where(known, effects, np.nan), np.where(known[:, None, None], covariances, np.nan)

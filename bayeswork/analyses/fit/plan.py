@@ -7,11 +7,14 @@ import numpy as np
 
 from bayeswork.analyses.fit.records import USUAL_LEVEL
 from bayeswork.design import Design, Relation
+from bayeswork.design.relation import ZEROS
 from bayeswork.errors import InputError, check_choice
 from bayeswork.formulas import Prior
 from bayeswork.formulas.derived import Derived
 from bayeswork.models import axes
 from bayeswork.models.families import FAMILIES, Family
+from bayeswork.models.families.normal import Normal
+from bayeswork.models.links import IDENTITY
 from bayeswork.models.model import Model
 from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
 from bayeswork.models.parts import POSITIVE
@@ -31,6 +34,8 @@ class Plan:
 
     relation: Relation = field(default_factory=Relation)
     named_family: str | None = None
+    link: str | None = None
+    truncated: bool = False
     named_models: tuple[str, ...] | None = None
     scatter: bool = False
     spread: bool = False
@@ -47,6 +52,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         check_choice("family", self.named_family or "normal", FAMILIES)
+        self._check_link()
         self._check_noise()
         for name in [] if self.named_models is None else self.named_models or [""]:
             check_choice("model", name, OUTLIER_TERMS)
@@ -59,7 +65,12 @@ class Plan:
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.named_family or "normal"]
+        return replace(FAMILIES[self.named_family or "normal"], truncated=self.truncated)
+
+    @property
+    def is_unlinked(self) -> bool:
+        """Whether a line or a formula is the expected value itself, in a family with a link."""
+        return self.link == IDENTITY.name != self.family.link.name
 
     @property
     def outlier_terms(self) -> list[str]:
@@ -83,6 +94,8 @@ class Plan:
             vary=dict(relation.vary),
             pool=dict(relation.pool),
             family=self.family.name,
+            link=self.link,
+            truncated=self.truncated,
             priors={name: str(prior) for name, prior in self.priors.items()},
             scatter=self.scatter,
         )
@@ -93,7 +106,7 @@ class Plan:
             raise InputError(f"Too few rows: {len(selection)}. This fit needs at least 3.")
         design = Design.of(selection, self.relation)
         self._check_rows(design, selection)
-        self.family.check(design)
+        self.family.fitted_to(design).check(design)
         predictor = self.predictor(design)
         _check_enough(design, len(predictor.names))
         asked = self._with_short_forms(design)
@@ -115,27 +128,56 @@ class Plan:
             asked = replace(asked, correlated=along[0])
         return asked
 
+    def _check_link(self) -> None:
+        family, relation = self.family, self.relation
+        links = [family.link.name] if family.has_levels else [family.link.name, IDENTITY.name]
+        if self.link is not None and self.link not in links:
+            raise InputError(
+                f"The {family.name} family has no link {quoted(str(self.link))}. Choose from: "
+                f"{', '.join(dict.fromkeys(links))}."
+            )
+        if relation.curve and self.link not in (None, IDENTITY.name):
+            raise InputError("A --curve is the expected value itself, so leave out --link.")
+        if relation.curve and family.has_levels:
+            raise InputError(
+                f"A --curve is the expected value itself, which levels do not have. With --family "
+                f'{family.name}, give a --formula, such as "y ~ s(x)".'
+            )
+
     def _check_noise(self) -> None:
         family, relation = self.family, self.relation
+        if self.truncated and not family.is_count:
+            counts = ", ".join(name for name, own in FAMILIES.items() if own.is_count)
+            raise InputError(
+                f"--truncated is for counts that cannot be zero, so choose --family from: {counts}."
+            )
         for option in ("scatter", "spread"):
             if getattr(self, option) and not family.has_width:
+                advice = ""
+                if family.dispersion:
+                    advice = f' To let it vary, add --formula "{family.dispersion} ~ x".'
+                elif family.wider:
+                    advice = f" For counts that vary too much, use --family {family.wider}."
                 raise InputError(
-                    f"--{option} is for measurements. For counts that vary too much, use "
-                    "--family negative-binomial."
+                    f"--{option} is for measurements. The {family.name} family sets its own "
+                    f"noise.{advice}"
                 )
-        known = ("scatter",) if family.has_width else family.own
+        own = "scatter" if family.has_width else family.dispersion
+        known = [name for name in (own, ZEROS if family.takes_zeros else None) if name]
         for name in (formula.response.name for formula in relation.noise_formulas):
             if name not in known:
                 others = f"Only {listed(known)} may have one." if known else "Its noise is fixed."
                 raise InputError(f"The {family.name} family has no {name} for a formula. {others}")
-            if self.spread:
+            if self.spread and name != ZEROS:
                 raise InputError("Give --spread or a formula for scatter, not both.")
         if self.correlated and relation.terms.serial:
             raise InputError("Give --correlated or ar(), not both.")
-        if self.correlated and relation.curve and not family.has_width:
+        is_serial = self.correlated or relation.terms.serial
+        if is_serial and (relation.curve or self.is_unlinked) and not family.has_width:
+            cause = "and a curve is the mean itself. So it needs a line or a formula"
             raise InputError(
                 f"In the {family.name} family, correlated noise acts on the {family.link.name} of "
-                "the mean, and a curve is the mean itself. So it needs a line or a formula."
+                f"the mean, {cause if relation.curve else 'so leave out --link'}."
             )
 
     def _suits(self, term: type[OutlierTerm]) -> bool:
@@ -145,7 +187,9 @@ class Plan:
         if self.relation.curve:
             kind = PooledNonlinear if self.relation.pool else Nonlinear
             return kind(design, self.family, self.priors, self.anchor)
-        return Linear(design, self.family, self.priors, self.pivot)
+        # Without a link, the first fit and the priors are those of measurements.
+        family = Normal() if self.is_unlinked else self.family.fitted_to(design)
+        return Linear(design, family, self.priors, self.pivot)
 
     def _check_rows(self, design: Design, selection: Selection) -> None:
         relation = self.relation
@@ -178,7 +222,9 @@ def model_names(model: str | Sequence[str] | None) -> tuple[str, ...] | None:
 def _check_enough(design: Design, size: int) -> None:
     count, least = int(design.measured.sum()), max(3, size + 1)
     if count < least:
-        rows = "rows" if design.measured.all() else "rows that are not limits"
+        rows = "rows that are not limits" if design.has_limits else "rows"
+        if design.is_zero.any():
+            rows = f"{rows} or zeros" if design.has_limits else "rows that are not zeros"
         raise InputError(f"Too few {rows}: {count}. This fit needs at least {least}.")
 
 

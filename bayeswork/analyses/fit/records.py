@@ -108,12 +108,13 @@ class Classical(Record):
 
 
 class Baseline(Record):
-    """The classical fit, with no outlier term. `scatter` and `shape` are null where it has none."""
+    """The classical fit, with no outlier term. A parameter that it lacks is null."""
 
     method: str
     estimates: dict[str, Classical]
     scatter: Number = nan
     shape: Number = nan
+    precision: Number = nan
 
 
 class GroupingRecord(Record):

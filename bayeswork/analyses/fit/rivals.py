@@ -54,7 +54,7 @@ def _keeps(lead: Model, rival: Model) -> bool:
         return False
     if names & set(lead.predictor.names):
         return False
-    if rival.family is lead.family:
+    if rival.family == lead.family:
         return True
     asked, relation = lead.specification.without(*lead.changes), lead.design.relation
     has_units = lead.given.keys() & {"scatter", "outlier_scale", "background_level"}

@@ -96,8 +96,8 @@ def _moved(fit: Fit) -> Iterator[pd.DataFrame]:
         if name in rows.variables.labels:
             level = x
             x = pd.Index(model.design.variables.levels_in(name)).get_indexer(level)
-        # A share would leave its range if it were moved.
-        value = y if model.family.has_trials else there + factor * (y - here)
+        # A share or a level would leave its range if it were moved.
+        value = y if model.family.link.name == "logit" else there + factor * (y - here)
         moved = {"x": x.astype(float), "y": value, "factor": factor}
         frame = pd.DataFrame({"row": rows.rows, "predictor": name, "level": level, **moved})
         yield frame[x < MOST_LEVELS] if name in rows.variables.labels else frame

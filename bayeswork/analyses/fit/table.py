@@ -28,9 +28,9 @@ def fit_table(
     models = plan.models(selection)
     comparison, classical = answered(plan, models, key=key), classical_fit(models[0])
     found, notes = findings(plan, comparison, classical.record, selection.per_row)
-    curve = curve_record(plan, models[0].predictor.names, models[0].predictor.anchor)
+    curve = curve_record(plan, models[0].coefficients, models[0].predictor.anchor)
     curve = replace(curve, orders=selection.orders)
-    if OUTCOME in selection.values:
+    if OUTCOME in selection.values and plan.family.has_trials:
         curve = replace(
             curve, success=outcomes_of(selection.values[OUTCOME], models[0].design.y_order)[-1]
         )

@@ -1,6 +1,7 @@
 """Successes in a known number of trials. With one trial, y is 0 or 1."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -9,10 +10,12 @@ from bayeswork.design import Design, Errors
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context, Observed
-from bayeswork.models.families.family import Family, Noise, Own
-from bayeswork.models.graph import Graph
+from bayeswork.models.families import tails
+from bayeswork.models.families.broad import AnyCount
+from bayeswork.models.families.family import Family
+from bayeswork.models.families.likelihood import Own
 from bayeswork.models.links import LOGIT
-from bayeswork.models.symbolic import Tensor, pm, pt
+from bayeswork.models.symbolic import Tensor, numpy_op, pt
 
 
 @dataclass(frozen=True)
@@ -23,21 +26,23 @@ class Binomial(Family):
         "count, as a coin toss is."
     )
     link = LOGIT
+    outlier = AnyCount()
+    wider: ClassVar[str | None] = "beta-binomial"
     has_trials = is_discrete = True
-
-    def distribution(self, location: Tensor, own: Own) -> Tensor:
-        return pm.Binomial.dist(own["trials"], logit_p=location)
 
     def log_density(self, y: Tensor, location: Tensor, own: Own) -> Tensor:
         """Written on the logit, which keeps its digits where the chance is next to 0 or 1."""
-        ways = pm.distributions.dist_math.binomln(own["trials"], y)
-        return ways + y * location - own["trials"] * pt.softplus(location)
+        return log_ways(own["trials"], y) + y * location - own["trials"] * pt.softplus(location)
+
+    def log_tail(self, y: Tensor, side: Tensor, location: Tensor, own: Own) -> Tensor:
+        failures = pt.log(pt.maximum(own["trials"] - y, 0))
+        return numpy_op.elementwise(tails.beta, side, failures, pt.log1p(y), -location)
 
     def draw(self, rng: np.random.Generator, location: Array, own: Own) -> Array:
         return rng.binomial(own["trials"].astype(int), self.link.inverse(location)).astype(float)
 
-    def variance(self, expected: Tensor, own: Own) -> Tensor:
-        return expected * (1 - expected) / own["trials"]
+    def link_variance(self, location: Tensor, own: Own) -> Tensor:
+        return 1 / (own["trials"] * LOGIT.mean_slope(location))
 
     def check(self, design: Design) -> None:
         y, trials = design.y, design.trials
@@ -50,19 +55,18 @@ class Binomial(Family):
         if (trials == 1).all():
             rule = "0 or 1. For counts of successes, name the number of trials with --trials"
         design.refuse_rows((y < 0) | (y > trials) | (y != np.round(y)), f"but it must be {rule}.")
+        self.check_zeros(design)
 
     def observed(self, rows: Design) -> Observed:
         yes, no = rows.y + 0.5, rows.trials - rows.y + 0.5
         error = np.sqrt(1 / yes + 1 / no)
         return Observed(np.log(yes / no), Errors(error, error))
 
-    def broad(self, graph: Graph, noise: Noise) -> Tensor:
-        return -pt.log1p(graph.column("trials"))
-
     def inlier_prior(self, context: Context) -> Prior:
         """Values of 0 and 1 can hardly tell coin tosses from a weak effect, so those are rare."""
         few = np.median(context.design.trials) < 5
         return Prior.of("Beta", 30, 1) if few else super().inlier_prior(context)
 
-    def hides_row_effects(self, design: Design) -> bool:
-        return bool((design.trials == 1).all())
+
+def log_ways(trials: Tensor, y: Tensor) -> Tensor:
+    return pt.gammaln(trials + 1) - pt.gammaln(y + 1) - pt.gammaln(trials - y + 1)

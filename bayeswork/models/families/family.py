@@ -1,24 +1,24 @@
 """What a family is: a distribution with a link and named parameters."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.design import Design
+from bayeswork.design import Design, DesignMatrix
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context, Observed
-from bayeswork.models.graph import Graph
+from bayeswork.models.families.likelihood import Distribution, Own
+from bayeswork.models.graph import Floor, Graph, Varied
 from bayeswork.models.links import Link
-from bayeswork.models.parts import Misses, Parameter, Part
-from bayeswork.models.symbolic import Tensor, pm
+from bayeswork.models.parts import POSITIVE, Misses, Parameter, Part
+from bayeswork.models.symbolic import Tensor, pt
 
 _LINKED_WIDTH = 2.5  # A predictor's spread seldom changes a log or a logit by more.
-
-type Own = Mapping[str, Tensor]  # A family's own parameters by name, and each row's `trials`.
+_MOST_SHAPE = 1e8  # Beyond this, differences of log gammas lose their digits.
 
 
 class Moments(NamedTuple):
@@ -79,23 +79,36 @@ class Noise:
 
 
 @dataclass(frozen=True)
-class Family(Part, ABC):
+class OwnNoise(Noise):
+    """That of a family with no width. `side` is None in a table with no limits."""
+
+    own: Own
+    side: Tensor | None
+
+
+@dataclass(frozen=True)
+class Family(Part, Distribution, ABC):
+    """If `truncated`, it is that of the counts above zero."""
+
     link: ClassVar[Link]
-    own: ClassVar[tuple[str, ...]] = ()  # Its positive parameters, each of which takes a formula.
+    outlier: ClassVar[Distribution]  # Unless it has a width.
+    subject: ClassVar[str] = "the curve"  # What a formula gives the link of.
+    dispersion: ClassVar[str | None] = None  # The parameter that rises as the noise falls.
+    dispersion_power: ClassVar[int] = 2  # It goes as one over this power of the noise's sd.
+    wider: ClassVar[str | None] = None  # The family for a table that varies too much.
     has_width: ClassVar[bool] = False  # If so it is Gaussian on its link, and takes error bars.
     has_trials: ClassVar[bool] = False
-    is_discrete: ClassVar[bool] = False
+    has_levels: ClassVar[bool] = False  # If so its y has an order, and no scale.
+    takes_zeros: ClassVar[bool] = True
 
-    @abstractmethod
-    def distribution(self, location: Tensor, own: Own) -> Tensor:
-        """That of y in PyMC. The location is on the scale of the link."""
+    truncated: bool = False
 
     @abstractmethod
     def draw(self, rng: np.random.Generator, location: Array, own: Own) -> Array: ...
 
     @abstractmethod
-    def variance(self, expected: Tensor, own: Own) -> Tensor:
-        """Of y over its trials. It takes arrays or tensors."""
+    def link_variance(self, location: Tensor, own: Own) -> Tensor:
+        """About one over a row's information on the location."""
 
     @abstractmethod
     def check(self, design: Design) -> None:
@@ -105,37 +118,115 @@ class Family(Part, ABC):
     def observed(self, rows: Design) -> Observed:
         """On the scale of the link. It need only be rough, unless the family has a width."""
 
-    @abstractmethod
-    def broad(self, graph: Graph, noise: Noise) -> Tensor:
-        """Each row's log likelihood as an outlier that scatters widely about the same curve."""
+    @property
+    def own(self) -> tuple[str, ...]:
+        """The positive parameters that its density takes."""
+        return (self.dispersion,) if self.dispersion else ()
 
-    def log_density(self, y: Tensor, location: Tensor, own: Own) -> Tensor:
-        return pm.logp(self.distribution(location, own), y)
+    @property
+    def is_count(self) -> bool:
+        return self.is_discrete and not self.has_levels
 
-    def log_cdf(self, y: Tensor, location: Tensor, own: Own) -> Tensor:
-        return pm.logcdf(self.distribution(location, own), y)
+    @property
+    def gives_zero(self) -> bool:
+        return self.is_count and not self.truncated
 
-    def base(self, graph: Graph, name: str) -> Tensor:
-        """One of its own parameters, before any formula."""
-        return graph.parameter(name)
+    def fitted_to(self, design: Design) -> Self:
+        """With what it needs to know of the whole table."""
+        return self
+
+    def without_truncation(self) -> Self:
+        return replace(self, truncated=False)
+
+    def moments(self, location: Tensor, own: Own) -> tuple[Tensor, Tensor]:
+        """The mean and the variance of y over its trials."""
+        slope = self.link.mean_slope(location)
+        return self.link.mean(location), slope * (slope * self.link_variance(location, own))
+
+    def curve(self, location: Array, own: Own) -> Array:
+        """What is drawn and predicted for y over its trials."""
+        return self.link.inverse(location)
+
+    def y_of(self, rows: Design) -> Array:
+        """As the density takes it. A zero that it cannot give has a stand-in, which is not used."""
+        if self.is_discrete:
+            return np.maximum(rows.y, 1) if self.truncated else rows.y
+        return rows.nonzero_y
+
+    def check_zeros(self, design: Design) -> None:
+        if self.gives_zero:
+            return
+        kind = "truncated count" if self.truncated else f"{self.name} y"
+        design.refuse_rows(
+            (design.y == 0) & ~design.is_zero,
+            f"but a {kind} must be above zero. To give zeros a chance of their own, add --formula "
+            '"zeros ~ 1". If it is only too small to measure, give it as an upper limit.',
+        )
+        design.refuse_rows(
+            design.is_zero & (design.side < 0), "which as a lower limit says nothing."
+        )
+
+    def named(self, matrix: DesignMatrix) -> DesignMatrix:
+        """A formula's matrix, with its coefficients as this family reports them."""
+        return matrix
+
+    def coefficients(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """All that describe the curve, given the predictor's."""
+        return names
+
+    def sums(self) -> dict[str, dict[str, float]]:
+        """Each of those that it adds, as weights of the predictor's parameters and its own."""
+        return {}
+
+    def parameters(self, context: Context) -> list[Parameter]:
+        if not (name := self.dispersion):
+            return []
+        # Counts have noise of their own, beside which a small dispersion is lost.
+        negligible = 1.5 * context.scales.error / len(context.design) ** 0.25
+        floor = Floor(negligible) if self.is_discrete else None
+        wording = f"1/{'√' if self.dispersion_power == 2 else ''}{name} ~ HalfCauchy(1)"
+        prior = Prior.of("HalfCauchy", 1)
+        return [Parameter(name, prior, POSITIVE, f"{name}.dispersion", wording, floor)]
+
+    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
+        if not (name := self.dispersion):
+            return {}
+        size = np.maximum(misses.size_at(0.35, 0.8), 0.1 * context.scales.error)
+        return {f"{name}.dispersion": size, name: size**-self.dispersion_power}
 
     def declare(self, graph: Graph, location: Tensor, measuring: Measuring) -> Noise:
-        own = {name: self._varied(graph, name) for name in self.own}
-        own["trials"], y = graph.column("trials"), graph.column("y")
-        expected = self.link.mean(location)
-        pull = (y / own["trials"] - expected) / (self.variance(expected, own) + 1e-300) ** 0.5
-        return Noise(self.log_density(y, location, own), pull, location)
+        own, y = self.declare_own(graph) | {"trials": graph.column("trials")}, graph.column("y")
+        side = graph.column("side") if measuring.has_limits else None
+        mean, variance = self.moments(location, own)
+        pull = (y / own["trials"] - mean) / (variance + 1e-300) ** 0.5
+        good = self.log_likelihood(y, side, location, own, truncated=self.truncated)
+        return OwnNoise(good, pull, location, own, side)
+
+    def declare_own(self, graph: Graph) -> dict[str, Tensor]:
+        own = {name: pt.minimum(self._varied(graph, name).rows, _MOST_SHAPE) for name in self.own}
+        for name in own.keys() & graph.factors.keys():
+            graph.per_row(name, own[name])
+        return own
+
+    def broad(self, graph: Graph, noise: Noise) -> Tensor:
+        """Each row's log likelihood as an outlier that scatters widely about the same curve."""
+        assert isinstance(noise, OwnNoise)
+        own = {**noise.own, "width": pt.sqrt(self.link_variance(noise.location, noise.own))}
+        return self.outlier.log_likelihood(
+            graph.column("y"), noise.side, noise.location, own, truncated=self.truncated
+        )
 
     def variance_in_mean(self, graph: Graph, measuring: Measuring) -> Tensor:
         """How the variance of a mean of many rows follows the parameters, up to a factor."""
         if not self.own:
             return 1
-        own = {n: graph.varied(n, lambda n=n: self.base(graph, n)).typical for n in self.own}  # type: ignore[misc]
-        return self.variance(graph.number("y.typical"), own | {"trials": 1})
+        own = {name: self._varied(graph, name).typical for name in self.own}
+        own["trials"] = graph.number("trials.typical")
+        return self.link_variance(graph.number("location.typical"), own)
 
     def hides_row_effects(self, design: Design) -> bool:
         """Whether an effect for each row could not be told from this family's own noise."""
-        return bool(self.own)
+        return bool(self.own) or (self.has_trials and bool((design.trials == 1).all()))
 
     def broad_parameters(self, context: Context) -> list[Parameter]:
         return []
@@ -152,8 +243,13 @@ class Family(Part, ABC):
         return log_likelihood
 
     def data(self, context: Context, rows: Design) -> Arrays:
-        typical = self.link.inverse(np.array(context.scales.centre))
-        return {"y": rows.y, "trials": rows.trials, "y.typical": typical}
+        return {
+            "y": self.y_of(rows),
+            "side": rows.side,
+            "trials": rows.trials,
+            "trials.typical": np.mean(context.design.trials),
+            "location.typical": np.array(context.scales.centre),
+        }
 
     def term_priors(
         self, matrix: Array, target: Array, errors: Array, *, intercept: bool
@@ -163,11 +259,14 @@ class Family(Part, ABC):
         centres[0] = target.mean() * intercept
         return 3, centres, widths * (1 if intercept else 1 + abs(target.mean()))
 
-    def _varied(self, graph: Graph, name: str) -> Tensor:
-        values = graph.varied(name, lambda: self.base(graph, name)).rows
-        if name in graph.factors:
-            graph.per_row(name, values)
-        return values
+    def _varied(self, graph: Graph, name: str) -> Varied:
+        def base() -> Tensor:
+            if graph.has(name):
+                return graph.parameter(name)
+            inverse = graph.parameter(f"{name}.dispersion") ** self.dispersion_power
+            return graph.derived(name, 1 / (inverse + 1 / _MOST_SHAPE))
+
+        return graph.varied(name, base)
 
 
 def step_shares(matrix: Array) -> Array:

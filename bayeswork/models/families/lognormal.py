@@ -21,6 +21,7 @@ class LogNormal(Normal):
         "the scatter, and the background's level are in that log."
     )
     link = LOG
+    takes_zeros = True
 
     def finding(self, context: Context, medians: Mapping[str, float]) -> str:
         return (
@@ -29,14 +30,16 @@ class LogNormal(Normal):
         )
 
     def check(self, design: Design) -> None:
-        design.refuse_rows(design.y <= 0, "but a lognormal y must be above zero.")
+        design.refuse_rows(design.y < 0, "but a lognormal y must be above zero.")
+        self.check_zeros(design)
         super().check(design)
 
     def observed(self, rows: Design) -> Observed:
-        relative = Errors(rows.errors.low / rows.y, rows.errors.high / rows.y)
+        y = rows.nonzero_y
+        relative = Errors(rows.errors.low / y, rows.errors.high / y)
         if rows.errors.unequal:
-            relative = rows.errors.through(np.log, rows.y)[0]
-        return Observed(np.log(rows.y), relative)
+            relative = rows.errors.through(np.log, y)[0]
+        return Observed(np.log(y), relative)
 
     def of_y(self, graph: Graph, log_likelihood: Tensor) -> Tensor:
         return log_likelihood - pt.eq(graph.column("side"), 0) * graph.column("y")

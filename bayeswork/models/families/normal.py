@@ -6,15 +6,15 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
-from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context, Observed
-from bayeswork.models.families.family import Family, Measuring, Moments, Noise, Own
+from bayeswork.models.families import tails
+from bayeswork.models.families.family import Family, Measuring, Moments, Noise
+from bayeswork.models.families.likelihood import Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import IDENTITY
 from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
-from bayeswork.models.symbolic import Tensor, pm, pt
-from bayeswork.wording import quoted
+from bayeswork.models.symbolic import Tensor, numpy_op, pm, pt
 
 LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good point's.
 
@@ -47,26 +47,32 @@ class Normal(Family):
     wording = "A good point's residual is Gaussian."
     link = IDENTITY
     has_width = True
+    takes_zeros = False
 
-    def distribution(self, location: Tensor, own: Own) -> Tensor:
+    def log_density(self, y: Tensor, location: Tensor, own: Own) -> Tensor:
         """On the scale of the link. The `width` is all that the error bars and the terms give."""
-        return pm.Normal.dist(location, own["width"])
+        pull = (y - location) / own["width"]
+        return -(pull**2 + np.log(2 * np.pi)) / 2 - pt.log(own["width"])
+
+    def log_tail(self, y: Tensor, side: Tensor, location: Tensor, own: Own) -> Tensor:
+        return numpy_op.elementwise(tails.normal, side * (y - location) / own["width"])
 
     def draw(self, rng: np.random.Generator, location: Array, own: Own) -> Array:
         return self.link.inverse(rng.normal(location, own["width"]))
 
-    def variance(self, expected: Tensor, own: Own) -> Tensor:
+    def link_variance(self, location: Tensor, own: Own) -> Tensor:
         return own["width"] ** 2
 
     def check(self, design: Design) -> None:
-        if not design.has_error_bars and design.y.min() == design.y.max():
-            raise InputError(
-                f"Column {quoted(design.y_name)} is constant: every value is {design.y[0]:.15g}. "
-                "Choose a column that varies."
-            )
+        if not design.has_error_bars:
+            design.require_spread()
 
     def observed(self, rows: Design) -> Observed:
-        return Observed(rows.y, rows.errors)
+        """With the identity link, it serves any family's y over its trials."""
+        return Observed(rows.y / rows.trials, rows.errors)
+
+    def y_of(self, rows: Design) -> Array:
+        return self.observed(rows).values
 
     def data(self, context: Context, rows: Design) -> Arrays:
         values, errors = self.observed(rows)
@@ -98,7 +104,7 @@ class Normal(Family):
 
         def term(shift: Tensor, added: Tensor) -> Tensor:
             residual, width = missed(shift, added)
-            return _log_term(side, self.distribution(0, {"width": width}), residual)
+            return _log_term(side, pm.Normal.dist(0, width), residual)
 
         good, (residual, width) = term(0, 0), missed(0, 0)
         for part in measuring.terms:

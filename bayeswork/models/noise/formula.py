@@ -1,4 +1,4 @@
-"""A formula for the log of a parameter of the noise, such as `scatter ~ dose`.
+"""A formula for the log of a parameter of the noise, such as `scatter ~ dose`, or of zeros' odds.
 
 The parameter keeps its own prior, at the reference levels and the medians of the numbers. The
 formula multiplies it, so evidences compare fairly with and without one.
@@ -13,6 +13,7 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, DesignMatrix
 from bayeswork.design.matrix import Indicator
+from bayeswork.design.relation import ZEROS
 from bayeswork.formulas import Factor, Terms
 from bayeswork.models.context import Context
 from bayeswork.models.families.family import step_shares
@@ -26,6 +27,7 @@ from bayeswork.wording import plain, quoted
 
 _WIDTH = 0.6  # Of the prior on the log's change over a predictor's spread. A level's is twice that.
 _WIDTH_WITHOUT_BASE = 5.0
+_ZEROS_WIDTH = 2.5  # As in a logistic regression.
 _SIZES = Sizes(effect=0.5, miss=0.5)
 _ANCHOR_ROWS = 40
 
@@ -55,7 +57,9 @@ class NoiseFormula(Part):
         has_base = matrix.has_intercept and matrix.names[0] not in context.given
         standard = matrix.at(design.variables)
         centres, widths = np.zeros(len(matrix.names)), _WIDTH * step_shares(standard)
-        if not matrix.has_intercept:  # Its columns must then give the parameter's whole size.
+        if parameter == ZEROS:
+            has_base, widths = False, widths * _ZEROS_WIDTH / _WIDTH
+        elif not matrix.has_intercept:  # Its columns must then give the parameter's whole size.
             usual = np.log(context.scales.spread) if context.family.has_width else 0.0
             centres = np.linalg.lstsq(standard, np.full(len(design), usual))[0]
             widths *= _WIDTH_WITHOUT_BASE / _WIDTH
@@ -85,7 +89,7 @@ class NoiseFormula(Part):
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         own = self.coefficients
         terms = misses.rng.normal(0, _WIDTH / 4, (len(misses), len(own.names)))
-        if not self.has_base:
+        if not self.has_base and self.parameter in earlier:
             level = np.linalg.lstsq(
                 own.matrix.at(self.anchors.variables), np.ones(len(self.anchors))
             )

@@ -43,12 +43,11 @@ class Global(OutlierTerm):
         share = misses.uniform(self.inlier_prior(context).support[0] / 2 + 0.3, 0.98)
         return {"inlier_fraction": share} | self.family.broad_starts(context, misses, earlier)
 
-    def declare(self, graph: Graph, noise: Noise) -> Tensor:
+    def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, Tensor]:
         share = self.share(graph)
         good, bad = pt.log(share) + noise.good, pt.log1p(-share) + self.stray(graph, noise)
-        graph.per_row("log_odds", bad - good)
         if self.guarded:
             # The prior on the share cannot stop a tight clump from posing as the good points.
             shortfall = pt.maximum(_LEAST_GOOD - pt.sigmoid(good - bad).mean(), 0)
             pm.Potential("outlier.minority", -_STIFFNESS * good.shape[0] * shortfall**2)
-        return pt.logaddexp(good, bad)
+        return pt.logaddexp(good, bad), bad - good

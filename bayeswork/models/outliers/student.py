@@ -30,15 +30,14 @@ class Student(OutlierTerm):
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         return {"nu": 10 ** misses.uniform(0, 1.3)}
 
-    def declare(self, graph: Graph, noise: Noise) -> Tensor:
+    def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, Tensor]:
         assert isinstance(noise, Gaussian)
         nu, pull = graph.parameter("nu"), noise.pull
         if noise.side is not None:  # A limit that the curve respects is no evidence against it.
             pull = pt.where(noise.side * pull > 0, 0, pull)
         shape, edge = (nu + 1) / 2, (nu + pull**2) / (2 * LEAST_INFLATION**2)
         odds = pt.log(pt.gammainc(shape, edge)) - pt.log(pt.gammaincc(shape, edge))
-        graph.per_row("log_odds", odds)
-        return noise.log_term(pm.StudentT.dist(nu=nu, sigma=noise.width), noise.residual)
+        return noise.log_term(pm.StudentT.dist(nu=nu, sigma=noise.width), noise.residual), odds
 
     def stretch(self, rng: np.random.Generator, draws: Arrays, shape: tuple[int, ...]) -> Array:
         return np.sqrt(draws["nu"] / rng.chisquare(draws["nu"], shape))

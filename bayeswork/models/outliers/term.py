@@ -26,8 +26,8 @@ class OutlierTerm(Part, ABC):
     may_lead: ClassVar[bool] = True  # Whether it can be the headline beside other models.
 
     @abstractmethod
-    def declare(self, graph: Graph, noise: Noise) -> Tensor:
-        """Each row's log likelihood. A term that gives odds also declares `log_odds` by row."""
+    def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, Tensor | None]:
+        """Each row's log likelihood, and its log odds of being an outlier, if there are any."""
 
     def stretch(self, rng: np.random.Generator, draws: Arrays, shape: tuple[int, ...]) -> Array:
         """The factor by which each simulated good point's width grows."""
@@ -53,5 +53,5 @@ class Blind(OutlierTerm):
     needs_width = False
     gives_odds = False
 
-    def declare(self, graph: Graph, noise: Noise) -> Tensor:
-        return noise.good
+    def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, None]:
+        return noise.good, None

@@ -157,7 +157,7 @@ class Coefficients:
         stated, (freedom, centres, widths) = {}, self._defaults
         for index in self._free:
             unit = self.matrix.to_coefficients[index, index]
-            numbers = centres[index] * unit, widths[index] * unit
+            numbers = centres[index] * unit, widths[index] * abs(unit)
             family = ("Cauchy",) if freedom == 1 else ("StudentT", freedom)
             stated[self._term_name(index)] = Prior.of(*family, *numbers).rounded()
         return stated

@@ -21,11 +21,12 @@ class Linear(Coefficients, Predictor):
     def __init__(
         self, design: Design, family: Family, given: Mapping[str, Prior], pivot: float | None = None
     ) -> None:
-        matrix = _design_matrix(design)
+        matrix = family.named(_design_matrix(design))
         standard, observed = matrix.at(design.variables), family.observed(design)
         target = observed.values - matrix.offset(design.variables)
+        own = ~design.is_zero if design.is_zero.any() else slice(None)
         defaults = family.term_priors(
-            standard, target, observed.errors.mean, intercept=matrix.has_intercept
+            standard, target[own], observed.errors.mean[own], intercept=matrix.has_intercept
         )
         super().__init__(design, matrix, standard, TermPriors(*defaults), given)
         self.link, self._family = family.link, family
@@ -68,6 +69,8 @@ class Linear(Coefficients, Predictor):
 
     def _regression(self, rows: Design) -> tuple[Array, Array, Array, Array]:
         """The standardised matrix, the values to fit with their errors, and the priors' centres."""
+        if len(self.names) < np.count_nonzero(~rows.is_zero) < len(rows):
+            rows = rows[~rows.is_zero]
         observed = self._family.observed(rows)
         target = observed.values - self.matrix.offset(rows.variables)
         return self.matrix.at(rows.variables), target, observed.errors.mean, self._defaults.centres

@@ -1,8 +1,9 @@
 """What a fit assumed, for the method section. Each part of a model has its own wording."""
 
 from bayeswork.analyses.fit.records import FitRun
+from bayeswork.design.relation import ZEROS
 from bayeswork.formulas import Formula
-from bayeswork.models.families import FAMILIES
+from bayeswork.models.families import FAMILIES, zeros
 from bayeswork.models.noise import (
     BarsFollowY,
     Batches,
@@ -52,10 +53,12 @@ def noise_sentences(record: FitRun, model: str = "") -> list[str]:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
     own = [str(curve.formula)] if curve.kind == "formula" else []
     sides = [Formula.parse(text).terms for text in (*own, *curve.noise_formulas)]
+    if record.options.get("truncated"):
+        sentences.append("That distribution is truncated, so that it gives no zeros.")
     if curve.noise_formulas:
-        sentences.append(
-            f"The noise follows {listed(curve.noise_formulas)}. {NoiseFormula.wording}"
-        )
+        names = {Formula.parse(text).response.name for text in curve.noise_formulas}
+        wordings = {zeros.WORDING if name == ZEROS else NoiseFormula.wording for name in names}
+        sentences += [f"The noise follows {listed(curve.noise_formulas)}.", *sorted(wordings)]
     if record.options.get("spread"):
         sentences.append(Spread.wording)
     if any(terms.smooths for terms in sides):
@@ -69,7 +72,7 @@ def noise_sentences(record: FitRun, model: str = "") -> list[str]:
             curve.kind == "polynomial" and len(curve.parameters) != 2
         )
         sentences.append((MeasuredXOnCurve if is_bent else MeasuredX).wording)
-    if {"upper_limit", "lower_limit"} & roles:
+    if {"upper_limit", "lower_limit", "event"} & roles:
         sentences.append("A limit counts by the probability that a measurement falls beyond it.")
     if curve.kind == "curve":
         sentences.append(curve_prior.WORDING)

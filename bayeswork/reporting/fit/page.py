@@ -7,6 +7,7 @@ import pandas as pd
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.draws import groups_in
+from bayeswork.models.families import FAMILIES
 from bayeswork.reporting.fit import answers, checks, data_figures, groups, model_figures, text
 from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
@@ -79,17 +80,16 @@ def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:
     record, curves = result.record, result.tables["curves"]
     points, share = points.assign(tip=tips(record, result.points)), percent(record.level)
     caption = f"The {record.best} fit, with bands that hold 50% and {share} of its posterior."
+    is_share = FAMILIES[record.curve.family].link.name == "logit"
     draw = partial(data_figures.headline, record, points, curves)
     if "partial_residuals" in result.tables:
         moved = result.tables["partial_residuals"]
         draw = partial(data_figures.by_predictor, record, points, curves, moved)
         if moved["predictor"].nunique() > 1:
             caption += " In each panel, the other predictors are held at their medians or commonest"
-            is_share = record.curve.family == "binomial"
             caption += " levels." if is_share else " levels, and the points are moved to match."
     if record.groupings:
         caption += " The fit is for a typical group"
-        is_share = record.curve.family == "binomial"
         caption += "." if is_share else ", and each point's own group effects are taken out."
     if points["outlier"].any():
         tags = "names" if "label" in points else "row numbers"

@@ -5,6 +5,8 @@ from math import isfinite
 
 from bayeswork.analyses.fit.records import FitRecord, FitRun, sampling_doubts
 from bayeswork.analyses.fit.result import FitResult
+from bayeswork.design.relation import ZEROS
+from bayeswork.models.families import FAMILIES
 from bayeswork.reporting.fit import answers, checks, groups
 from bayeswork.reporting.fit.units import unit_of
 from bayeswork.reporting.numbers import aligned, estimate
@@ -14,6 +16,7 @@ from bayeswork.wording import MISSING, counted, listed, named_rows, plain, with_
 
 MOST_IN_SENTENCE = 6
 MOST_PRINTED = 60
+_OF_NOISE = ("scatter", "shape", "precision")
 _ROLES = {
     "x": "x",
     "y": "y",
@@ -78,7 +81,7 @@ def _classical(record: FitRecord, name: str) -> str:
         return MISSING
     if found := record.baseline.estimates.get(name):
         return with_error(found.value, found.se) if isfinite(found.se) else plain(found.value)
-    return plain(getattr(record.baseline, name)) if name in ("scatter", "shape") else ""
+    return plain(getattr(record.baseline, name)) if name in _OF_NOISE else ""
 
 
 def _model_table(record: FitRecord) -> Grid:
@@ -113,7 +116,8 @@ def columns_used(record: FitRun) -> str:
         if kind and not (kind == "y" and record.curve.kind == "formula"):
             roles.append(f"{kind} from column {name if name.isdecimal() else f"'{name}'"}")
     if record.curve.family != "normal":
-        roles.append(f"with the {record.curve.family} family")
+        truncated = "zero-truncated " if record.options.get("truncated") else ""
+        roles.append(f"with the {truncated}{record.curve.family} family")
     elif not has_error_bars(record):
         roles.append("no error bars, so the scatter is fitted")
     return f"{given.source}, {given.rows:,} rows: {', '.join(roles)}."
@@ -128,6 +132,8 @@ def response(record: FitRun) -> str:
     labels, name = record.input.labels, record.curve.response
     own = labels.get("y", labels.get("group:", ""))
     name = own if name is None or own.startswith(name) else name
+    if order := record.curve.orders.get("group:") if not record.curve.success else None:
+        return f"{name} (1 = {order[0]}, {len(order)} = {order[-1]})"
     return f"{name} / {labels['trials']}" if "trials" in labels else name
 
 
@@ -190,10 +196,11 @@ def answer(record: FitRecord) -> list[str]:
     if gives_height(record):
         fit += f" At x = {pivot_place(record)} its height is {values['height']}."
     if record.curve.link != "identity":
-        fit += f" These give the {record.curve.link} of the curve."
-    fit += "".join(
-        f" The {name} is {values[name]}." for name in ("scatter", "shape") if name in values
-    )
+        fit += f" These give the {record.curve.link} of {FAMILIES[record.curve.family].subject}"
+        if any(name.startswith(f"{ZEROS}~") for name in values):
+            fit += ", apart from the extra zeros"
+        fit += ", before the truncation." if record.options.get("truncated") else "."
+    fit += "".join(f" The {name} is {values[name]}." for name in _OF_NOISE if name in values)
     return [fit, *groups.sentences(record), _outliers(record), *answers.sentences(record)]
 
 

@@ -17,7 +17,8 @@ def unit_of(record: FitRun, name: str, model: str = "") -> str:
     if spread := re.fullmatch(r"x_(?:mean|sd)(?:\[(.*)\])?", name):
         return units.get(f"x:{spread[1]}" if spread[1] else "x", "")
     family = next((FAMILIES[n] for n in model.split("+") if n in FAMILIES), FAMILIES[curve.family])
-    if not (y := response_unit(record)) or family.link.name != "identity":
+    is_unlinked = record.options.get("link") == "identity" and name not in _LIKE_Y
+    if not (y := response_unit(record)) or not (family.link.name == "identity" or is_unlinked):
         return ""
     if pooled := re.fullmatch(r"sd\((.*)\|.*\)", name):
         name = pooled[1]

@@ -19,6 +19,7 @@ from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
 from bayeswork.inference import Posterior
+from bayeswork.models.families import FAMILIES
 from bayeswork.models.model import Model
 from bayeswork.models.specification import Specification
 from bayeswork.tables import Selection
@@ -70,7 +71,9 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
     roles = [name for name in points if name in (*given.columns, "upper_limit", "lower_limit")]
     calendars = {role: Calendar.in_label(label) for role, label in given.labels.items()}
     values = {r: rows[r].to_numpy(object if r.startswith("group") else float) for r in roles}
-    if OUTCOME in values:  # In runs that do not name the success, capitals were sorted first.
+    if OUTCOME in values and FAMILIES[record.curve.family].has_levels:
+        values["y"] = rows["y"].to_numpy(float)
+    elif OUTCOME in values:  # In runs that do not name the success, capitals were sorted first.
         success = record.curve.success or levels_of(values[OUTCOME])[-1]
         values["y"] = (values[OUTCOME] == success).astype(float)
     return Selection(
@@ -106,6 +109,7 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
     plan = Plan(
         relation,
         named_family=record.curve.family,
+        link=record.curve.link,
         anchor=anchor,
         pivot=None if np.isnan(record.pivot) else float(record.pivot),
     )
