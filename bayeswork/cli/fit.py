@@ -42,6 +42,12 @@ from bayeswork.cli.common import (
 @click.option("--spread", is_flag=True, help="Fit a scatter that changes along the fit.")
 @click.option("--correlated", is_flag=True, help="Fit noise that is correlated along x.")
 @click.option(
+    "--bars-follow",
+    type=float,
+    metavar="POWER",
+    help="The error bars were worked out from this power of y: 1 for a percentage.",
+)
+@click.option(
     "--xerr",
     metavar="[X=]COL",
     multiple=True,

@@ -3,20 +3,22 @@
 from bayeswork.criticism.departure import BLATANT, Departure
 from bayeswork.criticism.families import family_departures
 from bayeswork.criticism.interactions import interaction_departures
-from bayeswork.criticism.noise import noise_departures
+from bayeswork.criticism.noise import noise_departures, outlier_departure
 from bayeswork.criticism.relation import bend_departures, population_departures
 from bayeswork.criticism.residuals import Residuals
+from bayeswork.criticism.slopes import slope_departures
+from bayeswork.criticism.support import bound_departures, zero_departures
 
-__all__ = ["BLATANT", "Departure", "Residuals", "departures"]
+__all__ = ["BLATANT", "Departure", "Residuals", "departures", "outlier_departure"]
 
 
 def departures(residuals: Residuals) -> list[Departure]:
     """Everything that can be checked of this fit, whether it is amiss or not."""
-    kinds = list(family_departures(residuals))
-    if any(kind.certain and not kind.remedies for kind in kinds):
+    kinds = [*family_departures(residuals), *bound_departures(residuals)]
+    if any(kind.shows(BLATANT) and not kind.remedies for kind in kinds):
         return kinds  # Under the wrong family, the other screens would see only its symptoms.
     bends, products = list(bend_departures(residuals)), list(interaction_departures(residuals))
     if any(product.shows(BLATANT) for product in products):
         return [*bends, *products]  # Rival noise would only hide the missing term.
-    relation = [*bends, *products, *population_departures(residuals)]
-    return [*relation, *noise_departures(residuals), *kinds]
+    relation = [*bends, *products, *slope_departures(residuals), *population_departures(residuals)]
+    return [*relation, *noise_departures(residuals), *zero_departures(residuals), *kinds]

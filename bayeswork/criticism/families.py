@@ -12,6 +12,7 @@ from bayeswork.criticism.tails import normal_tail
 from bayeswork.models.specification import Change
 
 _LEAST_ROWS = 10
+_SMALL_COUNT = 8  # In a table of counts, a tenth of the rows are below this.
 _MOVES = 0.4  # A bias of this many standard errors matters.
 
 
@@ -22,7 +23,7 @@ def family_departures(residuals: Residuals) -> Iterator[Departure]:
         return
     is_whole = bool(y.min() >= 0 and (y == np.round(y)).all())
     is_exact = bool(design.measured.all()) and not design.x_errors
-    is_fixed = not design.relation.noise_formulas and design.relation.terms.is_fixed
+    is_fixed = not (design.relation.noise_formulas or design.relation.terms.serial)
     if design.has_error_bars:
         yield from _bars_follow_y(residuals, may_be_counts=is_whole and is_exact and is_fixed)
     elif is_whole and y.max() == 1 and len(model.predictor.names) > 1:
@@ -43,19 +44,16 @@ def family_departures(residuals: Residuals) -> Iterator[Departure]:
 
 
 def _counts(residuals: Residuals) -> Iterator[Departure]:
-    """Counts are Gaussian enough where they are large and all of one size."""
+    """Whole numbers are not counts, and large counts are Gaussian enough."""
     y, good = residuals.design.y, ~residuals.flagged
     expected = np.maximum(residuals.location, 0.3)
     dispersion = float(np.mean(((y - expected) ** 2 / expected)[good]))
     remedies: list[Change] = [Change("family", "poisson")] * (0.3 < dispersion < 2.5)
-    near_zero = bool(y.min() < 10)
-    remedies += [Change("family", "negative-binomial")] * (
-        near_zero and (dispersion > 1.2 or not good.all())
-    )
+    remedies += [Change("family", "negative-binomial")] * (dispersion > 1.2 or not good.all())
     yield Departure(
         "counts",
         float(not remedies),
-        bool(near_zero or expected.max() > 2 * expected.min()),
+        bool(np.quantile(y, 0.1) < _SMALL_COUNT),
         seen="y is a count, whose noise is not Gaussian.",
         fine="y is whole numbers, and Gaussian noise describes them as well as that of counts.",
         remedies=tuple(remedies),
@@ -87,8 +85,8 @@ def _skewed(residuals: Residuals) -> Iterator[Departure]:
         sizeable=bool(_rms(sizes[1][: int(0.85 * len(y))]) > least),
         seen="The noise multiplies y, and is skewed.",
         fine="Noise that multiplies y would not fit clearly better.",
-        remedies=(Change("family", "lognormal"),),
-        retry={"model": None, "family": None},
+        remedies=(Change("family", "gamma"),),
+        retry={"model": None, "family": "gamma", "link": "identity"},
     )
 
 

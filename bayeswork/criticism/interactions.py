@@ -36,7 +36,7 @@ def interaction_departures(residuals: Residuals) -> Iterator[Departure]:
     z, weights = beyond(slopes, scores(residuals.refitted(rows))), 1 / residuals.unit[rows]
     trials = []
     for a, b in pairs:
-        products = _columns(a, variables)[:, :, None] * _columns(b, variables)[:, None]
+        products = columns_of(a, variables)[:, :, None] * columns_of(b, variables)[:, None]
         products = products.reshape(len(rows), -1) * (weights / weights.max())[:, None]
         terms = products.shape[1]
         if (freedom := len(rows) - size - terms) > terms:
@@ -58,7 +58,7 @@ def interaction_departures(residuals: Residuals) -> Iterator[Departure]:
         )
 
 
-def _columns(factor: Factor, variables: Variables) -> Array:
+def columns_of(factor: Factor, variables: Variables) -> Array:
     if variables.is_categorical(factor):
         members = [variables.has_level(factor, level) for level in variables.levels(factor)]
         return np.column_stack(members[1:] or members).astype(float)

@@ -10,6 +10,7 @@ from bayeswork.criticism import known_outliers
 from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import normal_tail, ratio_tail, scores
+from bayeswork.formulas import Factor
 from bayeswork.models import axes
 from bayeswork.models.model import Model
 from bayeswork.models.specification import Change
@@ -17,6 +18,7 @@ from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
 _MOST_LEVELS = 10
+_FEW_TIES = 0.02
 _PLENTY = 400  # So many rows show a scatter that matters.
 _SIMPLER = 4.0  # About the log evidence that a model gains by needing no outliers.
 _SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a variance to matter.
@@ -26,18 +28,17 @@ def noise_departures(residuals: Residuals) -> Iterator[Departure]:
     model, design = residuals.model, residuals.design
     if not model.fits_scatter and (model.family.has_width or _has_counts(model)):
         yield _excess(residuals)
-    if not model.outliers.gives_odds:
-        yield _outliers(residuals)
     if residuals.is_faint or design.measured.sum() < _LEAST_ROWS + len(model.predictor.names) - 2:
         return
     names = axes.along_which(design)
     with_fit = [*names, axes.FIT] if design.relation.curve or len(names) != 1 else names
-    for screen, choices in ((_spread, with_fit), (_correlated, names)):
+    orders = [name for name in names if _is_an_order(model, name, is_alone=len(names) == 1)]
+    for screen, choices in ((_spread, with_fit), (_correlated, orders)):
         found = [d for name in choices if (d := screen(residuals, name, len(choices)))]
         if found:
             yield min(found, key=lambda departure: departure.p)
     yield from _batches(residuals)
-    columns = design.variables.labels
+    columns = [name for name in design.variables.labels if name not in design.pooled_columns]
     if found := [d for name in columns if (d := _unequal(residuals, name, len(columns)))]:
         yield min(found, key=lambda departure: departure.p)
 
@@ -50,8 +51,6 @@ def _has_counts(model: Model) -> bool:
 def _excess(residuals: Residuals) -> Departure:
     """Too much noise shows as too large a chi-square, or hides among the flagged rows."""
     family, z = residuals.model.family, residuals.z[~residuals.flagged]
-    if family.has_trials and _are_a_tail(residuals.z, residuals.flagged):
-        z = residuals.z  # No rival would show that the flagged rows are only the widest ones.
     freedom = max(len(z) - len(residuals.model.predictor.names), 1)
     ratio = z @ z / freedom
     hidden = _hidden_excess(residuals) if residuals.flagged.any() else 1.0
@@ -61,11 +60,9 @@ def _excess(residuals: Residuals) -> Departure:
     retry: dict[str, Option] = {"scatter": True}
     if not family.has_width:
         retry = {"family": family.wider} if family.wider else {}
-        remedies = (Change("family", family.wider),) if retry and not family.has_trials else ()
+        remedies = (Change("family", family.wider),) if retry else ()
         seen = f"The counts vary more than {family.name} noise allows."
         fine = f"The counts vary no more than {family.name} noise allows."
-    if family.has_trials and not residuals.design.groupings:
-        seen += " Give each row an effect of its own, with (1 | COLUMN) in a formula."
     p = ratio_tail(ratio, freedom)
     return Departure(
         "scatter",
@@ -74,7 +71,6 @@ def _excess(residuals: Residuals) -> Departure:
         seen,
         fine,
         remedies,
-        certain=not remedies and family.has_trials and not residuals.design.groupings,
         retry=retry,
     )
 
@@ -95,31 +91,26 @@ def _hidden_excess(residuals: Residuals) -> float:
     return normal_tail(np.sqrt(2 * (fits.max() - fits[:, 0].max())))
 
 
-def _are_a_tail(z: Array, flagged: Array) -> bool:
-    """Whether one wide Gaussian fits all rows about as well as good points and outliers do."""
-    if not 0 < (share := flagged.mean()) < 1:
-        return False
-    whole, wide = np.mean(z**2), np.mean(z[flagged] ** 2)
-    good, bad = np.log1p(-share) - z**2 / 2, np.log(share) - (np.log(wide) + z**2 / wide) / 2
-    return bool(-len(z) * (np.log(whole) + 1) / 2 > np.logaddexp(good, bad).sum() - 1)
-
-
-def _outliers(residuals: Residuals) -> Departure:
+def outlier_departure(residuals: Residuals) -> list[Departure]:
     """Outliers drag a blind fit and swell its scatter, so the first, robust fit judges too."""
     model, count = residuals.model, len(residuals)
-    sizes = np.abs(residuals.z)
+    if model.has_outliers or not model.family.shows_outliers(model.design):
+        return []
+    sizes, terms = np.abs(residuals.z), ["global"]
     worst = sizes.max() / (min(1, 1.48 * np.median(sizes)) or 1 if model.fits_scatter else 1)
     if model.family.has_width and not (model.changes or model.effects):
         worst = max(worst, model.first_pulls[model.design.measured].max() / 2)
-    return Departure(
+        terms += ["cauchy", "background"]
+    found = Departure(
         "outliers",
         min(1, 2 * count * normal_tail(worst)),
         sizeable=True,
         seen="Some rows lie too far off to be good points.",
         fine="No row lies too far off to be a good point.",
-        remedies=(Change("outliers", "global"),),
+        remedies=tuple(Change("outliers", term) for term in terms),
         retry={"model": None},
     )
+    return [found]
 
 
 def _may_vary_scatter(model: Model) -> bool:
@@ -150,8 +141,18 @@ def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
         fine="The size of the residuals does not change along the fit.",
         remedies=(Change("spread", axis),) * can_mend,
         known_outliers=plain,
-        retry={"spread": True} if can_mend else {},
+        retry={"spread": True} if can_mend else _with_varying_noise(residuals.model, axis),
     )
+
+
+def _with_varying_noise(model: Model, axis: str) -> dict[str, Option]:
+    family, relation = model.family, model.design.relation
+    if not family.dispersion:
+        return {"family": family.wider} if family.wider else {}
+    if axis in (axes.FIT, axes.ROW) or relation.kind != "formula" or relation.noise_formulas:
+        return {}
+    formulas = [*relation.formulas, f"{family.dispersion} ~ {Factor.column(axis).text}"]
+    return {"formula": formulas, "family": family.name, "link": model.specification.link}
 
 
 def _unequal(residuals: Residuals, column: str, tries: int) -> Departure | None:
@@ -184,6 +185,18 @@ def _unequal(residuals: Residuals, column: str, tries: int) -> Departure | None:
     )
 
 
+def _is_an_order(model: Model, axis: str, *, is_alone: bool) -> bool:
+    """Like time, it has no ties in a series, and is evenly spaced or the only predictor."""
+    along, groupings = axes.places(model, model.design, axis), model.design.groupings
+    series = groupings[-1].codes if groupings else np.zeros(len(along))
+    order = np.lexsort((along, series))
+    steps = np.diff(along[order])[np.diff(series[order]) == 0]
+    if not len(steps) or np.mean(steps == 0) > _FEW_TIES:
+        return False
+    is_even = np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) > 0.75
+    return bool(is_alone or is_even or axis in model.design.variables.dates)
+
+
 def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     """Sums of neighbouring residuals vary more than those of independent ones, at some length."""
     model, groupings = residuals.model, residuals.design.groupings
@@ -209,7 +222,7 @@ def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None
         inflation = np.mean((running[length:] - running[:-length]) ** 2) / length / expected
         freedom = 3 * count * length / ((length - 1) * (2 * length - 1)) * expected
         trials.append((ratio_tail(inflation, freedom), inflation))
-    can_mend = model.family.has_width and not is_correlated
+    can_mend = (model.family.has_width or model.linked) and not is_correlated
     return Departure(
         "correlated",
         min(1, min(trials)[0] * tries * np.sqrt(len(trials))),

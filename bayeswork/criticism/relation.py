@@ -81,7 +81,7 @@ def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
         fine="The residuals show no bend that matters beside the noise.",
         remedies=(Change("bend", axis),),
         known_outliers=plain,
-        retry=_retry(residuals, axis, terms),
+        retry=_retry(residuals, axis),
     )
 
 
@@ -101,16 +101,19 @@ def _seen(residuals: Residuals, axis: str) -> str:
     return f"{subject} this table: the data bend away from it along {axis}."
 
 
-def _retry(residuals: Residuals, axis: str, terms: int) -> dict[str, Option]:
-    relation = residuals.design.relation
+def _retry(residuals: Residuals, axis: str) -> dict[str, Option]:
+    design, relation = residuals.design, residuals.design.relation
     if axis == axes.ROW:
         return {"command": "track"}
+    if axis in design.x_errors:  # Such a predictor may enter in only one form.
+        return {"command": "smooth"} if relation.has_only_x else {}
     if relation.kind == "formula":
-        if axis in residuals.design.x_errors:
-            return {}  # Such a predictor may enter in only one form.
         return {"formula": relation.with_term(f"s({Factor.column(axis).text})")}
     if relation.kind == "line" and not (residuals.model.linked or residuals.model.family.has_width):
         return {"family": residuals.model.family.name}  # Its link may be the bend.
-    if terms <= 2 and not relation.curve and not residuals.design.x_errors:
-        return {"degree": min(relation.degree + terms, 10)}
-    return {"command": "smooth"}
+    y, x = (
+        Factor.column(name).text
+        for name in (design.y_name, design.variables.headers.get(axis, axis))
+    )
+    own = dict.fromkeys(("x", "y", "degree", "curve", "vary", "pool", "prior", "derive", "pivot"))
+    return own | {"formula": [f"{y} ~ s({x})", *relation.formulas]}

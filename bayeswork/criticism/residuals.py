@@ -1,12 +1,12 @@
 """One residual that serves every family: a row's place in its own predictive distribution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from bayeswork.arrays import Array
+from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
 from bayeswork.models.families import functions
 from bayeswork.models.model import Model
@@ -25,6 +25,7 @@ class Residuals:
     location: Array
     width: Array
     flagged: Array
+    own: Arrays = field(default_factory=dict)  # The parameters of the family.
 
     @classmethod
     def of(
@@ -51,7 +52,8 @@ class Residuals:
             low, high = functions.places(family, design, location, own, pull)
             z = _of_places(high - rng.random(len(design)) * (high - low), pull)
         unit = width if model.linked else width * family.link.slope(location)
-        return cls(model, np.clip(np.nan_to_num(z), -1e12, 1e12), unit, location, width, flagged)
+        z = np.clip(np.nan_to_num(z), -1e12, 1e12)
+        return cls(model, z, unit, location, width, flagged, own)
 
     def __len__(self) -> int:
         return len(self.z)

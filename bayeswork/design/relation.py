@@ -122,6 +122,12 @@ class Relation:
         own, *others = self.formulas
         return [f"{own} + {term}", *others] if others else f"{own} + {term}"
 
+    def with_formulas(self, texts: Sequence[str]) -> Self:
+        """With other right sides, of the same columns."""
+        own, others = _sorted_formulas(texts, [self.response.name], (), is_needed=bool(self.text))
+        relation = replace(self, noise_formulas=others)
+        return replace(relation, text=own.text, terms=own.terms) if own else relation
+
     @property
     def implied_family(self) -> str | None:
         """The family that the left side calls for, where the user names none."""

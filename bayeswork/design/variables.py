@@ -21,7 +21,8 @@ class Variables:
     """The predictors' columns by name. `rows` are the rows' numbers in their table, from 1.
 
     Where a function of them is undefined, that is an error if they are `strict`, and else NaN.
-    `orders` are those that columns of labels state, as a Categorical does.
+    `orders` are those that columns of labels state, as a Categorical does. `headers` are the
+    table's names for the `numbers`, and `dates` names those that are times.
     """
 
     rows: Array
@@ -29,12 +30,16 @@ class Variables:
     labels: Arrays = field(default_factory=dict)
     strict: bool = True
     orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    dates: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, selection: Selection) -> Self:
         values = selection.values
         numbers, labels = by_tag(values, "x", "x"), by_tag(values, "group")
-        return cls(selection.rows, numbers, labels, orders=by_tag(selection.orders, "group"))
+        orders, headers = by_tag(selection.orders, "group"), by_tag(selection.names, "x", "x")
+        dates = tuple(by_tag(selection.calendars, "x", "x"))
+        return cls(selection.rows, numbers, labels, orders=orders, headers=headers, dates=dates)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

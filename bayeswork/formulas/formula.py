@@ -134,6 +134,29 @@ class Formula:
             raise InputError(f"Cannot use the formula {shown!r}: {cause}.") from None
 
 
+def with_slope(text: str, slope: Factor, by: Term) -> str:
+    """The formula in which that grouping's first term also has this slope."""
+    left, right = (side for _, side in split(text, "~"))
+    parts, is_added = [], False
+    for sign, part in signed(right):
+        sides = [side for _, side in split(unbracketed(part) or "", "|")]
+        blocks = _pooled(sides) if len(sides) > 1 else []
+        if is_added or by not in [group for _, group in blocks]:
+            parts.append(f"{sign} {part}")
+            continue
+        for terms, group in blocks:
+            own = [_text(term) for term in terms.fixed]
+            own = ["0"] * (() not in terms.fixed) + own
+            if group == by and not is_added:
+                own, is_added = [*own, slope.text], True
+            parts.append(f"+ ({' + '.join(own)} | {_text(group)})")
+    return f"{left} ~ {' '.join(parts).removeprefix('+ ')}"
+
+
+def _text(term: Term) -> str:
+    return ":".join(factor.text for factor in term) or "1"
+
+
 def _check_length(text: str) -> None:
     if len(text) > MAX_LENGTH:
         raise ReadError(f"it is longer than {MAX_LENGTH:,} characters")

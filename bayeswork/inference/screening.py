@@ -9,12 +9,12 @@ from bayeswork.inference.independence import CHAINS
 from bayeswork.inference.modes import Search, search
 from bayeswork.inference.posterior import Posterior, diagnosed
 from bayeswork.inference.problem import Problem, Seed, streams
-from bayeswork.inference.proposal import Mixture, tuned
+from bayeswork.inference.proposal import Mixture, Weighted, tuned
 from bayeswork.inference.records import Sampler
 from bayeswork.parallel import one_thread
 
-_APPROXIMATE_DRAWS = 250
-_APPROXIMATED = "it was only approximated by a Gaussian"
+_APPROXIMATE_DRAWS, _ENOUGH = 250, 100
+_APPROXIMATED = "it was only approximated"
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,18 @@ class RoughEvidence:
     error: float
     efficiency: float
     search: Search
+    sample: Weighted | None = None
 
     def approximated(self, problem: Problem, rng: np.random.Generator) -> Posterior:
-        """Draws from the Laplace fit of the heaviest mode, for a model that does not matter."""
+        """Resampled draws, or if too few count, those of the heaviest mode's Laplace fit."""
         modes = self.search.modes
         assert modes is not None
         noise = rng.standard_normal((CHAINS, _APPROXIMATE_DRAWS, len(problem.shared)))
         points = modes.points[0] + noise @ modes.roots[0].T
         logp = modes.logp[0] - np.vecdot(noise, noise) / 2
+        if self.sample and self.sample.effective >= _ENOUGH:
+            chosen = rng.choice(len(self.sample.points), logp.shape, p=self.sample.weights)
+            points, logp = self.sample.points[chosen], self.sample.logp[chosen]
         sampler = Sampler(
             method="laplace", starts=len(self.search.starts), climbed=self.search.climbed
         )
@@ -63,4 +67,4 @@ def laplace_evidence(problem: Problem, *, seed: Seed) -> RoughEvidence:
         mixture = Mixture.around(found.modes)
         sample = tuned(mixture, density, random.main, count, rounds=rounds, enough=0.3)[1]
         error = np.sqrt(max(1 / max(sample.effective, 1) - 1 / count, 0))
-        return RoughEvidence(sample.log_mean_weight, float(error), sample.efficiency, found)
+        return RoughEvidence(sample.log_mean_weight, float(error), sample.efficiency, found, sample)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
+from bayeswork.design.constants import fitted_relation
 from bayeswork.formulas import Factor, SmoothTerm
 from bayeswork.models.context import Context
 from bayeswork.models.families import FAMILIES, Family, Measuring, NoiseTerm, zeros
@@ -27,6 +28,12 @@ from bayeswork.runtime import Density, compiled, preload
 
 _BARRED = -1e3  # Added to the log likelihood of a row that may not be a good point.
 _KNOTS_BESIDE_A_CURVE = 11  # A curve has no gradient, so it can sample few more dimensions.
+_FINDINGS = {
+    "slopes": "An effect differs from group to group, and the intervals allow for that.",
+    "zeros": "There are more zeros than the counts explain, so the fit gives extra zeros a chance "
+    "of their own. The coefficients are those of the other counts.",
+    "truncated": "There are no zeros where many are due, so the fit takes the counts as truncated.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +47,11 @@ class Model(Context):
         return self.specification.changes
 
     def with_change(self, change: Change) -> Self:
-        return replace(self, specification=self.specification.with_change(change))
+        design = self.design
+        if change.field == "formulas":
+            relation = design.relation.with_formulas(change.value)
+            design = replace(design, relation=fitted_relation(relation, design.variables))
+        return replace(self, design=design, specification=self.specification.with_change(change))
 
     def respecified(self, **fields: Any) -> Self:
         return replace(self, specification=replace(self.specification, **fields))
@@ -144,7 +155,8 @@ class Model(Context):
 
     def findings(self, medians: Mapping[str, float]) -> dict[str, str]:
         """What the table turned out to need, in a sentence for each such part."""
-        return {p.name: p.finding(self, medians) for p in self.parts if p.name in self.changes}
+        found = {p.name: p.finding(self, medians) for p in self.parts if p.name in self.changes}
+        return {name: _FINDINGS[name] for name in self.changes if name in _FINDINGS} | found
 
     def stated_priors(self) -> dict[str, str]:
         own = {p.name: p.wording or p.prior.rounded() for p in self.parameters}

@@ -12,13 +12,15 @@ _COVERS = {
     "correlated": ("batches",),
     "batches": ("correlated",),
 }
+_OF_ANY_FAMILY = ("slopes", "zeros", "truncated")
 
 
 class Change(NamedTuple):
-    """A new value for one field of a specification."""
+    """A new value for one field of a specification. A label calls new formulas by the `name`."""
 
     field: str
     value: Any = True
+    name: str = ""
 
 
 class Specification(Record):
@@ -54,14 +56,15 @@ class Specification(Record):
         return "+".join([self.outliers, *self.changes])
 
     def with_change(self, change: Change) -> Self:
-        name, value = change
-        if name == "outliers":
+        own, value = change.field, change.value
+        if own == "outliers":
             return replace(self, outliers=value)
-        if name == "family":  # What was found under another family need not hold under this one.
-            plain = self.without(*self.changes)
-            return replace(plain, family=value, link="identity", changes=(value,))
-        plain = self.without(name, *_COVERS.get(name, ()))
-        return replace(plain, changes=(*plain.changes, name), **{name: value})
+        if own == "family":  # What was found of another family's noise need not hold of this one's.
+            plain = self.without(*(name for name in self.changes if name not in _OF_ANY_FAMILY))
+            link = "identity" if self.family == "normal" else self.link
+            return replace(plain, family=value, link=link, changes=(*plain.changes, value))
+        plain = self.without(change.name or own, *_COVERS.get(own, ()))
+        return replace(plain, changes=(*plain.changes, change.name or own), **{own: value})
 
     def without(self, *names: str) -> Self:
         defaults = {name: getattr(type(self), name) for name in names if hasattr(self, name)}

@@ -13,6 +13,7 @@ from bayeswork.analyses.fit.plan import Plan
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
 from bayeswork.global_state import one_at_a_time
+from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.studies.case import Function, Interval
 from bayeswork.tables import read_table, select
 
@@ -83,7 +84,10 @@ def _interval(slope: float, x: Array, residuals: Array) -> Interval:
     return Interval(slope, slope - reach, slope + reach)
 
 
-OURS = {name: our_model(name) for name in ("headline", *Plan().outlier_terms)}
+OURS = {
+    name: our_model(name)
+    for name in ("headline", *(n for n, term in OUTLIER_TERMS.items() if term.by_default))
+}
 BASELINES: dict[str, Function] = {
     "least_squares": least_squares,
     "huber": huber,

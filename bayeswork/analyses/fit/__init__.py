@@ -57,6 +57,7 @@ def fit(
     scatter: bool = False,
     spread: bool = False,
     correlated: bool = False,
+    bars_follow: float | None = None,
     xerr: Column | Sequence[str] | Mapping[str, Column] | None = None,
     rho: Column | None = None,
     upper_limit: Column | None = None,
@@ -87,11 +88,11 @@ def fit(
     ordinal y from the lowest, and a `truncated` count cannot be zero.
 
     Columns are named by header or by position from 1. `yerr` may be two columns, the errors below
-    and above, and with a formula `xerr` maps predictors to their errors. `family` defaults to
-    normal, and `model` to blind, per-point, global, cauchy and background. `by` fits each group of
-    rows on its own, and `only` then picks one group to show in full. With `by`, finished groups
-    are kept in the file `checkpoint`, from which a killed run goes on. `check=False` skips the
-    second sampler.
+    and above, and with a formula `xerr` maps predictors to their errors. `bars_follow` is the power of y
+    from which the error bars were worked out. `family` defaults to normal. Without a `model`, the
+    table chooses among the models of outliers. `by` fits each group of rows on its own, and `only`
+    then picks one group to show in full. With `by`, finished groups are kept in the file
+    `checkpoint`, from which a killed run goes on. `check=False` skips the second sampler.
 
     `invert` gives the x for measured values of y, and `derive` adds functions of the parameters,
     such as "ratio=a/b". `pivot` is the x of a line's height, `level` the share in each printed
@@ -109,6 +110,7 @@ def fit(
         scatter=flag("scatter", scatter),
         spread=flag("spread", spread),
         correlated=flag("correlated", correlated),
+        bars_follow=bars_follow,
         priors=parse_priors(prior),
         invert=measured_values(invert),
         derive=parse_derived(derive),
@@ -163,6 +165,7 @@ def fit(
         "scatter": plan.scatter,
         "spread": plan.spread,
         "correlated": plan.correlated,
+        "bars_follow": bars_follow,
         "degree": None if degree is None else int(degree),
         "curve": curve,
         "vary": varied,

@@ -1,34 +1,38 @@
-"""Fit the models to one table, criticise the headline, and let rival explanations compete."""
+"""Fit the model that was asked for, criticise it, and let rival explanations challenge it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf
 
 from bayeswork.analyses.fit import ranking
 from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.plan import Plan
-from bayeswork.analyses.fit.rivals import Rival, candidates, weigh, with_and_without_outliers
-from bayeswork.criticism import BLATANT, Departure, Residuals, departures
+from bayeswork.analyses.fit.ranking import CLEARLY, DECISIVE
+from bayeswork.analyses.fit.rivals import Rival, rivals_of
+from bayeswork.criticism import BLATANT, Departure, departures, outlier_departure
 from bayeswork.models.model import Model
 from bayeswork.models.specification import Change
 
-SUSPECT = 0.1  # A departure with a smaller p has its remedies weighed.
-_SUSPECT_IF_NAMED = 0.005  # A rival must then win decisively to matter, which a weak one cannot.
-_MANY_ROWS, _SUSPECT_IF_LARGE = 400, 0.01  # There, rivals cost more and screens see more.
-_MOST_ROUNDS = 4
-_IN_CONTENTION = -0.5  # A rough evidence tends to fall short.
-_DECISIVE = 5.0
+_SUSPECT, _SUSPECT_IF_COSTLY = 0.1, 0.01  # A departure with a smaller p has its remedies weighed.
+_MANY_ROWS = 400
+_MOST_ROUNDS = 6
+_TAIL = (
+    "The residuals have a long tail, but no rows stand apart from it, so none is called an outlier."
+)
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`departures` were screened on the headline, and the `failed` ones refute it."""
+    """`departures` were screened on the headline, and the `failed` ones refute it.
+
+    `harmless` words those that are real and change nothing, by their names.
+    """
 
     fits: dict[str, Fit]
     best: str
-    relevant: list[str]
-    residuals: Residuals
     departures: list[Departure]
     failed: list[Departure]
+    harmless: dict[str, str]
     sampling: Sampling
     too_few: bool
 
@@ -43,8 +47,7 @@ def compare(
     sampling = Sampling(plan.seed, plan.check, key, brief)
     fits = sampling.fit(models, thorough=len(models) == 1, skip_hopeless=plan.named_models is None)
     too_few = len(models[0].design) < rows_for_outliers(models[0]) and "blind" in fits
-    contest = _Contest(plan, sampling, fits, eligible={"blind"} if too_few else set(fits))
-    return contest.run(too_few)
+    return _Contest(plan, sampling, fits, too_few).run()
 
 
 def rows_for_outliers(model: Model) -> int:
@@ -54,109 +57,133 @@ def rows_for_outliers(model: Model) -> int:
 
 @dataclass
 class _Contest:
-    """Only the `eligible` fits may lead. `tried` holds the labels of all that were weighed."""
+    """`fits` are those that the result lists. `led` has each leader's label, with its cause."""
 
     plan: Plan
     sampling: Sampling
     fits: dict[str, Fit]
-    eligible: set[str]
-    tried: set[str] = field(default_factory=set)
-    adopted: dict[str, Departure] = field(default_factory=dict)
+    too_few: bool
+    led: dict[str, Departure | None] = field(default_factory=dict)
+    failed: list[Departure] = field(default_factory=list)
+    harmless: dict[str, str] = field(default_factory=dict)
 
-    def run(self, too_few: bool) -> Comparison:
-        lead, failed = self._lead(too_few), list[Departure]()
+    def run(self) -> Comparison:
+        lead = self._first_lead()
         for _ in range(_MOST_ROUNDS):
-            residuals = self._residuals(lead)
-            found = departures(residuals)
-            # A bend settles the verdict, and few rows can show nothing finer than a scatter.
-            is_coarse = too_few or "bend" in lead.model.changes
-            coarse = ("scatter",) if too_few else ("scatter", "spread", "outliers")
-            failed = self._answer(lead, [d for d in found if d.name in coarse or not is_coarse])
-            earlier, lead = lead, self._lead(too_few)
-            if lead is earlier:
+            self.led.setdefault(lead.model.label)
+            self.failed, self.harmless = [], {}
+            # Outliers would set off every other screen, so they come first.
+            found = [] if self.too_few else outlier_departure(lead.residuals)
+            if not (winner := self._challenge(lead, found)):
+                found += (others := departures(lead.residuals))
+                winner = self._challenge(lead, self._askable(lead, others))
+            if not winner:
                 break
-        else:
-            found, failed = departures(residuals := self._residuals(lead)), []
-        failed += [d for d in found if d.shows(BLATANT) and not d.remedies]
-        if any(departure.certain for departure in failed) and self.plan.named_models is None:
-            lead = self._without_outliers(lead)
-        # A bend is the better description, but it is not the relation that was asked for.
-        if "bend" in lead.model.changes:
-            failed.insert(0, self.adopted["bend"])
-            lead = self._bent_everywhere(lead)
-        if lead.model is not residuals.model:
-            residuals = self._residuals(lead)
-        label = lead.model.label
-        relevant = [label] if too_few else ranking.relevant(self.fits, lead)
+            lead = winner
+        self.failed += [d for d in found if d.shows(BLATANT) and not d.remedies]
+        if _is_bent(lead):  # That describes the table, but it is not what was asked for.
+            self.failed[:0] = [d for d in self.led.values() if d and d.name == "bend"][:1]
+        is_refuted = any(d.certain for d in self.failed) and self.plan.named_models is None
+        lead = self._sound(self._without_outliers(lead) if is_refuted else lead)
         return Comparison(
-            self.fits, label, relevant, residuals, found, failed, self.sampling, too_few
+            self.fits,
+            lead.model.label,
+            found,
+            self.failed,
+            self.harmless,
+            self.sampling,
+            self.too_few,
         )
 
-    def _lead(self, too_few: bool) -> Fit:
-        """The whole budget is kept for the models that matter to the answer."""
-        lead = ranking.leader(fit for m, fit in self.fits.items() if m in self.eligible)
-        labels = [lead.model.label] if too_few else ranking.relevant(self.fits, lead)
-        doubtful = [self.fits[m].model for m in labels if self.fits[m].could_do_better]
-        if not doubtful or "bend" in lead.model.changes:  # No sampler could make that run trusted.
-            return lead
-        self.fits |= self.sampling.fit(doubtful, thorough=True)
-        return self._lead(too_few)
+    def _first_lead(self) -> Fit:
+        """The model with no outliers, unless the user chose among others."""
+        fits = [fit for fit in self.fits.values() if fit.model.outliers.may_lead]
+        best = max(fits or self.fits.values(), key=ranking.score)
+        lead = self._sound(self.fits.get("blind", best))
+        is_chosen = self.plan.named_models and not self.too_few and ranking.beats(best, lead)
+        return best if is_chosen else lead
 
-    def _residuals(self, fit: Fit) -> Residuals:
-        points, rng = fit.posterior.some_points(20), self.sampling.rng("residuals")
-        return Residuals.of(fit.model, points, fit.location, fit.pull, fit.flagged, rng)
+    def _askable(self, lead: Fit, found: Sequence[Departure]) -> list[Departure]:
+        """A bend settles the verdict, and few rows can show nothing finer than a scatter."""
+        if self.too_few:
+            return [d for d in found if d.name == "scatter"]
+        return [d for d in found if d.name in ("scatter", "spread") or not _is_bent(lead)]
 
-    def _answer(self, lead: Fit, found: Sequence[Departure]) -> list[Departure]:
-        """Fit the rivals that may lead. Gives the departures that refute what the user named."""
-        self.tried |= self.fits.keys()
-        suspects = [d for d in found if d.remedies and d.shows(self._level(d))]
-        if certain := [departure for departure in suspects if departure.certain]:
-            if not self._may_mend(certain[0]):
-                return certain
-            self.eligible.clear()  # Bars that follow y give their models an unearned evidence.
-            self._admit(list(candidates(lead.model, certain[0])))
-            return []
-        rivals = weigh(lead, suspects, self.tried, self.sampling)
-        self.tried |= {rival.model.label for rival in rivals}
-        self._admit_contenders([r for r in rivals if self._may_mend(r.departure)])
-        refuting = [r for r in rivals if r.gain > _DECISIVE and not self._may_mend(r.departure)]
-        return [max(refuting, key=lambda rival: rival.gain).departure] if refuting else []
+    def _challenge(self, lead: Fit, found: Sequence[Departure]) -> Fit | None:
+        """The best rival that beats the leader. One that the user ruled out can only refute it."""
+        suspects = [d for d in found if d.remedies and d.shows(self._level(lead, d))]
+        for certain in (departure for departure in suspects if departure.certain):
+            if not self._may_mend(certain):
+                self.failed.append(certain)
+                return None
+            # Bars that follow y give their models an unearned evidence, so there is no weighing.
+            model = lead.model.respecified(outliers="blind").with_change(certain.remedies[0])
+            return self._sampled(model, thorough=True)
+        for rival in rivals_of(lead, suspects, self.led, self.fits, self.sampling):
+            may_lead = self._may_mend(rival.departure)
+            margin = 0 if may_lead else DECISIVE - CLEARLY
+            if rival.gain < margin - CLEARLY * (rival.model.changes != lead.model.changes):
+                continue
+            fit = self._sketch(rival.model)
+            if not ranking.beats(fit, lead, margin):
+                self._note(rival, fit)
+            elif may_lead:
+                self.led[fit.model.label] = rival.departure
+                return fit
+            else:
+                self.failed.append(rival.departure)
+                return None
+        return None
 
-    def _level(self, departure: Departure) -> float:
+    def _level(self, lead: Fit, departure: Departure) -> float:
+        """A screen only saves time. Outliers can mask each other, so they skip it if they can."""
         if not self._may_mend(departure):
-            return _SUSPECT_IF_NAMED
-        rows = len(next(iter(self.fits.values())).pull)
-        return SUSPECT if rows < _MANY_ROWS else _SUSPECT_IF_LARGE
+            return _SUSPECT_IF_COSTLY
+        is_small, model = len(lead.pull) < _MANY_ROWS, lead.model
+        is_cheap = "global" in self.fits or (is_small and not model.effects)
+        if departure.name == "outliers" and is_cheap and not model.changes:
+            return inf
+        return _SUSPECT if is_small else _SUSPECT_IF_COSTLY
 
     def _may_mend(self, departure: Departure) -> bool:
         """What the user named stays."""
         changes_family = any(remedy.field == "family" for remedy in departure.remedies)
         return self.plan.named_models is None and not (changes_family and self.plan.named_family)
 
-    def _admit_contenders(self, rivals: Sequence[Rival]) -> None:
-        least = max([_IN_CONTENTION, *(rival.gain - _DECISIVE for rival in rivals)])
-        contenders = [rival for rival in rivals if rival.gain > least]
-        self.adopted |= {rival.departure.name: rival.departure for rival in contenders}
-        self._admit([rival.model for rival in contenders])
+    def _note(self, rival: Rival, fit: Fit) -> None:
+        if rival.gain < DECISIVE:
+            return
+        if not ranking.absorbs_a_tail(fit):
+            text = f"{rival.departure.seen} Allowing for that would not change the answer."
+            self.harmless.setdefault(rival.departure.name, text)
+        elif rival.departure.name == "outliers":
+            self.harmless.setdefault("outliers", _TAIL)
 
-    def _admit(self, models: Sequence[Model]) -> None:
-        new = {model.label: model for model in models if model.label not in self.fits}
-        self.fits |= self.sampling.fit(list(new.values()))
-        self.eligible |= {model.label for model in models}
+    def _sketch(self, model: Model) -> Fit:
+        """The least that can tell whether this model would change the answer."""
+        fit = self.fits.get(model.label)
+        if fit and fit.model.specification == model.specification:
+            return fit
+        return self.sampling.sketch(model)
 
-    def _bent_everywhere(self, lead: Fit) -> Fit:
-        """Rows that looked like outliers beside the wrong relation may lie on the bend."""
-        if not lead.model.specification.known_outliers:
-            return lead
-        model = lead.model.respecified(known_outliers=())
-        self.fits |= (fits := self.sampling.fit(with_and_without_outliers(model)))
-        return ranking.leader(fits.values())
+    def _sampled(self, model: Model, *, thorough: bool) -> Fit:
+        self.fits |= self.sampling.fit([model], thorough=thorough)
+        return self.fits[model.label]
+
+    def _sound(self, fit: Fit) -> Fit:
+        """The whole budget is kept for the leader. No sampler could make a bend trusted."""
+        if fit.is_sketch or (fit.could_do_better and not _is_bent(fit)):
+            return self._sampled(fit.model, thorough=not _is_bent(fit))
+        self.fits[fit.model.label] = fit
+        return fit
 
     def _without_outliers(self, lead: Fit) -> Fit:
         """When the model is wrong, good rows must not take the blame."""
         model = lead.model.respecified(outliers="blind", known_outliers=())
         if model.family.has_width and not model.fits_scatter:
             model = model.with_change(Change("scatter"))
-        if model.label not in self.fits or self.fits[model.label].could_do_better:
-            self.fits |= self.sampling.fit([model], thorough=True)
-        return self.fits[model.label]
+        return self.fits.get(model.label) or self._sampled(model, thorough=True)
+
+
+def _is_bent(fit: Fit) -> bool:
+    return "bend" in fit.model.changes

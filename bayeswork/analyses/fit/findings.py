@@ -7,6 +7,7 @@ from bayeswork.analyses.fit.after.inversion import invert
 from bayeswork.analyses.fit.after.prediction import at_places
 from bayeswork.analyses.fit.contest import Comparison
 from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.options import next_options, options_of
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import (
     Baseline,
@@ -38,6 +39,7 @@ def findings(
         models[label] = ModelRecord(
             **fields_of(fit.posterior.record) | lists,
             specification=fit.model.specification,
+            options=options_of(fit.model),
             priors=fit.model.stated_priors(),
             outliers=rows[fit.flagged].tolist(),
             textbook_outliers=rows[textbook > TEXTBOOK_ODDS].tolist(),
@@ -50,12 +52,12 @@ def findings(
         priors[name] = "; ".join([usual, *(f"{prior} in {', '.join(m)}" for prior, m in others)])
     checks, notes = checks_and_notes(comparison, plan.predict)
     doubts = [check.text for check in checks if not check.passed]
-    doubts += sampling_doubts(models, comparison.relevant)
+    doubts += sampling_doubts(models, [comparison.best])
     found = Findings(
         best=comparison.best,
         trusted=not doubts,
         doubts=doubts,
-        relevant=comparison.relevant,
+        relevant=[comparison.best],
         pivot=comparison.headline.model.predictor.pivot,
         predictions=models[comparison.best].predictions,
         inversions=invert(comparison.headline.sampled, plan.invert, plan.level, plan.seed),
@@ -65,6 +67,7 @@ def findings(
         limits=comparison.headline.curve_findings.limits,
         aliases=comparison.headline.curve_findings.aliases,
         checks=checks,
+        next=next_options(plan, comparison) if doubts else None,
     )
     return found, notes
 

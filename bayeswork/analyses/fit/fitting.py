@@ -13,6 +13,7 @@ from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.odds import outlier_odds
 from bayeswork.analyses.fit.problem import problem, with_effects
 from bayeswork.arrays import Array, Arrays
+from bayeswork.criticism import Residuals
 from bayeswork.inference import Posterior, RoughEvidence, infer, laplace_evidence
 from bayeswork.models.model import Model, blocks, per_row, prepare
 from bayeswork.models.simulation import expected
@@ -34,6 +35,23 @@ class Fit:
     pull: Array
     odds: Arrays
     could_do_better: bool  # It is not trusted, and has not had the whole budget.
+    log_evidence: float  # A rough one, if the sampling failed.
+    entropy: list[int]
+
+    @property
+    def is_sketch(self) -> bool:
+        return self.posterior.record.sampler.method == "laplace"
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        points, rng = self.posterior.some_points(20), np.random.default_rng(self.entropy)
+        return Residuals.of(self.model, points, self.location, self.pull, self.flagged, rng)
+
+    @cached_property
+    def noise(self) -> Array:
+        """A good point's sd, in the units of y."""
+        slope = self.model.family.link.slope(self.location)
+        return self.residuals.width * slope * self.model.design.trials + 1e-300
 
     @property
     def sampled(self) -> Sampled:
@@ -46,10 +64,6 @@ class Fit:
     @property
     def flagged(self) -> Array:
         return self.p_outlier > 0.5
-
-    @property
-    def log_evidence(self) -> float:
-        return float(np.nan_to_num(self.posterior.record.log_evidence, nan=-np.inf))
 
     @cached_property
     def curve_findings(self) -> curves.CurveFindings:
@@ -83,10 +97,18 @@ class Sampling:
 
     def weigh(self, models: Sequence[Model]) -> list[float]:
         """Rough log evidences. If a model is then fitted, its search is not repeated."""
+        if not models:
+            return []
         prepare(models)
         roughs = list(run_tasks(partial(self._weigh, models), range(len(models)), label="Weighing"))
         self._weighed.update(zip(models, roughs, strict=True))
-        return [float(np.nan_to_num(rough.log_evidence, nan=-np.inf)) for rough in roughs]
+        return [_ranked(rough.log_evidence) for rough in roughs]
+
+    def sketch(self, model: Model) -> Fit:
+        """A weighed model's fit from the draws of its weighing, if enough of them count."""
+        if self._weighed[model].efficiency < _FAIR_EFFICIENCY:
+            return self.fit([model])[model.label]
+        return self._fit([model], False, np.inf, 0)
 
     def fit(
         self, models: Sequence[Model], *, thorough: bool = False, skip_hopeless: bool = False
@@ -142,6 +164,12 @@ class Sampling:
             log_odds = log_odds.reshape(*posterior.points.shape[:2], -1)
             drawn = model.outliers.row_draws(log_odds, self.rng("rows"))
             posterior = replace(posterior, draws=posterior.draws | drawn)
-        return Fit(
-            model, posterior, location, pull, odds, not (thorough or posterior.record.trusted)
-        )
+        is_sound, evidence = posterior.record.trusted, posterior.record.log_evidence
+        if not is_sound:
+            evidence = (rough or self._weigh(models, index)).log_evidence
+        ranked = not (thorough or is_sound), _ranked(evidence), self.entropy("residuals")
+        return Fit(model, posterior, location, pull, odds, *ranked)
+
+
+def _ranked(log_evidence: float) -> float:
+    return -np.inf if np.isnan(log_evidence) else float(log_evidence)

@@ -25,7 +25,8 @@ from bayeswork.models.specification import Specification
 from bayeswork.tables import Selection
 from bayeswork.wording import listed, quoted
 
-_RESERVED = ("log_likelihood", "weights", "table_row", "scatter")
+_OF_OUTLIERS = ("inlier_fraction", "outlier_scale", "background_level")
+_RESERVED = ("log_likelihood", "weights", "table_row", "scatter", *_OF_OUTLIERS)
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Plan:
     scatter: bool = False
     spread: bool = False
     correlated: bool = False
+    bars_follow: float | None = None
     priors: Mapping[str, Prior] = field(default_factory=dict)
     predict: tuple[float, ...] = ()
     invert: tuple[float, ...] = ()
@@ -72,12 +74,13 @@ class Plan:
         """Whether a line or a formula is the expected value itself, in a family with a link."""
         return self.link == IDENTITY.name != self.family.link.name
 
-    @property
-    def outlier_terms(self) -> list[str]:
-        """With effects each model costs more, so one of outliers joins only if some stand out."""
+    def outlier_terms(self, design: Design) -> list[str]:
+        """A line shows them all. Elsewhere, one of outliers joins only if it changes the answer."""
         if self.named_models is not None:
             return list(dict.fromkeys(self.named_models))
-        if not all(terms.is_fixed for terms in self.relation.all_terms):
+        is_line = self.relation.kind in ("line", "polynomial") and not self.relation.noise_formulas
+        has_prior = self.priors.keys() & _OF_OUTLIERS
+        if not (has_prior or (is_line and self.family.shows_outliers(design))):
             return ["blind"]
         return [
             name for name, term in OUTLIER_TERMS.items() if term.by_default and self._suits(term)
@@ -98,6 +101,7 @@ class Plan:
             truncated=self.truncated,
             priors={name: str(prior) for name, prior in self.priors.items()},
             scatter=self.scatter,
+            bars=self.bars_follow,
         )
 
     def models(self, selection: Selection) -> list[Model]:
@@ -109,8 +113,8 @@ class Plan:
         self.family.fitted_to(design).check(design)
         predictor = self.predictor(design)
         _check_enough(design, len(predictor.names))
-        asked = self._with_short_forms(design)
-        models = [Model(design, predictor, replace(asked, outliers=n)) for n in self.outlier_terms]
+        asked, terms = self._with_short_forms(design), self.outlier_terms(design)
+        models = [Model(design, predictor, replace(asked, outliers=term)) for term in terms]
         _check_groups(models[0])
         _check_names(models)
         _check_priors(models)
@@ -119,6 +123,8 @@ class Plan:
 
     def _with_short_forms(self, design: Design) -> Specification:
         asked, along = self.specification, axes.along_which(design)
+        if self.bars_follow is not None and not (design.has_error_bars and design.y.min() >= 0):
+            raise InputError("--bars-follow needs error bars, and a y that is never negative.")
         if self.spread:
             has_one_axis = len(along) == 1 and not self.relation.curve
             asked = replace(asked, spread=along[0] if has_one_axis else axes.FIT)
@@ -145,7 +151,11 @@ class Plan:
             )
 
     def _check_noise(self) -> None:
-        family, relation = self.family, self.relation
+        family, relation, power = self.family, self.relation, self.bars_follow
+        if power is not None and not (isinstance(power, int | float) and 0 < power <= 2):
+            raise InputError(f"--bars-follow is a power of y above 0 and up to 2, not {power!r}.")
+        if power is not None and family.name != "normal":
+            raise InputError("--bars-follow is for the normal family.")
         if self.truncated and not family.is_count:
             counts = ", ".join(name for name, own in FAMILIES.items() if own.is_count)
             raise InputError(

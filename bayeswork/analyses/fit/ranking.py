@@ -1,55 +1,51 @@
-"""Which of the fitted models speaks for the run."""
+"""When another model may take the place of the one that speaks for the run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+
+import numpy as np
 
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.criticism.known_outliers import MOST_SHARE
 from bayeswork.models.model import Model
 
-IRRELEVANT = 5.0  # Models this far below the best log evidence do not touch the verdict.
-CLOSE = 1.5
-_BLIND_ODDS = 1.0  # It stands alone against three models of outliers.
-
-# Log prior odds. A rival that only widens the intervals wins a tie, and one that would change or
-# refute the answer must win clearly.
-_PRIOR_ODDS = {
-    "scatter": 0.5,
-    "spread": -0.5,
-    "batches": 0.5,
-    "correlated": -1.0,
-    "lognormal": -1.0,
-    "bend": -2.0,
-}
-_FURTHER_ODDS = -1.0  # For each rival explanation after the first.
+CLEARLY = 1.0  # In log evidence. It is what each thing that a model adds must gain.
+DECISIVE = 5.0
+_MOVES, _RESIZES, _SHIFTS = 1.0, 1.25, 0.5  # In errors, as a factor, and in sds of the noise.
+_SURE, _GROSS = 0.9, 10.0  # A p_outlier, and a pull.
 
 
-def prior_odds(model: Model) -> float:
-    further = max(len(model.changes) - 1, 0)
-    return sum(_PRIOR_ODDS.get(name, 0) for name in model.changes) + _FURTHER_ODDS * further
+def cost(model: Model) -> float:
+    """A bend refutes the user's relation, so it counts twice."""
+    return CLEARLY * (model.has_outliers + len(model.changes) + ("bend" in model.changes))
 
 
 def score(fit: Fit) -> float:
-    return fit.log_evidence + prior_odds(fit.model)
+    return fit.log_evidence - cost(fit.model) - DECISIVE * (fit.flagged.mean() > MOST_SHARE)
 
 
-def leader(fits: Iterable[Fit]) -> Fit:
-    """The best score, unless a close model disagrees and has room for both answers."""
-    fits = list(fits)
-    contenders = [fit for fit in fits if fit.model.outliers.may_lead] or fits
-    best = max(
-        contenders, key=lambda fit: score(fit) - IRRELEVANT * (fit.flagged.mean() > MOST_SHARE)
-    )
-    for fit in contenders:
-        is_twin = not fit.model.outliers.gives_odds and fit.model.changes == best.model.changes
-        if is_twin and score(fit) + _BLIND_ODDS > score(best) and not disputed(best, fit):
-            best = fit
-    if best.model.series:
-        # Shared noise can follow any bend, so beside it a bend needs only a small lead.
-        plain = max((f for f in contenders if not f.model.series), key=score, default=best)
-        if "bend" in plain.model.changes and plain.log_evidence > best.log_evidence + 1:
-            return plain
-    wider = (fit for fit in close_to(best, contenders) if not disputed(fit, best))
-    return max(wider, key=score, default=best)
+def beats(rival: Fit, lead: Fit, margin: float = 0) -> bool:
+    """A rival that only widens the intervals wins a tie, or they would be too narrow near one."""
+    gain = score(rival) - score(lead) + CLEARLY * _only_widens(rival, lead)
+    return gain > margin and not absorbs_a_tail(rival) and matters(rival, lead)
+
+
+def absorbs_a_tail(fit: Fit) -> bool:
+    """Real outliers stand apart, so most of them are sure. A tail shades into the good rows."""
+    if not fit.flagged.any() or np.abs(fit.pull[fit.flagged]).max() > _GROSS:
+        return False
+    # The doubt that a single row leaves is no tail.
+    return bool(np.sum(fit.p_outlier > _SURE) < (fit.p_outlier.sum() - 2) / 2)
+
+
+def matters(rival: Fit, lead: Fit) -> bool:
+    """Whether the user would report other flags, coefficients, errors or predictions."""
+    moves, ratios = _moves_and_ratios(rival, lead)
+    resizes = np.abs(np.log(ratios)) > np.log(_RESIZES)
+    if (rival.flagged != lead.flagged).any() or (moves > _MOVES).any() or resizes.any():
+        return True
+    ours, theirs = lead.noise, rival.noise
+    shifts = np.abs(rival.fitted - lead.fitted) + 1.645 * np.abs(theirs - ours)
+    return bool(np.quantile(shifts / np.minimum(ours, theirs), 0.9) > _SHIFTS)
 
 
 def close_to(best: Fit, fits: Iterable[Fit]) -> list[Fit]:
@@ -58,8 +54,8 @@ def close_to(best: Fit, fits: Iterable[Fit]) -> list[Fit]:
         fit
         for fit in fits
         if fit.model.outliers.may_lead
-        and score(fit) > score(best) - CLOSE
-        and ("bend" in fit.model.changes) == ("bend" in best.model.changes)
+        and abs(score(fit) - score(best)) < 2 * CLEARLY
+        and fit.model.changes == best.model.changes
         and disputed(best, fit)
     ]
 
@@ -71,11 +67,19 @@ def disputed(fit: Fit, other: Fit) -> list[str]:
     return [name for name in names if not ours[name].q05 <= theirs[name].median <= ours[name].q95]
 
 
-def relevant(fits: Mapping[str, Fit], best: Fit) -> list[str]:
-    """A rival that lost does not count, since the answer does not rest on it."""
-    least = best.log_evidence - IRRELEVANT
-    return [
-        label
-        for label, fit in fits.items()
-        if fit is best or (fit.log_evidence >= least and not fit.model.changes)
-    ]
+def _only_widens(rival: Fit, lead: Fit) -> bool:
+    is_noise = rival.model.changes != lead.model.changes and "bend" not in rival.model.changes
+    ratios = _moves_and_ratios(rival, lead)[1]
+    return is_noise and bool(ratios.min() > 0.95) and not disputed(rival, lead)
+
+
+def _moves_and_ratios(rival: Fit, lead: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """Of each coefficient: the change of its median in errors, and the factor on its error."""
+    ours, theirs = (
+        np.array([(own.median, (own.q95 - own.q05) / 3.29 + 1e-300) for own in summaries]).T
+        for summaries in (
+            [fit.posterior.record.parameters[name] for name in lead.model.predictor.names]
+            for fit in (lead, rival)
+        )
+    )
+    return np.abs(theirs[0] - ours[0]) / np.minimum(ours[1], theirs[1]), theirs[1] / ours[1]

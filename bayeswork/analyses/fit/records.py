@@ -64,6 +64,7 @@ class ModelRecord(PosteriorRecord):
     """
 
     specification: Specification | None = None
+    options: dict[str, Option] = field(default_factory=dict)  # They give just this model.
     priors: dict[str, str] = field(default_factory=dict)
     settings: dict[str, dict[str, Option]] = field(default_factory=dict)
     p_outlier: Numbers | None = None
@@ -157,6 +158,7 @@ class Findings(Record):
     limits: dict[str, Limit] = field(default_factory=dict)
     aliases: dict[str, list[Alias]] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
+    next: dict[str, Option] | None = None  # The options to change, if the run is not trusted.
 
     @property
     def headline(self) -> ModelRecord:

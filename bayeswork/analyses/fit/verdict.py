@@ -22,13 +22,14 @@ def checks_and_notes(
         for d in comparison.failed
     }
     found = fit.model.findings({name: summary.median for name, summary in summaries.items()})
-    said = [*remarks(comparison.residuals, summaries)]
-    passed = found | {d.name: found.get(d.name, d.fine) for d in comparison.departures}
+    said = [*remarks(fit.residuals, summaries)]
+    passed = {d.name: d.fine for d in comparison.departures} | comparison.harmless | found
     for name, text in (passed | {remark.name: remark.text for remark in said}).items():
         checks.setdefault(name, Check(name=name, passed=True, text=text))
     notes = [*_beyond(fit, predict), *(remark.text for remark in said if remark.notable)]
     if not comparison.failed:
-        notes = [*found.values(), *notes, *_other_answers(comparison)]
+        harmless = list(comparison.harmless.values())[:1]
+        notes = [*found.values(), *harmless, *notes, *_other_answers(comparison)]
     return list(checks.values()), notes
 
 

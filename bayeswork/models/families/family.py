@@ -235,8 +235,12 @@ class Family(Part, Distribution, ABC):
         return {}
 
     def inlier_prior(self, context: Context) -> Prior:
-        """Where the two terms could swap roles, good points must be the majority."""
-        return Prior.of("Uniform", 0.5, 1)
+        """Most tables have under 5% of outliers, and one in twelve has over 30%."""
+        return Prior.of("Beta", 4, 0.4)
+
+    def shows_outliers(self, design: Design) -> bool:
+        """Among a few possible values, a wrong one cannot be told from a missing term."""
+        return not (self.has_levels or (self.has_trials and design.trials.max() == 1))
 
     def of_y(self, graph: Graph, log_likelihood: Tensor) -> Tensor:
         """The likelihood of y itself, where the family works on a function of y."""

@@ -1,10 +1,12 @@
 """Positive values whose sd is in proportion to their mean, such as costs."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.models.context import Context
 from bayeswork.models.families import tails
 from bayeswork.models.families.likelihood import Own
 from bayeswork.models.families.positive import Positive
@@ -18,6 +20,12 @@ class Gamma(Positive):
         "A good point has a gamma distribution, with the variance mean²/shape. An outlier's log "
         "has a wide Cauchy distribution about the same curve."
     )
+
+    def finding(self, context: Context, medians: Mapping[str, float]) -> str:
+        return (
+            "The noise grows with y and is skewed, so the fit takes it as gamma noise. The curve "
+            "is still the mean of y."
+        )
 
     def log_density(self, y: Tensor, location: Tensor, own: Own) -> Tensor:
         shape, miss = own["shape"], pt.log(y) - location

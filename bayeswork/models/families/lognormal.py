@@ -1,12 +1,11 @@
 """Noise that multiplies y: Gaussian in its log."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayeswork.design import Design, Errors
-from bayeswork.models.context import Context, Observed
+from bayeswork.models.context import Observed
 from bayeswork.models.families.normal import Normal
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import LOG
@@ -22,12 +21,6 @@ class LogNormal(Normal):
     )
     link = LOG
     takes_zeros = True
-
-    def finding(self, context: Context, medians: Mapping[str, float]) -> str:
-        return (
-            "The noise multiplies y and is skewed, so the fit takes it as log-normal. The curve is "
-            "the median of y, and the scatter is that of its natural log."
-        )
 
     def check(self, design: Design) -> None:
         design.refuse_rows(design.y < 0, "but a lognormal y must be above zero.")

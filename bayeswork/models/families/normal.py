@@ -133,9 +133,6 @@ class Normal(Family):
         excess = np.maximum(misses.size_at(0.7, 1.15) / width - LEAST_INFLATION, 1)
         return {"outlier.excess": excess, "outlier_scale": width * (LEAST_INFLATION + excess)}
 
-    def inlier_prior(self, context: Context) -> Prior:
-        return Prior.of("Uniform", 0.5 if context.fits_scatter else 0, 1)
-
     def term_priors(
         self, matrix: Array, target: Array, errors: Array, *, intercept: bool
     ) -> tuple[float, Array, Array]:

@@ -32,9 +32,6 @@ class Background(Global):
     )
     needs_width = True
 
-    def inlier_prior(self, context: Context) -> Prior:
-        return Prior.of("Uniform", 0.5, 1)
-
     def parameters(self, context: Context) -> list[Parameter]:
         prior = Prior.of("Cauchy", context.scales.centre, context.scales.spread)
         level = Parameter("background_level", prior, helper="background.distance")

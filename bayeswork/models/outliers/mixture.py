@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from bayeswork.arrays import Arrays
-from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.families import Noise
 from bayeswork.models.graph import Graph
@@ -32,15 +31,12 @@ class Global(OutlierTerm):
     def share(self, graph: Graph) -> Tensor:
         return graph.parameter("inlier_fraction")
 
-    def inlier_prior(self, context: Context) -> Prior:
-        return self.family.inlier_prior(context)
-
     def parameters(self, context: Context) -> list[Parameter]:
-        share = Parameter("inlier_fraction", self.inlier_prior(context), SHARE)
+        share = Parameter("inlier_fraction", self.family.inlier_prior(context), SHARE)
         return [share, *self.family.broad_parameters(context)]
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        share = misses.uniform(self.inlier_prior(context).support[0] / 2 + 0.3, 0.98)
+        share = misses.uniform(0.55 if context.fits_scatter else 0.3, 0.98)
         return {"inlier_fraction": share} | self.family.broad_starts(context, misses, earlier)
 
     def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, Tensor]:

@@ -16,8 +16,8 @@ def misfits(record: FitRecord) -> list[str]:
 
 
 def retry(record: FitRecord) -> list[str]:
-    """The command to try next, if a failed check suggests one."""
-    changes = dict(next((check.retry for check in record.failed if check.retry), {}))
+    """The command to try next, for a run that is not trusted."""
+    changes = dict(record.next or next((c.retry for c in record.failed if c.retry), {}))
     columns = record.input.columns
     if not changes or not isinstance(columns, dict):
         return []
