@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.arrays import Array
 from bayeswork.criticism.known_outliers import MOST_SHARE
 from bayeswork.models.model import Model
 
@@ -24,8 +25,7 @@ def score(fit: Fit) -> float:
 
 
 def beats(rival: Fit, lead: Fit, margin: float = 0) -> bool:
-    """A rival that only widens the intervals wins a tie, or they would be too narrow near one."""
-    gain = score(rival) - score(lead) + CLEARLY * _only_widens(rival, lead)
+    gain = score(rival) - score(lead) + _caution(rival, lead)
     return gain > margin and not absorbs_a_tail(rival) and matters(rival, lead)
 
 
@@ -67,13 +67,17 @@ def disputed(fit: Fit, other: Fit) -> list[str]:
     return [name for name in names if not ours[name].q05 <= theirs[name].median <= ours[name].q95]
 
 
-def _only_widens(rival: Fit, lead: Fit) -> bool:
-    is_noise = rival.model.changes != lead.model.changes and "bend" not in rival.model.changes
-    ratios = _moves_and_ratios(rival, lead)[1]
-    return is_noise and bool(ratios.min() > 0.95) and not disputed(rival, lead)
+def _caution(rival: Fit, lead: Fit) -> float:
+    """Other noise wins a tie if it only widens the intervals, and needs more to halve one."""
+    if rival.model.changes == lead.model.changes or "bend" in rival.model.changes:
+        return 0
+    narrowest = _moves_and_ratios(rival, lead)[1].min()
+    if narrowest > 0.95 and not disputed(rival, lead):
+        return CLEARLY
+    return -2 * CLEARLY if narrowest < 0.5 else 0
 
 
-def _moves_and_ratios(rival: Fit, lead: Fit) -> tuple[np.ndarray, np.ndarray]:
+def _moves_and_ratios(rival: Fit, lead: Fit) -> tuple[Array, Array]:
     """Of each coefficient: the change of its median in errors, and the factor on its error."""
     ours, theirs = (
         np.array([(own.median, (own.q95 - own.q05) / 3.29 + 1e-300) for own in summaries]).T
