@@ -8,6 +8,7 @@ import pandas as pd
 from bayeswork.arrays import Array
 from bayeswork.criticism import known_outliers
 from bayeswork.criticism.departure import Departure
+from bayeswork.criticism.relation import with_smooth
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import normal_tail, ratio_tail, scores
 from bayeswork.formulas import Factor
@@ -233,7 +234,7 @@ def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None
         fine="Neighbouring residuals are not alike.",
         remedies=(Change("correlated", axis),) * can_mend,
         known_outliers=plain,
-        retry={"correlated": True} if can_mend else {},
+        retry={"model": None} if can_mend else with_smooth(residuals, axis),
     )
 
 

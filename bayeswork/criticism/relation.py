@@ -81,7 +81,7 @@ def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
         fine="The residuals show no bend that matters beside the noise.",
         remedies=(Change("bend", axis),),
         known_outliers=plain,
-        retry=_retry(residuals, axis),
+        retry=with_smooth(residuals, axis),
     )
 
 
@@ -101,8 +101,11 @@ def _seen(residuals: Residuals, axis: str) -> str:
     return f"{subject} this table: the data bend away from it along {axis}."
 
 
-def _retry(residuals: Residuals, axis: str) -> dict[str, Option]:
+def with_smooth(residuals: Residuals, axis: str) -> dict[str, Option]:
+    """The options that let the curve bend along this axis."""
     design, relation = residuals.design, residuals.design.relation
+    if any(axis in smooth.along.columns for smooth in relation.terms.smooths):
+        return {}
     if axis == axes.ROW:
         return {"command": "track"}
     if axis in design.x_errors:  # Such a predictor may enter in only one form.

@@ -31,7 +31,8 @@ _NUTS_TUNINGS = ((0.8, True), (0.95, False), (0.99, True))
 _MOST_NUTS_DRAWS = 8000
 _MOST_FULL_TREES = 2000  # The budget of gradients, in paths of the greatest length.
 _FIRST_DRAWS = 1800  # Of Hamiltonian walkers, for a thousand effective ones.
-_MOST_WALKED, _MOST_WORK = 200_000, 6e9  # Their budgets, in draws and in the density's cost.
+_MOST_WALKED = 200_000
+_MOST_WORK, _MORE_GRADIENTS = 4e8, 40_000  # Their budget in the density's cost, and beyond that.
 _BRIEF = 8  # A model that may not matter has so much less.
 _UNEVEN = "no proposal was found that covers the whole posterior"
 _UNRESOLVABLE = "the model misses the data by so much that floats cannot resolve its posterior"
@@ -79,7 +80,8 @@ def by_walking(
     assert found.modes is not None
     held, more = problem.held(), _FIRST_DRAWS * wanted / LEAST_ESS
     run = run or walking.Run.start(problem, found.modes, rng, _FIRST_DRAWS)
-    most = min(_MOST_WALKED, _MOST_WORK / run.work) / (1 if thorough else _BRIEF)
+    work = _MOST_WORK + _MORE_GRADIENTS * problem.density.cost
+    most = min(_MOST_WALKED, work / run.work) / (1 if thorough else _BRIEF)
     while more:
         run = run.lengthened(more, rng)
         chains, whole = run.chains()

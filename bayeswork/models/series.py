@@ -63,9 +63,13 @@ class Series:
         return order[np.lexsort((np.abs(np.arange(len(gaps)) - middles[tie]), tie))], gaps
 
     def length(self, context: Context) -> Parameter:
-        """It is anything from half a step between rows to that of a random walk."""
+        """It is anything from half a step between rows to that of a random walk.
+
+        A correlation that outlasts a group's series would only stand in for the group's effect.
+        """
         steps, span = self._steps(context)
-        prior = Prior.of("LogUniform", np.median(steps) / 2, _LONGEST * span)
+        longest = span if self.by and context.design.groupings else _LONGEST * span
+        prior = Prior.of("LogUniform", np.median(steps) / 2, longest)
         return Parameter(LENGTH, prior, POSITIVE)
 
     def length_starts(self, context: Context, misses: Misses) -> Arrays:

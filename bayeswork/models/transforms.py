@@ -71,3 +71,22 @@ class SoftSinh(Transform):
     def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
         slope = self.unit * self._WALL * pt.cosh(self._WALL * pt.softplus(value))
         return pt.log(slope) - pt.softplus(-value)
+
+
+class SinhLogit(Transform):
+    """For a share: a logit with its tails drawn in, from where the rest is as small as `unit`."""
+
+    name, ndim_supp = "sinhlogit", 0
+
+    def __init__(self, unit: Tensor) -> None:
+        self.unit = unit
+
+    def forward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.arcsinh(pt.log(self.unit * value) - pt.log1p(-value))
+
+    def backward(self, value: Tensor, *_: Tensor) -> Tensor:
+        return pt.sigmoid(pt.sinh(value) - pt.log(self.unit))
+
+    def log_jac_det(self, value: Tensor, *_: Tensor) -> Tensor:
+        logit = pt.sinh(value) - pt.log(self.unit)
+        return pt.log(pt.cosh(value)) - pt.softplus(logit) - pt.softplus(-logit)

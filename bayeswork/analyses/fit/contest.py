@@ -16,6 +16,7 @@ from bayeswork.models.specification import Change
 _SUSPECT, _SUSPECT_IF_COSTLY = 0.1, 0.01  # A departure with a smaller p has its remedies weighed.
 _MANY_ROWS = 400
 _MOST_ROUNDS = 6
+_LEFT_OUT = "The fit leaves that out, so the intervals of new points are rough."
 _TAIL = (
     "The residuals have a long tail, but no rows stand apart from it, so none is called an outlier."
 )
@@ -107,7 +108,14 @@ class _Contest:
         """A bend settles the verdict, and few rows can show nothing finer than a scatter."""
         if self.too_few:
             return [d for d in found if d.name == "scatter"]
-        return [d for d in found if d.name in ("scatter", "spread") or not _is_bent(lead)]
+        if _is_bent(lead):
+            return [d for d in found if d.name in ("scatter", "spread")]
+        if not (lead.model.design.groupings and lead.model.series):
+            return list(found)
+        # Effects, shared noise and a changing scatter can hardly be told apart, or sampled.
+        others = [d for d in found if d.name in ("spread", "unequal", "skew", "counts")]
+        self.harmless |= {d.name: f"{d.seen} {_LEFT_OUT}" for d in others if d.shows(BLATANT)}
+        return [d for d in found if d not in others]
 
     def _challenge(self, lead: Fit, found: Sequence[Departure]) -> Fit | None:
         """The best rival that beats the leader. One that the user ruled out can only refute it."""

@@ -106,7 +106,7 @@ class Sampling:
 
     def sketch(self, model: Model) -> Fit:
         """A weighed model's fit from the draws of its weighing, if enough of them count."""
-        if self._weighed[model].efficiency < _FAIR_EFFICIENCY:
+        if self._weighed[model].efficiency < _FAIR_EFFICIENCY and not model.effects:
             return self.fit([model])[model.label]
         return self._fit([model], False, np.inf, 0)
 

@@ -12,7 +12,7 @@ from bayeswork.models.model import Model
 CLEARLY = 1.0  # In log evidence. It is what each thing that a model adds must gain.
 DECISIVE = 5.0
 _MOVES, _RESIZES, _SHIFTS = 1.0, 1.25, 0.5  # In errors, as a factor, and in sds of the noise.
-_SURE, _GROSS = 0.9, 10.0  # A p_outlier, and a pull.
+_SURE, _GROSS = 0.9, 10.0  # A p_outlier, and a residual in sds.
 
 
 def cost(model: Model) -> float:
@@ -31,10 +31,9 @@ def beats(rival: Fit, lead: Fit, margin: float = 0) -> bool:
 
 def absorbs_a_tail(fit: Fit) -> bool:
     """Real outliers stand apart, so most of them are sure. A tail shades into the good rows."""
-    if not fit.flagged.any() or np.abs(fit.pull[fit.flagged]).max() > _GROSS:
-        return False
-    # The doubt that a single row leaves is no tail.
-    return bool(np.sum(fit.p_outlier > _SURE) < (fit.p_outlier.sum() - 2) / 2)
+    # The doubt that one or two rows leave is no tail.
+    are_sure = np.sum(fit.p_outlier > _SURE) >= (fit.p_outlier.sum() - 2) / 2
+    return not (are_sure or np.abs(fit.residuals.z).max() > _GROSS)
 
 
 def matters(rival: Fit, lead: Fit) -> bool:

@@ -7,7 +7,7 @@ from bayeswork.models.context import Context
 from bayeswork.models.families import Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.term import OutlierTerm
-from bayeswork.models.parts import SHARE, Misses, Parameter
+from bayeswork.models.parts import NEARLY_ALL, SHARE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
 
 _LEAST_GOOD, _STIFFNESS = 0.42, 1e4
@@ -32,7 +32,8 @@ class Global(OutlierTerm):
         return graph.parameter("inlier_fraction")
 
     def parameters(self, context: Context) -> list[Parameter]:
-        share = Parameter("inlier_fraction", self.family.inlier_prior(context), SHARE)
+        prior = self.family.inlier_prior(context)
+        share = Parameter("inlier_fraction", prior, SHARE, floor=NEARLY_ALL)
         return [share, *self.family.broad_parameters(context)]
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
