@@ -227,7 +227,7 @@ def test_terms(name, term):
 @pytest.mark.parametrize("name", those(lambda own: not (own.has_levels or own.name == "normal")))
 def test_a_curve_and_the_identity_link_give_the_mean_itself(name):
     rng, link = np.random.default_rng(0), FAMILIES[name].link
-    frame = table(name)
+    frame = pd.DataFrame({"x": rng.uniform(-1, 1, 200), "n": TRIALS})
     frame["y"] = drawn(name, link.exact(0.5 + 0.3 * frame["x"].to_numpy()), rng)
     linear = fit(name, frame, link="identity", model="blind")
     curve = fit(name, frame, formula=None, x="x", y="y", curve="a + b*x", model="blind")
@@ -239,7 +239,5 @@ def test_a_curve_and_the_identity_link_give_the_mean_itself(name):
     assert linear.record.baseline.estimates["x"].value == pytest.approx(
         curve.record.baseline.estimates["b"].value, abs=1e-4
     )
-    assert [row.verdict for row in bayeswork.compare(linear, curve).record.runs.values()] == [
-        "best",
-        "about as good",
-    ]
+    runs = bayeswork.compare([linear, curve]).record.runs.values()
+    assert [run.verdict for run in runs] == ["best", "about as good"]

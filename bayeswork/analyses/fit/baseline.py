@@ -103,7 +103,7 @@ def classical_fit(model: Model) -> ClassicalFit:
         found.record,
         method=", ".join([found.record.method, *_conditions(regression)]),
         estimates={name: estimates[name] for name in kept} | found.record.estimates,
-        **scalars,  # type: ignore[arg-type]
+        **scalars,
     )
     is_drawn = len(found.coefficients) == len(names) and model.has_plain_curve
     return ClassicalFit(record, found.coefficients if is_drawn else None, [])

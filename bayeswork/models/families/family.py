@@ -247,7 +247,7 @@ class Family(Part, Distribution, ABC):
             "y": self.y_of(rows),
             "side": rows.side,
             "trials": rows.trials,
-            "trials.typical": np.mean(context.design.trials),
+            "trials.typical": np.array(context.design.trials.mean()),
             "location.typical": np.array(context.scales.centre),
         }
 

@@ -96,7 +96,8 @@ class Ordinal(Family):
 
     def curve(self, location: Array, own: Own) -> Array:
         steps = zip(np.diff(self.values), self._offsets(own), strict=True)
-        return self.values[0] + sum(step * LOGIT.inverse(location - cut) for step, cut in steps)
+        rises = (step * LOGIT.inverse(location - cut) for step, cut in steps)
+        return sum(rises, np.array(self.values[0]))
 
     def check(self, design: Design) -> None:
         design.refuse_rows(
