@@ -7,6 +7,7 @@ import pandas as pd
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.draws import groups_in
+from bayeswork.design.relation import ZEROS
 from bayeswork.models.families import FAMILIES
 from bayeswork.reporting.fit import answers, checks, data_figures, groups, model_figures, text
 from bayeswork.reporting.fit.marks import drawable
@@ -80,7 +81,12 @@ def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:
     record, curves = result.record, result.tables["curves"]
     points, share = points.assign(tip=tips(record, result.points)), percent(record.level)
     caption = f"The {record.best} fit, with bands that hold 50% and {share} of its posterior."
-    is_share = FAMILIES[record.curve.family].link.name == "logit"
+    family = FAMILIES[record.curve.family]
+    is_share = family.link.name == "logit"
+    if family.has_levels:
+        caption += " The curve is the mean level."
+    if f"{ZEROS}~intercept" in record.headline.parameters:
+        caption += " The curve is lowered by the share of extra zeros."
     draw = partial(data_figures.headline, record, points, curves)
     if "partial_residuals" in result.tables:
         moved = result.tables["partial_residuals"]
