@@ -239,5 +239,4 @@ def test_a_curve_and_the_identity_link_give_the_mean_itself(name):
     assert linear.record.baseline.estimates["x"].value == pytest.approx(
         curve.record.baseline.estimates["b"].value, abs=1e-4
     )
-    runs = bayeswork.compare([linear, curve]).record.runs.values()
-    assert [run.verdict for run in runs] == ["best", "about as good"]
+    assert list(bayeswork.compare([linear, curve])["verdict"]) == ["best", "about as good"]

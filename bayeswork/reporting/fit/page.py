@@ -6,8 +6,8 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.draws import groups_in
 from bayeswork.design.relation import ZEROS
+from bayeswork.draws import groups_in
 from bayeswork.models.families import FAMILIES
 from bayeswork.reporting.fit import answers, checks, data_figures, groups, model_figures, text
 from bayeswork.reporting.fit.marks import drawable
