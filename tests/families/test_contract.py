@@ -112,6 +112,15 @@ def test_the_density_and_the_limits_are_scipys(name):
 
 
 @every_family
+def test_no_wild_location_is_likelier_than_the_truth(name):
+    model = model_of(name, with_limits(table(name, 60)))
+    locations = np.array([0.5, -1e100, -1e3, -50, 50, 1e3, 1e100])[:, None]
+    rows = functions.parabola(model.family, model.design, locations, own_of(model))
+    near, *wild = rows.log_likelihood.sum(axis=1)
+    assert np.isfinite(near) and not (np.array(wild) > near).any()
+
+
+@every_family
 def test_the_draws_and_the_moments_are_scipys(name):
     model, truth = model_of(name, table(name)), TRUTHS[name](0.7)
     family, own, count = model.family, own_of(model), 20_000

@@ -25,11 +25,11 @@ class Weibull(Positive):
     dispersion_power = 1
 
     def log_density(self, y: Tensor, location: Tensor, own: Own) -> Tensor:
-        log_hazard = own["shape"] * (pt.log(y) - location)
-        return pt.log(own["shape"]) - pt.log(y) + log_hazard - _hazard(y, location, own)
+        log_hazard = _log_hazard(y, location, own)
+        return pt.log(own["shape"]) - pt.log(y) + log_hazard - pt.exp(log_hazard)
 
     def log_tail(self, y: Tensor, side: Tensor, location: Tensor, own: Own) -> Tensor:
-        hazard = _hazard(y, location, own)
+        hazard = pt.exp(_log_hazard(y, location, own))
         return pt.where(side > 0, pt.log1mexp(-pt.clip(hazard, 1e-100, 100)), -hazard)
 
     def draw(self, rng: np.random.Generator, location: Array, own: Own) -> Array:
@@ -51,6 +51,6 @@ class Weibull(Positive):
         super().check(design)
 
 
-def _hazard(y: Tensor, location: Tensor, own: Own) -> Tensor:
-    """The cumulative one."""
-    return pt.exp(pt.minimum(own["shape"] * (pt.log(y) - location), _MOST_LOG_HAZARD))
+def _log_hazard(y: Tensor, location: Tensor, own: Own) -> Tensor:
+    """Of the cumulative one."""
+    return pt.minimum(own["shape"] * (pt.log(y) - location), _MOST_LOG_HAZARD)
