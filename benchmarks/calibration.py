@@ -6,7 +6,6 @@ Each kind of table is simulated many times and fitted in one `fit --by` run, wit
 """
 
 import argparse
-from functools import partial
 from zlib import crc32
 
 import numpy as np
@@ -67,8 +66,7 @@ def misfits(count, kinds=KINDS):
         ]
         groups, points = (pd.concat(parts, ignore_index=True) for parts in zip(*runs, strict=True))
         tables = bare + barred
-        hit = covers(groups, "slope", [t.slope for t in tables])
-        hit |= covers(groups, "slope", [t.mean_slope or t.slope for t in tables])
+        hit = covers(groups, "slope", [t.mean_slope or t.slope for t in tables])
         good = ~np.concatenate([t.bad for t in tables])
         widths = [true_width(t, k >= len(bare)) for k, t in enumerate(tables)]
         widths = (groups["slope_q95"] - groups["slope_q05"]) / widths
@@ -80,6 +78,40 @@ def misfits(count, kinds=KINDS):
             f"{(groups['note'] != '').mean():.0%}",
         ]
         print(f"| {kind} | {' | '.join(cells)} |", flush=True)
+
+
+def pooled_misfits(count):
+    """Default fits of formulas that leave out something which the table has."""
+
+    def grouped(rng):
+        groups, size = rng.integers(8, 25), rng.integers(6, 15)
+        g, x = np.repeat(np.arange(groups), size), np.tile(np.arange(size), groups) / size
+        return g, x, rng.normal(size=groups)[g] + 0.5 * x, size
+
+    def slopes(rng):
+        g, x, mean, _ = grouped(rng)
+        own = rng.normal(0, rng.uniform(0.5, 4), g[-1] + 1)[g]
+        return {"g": g, "x": x, "y": rng.normal(mean + own * x)}
+
+    def serial(rng):
+        g, x, mean, size = grouped(rng)
+        shared = rng.uniform(0.3, 0.9) ** np.abs(np.subtract.outer(*[np.arange(size)] * 2))
+        noise = rng.multivariate_normal(np.zeros(size), shared, g[-1] + 1).ravel()
+        return {"g": g, "x": x, "y": mean + noise}
+
+    def zeros(rng):
+        x = rng.uniform(-1, 1, rng.integers(40, 200))
+        counts = rng.poisson(np.exp(rng.uniform(0.5, 2.5) + 0.5 * x))
+        return {"x": x, "y": counts * (rng.random(len(x)) > rng.uniform(0.1, 0.5))}
+
+    pooled, counts = {"formula": "y ~ x + (1 | g)"}, {"formula": "y ~ x", "family": "poisson"}
+    print("| Kind | Trusted | Trusted, and the interval misses | Rows flagged |\n|---|---|---|---|")
+    for make, options in ((slopes, pooled), (serial, pooled), (zeros, counts)):
+        rng = generator(make.__name__)
+        groups, points = fit_each([make(rng) for _ in range(count)], **options)
+        missed = groups["trusted"] & ~covers(groups, "x", 0.5)
+        cells = f"{groups['trusted'].mean():.0%} | {missed.mean():.0%}"
+        print(f"| {make.__name__} | {cells} | {points['outlier'].mean():.2%} |", flush=True)
 
 
 def families(count, only=()):
@@ -160,6 +192,10 @@ def line(rng, outlier_share=0.0):
     return {"x": x, "y": y, "yerr": yerr, "bad": bad}
 
 
+def mixed(rng):
+    return line(rng, rng.choice([0, rng.uniform(0.02, 0.3)]))
+
+
 def from_the_prior(rng):
     """Its outliers' size has the default prior, and the share of good rows that of MOSTLY_GOOD."""
     table, bad = line(rng), rng.random(30) > rng.uniform(0.5, 1)
@@ -169,9 +205,9 @@ def from_the_prior(rng):
 
 
 def odds(count):
-    """Lines of 30 rows, of which 15% are outliers with an sd of 20. Then as the priors have it."""
+    """Lines of 30 rows, of which half have 2 to 30% outliers. Then as the priors have it."""
     rng = generator("odds")
-    for make, options in ((partial(line, outlier_share=0.15), {}), (from_the_prior, MOSTLY_GOOD)):
+    for make, options in ((mixed, {}), (from_the_prior, MOSTLY_GOOD)):
         tables = [make(rng) for _ in range(count)]
         groups, points = fit_each(tables, **options)
         bad = np.concatenate([table["bad"] for table in tables])
@@ -202,7 +238,9 @@ def measurements(count):
     print(f"The cross-check fails {failed} of {count} `global` fits")
 
 
-SECTIONS = {section.__name__: section for section in (misfits, families, odds, measurements)}
+SECTIONS = {
+    section.__name__: section for section in (misfits, pooled_misfits, families, odds, measurements)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

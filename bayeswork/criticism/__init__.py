@@ -15,8 +15,8 @@ __all__ = ["BLATANT", "Departure", "Residuals", "departures", "outlier_departure
 def departures(residuals: Residuals) -> list[Departure]:
     """Everything that can be checked of this fit, whether it is amiss or not."""
     kinds = [*family_departures(residuals), *bound_departures(residuals)]
-    if any(kind.shows(BLATANT) and not kind.remedies for kind in kinds):
-        return kinds  # Under the wrong family, the other screens would see only its symptoms.
+    if wrong := [kind for kind in kinds if kind.shows(BLATANT) and not kind.remedies]:
+        return wrong  # Under the wrong family, the other screens would see only its symptoms.
     bends, products = list(bend_departures(residuals)), list(interaction_departures(residuals))
     if any(product.shows(BLATANT) for product in products):
         return [*bends, *products]  # Rival noise would only hide the missing term.

@@ -183,10 +183,13 @@ def _slopes_around(density: Density, points: Array, roots: Array) -> Array:
 
 def _distinct(density: Density, peaks: Modes) -> Modes:
     """Of climbers that ended close together, or with no valley between them, keep the highest."""
-    peaks = peaks[np.argsort(-peaks.logp, kind="stable")]
     peaks = peaks[np.isfinite(peaks.log_mass)]
     if not len(peaks):
         raise InputError("The posterior has no peak: its priors may be improper.")
+    # A climber whose scales have collapsed may be a shade higher, and must not speak for its peak.
+    volumes = peaks.log_mass - peaks.logp
+    collapse = np.maximum(np.median(volumes) - volumes, 0)
+    peaks = peaks[np.argsort(0.01 * collapse - peaks.logp, kind="stable")]
     offsets = (peaks.points[None] - peaks.points[:, None]) @ np.linalg.inv(peaks.roots).mT
     near = np.hypot.reduce(offsets, axis=2, initial=0) < 1
     kept: list[int] = []

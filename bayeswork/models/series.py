@@ -20,7 +20,6 @@ from bayeswork.wording import listed, plain
 
 NEVER = 1e30
 LENGTH = "correlation_length"
-_LONGEST = 10  # In ranges of the time.
 _NEIGHBOURS = 10, 300  # The least and most fitted rows on each side that inform a new one.
 
 
@@ -63,13 +62,12 @@ class Series:
         return order[np.lexsort((np.abs(np.arange(len(gaps)) - middles[tie]), tie))], gaps
 
     def length(self, context: Context) -> Parameter:
-        """It is anything from half a step between rows to that of a random walk.
+        """It is anything from half a step between rows to the whole range of the time.
 
-        A correlation that outlasts a group's series would only stand in for the group's effect.
+        A longer one would only stand in for the intercept, or for a group's effect.
         """
         steps, span = self._steps(context)
-        longest = span if self.by and context.design.groupings else _LONGEST * span
-        prior = Prior.of("LogUniform", np.median(steps) / 2, longest)
+        prior = Prior.of("LogUniform", np.median(steps) / 2, span)
         return Parameter(LENGTH, prior, POSITIVE)
 
     def length_starts(self, context: Context, misses: Misses) -> Arrays:

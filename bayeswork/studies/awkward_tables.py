@@ -79,6 +79,12 @@ def skewed(rng: np.random.Generator) -> Table:
     return Table(x, y, slope, x < 0, covariance, slope * np.exp(sd**2 / 2))
 
 
+def gamma(rng: np.random.Generator) -> Table:
+    x, shape, slope = _places(rng, 25, 120), np.exp(rng.uniform(0, 3)), rng.uniform(0.5, 3)
+    mean = slope * (x + rng.choice([0.5, 3]))
+    return Table(x, rng.gamma(shape, mean / shape), slope, x < 0, np.diag(mean**2 / shape))
+
+
 def counts(rng: np.random.Generator) -> Table:
     x, slope = _places(rng, 25, 120), np.exp(rng.uniform(np.log(0.15), np.log(4)))
     mean, shape = rng.uniform(0.1, 2) + slope * x, rng.choice([3, 1e6])
@@ -102,6 +108,13 @@ def curved(rng: np.random.Generator) -> Table:
     return Table(x, y, np.nan, x < 0, None)
 
 
+def smooth_step(rng: np.random.Generator) -> Table:
+    """Shared noise could follow it too."""
+    table = _line(rng, x := _places(rng, 30, 120), np.eye(len(x)))
+    step = rng.uniform(4, 15) * np.tanh((x - rng.uniform(3, 7)) / rng.uniform(0.4, 1.2))
+    return Table(x, table.y + step, np.nan, x < 0, None)
+
+
 def two_populations(rng: np.random.Generator) -> Table:
     """Parallel, parting or crossing lines, 6 to 30 times the noise apart."""
     table = _line(rng, x := _places(rng, 40, 120), np.eye(len(x)))
@@ -115,8 +128,8 @@ KINDS: dict[str, Maker] = {
     maker.__name__: maker
     for maker in (
         *(clean, scattered_outliers, outliers_in_a_run),
-        *(fan, fan_with_outliers, correlated, batches, skewed, counts),
-        *(curved, two_populations),
+        *(fan, fan_with_outliers, correlated, batches, skewed, gamma, counts),
+        *(curved, smooth_step, two_populations),
     )
 }
 

@@ -56,6 +56,6 @@ def next_options(plan: Plan, comparison: Comparison) -> dict[str, Option]:
     if comparison.failed:
         is_open = plan.named_models is None and model.family.has_width
         return {"model": "student" if is_open else None, "family": None}
-    if model.label != "blind":
-        return options_of(model) | {"model": "blind"} if model.has_outliers else {"model": "blind"}
+    if model.has_outliers:
+        return options_of(model) | {"model": "blind"}
     return {"seed": plan.seed + 1}

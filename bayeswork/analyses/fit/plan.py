@@ -248,6 +248,14 @@ def _check_groups(model: Model) -> None:
                 "told from the rows' own noise. Leave its term out, or for measurements give error "
                 "bars and no --scatter."
             )
+        firsts = np.unique(grouping.codes, return_index=True)[1]
+        is_repeated = (design.y == design.y[firsts][grouping.codes]).all()
+        if is_repeated and not (design.has_error_bars or model.family.is_discrete):
+            raise InputError(
+                f"{quoted(design.y_name)} never varies within a level of {quoted(grouping.name)}, "
+                "so those rows repeat one measurement. Keep one row for each level, with the mean "
+                "of each predictor, and leave its term out."
+            )
 
 
 def _check_names(models: Sequence[Model]) -> None:
