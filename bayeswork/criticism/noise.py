@@ -120,8 +120,8 @@ def _may_vary_scatter(model: Model) -> bool:
 
 def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     along = axes.places(residuals.model, residuals.design, axis)
-    rows, plain = known_outliers.split(residuals, known_outliers.remote(residuals, along))
-    rows = rows[residuals.design.side[rows] == 0]
+    plain = known_outliers.for_smooth_rivals(residuals, along)[1]
+    rows = np.flatnonzero(~np.isin(residuals.design.rows, plain) & (residuals.design.side == 0))
     is_binary = residuals.model.family.is_discrete and residuals.design.y.max() == 1
     if not np.ptp(along[rows]) or is_binary:
         return None

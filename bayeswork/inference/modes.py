@@ -84,7 +84,10 @@ def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Sear
 
     chosen = starts[_promising(starts, climbers, rng)]
     roots = np.tile(np.diag(0.1 * typical_spread(starts)), (len(chosen), 1, 1))
-    modes = _distinct(density, climb(density, chosen, roots))
+    modes = climb(density, chosen, roots)
+    if not modes.converged.any():  # One wild coordinate can shrink all scales, which regrow slowly.
+        modes = climb(density, modes.points, modes.roots)
+    modes = _distinct(density, modes)
     if problem.sketch:  # Its ranking of the modes is rough, so several go on to the full data.
         modes = modes[: 4 * breadth]
         modes = _distinct(problem.density, climb(problem.density, modes.points, modes.roots))
@@ -186,10 +189,7 @@ def _distinct(density: Density, peaks: Modes) -> Modes:
     peaks = peaks[np.isfinite(peaks.log_mass)]
     if not len(peaks):
         raise InputError("The posterior has no peak: its priors may be improper.")
-    # A climber whose scales have collapsed may be a shade higher, and must not speak for its peak.
-    volumes = peaks.log_mass - peaks.logp
-    collapse = np.maximum(np.median(volumes) - volumes, 0)
-    peaks = peaks[np.argsort(0.01 * collapse - peaks.logp, kind="stable")]
+    peaks = peaks[np.argsort(-peaks.logp, kind="stable")]
     offsets = (peaks.points[None] - peaks.points[:, None]) @ np.linalg.inv(peaks.roots).mT
     near = np.hypot.reduce(offsets, axis=2, initial=0) < 1
     kept: list[int] = []

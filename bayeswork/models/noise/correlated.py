@@ -16,7 +16,7 @@ from bayeswork.models.context import Context
 from bayeswork.models.families import Moments, NoiseTerm
 from bayeswork.models.graph import Graph
 from bayeswork.models.noise.scatter import fitted_scatter
-from bayeswork.models.parts import NEARLY_ALL, SHARE, Misses, Parameter, setting
+from bayeswork.models.parts import SHARE, Misses, Parameter, setting
 from bayeswork.models.series import LENGTH, NEVER, Series
 from bayeswork.models.symbolic import Tensor, numpy_op, pt
 from bayeswork.wording import plain
@@ -36,7 +36,7 @@ class Batches(NoiseTerm):
 
     def parameters(self, context: Context) -> list[Parameter]:
         """Long or large offsets need a fraction very near 1, so the prior leans that way."""
-        return [Parameter("shared_fraction", Prior.of("Beta", 1, 0.5), SHARE, floor=NEARLY_ALL)]
+        return [Parameter("shared_fraction", Prior.of("Beta", 1, 0.5), SHARE)]
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         return {"shared_fraction": misses.uniform(0.1, 0.99)}
