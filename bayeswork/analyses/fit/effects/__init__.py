@@ -1,0 +1,1 @@
+"""What each term of a formula does to y: marginal means, contrasts, slopes and tests."""
