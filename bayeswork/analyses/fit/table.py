@@ -34,9 +34,9 @@ def fit_table(
     with meanwhile(baseline) if models[0].design.groupings else nullcontext(baseline) as fitted:
         comparison, classical = answered(plan, models, key=key), fitted()
     found, notes = findings(plan, comparison, classical.record, selection.per_row)
-    curve = curve_record(plan, models[0].predictor.names, models[0].predictor.anchor)
+    curve = curve_record(plan, models[0].coefficients, models[0].predictor.anchor)
     curve = replace(curve, orders=selection.orders)
-    if OUTCOME in selection.values:
+    if OUTCOME in selection.values and plan.family.has_trials:
         curve = replace(
             curve, success=outcomes_of(selection.values[OUTCOME], models[0].design.y_order)[-1]
         )
