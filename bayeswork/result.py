@@ -29,6 +29,13 @@ if TYPE_CHECKING:
 _RAW_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")  # JSON allows these, and a terminal obeys them.
 
 
+def safe_json(value: object) -> bytes:
+    text = as_json(value, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    if b"\x7f" in text or b"\xc2" in text:
+        return _RAW_CONTROL.sub(lambda found: b"\\u%04x" % found[0][-1], text)
+    return text
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result[R: RunRecord]:
     """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`.
@@ -69,6 +76,11 @@ class Result[R: RunRecord]:
         return [*self.record.warnings, *self.folder_notes]
 
     @property
+    def notes(self) -> list[str]:
+        """The warnings, as the summary prints them."""
+        return [f"Note: {warning}" for warning in self.warnings]
+
+    @property
     def _files(self) -> list[str]:
         files = {f"{name}.csv" for name in self.tables} | {f"{name}.nc" for name in self.draws}
         return sorted(files.union(self.record.files, self._texts(), self._plots()))
@@ -89,12 +101,7 @@ class Result[R: RunRecord]:
             "column_types": self.record.column_types
             or {name: storage.column_types(table) for name, table in self.tables.items()},
         }
-        text = as_json(
-            fields_of(self.record) | contents, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE
-        )
-        if b"\x7f" in text or b"\xc2" in text:
-            return _RAW_CONTROL.sub(lambda found: b"\\u%04x" % found[0][-1], text)
-        return text
+        return safe_json(fields_of(self.record) | contents)
 
     def to_dict(self) -> dict[str, Any]:
         return orjson.loads(self.to_json())
@@ -146,7 +153,7 @@ class Result[R: RunRecord]:
     def __repr__(self) -> str:
         """The short summary that the command prints."""
         lines = self._reporter("text").summary(self)
-        notes = [f"Note: {warning}" for warning in self.warnings]
+        notes = [note for note in self.notes if note not in lines]  # A summary may place them.
         return "\n".join(map(printable, [*lines, *notes]))
 
     def _repr_html_(self) -> str:

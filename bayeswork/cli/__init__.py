@@ -7,6 +7,7 @@ from bayeswork.cli import (
     cluster,
     compare,
     demo,
+    effects,
     fit,
     mean,
     predict,
@@ -30,5 +31,6 @@ def main() -> None:
     """
 
 
-for module in (fit, predict, compare, sample, cluster, smooth, mean, track, study, report, demo):
+_AFTER_A_FIT = (predict, effects, compare)
+for module in (fit, *_AFTER_A_FIT, sample, cluster, smooth, mean, track, study, report, demo):
     main.add_command(module.command)

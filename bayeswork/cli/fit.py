@@ -60,7 +60,12 @@ from bayeswork.cli.common import (
 )
 @click.option("--prior", multiple=True, help='Such as "slope=Normal(2, 0.5)". May be repeated.')
 @click.option("--predict", type=CommaList(), metavar="X[,X]", help="Predict y at these x.")
-@click.option("--invert", type=CommaList(), metavar="Y[,Y]", help="The x that gives a measured y.")
+@click.option(
+    "--invert",
+    type=CommaList(),
+    metavar="Y[,Y]",
+    help="The x that gives a measured y, or a binomial chance.",
+)
 @click.option("--derive", multiple=True, help='Such as "half_life=log(2)*tau". May be repeated.')
 @click.option("--pivot", metavar="X", help="Where the line's height is given. [default: median x]")
 @click.option("--level", type=float, help="The share in each printed interval. [default: 0.9]")

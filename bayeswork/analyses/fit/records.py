@@ -55,6 +55,66 @@ class Inversion(Record):
     predictor: str
     at: dict[str, float | str]
     extrapolated: bool
+    is_chance: bool = False  # Whether y is a binomial chance, and not one measurement.
+
+
+class TermTest(Record):
+    """`p` is the tail probability of no effect, in a type II test."""
+
+    name: str
+    columns: list[str]
+    is_interaction: bool
+    df: int
+    p: Number
+
+
+class MarginalMean(Record):
+    """The `mean` on the scale of the link, and the `response` on that of y."""
+
+    column: str
+    level: str
+    within: dict[str, str]
+    mean: Stated
+    response: Stated
+
+
+class Change(Record):
+    """A difference on the scale of the link, and the ratios that it amounts to."""
+
+    difference: Stated
+    ratio: Stated | None
+    hazard_ratio: Stated | None
+
+
+class Contrast(Change):
+    """The `second` level less the `first`, which is null for the mean of all levels."""
+
+    column: str
+    first: str | None
+    second: str
+    within: dict[str, str]
+
+
+class Slope(Change):
+    """The change over a `step` in a number, over a doubling of it, or over the stretch `span`."""
+
+    column: str
+    over: Literal["step", "doubling", "stretch"]
+    step: float | None = None
+    span: list[float] = field(default_factory=list)
+    within: dict[str, str] = field(default_factory=dict)
+
+
+class Effects(Record):
+    """`typical` names what a response is, and `ratio` a ratio. `held` has the numbers' values."""
+
+    typical: str
+    ratio: str | None
+    held: dict[str, float]
+    terms: list[TermTest]
+    means: list[MarginalMean]
+    contrasts: list[Contrast]
+    slopes: list[Slope]
 
 
 class ModelRecord(PosteriorRecord):
@@ -191,6 +251,7 @@ class FitRecord(Findings, FitRun):
 
     row_names: dict[str, str] = field(default_factory=dict)
     groupings: list[GroupingRecord] = field(default_factory=list)
+    effects: Effects | None = None
 
 
 class GroupRecord(Findings):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
@@ -16,7 +16,18 @@ from bayeswork.analyses.fit.after.inversion import Values, as_table, invert, mea
 from bayeswork.analyses.fit.after.pointwise import log_jacobian, with_rows
 from bayeswork.analyses.fit.after.prediction import for_table
 from bayeswork.analyses.fit.after.restoring import Sampled, restored, saved_selection
-from bayeswork.analyses.fit.records import CatalogueRecord, FitRecord, ModelRecord, Parameter
+from bayeswork.analyses.fit.effects.estimates import Estimates
+from bayeswork.analyses.fit.effects.grid import ReferenceGrid
+from bayeswork.analyses.fit.effects.overview import of_category
+from bayeswork.analyses.fit.effects.tables import contrasts_table, means_table, terms_table
+from bayeswork.analyses.fit.effects.terms import term_tests
+from bayeswork.analyses.fit.records import (
+    CatalogueRecord,
+    Effects,
+    FitRecord,
+    ModelRecord,
+    Parameter,
+)
 from bayeswork.arrays import Arrays
 from bayeswork.design.design import response_columns
 from bayeswork.draws import arrays_in, groups_in, tree_of
@@ -34,6 +45,8 @@ WITHOUT_DRAWS = (
     "A run of --by keeps no draws. Give --predict, --invert or --derive together with --by, or "
     "fit one group with --only."
 )
+
+type Within = str | Sequence[str] | None
 
 
 class FitResult(Result[FitRecord]):
@@ -72,6 +85,29 @@ class FitResult(Result[FitRecord]):
     def covariance(self) -> pd.DataFrame:
         """Of the headline model's parameters."""
         return covariance(self._draws(), list(self.record.headline.parameters))
+
+    @property
+    def terms(self) -> pd.DataFrame:
+        """A type II test of each term of the formula."""
+        effects = self.record.effects
+        tests = effects.terms if effects else term_tests(self._estimates(None).grid)
+        return terms_table(tests).set_index("term")
+
+    def means(self, column: str, by: Within = None, *, level: float | None = None) -> pd.DataFrame:
+        """The marginal mean of each level of a category, within each level of any `by`."""
+        return means_table(self._estimates(level).means(column, _names(by)))
+
+    def contrasts(
+        self, column: str, by: Within = None, *, pairs: bool = True, level: float | None = None
+    ) -> pd.DataFrame:
+        """The difference of each pair of levels, or without `pairs` of each from their mean."""
+        return contrasts_table(self._estimates(level).contrasts(column, _names(by), pairs=pairs))
+
+    def effects(
+        self, column: str, by: Within = None, *, pairs: bool = False, level: float | None = None
+    ) -> Effects:
+        """The means and contrasts that `bayeswork effects` prints, as a record."""
+        return of_category(self._estimates(level), column, _names(by), pairs=pairs)
 
     @keeping_warning_filters()
     def predict(self, table: Source, *, level: float | None = None) -> pd.DataFrame:
@@ -153,8 +189,16 @@ class FitResult(Result[FitRecord]):
     def _level(self, level: float | None) -> float:
         return self.record.level if level is None else checked_level(level)
 
+    @keeping_warning_filters()
+    def _estimates(self, level: float | None) -> Estimates:
+        return Estimates(ReferenceGrid(self.sampled()), self._level(level))
+
     def _draws(self) -> Arrays:
         return arrays_in(groups_in(self.draws, self.best), "posterior")
+
+
+def _names(by: Within) -> list[str]:
+    return [] if by is None else list(by) if isinstance(by, list | tuple) else [str(by)]
 
 
 def _summaries(parameters: Mapping[str, Parameter]) -> pd.DataFrame:
@@ -178,7 +222,8 @@ class CatalogueResult(Result[CatalogueRecord]):
     def predict(self, *arguments: object, **options: object) -> NoReturn:
         raise InputError(WITHOUT_DRAWS)
 
-    invert = derive = to_arviz = predict
+    invert = derive = to_arviz = means = contrasts = effects = predict
+    terms = property(predict)
 
     @property
     def _topic(self) -> str:

@@ -12,6 +12,8 @@ from bayeswork.analyses.fit.after.requests import answered, flagged_names
 from bayeswork.analyses.fit.after.restoring import saved_groups
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
 from bayeswork.analyses.fit.contest import Comparison
+from bayeswork.analyses.fit.effects.overview import run_effects
+from bayeswork.analyses.fit.effects.tables import run_tables
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
 from bayeswork.analyses.fit.group_effects import group_effects, grouping_records
 from bayeswork.analyses.fit.plan import Plan
@@ -51,6 +53,7 @@ def fit_table(
         input=selection.record(),
         row_names=flagged_names(selection, comparison),
         curve=curve,
+        effects=run_effects(comparison.headline.sampled, plan.level),
         **fields_of(found),
     )
     columns = data_columns(selection) | headline_columns(comparison.headline)
@@ -68,6 +71,8 @@ def fit_table(
     if models[0].design.groupings:
         tables["group_effects"] = group_effects(comparison.headline, plan.level)
         record = replace(record, groupings=grouping_records(tables["group_effects"]))
+    if plan.relation.kind == "formula":
+        tables |= run_tables(record.effects)
     draws = Trees({m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()})
     return FitResult(record, tables, draws)
 

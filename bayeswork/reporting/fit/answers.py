@@ -28,7 +28,9 @@ def blocks(record: FitRecord) -> list[Block]:
     ]
     caption = "A new point is a good one, with the table's median error bar and any fitted scatter."
     found: list[Block] = [Grid(["At", "The curve", "A new point"], rows, caption)] if rows else []
-    if record.inversions:
+    if any(each.is_chance for each in record.inversions):
+        found.append("The x that gives a chance allows for the uncertainty of the curve alone.")
+    if not all(each.is_chance for each in record.inversions):
         found.append(
             "An inverted value's interval holds each x at which the measurement lies within the "
             f"{percent(record.level)} interval of a new good point. So it allows for the noise of "
@@ -74,15 +76,19 @@ def _inverted(record: FitRecord, found: Inversion) -> str:
     measured = (
         f"{labels.get('y', record.curve.response)} = {found.y:.15g}" + f" with {case}" * bool(case)
     )
+    if found.is_chance:
+        measured = f"a chance of {found.y:.15g}" + (f" with {case}" if case else "")
+    opening = measured[0].upper() + measured[1:] if found.is_chance else measured
     if any(not isfinite(each.low) and not isfinite(each.high) for each in found.solutions):
-        return f"{measured} does not fix {x}: the curve changes too little beside the noise."
+        return f"{opening} does not fix {x}: the curve changes too little beside the noise."
     values = [_solution(each) for each in found.solutions]
     if not values:
         return f"No {x} gives {measured}: the curve does not reach it."
     count = f"There are {len(values)} solutions: " * (len(values) > 1)
     if len(values) > MOST_SOLUTIONS:
         count = f"There are many solutions, and these are the first {len(values)}: "
-    sentence = f"{count}{measured} gives {x} {', or '.join(values)}."
+    verb = "is reached at" if found.is_chance else "gives"
+    sentence = f"{count}{measured if count else opening} {verb} {x} {', or '.join(values)}."
     if not all(isfinite(each.high - each.low) for each in found.solutions):
         sentence += " The curve flattens or turns there, so the other end is open."
     return sentence + " That is beyond the data." * found.extrapolated

@@ -8,7 +8,15 @@ from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.draws import groups_in
 from bayeswork.models.families import FAMILIES
-from bayeswork.reporting.fit import answers, checks, data_figures, groups, model_figures, text
+from bayeswork.reporting.fit import (
+    answers,
+    checks,
+    data_figures,
+    effect_tables,
+    groups,
+    model_figures,
+    text,
+)
 from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
 from bayeswork.reporting.fit.tips import odds, tips
@@ -45,7 +53,8 @@ def page(result: FitResult) -> Page:
     ]
     sections = [
         Section("", _main(result, points)),
-        Section("Parameters", _parameters(record)),
+        Section("Effects", effect_tables.blocks(record)),
+        Section("Parameters", [*text.remarks(record), *_parameters(record)]),
         Section("The groups", groups.blocks(result)),
         Section("Predictions", answers.blocks(record)),
         Section(
@@ -53,10 +62,10 @@ def page(result: FitResult) -> Page:
         ),
         priors.section,
         Section("The points", _points(record, points)),
+        Section("For a paper", _for_a_paper(result)),
         Section("The models side by side", _comparison(result, points)),
         *(Section(f"The {label} model", _model(result, label, points)) for label in ordered),
         Section("Diagnostics", diagnostics),
-        Section("For a paper", _for_a_paper(result)),
         Section("Method", method),
     ]
     group = f", group {record.options['only']}" if record.options["only"] else ""
@@ -107,8 +116,8 @@ def _parameters(record: FitRecord) -> list[Block]:
     table = text.parameter_table(record, posterior_text.MOST_ROWS)
     caption = (
         f"The headline's medians, beside the classical fit ({record.baseline.method}) with its "
-        "standard errors. That one has no outlier term."
-    )
+        f"standard errors. That one has no outlier term. {table.caption}"
+    ).rstrip()
     grid = Grid(["Parameter", *table.header[1:]], table.rows, caption)
     if record.curve.kind != "formula" or len(record.curve.parameters) < 2:
         return [grid]

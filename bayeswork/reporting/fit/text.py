@@ -7,7 +7,7 @@ from bayeswork.analyses.fit.records import FitRecord, FitRun, sampling_doubts
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.design.relation import ZEROS
 from bayeswork.models.families import FAMILIES
-from bayeswork.reporting.fit import answers, checks, groups
+from bayeswork.reporting.fit import answers, checks, effect_tables, effect_words, groups
 from bayeswork.reporting.fit.units import unit_of
 from bayeswork.reporting.numbers import aligned, estimate
 from bayeswork.reporting.page import Grid, Verdict
@@ -37,12 +37,14 @@ _ROLES = {
 def summary(result: FitResult) -> list[str]:
     record = result.record
     tables = [parameter_table(record, MOST_PRINTED)] * (record.curve.kind != "line")
-    lines = [
-        line for t in [*tables, _model_table(record)] for line in ["", *aligned(t.header, t.rows)]
-    ]
-    said = [*checks.misfits(record), columns_used(record), *answer(record)]
+    tables = [*effect_tables.brief(record), *tables, _model_table(record)]
+    lines = [line for table in tables for line in effect_tables.as_lines(table)]
+    # Without a formula the columns may have been guessed, so the answer needs them first.
+    source = [columns_used(record)]
+    before, after = ([], source) if record.curve.kind == "formula" else (source, [])
     retry = [f"Try next: {command}" for command in checks.retry(record)]
-    return [*said, verdict(record).text, *retry, *lines, ""]
+    said = [*checks.misfits(record), *before, *answer(record), verdict(record).text, *retry]
+    return [*said, *result.notes, *remarks(record), *after, *lines, ""]
 
 
 def pivot_place(record: FitRecord) -> str:
@@ -73,7 +75,21 @@ def parameter_table(record: FitRecord, most: int) -> Grid:
     ]
     if len(names) > most:
         rows.append([f"and {len(names) - most:,} more", "in result.json", ""])
-    return Grid(["parameter", record.best, baseline(record)], rows)
+    return Grid(["parameter", record.best, baseline(record)], rows, _link_sentence(record))
+
+
+def _link_sentence(record: FitRecord) -> str:
+    curve = record.curve
+    if curve.link == "identity":
+        return ""
+    family = FAMILIES[curve.family]
+    subject = family.subject
+    if subject == "the curve" and record.effects:
+        subject = f"the {record.effects.typical}"
+    sentence = f"The coefficients give the {curve.link.replace('logit', 'log odds')} of {subject}"
+    if any(name.startswith(f"{ZEROS}~") for name in record.headline.parameters):
+        sentence += ", apart from the extra zeros"
+    return sentence + (", before the truncation." if record.options.get("truncated") else ".")
 
 
 def _classical(record: FitRecord, name: str) -> str:
@@ -175,14 +191,46 @@ def equation(record: FitRun) -> str:
 
 
 def answer(record: FitRecord) -> list[str]:
+    """The findings, which come before the verdict."""
+    asked = answers.sentences(record)
+    if not (effects := record.effects):
+        fit = " ".join([_coefficients(record), *_noise(record)])
+        return [fit, *groups.sentences(record), _outliers(record), *asked]
+    found = effect_words.findings(record, effects)
+    # The coefficients of a relation between measurements are often the result itself.
+    is_relation = record.curve.link == "identity" and not effects.means
+    if record.curve.kind != "formula" or (
+        is_relation and len(record.curve.parameters) <= MOST_IN_SENTENCE
+    ):
+        found.append(_coefficients(record))
+    return [*found, *asked, *([_outliers(record)] if record.headline.outliers else [])]
+
+
+def remarks(record: FitRecord) -> list[str]:
+    """What the answer leaves out where it tells of effects: the noise and the groups."""
+    if not record.effects:
+        return []
+    outliers = [] if record.headline.outliers else [_outliers(record)]
+    return [*groups.sentences(record), *_noise(record), *outliers]
+
+
+def _values(record: FitRecord) -> dict[str, str]:
     values = {
         name: f"{estimate(summary)} {unit_of(record, name, record.best)}".rstrip()
         for name, summary in record.headline.parameters.items()
     }
-    values |= {
+    return values | {
         name: f"only known to be {at.side} {at.value:.3g}" for name, at in record.limits.items()
     }
-    names = record.curve.parameters
+
+
+def _noise(record: FitRecord) -> list[str]:
+    values = _values(record)
+    return [f"The {name} is {values[name]}." for name in _OF_NOISE if name in values]
+
+
+def _coefficients(record: FitRecord) -> str:
+    names, values = record.curve.parameters, _values(record)
     if record.curve.kind == "line":
         fit = f"The slope is {values['slope']} and the intercept {values['intercept']}."
     elif len(names) > MOST_IN_SENTENCE:
@@ -195,13 +243,7 @@ def answer(record: FitRecord) -> list[str]:
         fit += f" Over the levels of {column}, {name} has the mean {values[name]} and sd {spread}."
     if gives_height(record):
         fit += f" At x = {pivot_place(record)} its height is {values['height']}."
-    if record.curve.link != "identity":
-        fit += f" These give the {record.curve.link} of {FAMILIES[record.curve.family].subject}"
-        if any(name.startswith(f"{ZEROS}~") for name in values):
-            fit += ", apart from the extra zeros"
-        fit += ", before the truncation." if record.options.get("truncated") else "."
-    fit += "".join(f" The {name} is {values[name]}." for name in _OF_NOISE if name in values)
-    return [fit, *groups.sentences(record), _outliers(record), *answers.sentences(record)]
+    return f"{fit} {_link_sentence(record)}".rstrip()
 
 
 def gives_height(record: FitRecord) -> bool:
@@ -222,7 +264,7 @@ def _outliers(record: FitRecord) -> str:
     if len(record.models) == 1 and record.headline.p_outlier is None:
         if record.groupings and record.options["model"] is None:
             return "No row stands out from its group. For each row's odds, give --model global."
-        return "This is the blind model, which does not look for outliers."
+        return "Every row counts in full: this model does not look for outliers."
     if len(record.models) > 1:
         which += f", the headline of the {len(record.models)} fitted"
     if not rows:

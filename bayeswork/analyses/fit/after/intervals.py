@@ -45,5 +45,17 @@ def quantiles(values: Array, wanted: Mapping[str, float]) -> dict[str, float]:
     return dict(zip(wanted, np.quantile(values, list(wanted.values())).tolist(), strict=True))
 
 
+def each_stated(draws: Array, level: float) -> list[Stated]:
+    """For each column of (draw, column) values. One sort is faster than `np.quantile`."""
+    ranked, wanted = np.sort(np.ascontiguousarray(draws.T)), shares(level)
+    places = np.array(list(wanted.values())) * (len(draws) - 1)
+    below, above = (ranked[:, rounding(places).astype(int)] for rounding in (np.floor, np.ceil))
+    with np.errstate(all="ignore"):  # A ratio may be vast.
+        found = below + (above - below) * (places % 1)
+        found = np.column_stack([found, ranked.mean(axis=1), ranked.std(axis=1)])
+    names = [*wanted, "mean", "sd"]
+    return [Stated(level=level, **dict(zip(names, row, strict=True))) for row in found.tolist()]
+
+
 def stated(values: Array, level: float) -> Stated:
     return Stated(**fields_of(describe(values)), level=level, **quantiles(values, ends(level)))

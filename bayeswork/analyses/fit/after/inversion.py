@@ -7,6 +7,7 @@ the curve flattens before the chance gets there.
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import pairwise, product
 
 import numpy as np
@@ -49,11 +50,6 @@ class Question:
         """A factor that `at` leaves out has a case for each level, or is a new pooled group."""
         design, given = model.design, dict(at or {})
         variables, pooled = design.variables, design.pooled_columns
-        if model.family.has_trials and (design.trials.max() == 1 or np.ptp(design.trials)):
-            raise InputError(
-                "--invert needs the same number of trials, above 1, in every row. For the x at "
-                "which the chance is a half, use --derive, as in 'x50=-intercept/slope'."
-            )
         for name, value in given.items():
             if name in variables.numbers:
                 given[name] = finite_number(f"The value of {quoted(name)}", value)
@@ -109,6 +105,19 @@ def on_left_side(design: Design, y: float) -> float:
     return float(left)
 
 
+def is_chance(model: Model, y: float) -> bool:
+    """In a binomial fit, a y between 0 and 1 is a chance. Any other is a count of successes."""
+    if not model.family.has_trials:
+        return False
+    trials = model.design.trials
+    if not 0 < y < 1 and (trials.max() == 1 or np.ptp(trials)):
+        raise InputError(
+            f"--invert takes a chance between 0 and 1 here, such as 0.5, and not {y:.15g}. A count "
+            "of successes needs the same number of trials, above 1, in every row."
+        )
+    return 0 < y < 1
+
+
 def invert(
     sampled: Sampled,
     measured: Sequence[float],
@@ -119,12 +128,16 @@ def invert(
     if not measured:
         return []
     design, question = sampled.model.design, Question.of(sampled.model, at)
-    searches = [_Search(sampled, question, case, seed) for case in question.cases]
+    searches = {
+        chance: [_Search(sampled, question, case, seed, chance) for case in question.cases]
+        for chance in (False, True)
+    }
+    asked = [(y, search) for y in measured for search in searches[is_chance(sampled.model, y)]]
     found = []
     with np.errstate(all="ignore"):
-        branches = [search.branches() for search in searches]
-        for y, (search, own) in product(measured, zip(searches, branches, strict=True)):
-            solutions = search.solutions(own, response := on_left_side(design, y), level)
+        for y, search in asked:
+            response = y if search.is_chance else on_left_side(design, y)
+            solutions = search.solutions(search.branches, response, level)
             places = np.array([_place(solution) for solution in solutions])
             beyond = sampled.beyond_data(search.rows(places))
             found.append(
@@ -136,6 +149,7 @@ def invert(
                     predictor=question.predictor,
                     at=search.case,
                     extrapolated=bool(beyond.any()),
+                    is_chance=search.is_chance,
                 )
             )
     return found
@@ -168,6 +182,7 @@ class _Search:
     question: Question
     case: dict[str, float | str]
     seed: int
+    is_chance: bool  # If so the curve itself is inverted, with no measurement's noise.
 
     @property
     def data(self) -> Array:
@@ -178,8 +193,11 @@ class _Search:
 
     def simulate(self, x: Array, draws: int) -> Array:
         points, rng = self.sampled.some_points(draws), np.random.default_rng(self.seed)
+        if self.is_chance:
+            return expected(self.sampled.model, self.rows(x), points)
         return simulate(self.sampled.model, self.rows(x), points, rng)
 
+    @cached_property
     def branches(self) -> list[_Branch]:
         """The stretches on which the curve only rises or only falls, if they touch the data."""
         x = _grid(self.data)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeswork.analyses.fit.after.derived import completed
-from bayeswork.analyses.fit.after.inversion import Question, on_left_side
+from bayeswork.analyses.fit.after.inversion import Question, is_chance, on_left_side
 from bayeswork.analyses.fit.contest import Comparison, compare
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.design import Relation
@@ -27,7 +27,8 @@ def answered(
     if plan.invert:
         Question.of(models[0])
         for y in plan.invert:
-            on_left_side(models[0].design, y)
+            if not is_chance(models[0], y):
+                on_left_side(models[0].design, y)
     comparison = compare(plan, models, key=key, brief=brief)
     fits = {
         label: replace(fit, posterior=completed(fit.posterior, plan.derive, plan.level))

@@ -65,13 +65,15 @@ class ReferenceGrid:
     def levels(self) -> dict[str, list[str]]:
         """Of each category among the predictors, by the name of its column."""
         variables, found = self.design.variables, dict[str, list[str]]()
-        for factor in self.design.relation.terms.predictors:
+        factors = self.design.relation.terms.predictors
+        mixed = {name for factor in factors if len(factor.columns) > 1 for name in factor.columns}
+        for factor in factors:
             for name in factor.columns:
                 if variables.is_categorical(factor):
                     found.setdefault(name, variables.levels(factor))
                 elif name in variables.labels:
                     found.setdefault(name, variables.levels_in(name))
-                elif len(values := np.unique(variables.numbers[name])) == 2:
+                elif name not in mixed and len(values := np.unique(variables.numbers[name])) == 2:
                     found[name] = [f"{value:.15g}" for value in values]
         return found
 
@@ -90,6 +92,11 @@ class ReferenceGrid:
     @cached_property
     def coordinates(self) -> Array:
         return self.predictor.coordinates(self.values)
+
+    @cached_property
+    def parameters(self) -> Arrays:
+        """The same draws, of the parameters that users know."""
+        return self.sampled.model.reported(self.values)
 
     @cached_property
     def smooths(self) -> dict[Smooth, Piece]:

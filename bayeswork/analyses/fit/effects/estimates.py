@@ -1,0 +1,153 @@
+"""Marginal means, contrasts and slopes, as summaries of the grid's draws."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayeswork.analyses.fit.after.intervals import each_stated
+from bayeswork.analyses.fit.effects.grid import ReferenceGrid
+from bayeswork.analyses.fit.effects.scale import Scale
+from bayeswork.analyses.fit.records import Change, Contrast, MarginalMean, Slope
+from bayeswork.arrays import Array
+from bayeswork.errors import InputError
+from bayeswork.models.links import LOG
+from bayeswork.records import fields_of
+from bayeswork.wording import quoted
+
+MOST_PAIRS = 200_000
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Each is given within every combination of the levels of the categories `by`."""
+
+    grid: ReferenceGrid
+    level: float
+
+    @cached_property
+    def scale(self) -> Scale:
+        return Scale.of(self.grid)
+
+    def means(self, column: str, by: Sequence[str] = ()) -> list[MarginalMean]:
+        cells, draws = self.grid.means([*by, column])
+        linked = each_stated(draws - self.scale.origin, self.level)
+        response = self.scale.response(draws)
+        responses = linked if response is draws else each_stated(response, self.level)
+        return [
+            MarginalMean(
+                column=column,
+                level=cell[-1],
+                within=dict(zip(by, cell, strict=False)),
+                mean=mean,
+                response=own,
+            )
+            for cell, mean, own in zip(cells, linked, responses, strict=True)
+        ]
+
+    def contrasts(self, column: str, by: Sequence[str] = (), *, pairs: bool) -> list[Contrast]:
+        """Between all `pairs` of levels, or else between each level and the mean of them all."""
+        cells, draws = self.grid.means([*by, column])
+        levels, found = self.grid.levels[column], []
+        if pairs and len(cells) * (len(levels) - 1) / 2 > MOST_PAIRS:
+            raise InputError(
+                f"The levels of {quoted(column)} make more than {MOST_PAIRS:,} pairs. Compare "
+                "each with the mean instead."
+            )
+        for start in range(0, len(cells), len(levels)):
+            own, within = (
+                draws[:, start : start + len(levels)],
+                dict(zip(by, cells[start], strict=False)),
+            )
+            for first, seconds, differences in _differences(own, levels, pairs=pairs):
+                found += [
+                    Contrast(
+                        column=column,
+                        first=first,
+                        second=second,
+                        within=within,
+                        **fields_of(change),
+                    )
+                    for second, change in zip(seconds, self._changes(differences), strict=True)
+                ]
+        return found
+
+    def slopes(self, column: str, by: Sequence[str] = ()) -> list[Slope]:
+        """For a step or a doubling if that is the same everywhere, or else over two stretches."""
+        places = _places(self.grid.design.variables.numbers[column])
+        means = [self.grid.means(by, {column: place}) for place in places]
+        rises = np.diff([each.draws for each in means], axis=0)
+        withins = [dict(zip(by, cell, strict=True)) for cell in means[0].cells]
+
+        def slopes(
+            rise: Array, step: float | None = None, span: Sequence[float] = ()
+        ) -> list[Slope]:
+            over = "stretch" if span else "step" if step else "doubling"
+            return [
+                Slope(
+                    column=column,
+                    over=over,
+                    step=step,
+                    span=list(span),
+                    within=within,
+                    **fields_of(change),
+                )
+                for within, change in zip(withins, self._changes(rise), strict=True)
+            ]
+
+        if (rate := _constant_rate(rises, places)) is not None:
+            step = self._step(column)
+            return slopes(rate * step, step)
+        if places[0] > 0 and (rate := _constant_rate(rises, np.log2(places))) is not None:
+            return slopes(rate)
+        return [own for k in (0, 1) for own in slopes(rises[k], span=places[k : k + 2].tolist())]
+
+    def coefficient(self, name: str) -> Slope:
+        """For a term such as `sqrt(x)` or `I(a/b)`, the change for a unit of the term itself."""
+        (change,) = self._changes(self.grid.parameters[name][:, None])
+        return Slope(column=name, over="step", step=1, **fields_of(change))
+
+    def _changes(self, differences: Array) -> list[Change]:
+        scale, blank = self.scale, [None] * differences.shape[1]
+        ratios, hazards = (
+            blank if factor is None else each_stated(LOG.inverse(factor * differences), self.level)
+            for factor in (scale.per_unit if scale.ratio else None, scale.hazard)
+        )
+        return [
+            Change(difference=difference, ratio=ratio, hazard_ratio=hazard)
+            for difference, ratio, hazard in zip(
+                each_stated(differences, self.level), ratios, hazards, strict=True
+            )
+        ]
+
+    def _step(self, column: str) -> float:
+        """A ratio for a step far from the column's spread would be all but 1, or vast."""
+        sd = self.grid.design.variables.numbers[column].std()
+        is_usual = not self.scale.ratio or 0.3 <= sd <= 30
+        return 1.0 if is_usual else 10.0 ** np.floor(np.log10(sd)).item()
+
+
+def _differences(
+    draws: Array, levels: list[str], *, pairs: bool
+) -> Iterator[tuple[str | None, list[str], Array]]:
+    """One first level at a time, since the draws of all pairs might not fit in memory."""
+    if not pairs:
+        yield None, levels, draws - draws.mean(axis=1, keepdims=True)
+        return
+    for index, first in enumerate(levels[:-1]):
+        yield first, levels[index + 1 :], draws[:, index + 1 :] - draws[:, [index]]
+
+
+def _places(values: Array) -> Array:
+    """A low, a middle and a high value."""
+    for own in (values, np.unique(values)):
+        places = np.quantile(own, [0.05, 0.5, 0.95], method="nearest")
+        if np.diff(places).all():
+            return places
+    return np.linspace(values.min(), values.max(), 3)
+
+
+def _constant_rate(rises: Array, places: Array) -> Array | None:
+    first, second = rises / np.diff(places)[:, None, None]
+    return first if np.abs(first - second).max() <= 1e-6 * np.abs(first).max() else None
