@@ -40,12 +40,12 @@ def at_cell(row: int, name: str, cell: object, problem: str) -> str:
     return f"Row {row}, column {quoted(name)}: {quoted(cell)} {problem}"
 
 
-def listed(items: Sequence[object], most: int = 12) -> str:
+def listed(items: Sequence[object], most: int = 12, *, word: str = "and") -> str:
     """Such as `2, 6 and 19`; a long list is cut short with a count."""
     words = [str(item) for item in items[:most]]
     if len(items) > most:
         words.append(f"{len(items) - most:,} more")
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def named_rows(rows: Sequence[int]) -> str:

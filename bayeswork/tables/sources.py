@@ -31,7 +31,7 @@ EXAMPLES = {
     "galaxies": "galaxies",
     "geyser": "geyser",
     "ratdiet": "ratdiet",
-    **{name: name for name in ("trees", "warpbreaks", "sleepstudy", "bcg")},
+    **{name: name for name in ("trees", "warpbreaks", "sleepstudy", "bcg", "oats", "lung")},
     **{name: name for name in ("msigma", "cal", "dose", "meta", "batches")},  # These are simulated.
 }
 _UNREAD = (".xlsb", ".h5", ".nc", ".npy", ".npz", ".json", ".zip")

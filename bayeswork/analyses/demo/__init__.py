@@ -82,6 +82,20 @@ JOBS = (
             "derive": ("risk_at_50=exp(intercept + 50*latitude)",),
         },
     ),
+    Example(
+        "experiment",
+        "A split-plot trial of oats",
+        fit,
+        "oats",
+        {"formula": "yield ~ nitrogen * variety + (1 | block/variety)"},
+    ),
+    Example(
+        "survival",
+        "Survival with lung cancer",
+        fit,
+        "lung",
+        {"formula": "Surv(days, died) ~ sex + age", "family": "weibull"},
+    ),
 )
 EXAMPLES = (
     Example("line", "A line through data with outliers", fit, "hogg", {}),

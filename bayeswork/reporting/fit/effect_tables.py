@@ -38,10 +38,9 @@ def brief(record: FitRecord) -> list[Grid]:
     grids += _slopes(record, replace(effects, slopes=slopes)) if len(slopes) > 6 else []
     caption = ""
     if effects.means:
-        caption = (
-            f"For all means and contrasts: bayeswork effects RUN {effects.means[0].column}. The "
-            "intervals of pairs are not corrected for their number."
-        )
+        caption = "The report has all means and contrasts, and `bayeswork effects` prints them."
+    if any(len(own) > 1 for own in _by_subject(effects.contrasts)):
+        caption += " Pairwise intervals are not corrected for their number."
     terms = [replace(_terms(record, effects), caption=caption)]
     return [_shortened(grid, _MOST_PRINTED) for grid in (*terms, *grids)]
 

@@ -38,9 +38,9 @@ def findings(record: FitRecord, effects: Effects) -> list[str]:
     told.sort(key=lambda own: not (own[0].is_interaction and _least_p(own) < CLEAR))
     found = [words.finding(own) for own in (*told, *sized)]
     if untold:
-        found.append(f"There are also signs of an effect of {words.named(untold)}.")
+        found.append(f"There are also signs of an effect of {listed(words.names(untold))}.")
     if rest := [own for own in unclear if own not in sized]:
-        found.append(f"The data show no clear effect of {words.named(rest)}.")
+        found.append(f"The data show no clear effect of {listed(words.names(rest), word='or')}.")
     return [*found, *words.caveats()]
 
 
@@ -55,7 +55,9 @@ def ratio_parts(ratio: Stated) -> list[str]:
     width = log(ratio.high / ratio.low) if 0 < ratio.low < ratio.high < inf else 1
     digits = min(max(3, 2 - floor(log10(width))), 10) if width > 0 else 3
     return [
-        f"{value:#.{digits - (0.01 < width and value < 1)}g}" if value < 100 else plain(value)
+        f"{value:#.{digits - (0.01 < width and value < 1)}g}".rstrip(".")
+        if value < 100
+        else plain(value)
         for value in (ratio.median, ratio.low, ratio.high)
     ]
 
@@ -94,10 +96,8 @@ class Words:
     record: FitRecord
     effects: Effects
 
-    def named(self, topics: Sequence[Sequence[TermTest]]) -> str:
-        tests = [test for own in topics for test in own]
-        names = [f"{self._name(test)} ({_stated_p(test.p)})" for test in tests]
-        return listed(names, 2 * _MOST_LISTED)
+    def names(self, topics: Sequence[Sequence[TermTest]]) -> list[str]:
+        return [f"{self._name(test)} ({_stated_p(test.p)})" for own in topics for test in own]
 
     def has_one_size(self, tests: Sequence[TermTest]) -> bool:
         return len(tests) == 1 and tests[0].df == 1 and not tests[0].is_interaction
@@ -133,6 +133,8 @@ class Words:
             return [
                 "These effects and means are those of the counts before the zeros were cut off."
             ]
+        if self.effects.typical == "time scale" and self.effects.means:
+            return ["The time scale is the time by which 63% have had the event."]
         return []
 
     @property
@@ -155,7 +157,11 @@ class Words:
         """The start of a sentence on an effect, which an interaction makes only an average."""
         tests = [t for t in self.effects.terms if t.is_interaction and t.p < CLEAR]
         others = {name for t in tests if column in t.columns for name in t.columns} - {column}
-        return f"On average over {listed(sorted(others))}, it" if others else "It"
+        held = sorted(others & self.effects.held.keys())
+        averaged = sorted(others.difference(held))
+        parts = [f"on average over {listed(averaged)}"] if averaged else []
+        opening = listed([*parts, f"at the mean of {listed(held)}"] if held else parts)
+        return f"{opening[0].upper()}{opening[1:]}, it" if opening else "It"
 
     def _of_category(self, column: str) -> str:
         means = [own for own in self.effects.means if own.column == column and not own.within]
@@ -166,15 +172,16 @@ class Words:
         if len(means) == 2:
             values = f"{_value(means[1])} against {_value(means[0])}{unit}"
             return f"is {self._compared(pairs[0])}: the {typical} is {values}"
+        verb = "is" if typical == "chance" else f"has {_a(typical)} of"
         low, *_, high = sorted(means, key=lambda own: own.mean.median)
         if len(means) > _MOST_LISTED:
             ends = (
-                f"{_value(low)}{unit} for {_level(low)} to {_value(high)}{unit} for {_level(high)}"
+                f"{_value(low)}{unit} for {_level(low)} and {_value(high)}{unit} for {_level(high)}"
             )
-            return f"has {_a(typical)} that runs from {ends}, among {len(means):,} levels"
+            return f"{verb} between {ends}, among {len(means):,} levels"
         each = listed([f"{_value(own)}{unit} for {_level(own)}" for own in means])
         widest = next(own for own in pairs if {own.first, own.second} == {low.level, high.level})
-        return f"has {_a(typical)} of {each}. At the extremes, it is {self._compared(widest)}"
+        return f"{verb} {each}. At the extremes, it is {self._compared(widest)}"
 
     def _of_number(self, column: str) -> str:
         slopes = [own for own in self.effects.slopes if own.column == column and not own.within]
@@ -202,7 +209,10 @@ class Words:
         ]
 
     def _compared(self, pair: Contrast) -> str:
-        direction = "higher" if pair.difference.median > 0 else "lower"
+        less, more = (
+            ("shorter", "longer") if self.effects.ratio == "time ratio" else ("lower", "higher")
+        )
+        direction = more if pair.difference.median > 0 else less
         first, second = (_spelled(pair.column, str(level)) for level in (pair.first, pair.second))
         levels = f"{direction} for {second} than for {first}"
         return (

@@ -32,23 +32,29 @@ def describe_model(label: str) -> str:
     return " ".join([OUTLIER_TERMS[term].wording, *(_WORDINGS[name] for name in others)])
 
 
+def change_sentences(label: str) -> list[str]:
+    """What a rival adds, unless that is another family."""
+    return [_WORDINGS[name] for name in label.split("+")[1:] if name not in FAMILIES]
+
+
 def assumptions(record: FitRun) -> list[Block]:
     curve = record.curve
     scale = "" if curve.link == "identity" else f", on the scale of its {curve.link}"
     opening = [columns_used(record), f"The curve is {equation(record)}{scale}."]
+    family = FAMILIES[curve.family]
+    opening.append(family.wording)
+    if family.has_width and not has_error_bars(record):
+        opening.append("Its width is the fitted scatter, with the rounding of y as a floor.")
     return [" ".join([*opening, *noise_sentences(record)])]
 
 
-def noise_sentences(record: FitRun, model: str = "") -> list[str]:
-    """What all models share. The family is left out if this `model` has another."""
+def noise_sentences(record: FitRun) -> list[str]:
+    """What all models share, beside their family."""
     curve, roles = record.curve, {role.partition(":")[0] for role in record.input.columns}
-    family, is_replaced = FAMILIES[curve.family], bool(FAMILIES.keys() & model.split("+"))
-    sentences = [] if is_replaced else [family.wording]
+    family, sentences = FAMILIES[curve.family], []
     if has_error_bars(record):
         sentences.append("Error bars are taken as absolute, and never rescaled.")
         sentences += [Scatter.wording] * bool(record.options["scatter"])
-    elif family.has_width and not is_replaced:
-        sentences.append("Its width is the fitted scatter, with the rounding of y as a floor.")
     if "yerr:low" in record.input.columns:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
     own = [str(curve.formula)] if curve.kind == "formula" else []
@@ -73,7 +79,7 @@ def noise_sentences(record: FitRun, model: str = "") -> list[str]:
         )
         sentences.append((MeasuredXOnCurve if is_bent else MeasuredX).wording)
     if {"upper_limit", "lower_limit", "event"} & roles:
-        sentences.append("A limit counts by the probability that a measurement falls beyond it.")
+        sentences.append("A censored value counts by the probability of lying beyond its limit.")
     if curve.kind == "curve":
         sentences.append(curve_prior.WORDING)
     return sentences

@@ -83,10 +83,11 @@ def _link_sentence(record: FitRecord) -> str:
     if curve.link == "identity":
         return ""
     family = FAMILIES[curve.family]
-    subject = family.subject
-    if subject == "the curve" and record.effects:
-        subject = f"the {record.effects.typical}"
-    sentence = f"The coefficients give the {curve.link.replace('logit', 'log odds')} of {subject}"
+    subject = f"the {record.effects.typical}" if record.effects else family.subject
+    scale = "log odds" if curve.link == "logit" else f"{curve.link} of {subject}"
+    sentence = (
+        f"The coefficients give the {scale}{' of a higher level' if family.has_levels else ''}"
+    )
     if any(name.startswith(f"{ZEROS}~") for name in record.headline.parameters):
         sentence += ", apart from the extra zeros"
     return sentence + (", before the truncation." if record.options.get("truncated") else ".")
@@ -198,7 +199,8 @@ def answer(record: FitRecord) -> list[str]:
         return [fit, *groups.sentences(record), _outliers(record), *asked]
     found = effect_words.findings(record, effects)
     # The coefficients of a relation between measurements are often the result itself.
-    is_relation = record.curve.link == "identity" and not effects.means
+    is_bent = any(slope.over == "stretch" for slope in effects.slopes)
+    is_relation = record.curve.link == "identity" and not (effects.means or is_bent)
     if record.curve.kind != "formula" or (
         is_relation and len(record.curve.parameters) <= MOST_IN_SENTENCE
     ):

@@ -23,6 +23,8 @@ def run_effects(sampled: Sampled, level: float) -> Effects | None:
     kind = model.design.relation.kind
     if kind == "curve" or (kind != "formula" and model.predictor.link.name == "identity"):
         return None
+    if not model.design.relation.terms.predictors:
+        return None
     with np.errstate(all="ignore"):  # A posterior that is not trusted may hold anything.
         found = _overview(Estimates(ReferenceGrid(sampled), level))
     return found if found.terms else None
