@@ -31,7 +31,9 @@ def false_alarms(name: str, count: int) -> None:
         result = bayeswork.fit(table, formula=FORMULAS[name], model="blind", check=False, seed=seed)
         found.append(result.terms["p"] < 0.05)
     shares = pd.DataFrame(found).mean()
-    print(f"{name}, {count} tables:", ", ".join(f"{t} {s:.1%}" for t, s in shares.items()), flush=True)
+    print(
+        f"{name}, {count} tables:", ", ".join(f"{t} {s:.1%}" for t, s in shares.items()), flush=True
+    )
 
 
 def cost(name: str, table: object, formula: str) -> None:

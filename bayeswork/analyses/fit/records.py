@@ -96,10 +96,10 @@ class Contrast(Change):
 
 
 class Slope(Change):
-    """The change over a `step` in a number, over a doubling of it, or over the stretch `span`."""
+    """The change over a `step` or a doubling, over the stretch `span`, or where a condition holds."""
 
     column: str
-    over: Literal["step", "doubling", "stretch"]
+    over: Literal["step", "doubling", "stretch", "condition"]
     step: float | None = None
     span: list[float] = field(default_factory=list)
     within: dict[str, str] = field(default_factory=dict)

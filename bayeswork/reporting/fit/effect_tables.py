@@ -61,8 +61,9 @@ def as_lines(grid: Grid) -> list[str]:
 def _terms(record: FitRecord, effects: Effects) -> Grid:
     rows = [[test.name, str(test.df), p_value(test.p)] for test in effects.terms]
     caption = (
-        "Each term is tested beside the others, but without the interactions that contain it (type "
-        "II). p is the share of the posterior that lies further from its centre than no effect does."
+        "Each term is tested beside the others, but without the interactions that contain it "
+        "(type II). p is the share of the posterior that lies further from its centre than no "
+        "effect does."
     )
     return Grid(["term", "df", "p"], rows, caption)
 
@@ -80,7 +81,9 @@ def _means(record: FitRecord, effects: Effects, means: Sequence[MarginalMean]) -
     first = means[0]
     rows = [[*own.within.values(), own.level, _bracketed(own.response)] for own in means]
     name = f"{effects.typical} of {outcome(record, effects)}"
-    caption = f"The {name} at each level of {first.column}, with the same weight for each level of any other category."
+    caption = f"The {name} at each level of {first.column}."
+    if not effects.terms or len({own.column for own in effects.means}) > 1 + len(first.within):
+        caption += " The levels of any other category have equal weights."
     if effects.held:
         held = [f"{name} = {value:.4g}" for name, value in effects.held.items()]
         caption += f" Numbers are held at their means: {listed(held)}."
@@ -103,11 +106,14 @@ def _contrasts(effects: Effects, contrasts: Sequence[Contrast]) -> Grid:
     ]
     caption = ""
     if first.first is None:
-        caption = "With so many levels, each is set against the mean of all. For every pair, use bayeswork effects with --pairs. "
+        caption = (
+            "With so many levels, each is set against the mean of all. For every pair, give "
+            "--pairs to `bayeswork effects`. "
+        )
     if len(rows) > 1:
         caption += (
-            f"These {len(rows):,} intervals are not corrected for their number, so some may exclude "
-            f"{'1' if first.ratio else 'zero'} by chance."
+            f"These {len(rows):,} intervals are not corrected for their number, so some may "
+            f"exclude {'1' if first.ratio else 'zero'} by chance."
         )
     return Grid([*first.within, first.column, "against", *_sizes(effects, first)], rows, caption)
 

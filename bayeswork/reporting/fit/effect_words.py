@@ -55,7 +55,7 @@ def ratio_parts(ratio: Stated) -> list[str]:
     width = log(ratio.high / ratio.low) if 0 < ratio.low < ratio.high < inf else 1
     digits = min(max(3, 2 - floor(log10(width))), 10) if width > 0 else 3
     return [
-        f"{value:#.{digits - (0.01 < width and value < 1)}g}".rstrip(".")
+        f"{value:#.{digits - (width > 0.01 and value < 1)}g}".rstrip(".")
         if value < 100
         else plain(value)
         for value in (ratio.median, ratio.low, ratio.high)
@@ -73,9 +73,12 @@ def over(record: FitRecord, slope: Slope) -> str:
     """Such as `for each doubling of dose`."""
     name, units = column_label(record, slope.column), record.input.units
     unit = units.get(f"x:{slope.column}", units.get(slope.column))
+    unit = "day" if unit == "d" and slope.step == 1 else unit
     if slope.over == "stretch":
-        start, end = (f"{place:.6g}" for place in slope.span)
+        start, end = (f"{place:.10g}" for place in slope.span)
         return f"as {name} goes from {start} to {end}{f' {unit}' if unit else ''}"
+    if slope.over == "condition":
+        return f"where {name}"
     if slope.over == "doubling":
         return f"for each doubling of {name}"
     amount = f"{slope.step:g} {unit or 'units'}" if slope.step != 1 else unit or "unit"
@@ -135,6 +138,10 @@ class Words:
             ]
         if self.effects.typical == "time scale" and self.effects.means:
             return ["The time scale is the time by which 63% have had the event."]
+        tested = {name for test in self.effects.terms for name in test.columns}
+        offsets = [f"{n} = {at:.4g}" for n, at in self.effects.held.items() if n not in tested]
+        if offsets and any(own.p < _WEAK for own in self.effects.terms) and self.effects.means:
+            return [f"The means are for the average row, with {listed(offsets)}."]
         return []
 
     @property
@@ -202,8 +209,9 @@ class Words:
             if coefficient and not changes:
                 return [f"The coefficient of {test.name} is {estimate(coefficient)}."]
             return ["The tables give it at each level."] if changes else []
+        subject = self._subject.replace("The chance", "the chance", 1)
         return [
-            f"With {by} = {level}, {'it' if index else self._subject.replace('The chance', 'the chance', 1)} "
+            f"With {by} = {level}, {'it' if index else subject} "
             f"{self._moved(own) if isinstance(own, Slope) else f'is {self._compared(own)}'}."
             for index, ((by, level), own) in enumerate(zip(cells, changes, strict=True))
         ]

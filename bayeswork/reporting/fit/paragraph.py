@@ -9,11 +9,12 @@ from bayeswork.models.families import FAMILIES
 from bayeswork.reporting.fit import text
 from bayeswork.reporting.fit.method import change_sentences, noise_sentences
 from bayeswork.reporting.numbers import percent
-from bayeswork.wording import counted, listed
+from bayeswork.wording import counted, listed, rounded
 
 MOST_PRIORS = 12
 _MOST_COEFFICIENTS = 3  # The default priors of more are described together.
 _CENTRED = re.compile(r"(Cauchy\(|StudentT\(\d+, )0, [^)]*\)")
+_LONG_CENTRE = re.compile(r"(-?\d+\.\d{5,})(?=, ([\d.e+-]+)\)$)")
 _OUTLIER_TERMS = {
     "cauchy": "a mixture with a Cauchy component",
     "background": "a mixture with a background that ignores the curve (Hogg, Bovy & Lang 2010)",
@@ -67,7 +68,7 @@ def _distribution(record: FitRecord) -> str:
 
 def _dropped(record: FitRecord) -> Iterator[str]:
     if (count := len(record.input.dropped)) and not record.options.get("only"):
-        yield f"We left out {counted(count, 'row')} with missing values."
+        yield f"We left out {counted(count, 'row')} with missing or unusable values."
 
 
 def _effects(record: FitRecord) -> Iterator[str]:
@@ -111,13 +112,18 @@ def _priors(record: FitRecord) -> list[str]:
             f"The coefficients had wide {kind} priors, centred on zero and scaled to the data."
         )
         priors = {name: own for name, own in priors.items() if name not in usual}
-    stated = [f"{wording} for {name}" for name, wording in priors.items()]
+    stated = [f"for {name}, {_shortened(wording)}" for name, wording in priors.items()]
     more = f"; and {len(stated) - MOST_PRIORS} more" * (len(stated) > MOST_PRIORS)
     if stated:
         found.append(
-            f"The {'other ' if found else ''}priors were {'; '.join(stated[:MOST_PRIORS])}{more}."
+            f"The {'other ' if found else ''}priors were: {'; '.join(stated[:MOST_PRIORS])}{more}."
         )
     return found
+
+
+def _shortened(prior: str) -> str:
+    """A default prior's centre needs no more digits than its width has."""
+    return _LONG_CENTRE.sub(lambda own: rounded(float(own[1]), float(own[2]) / 10), prior)
 
 
 def _sampling(record: FitRecord) -> str:
@@ -144,8 +150,9 @@ def _outliers(record: FitRecord) -> list[str]:
     rows, term = record.headline.outliers, record.best.partition("+")[0]
     names = [record.row_names.get(str(row), f"row {row}") for row in rows]
     which = f" ({listed(names, 6)})" * bool(rows)
+    means = _OUTLIER_TERMS.get(term, "a mixture with a wider component")
     return [
-        f"Outliers were allowed for by {_OUTLIER_TERMS.get(term, 'a mixture with a wider component')}.",
+        f"Outliers were allowed for by {means}.",
         f"No observation was removed as an outlier, and {len(rows) or 'none'} had a posterior "
         f"probability above 0.5 of being one{which}.",
     ]

@@ -9,7 +9,7 @@ from bayeswork.design.relation import ZEROS
 from bayeswork.models.families import FAMILIES
 from bayeswork.reporting.fit import answers, checks, effect_tables, effect_words, groups
 from bayeswork.reporting.fit.units import unit_of
-from bayeswork.reporting.numbers import aligned, estimate
+from bayeswork.reporting.numbers import estimate
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.wording import MISSING, counted, listed, named_rows, plain, with_error

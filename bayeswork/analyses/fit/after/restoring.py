@@ -15,6 +15,7 @@ from bayeswork.design import Design, Relation
 from bayeswork.design.design import OUTCOME
 from bayeswork.design.extrapolation import beyond_data
 from bayeswork.design.matrix import levels_of
+from bayeswork.design.relation import NOISE_PARAMETERS
 from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
@@ -99,7 +100,7 @@ def restored(record: FitRecord, selection: Selection, label: str, groups: Groups
         curve=own.curve,
         degree=own.degree,
         x_name=selection.names.get("x", "x"),
-        columns=names if own.curve else [record.curve.response or ""],
+        columns=names if own.curve else [n for n in NOISE_PARAMETERS if n == record.curve.response],
         vary=own.vary,
         pool=own.pool,
     )

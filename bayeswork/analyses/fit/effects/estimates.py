@@ -12,6 +12,7 @@ from bayeswork.analyses.fit.effects.scale import Scale
 from bayeswork.analyses.fit.records import Change, Contrast, MarginalMean, Slope
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
+from bayeswork.formulas.trees import is_condition
 from bayeswork.models.links import LOG
 from bayeswork.records import fields_of
 from bayeswork.wording import quoted
@@ -106,6 +107,9 @@ class Estimates:
     def coefficient(self, name: str) -> Slope:
         """For a term such as `sqrt(x)` or `I(a/b)`, the change for a unit of the term itself."""
         (change,) = self._changes(self.grid.parameters[name][:, None])
+        factors = self.grid.design.relation.terms.predictors
+        if any(factor.name == name and is_condition(factor.tree) for factor in factors):
+            return Slope(column=name, over="condition", **fields_of(change))
         return Slope(column=name, over="step", step=1, **fields_of(change))
 
     def _changes(self, differences: Array) -> list[Change]:
@@ -144,7 +148,9 @@ def _places(values: Array) -> Array:
     for own in (values, np.unique(values)):
         places = np.quantile(own, [0.05, 0.5, 0.95], method="nearest")
         if np.diff(places).all():
-            return places
+            digits = 1 - int(np.floor(np.log10(np.diff(places).min())))
+            tidy = places.round(digits)  # For the reader, unless that leaves the data's range.
+            return np.where((values.min() <= tidy) & (tidy <= values.max()), tidy, places)
     return np.linspace(values.min(), values.max(), 3)
 
 

@@ -31,7 +31,7 @@ def run_effects(sampled: Sampled, level: float) -> Effects | None:
 
 
 def _overview(estimates: Estimates) -> Effects:
-    """Each predictor's effect, and that within the levels of another where they clearly interact."""
+    """Each predictor's effect, also within the levels of another if they clearly interact."""
     grid = estimates.grid
     tests = term_tests(grid)
     subjects: list[Subject] = [
