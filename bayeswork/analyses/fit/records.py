@@ -96,7 +96,7 @@ class Contrast(Change):
 
 
 class Slope(Change):
-    """The change over a `step` or a doubling, over the stretch `span`, or where a condition holds."""
+    """The change over a `step` or a doubling, over a stretch `span`, or under a condition."""
 
     column: str
     over: Literal["step", "doubling", "stretch", "condition"]

@@ -84,11 +84,10 @@ class Estimates:
         def slopes(
             rise: Array, step: float | None = None, span: Sequence[float] = ()
         ) -> list[Slope]:
-            over = "stretch" if span else "step" if step else "doubling"
             return [
                 Slope(
                     column=column,
-                    over=over,
+                    over="stretch" if span else "step" if step else "doubling",
                     step=step,
                     span=list(span),
                     within=within,
