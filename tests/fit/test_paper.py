@@ -72,7 +72,8 @@ def test_units_reach_the_parameters_only_where_they_are_certain(table, result):
         *((n, "Jy") for n in ("intercept", "field[b]", "scatter")),
     }
     logged = str(bayeswork.fit(table, formula=f"log(`flux [Jy]`) ~ {right}", **options))
-    assert "Jy" not in logged.replace("flux [Jy]", "")
+    means, rest = logged.replace("flux [Jy]", "").split("rusted", 1)
+    assert "Jy" not in rest and means.count("Jy") == means.count("the geometric mean is") == 1
 
 
 def test_rows_have_their_names(result, run):
