@@ -1,4 +1,4 @@
-"""How often a term with no effect has p < 0.05, and what the effects add to a default run.
+"""How often a term with no effect has p < 0.05, and what the effects add to a run.
 
 python benchmarks/effects.py [TABLES]
 """
@@ -36,11 +36,11 @@ def false_alarms(name: str, count: int) -> None:
     )
 
 
-def cost(name: str, table: object, formula: str) -> None:
+def cost(name: str, table: object, formula: str, **options: object) -> None:
     """Against the fit alone, with its models compiled and with no report."""
     for _ in range(2):
         start = perf_counter()
-        result = bayeswork.fit(table, formula=formula)
+        result = bayeswork.fit(table, formula=formula, **options)
         whole = perf_counter() - start
     sampled, start = result.sampled(), perf_counter()
     run_tables(run_effects(sampled, 0.9))
@@ -55,4 +55,5 @@ if __name__ == "__main__":
     cost("oats", "example:oats", "yield ~ nitrogen * variety + (1 | block/variety)")
     rng, level = np.random.default_rng(0), np.repeat(np.arange(100), 5)
     many = {"g": [f"g{k}" for k in level], "y": rng.normal(size=100)[level] + rng.normal(size=500)}
-    cost("100 levels", pd.DataFrame(many), "y ~ g")
+    # One model, unchecked, is the least that a run can cost.
+    cost("100 levels", pd.DataFrame(many), "y ~ g", model="blind", check=False)
