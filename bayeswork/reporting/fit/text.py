@@ -198,9 +198,9 @@ def answer(record: FitRecord) -> list[str]:
         fit = " ".join([_coefficients(record), *_noise(record)])
         return [fit, *groups.sentences(record), _outliers(record), *asked]
     found = effect_words.findings(record, effects)
-    # The coefficients of a relation between measurements are often the result itself.
-    is_bent = any(slope.over == "stretch" for slope in effects.slopes)
-    is_relation = record.curve.link == "identity" and not (effects.means or is_bent)
+    # The coefficients of a relation in logs, such as a power law, are often the result itself.
+    in_logs = any(slope.ratio or slope.over == "doubling" for slope in effects.slopes)
+    is_relation = record.curve.link == "identity" and in_logs and not effects.means
     if record.curve.kind != "formula" or (
         is_relation and len(record.curve.parameters) <= MOST_IN_SENTENCE
     ):
