@@ -16,7 +16,6 @@ from bayeswork.models.graph import Floor
 
 PRIOR_WIDTHS = 10  # A default prior on the curve spans this many times the spread of the data.
 POSITIVE, SHARE = (0.0, inf), (0.0, 1.0)
-NEARLY_ALL = Floor(0.2, "SinhLogit")  # For a share whose prior piles up at 1.
 
 
 @dataclass(frozen=True)

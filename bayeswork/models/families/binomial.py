@@ -65,7 +65,7 @@ class Binomial(Family):
     def inlier_prior(self, context: Context) -> Prior:
         """Values of 0 and 1 can hardly tell coin tosses from a weak effect, so those are rare."""
         few = np.median(context.design.trials) < 5
-        return Prior.of("Beta", 30, 1) if few else super().inlier_prior(context)
+        return Prior.of("Beta", 15, 1) if few else super().inlier_prior(context)
 
 
 def log_ways(trials: Tensor, y: Tensor) -> Tensor:

@@ -183,7 +183,7 @@ class Ordinal(Family):
 
     def inlier_prior(self, context: Context) -> Prior:
         """A few levels can hardly tell random answers from a weak effect, so those are rare."""
-        return Prior.of("Beta", 30, 1)
+        return Prior.of("Beta", 15, 1)
 
     def hides_row_effects(self, design: Design) -> bool:
         return True

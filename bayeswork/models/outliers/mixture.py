@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from bayeswork.arrays import Arrays
 from bayeswork.models.context import Context
 from bayeswork.models.families import Noise
-from bayeswork.models.graph import Graph
+from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.outliers.term import OutlierTerm
-from bayeswork.models.parts import NEARLY_ALL, SHARE, Misses, Parameter
+from bayeswork.models.parts import SHARE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
 
+# The good points' share less that of the rest. Were it negative, the two could swap roles.
+_LEAD = "inlier_fraction.lead"
 _LEAST_GOOD, _STIFFNESS = 0.42, 1e4
 
 
@@ -29,16 +31,20 @@ class Global(OutlierTerm):
         return self.family.broad(graph, noise)
 
     def share(self, graph: Graph) -> Tensor:
-        return graph.parameter("inlier_fraction")
+        if graph.has("inlier_fraction"):
+            return graph.parameter("inlier_fraction")
+        return graph.derived("inlier_fraction", (1 + graph.parameter(_LEAD)) / 2)
 
     def parameters(self, context: Context) -> list[Parameter]:
         prior = self.family.inlier_prior(context)
-        share = Parameter("inlier_fraction", prior, SHARE, floor=NEARLY_ALL)
+        wording = f"(1 + t)/2, where t ~ {prior}"
+        share = Parameter("inlier_fraction", prior, SHARE, _LEAD, wording, Floor(0.4, "SinhLogit"))
         return [share, *self.family.broad_parameters(context)]
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        share = misses.uniform(0.55 if context.fits_scatter else 0.3, 0.98)
-        return {"inlier_fraction": share} | self.family.broad_starts(context, misses, earlier)
+        share = misses.uniform(0.55, 0.98)
+        own = {"inlier_fraction": share, _LEAD: 2 * share - 1}
+        return own | self.family.broad_starts(context, misses, earlier)
 
     def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, Tensor]:
         share = self.share(graph)

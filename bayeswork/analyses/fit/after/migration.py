@@ -41,6 +41,8 @@ def with_label(
     asked: Specification, label: str, settings: Mapping[str, Mapping[str, Any]]
 ) -> Specification:
     outliers, *changes = label.split("+")
+    if outliers in ("global", "cauchy", "background"):  # The share was a free variable itself.
+        asked = replace(asked, priors={"inlier_fraction": "Uniform(0, 1)"} | asked.priors)
     known = tuple(settings.get("aside", {}).get("rows", ()))
     found = replace(asked, outliers=outliers, known_outliers=known)
     for name in changes:
