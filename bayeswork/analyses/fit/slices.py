@@ -1,71 +1,147 @@
-"""The fit along each predictor, with the others held fixed: the tables behind the figures."""
+"""The fit along each predictor, with the others averaged out: the tables behind the figures."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.after.intervals import tabled
+from bayeswork.analyses.fit.after.intervals import ends, tabled
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables, spans_decades
+from bayeswork.design.design import NEW_GROUP
 from bayeswork.models.model import Model
 from bayeswork.models.simulation import expected, simulate
 
 MOST_PREDICTORS = 9
-MOST_CURVES = 6  # A factor with no more levels gets a curve for each.
+MOST_CURVES = 6  # A factor with no more levels may have a curve for each.
 MOST_LEVELS = 30
+_MOST_INTERACTIONS = 3
 _MOST_POINTS = 2000
 _SIMULATIONS, _MOST_SIMULATED = 3, 500
 
 
 @dataclass(frozen=True)
-class Slice:
-    """`variables` are the places of one curve. For a factor, `x` numbers its `levels`."""
+class Panel:
+    """A predictor on the horizontal axis, with a curve for each level of the factor `split`."""
 
     predictor: str
+    split: str = ""
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One curve of a panel. Where the predictor has levels, `x` numbers them, and `ticks` name them."""
+
+    panel: Panel
+    level: str
     x: Array
-    levels: Array | str
-    variables: Variables
+    ticks: Array | str
+    varied: Arrays  # The predictor and the split at each x.
+
+
+def predictors(design: Design) -> list[str]:
+    """Those of y, then the time along which its noise is shared, and those of its scatter."""
+    relation = design.relation
+    factors = [factor for terms in relation.all_terms for factor in terms.predictors]
+    factors += [relation.terms.serial.along] if relation.terms.serial else []
+    used = dict.fromkeys(name for factor in factors for name in factor.columns)
+    return list(used)[:MOST_PREDICTORS]
+
+
+def levels_of(design: Design, name: str) -> Array | None:
+    """A number with two values counts too, since a formula says nothing of what lies between."""
+    variables = design.variables
+    if name in variables.numbers:
+        values = np.unique(variables.numbers[name])
+        return values if len(values) <= 2 and design.relation.kind == "formula" else None
+    return np.array(variables.levels_in(name), object) if name in variables.labels else None
+
+
+def column(variables: Variables, name: str) -> Array:
+    return variables.numbers.get(name, variables.labels.get(name, variables.rows))
+
+
+def named(levels: Array) -> Array:
+    return np.array([own if isinstance(own, str) else f"{own:.12g}" for own in levels], object)
+
+
+def panels(design: Design) -> list[Panel]:
+    """One for each predictor, and for each pair of factors that interact."""
+    names, terms = predictors(design), design.relation.terms
+    sizes = {n: len(own) for n in names if (own := levels_of(design, n)) is not None}
+    joint = [{name for factor in term for name in factor.columns} for term in terms.fixed]
+    joint += [{*smooth.along.columns, *smooth.by} for smooth in terms.smooths]
+    few = [name for name in sizes if sizes[name] <= MOST_CURVES]
+
+    def split(name: str) -> str:
+        partners = [other for other in few if any({name, other} <= own for own in joint)]
+        return next(iter(partners or (few if len(sizes) == 1 else [])), "")
+
+    if design.relation.kind != "formula":  # A curve's levels have no mean to speak of.
+        first = next(iter(few), "")
+        return [Panel(name, "" if name in sizes else first) for name in names if name != first]
+    pairs = [sorted(pair, key=lambda name: -sizes[name]) for pair in combinations(sizes, 2)]
+    crossed = [Panel(a, b) for a, b in pairs if b in few and any({a, b} <= own for own in joint)]
+    own = [Panel(name, "" if name in sizes else split(name)) for name in names]
+    return [*own, *crossed[:_MOST_INTERACTIONS]] or [Panel("row")]
 
 
 def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
-    """Other numbers are held at their medians, and other factors at their commonest level."""
-    design = fit.model.design
-    variables, split = design.variables, _split_by(design)
-    found = []
-    for name in _predictors(design):
-        if name in variables.numbers:
-            x = _grid(variables.numbers[name], fit.flagged, beyond, length)
-            for level in variables.levels_in(split) if split else [""]:
-                varied = {name: x} | ({split: np.full(len(x), level, object)} if split else {})
-                found.append(
-                    Slice(name, x, level and f"{split} = {level}", _held(design, len(x), varied))
-                )
+    design, found = fit.model.design, []
+    for panel in panels(design):
+        name, ticks = panel.predictor, levels_of(design, panel.predictor)
+        if ticks is None:
+            x = places = grid(column(design.variables, name), fit.flagged, beyond, length)
         else:
-            levels = np.array(variables.levels_in(name)[:MOST_LEVELS], object)
-            places = _held(design, len(levels), {name: levels})
-            found.append(Slice(name, np.arange(len(levels), dtype=float), levels, places))
-    ends = design.rows[[0, -1]].astype(float)
-    return found or [Slice("row", ends, "", _held(design, 2, {}))]
+            places = ticks[:MOST_LEVELS]
+            x = np.arange(len(places), dtype=float)
+        names = "" if ticks is None else named(places)
+        if (levels := levels_of(design, panel.split)) is None:
+            found.append(Slice(panel, "", x, names, {name: places}))
+            continue
+        for index, level in enumerate(_legends(panel, levels)):
+            varied = {name: places, panel.split: levels[[index]].repeat(len(x))}
+            found.append(Slice(panel, level, x, names, varied))
+    return found
 
 
 def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> pd.DataFrame:
-    """The quantiles of the curve. With more than x, the columns include `predictor` and `level`."""
-    curves = expected(fit.model, _rows(fit.model, cuts), fit.posterior.some_points(draws))
-    quantiles = np.quantile(curves, list(tabled(level).values()), axis=0)
-    return _frame(fit.model, cuts, dict(zip(tabled(level), quantiles, strict=True)))
+    """The quantiles of the curve. Where the scatter has a formula, also the reach of new points."""
+    model, points = fit.model, fit.posterior.some_points(draws)
+    curves = np.hstack([_marginal(model, cut.varied, points) for cut in cuts])
+    values = quantiles(curves, level)
+    if model.design.relation.noise_formulas:
+        reaches = np.hstack([_reach(model, cut, points, level) for cut in cuts])
+        new = _moved(model, reaches[1:], reaches[0], values["median"])[0]
+        values |= {"new_low": new[0], "new_high": new[1]}
+    return _frame(model, cuts, values)
+
+
+def quantiles(draws: Array, level: float) -> Arrays:
+    found = np.quantile(draws, list(tabled(level).values()), axis=0)
+    return dict(zip(tabled(level), found, strict=True))
 
 
 def classical_curve(model: Model, cuts: Sequence[Slice], coordinates: Array) -> pd.DataFrame:
-    location = model.location(_rows(model, cuts), coordinates[None])[0]
+    """Only along the numbers, and where there is nothing to average over."""
+    design = model.design
+    labels = set(design.variables.labels) - set(design.pooled_columns)
+    is_formula = design.relation.kind == "formula"
+    cuts = [c for c in cuts if isinstance(c.ticks, str)]
+    cuts = [c for c in cuts if not is_formula or labels <= {c.panel.split}]
+    if not cuts or design.relation.terms.smooths:
+        return pd.DataFrame()
+    rows = design.at(Variables.joined([_held(design, cut.varied) for cut in cuts]))
+    location = model.location(rows, coordinates[None])[0]
     return _frame(model, cuts, {"median": model.family.link.inverse(location)})
 
 
 def partial_residuals(fit: Fit) -> pd.DataFrame:
-    """Some rows' y against each predictor, moved to where the others are held."""
-    return pd.concat(_moved(fit), ignore_index=True)
+    """Some rows' y in each panel, less what the things that the panel does not show add to it."""
+    return pd.concat(_in_panels(fit), ignore_index=True)
 
 
 def simulated(fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
@@ -76,74 +152,115 @@ def simulated(fit: Fit, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"row": rows.rows} | {f"y{k}": y for k, y in enumerate(tables, 1)})
 
 
-def _moved(fit: Fit) -> Iterator[pd.DataFrame]:
-    model, rng = fit.model, np.random.default_rng(0)
-    shown = rng.permutation(len(model.design))[:_MOST_POINTS]
-    shown = np.union1d(shown, np.argsort(-np.abs(fit.pull))[:15])
-    rows, split, points = (
-        model.design[shown],
-        _split_by(model.design),
-        fit.posterior.some_points(50),
-    )
-    own, y = rows.variables.numbers | rows.variables.labels, rows.y / rows.trials
-    here = np.median(expected(model, rows, points), axis=0)
-    for name in _predictors(model.design) or ["row"]:
-        kept = [name, split] if name in rows.variables.numbers else [name]
-        held = _held(model.design, len(rows), {n: own[n] for n in kept if n in own})
-        there = np.median(expected(model, rows.at(held), points), axis=0)
-        factor = there / here if model.family.link.name == "log" and model.linked else 1 + 0 * y
-        x, level = own.get(name, rows.rows), f"{split} = " + own[split] if split else ""
-        if name in rows.variables.labels:
-            level = x
-            x = pd.Index(model.design.variables.levels_in(name)).get_indexer(level)
-        # A share would leave its range if it were moved.
-        value = y if model.family.has_trials else there + factor * (y - here)
-        moved = {"x": x.astype(float), "y": value, "factor": factor}
-        frame = pd.DataFrame({"row": rows.rows, "predictor": name, "level": level, **moved})
-        yield frame[x < MOST_LEVELS] if name in rows.variables.labels else frame
-
-
-def _predictors(design: Design) -> list[str]:
-    """The factor that has a curve for each level needs no picture of its own."""
-    used = [name for factor in design.relation.terms.predictors for name in factor.columns]
-    return [name for name in dict.fromkeys(used) if name != _split_by(design)][:MOST_PREDICTORS]
-
-
-def _split_by(design: Design) -> str:
-    variables = design.variables
-    used = [name for factor in design.relation.terms.predictors for name in factor.columns]
-    factors = (name for name in used if name not in variables.numbers)
-    few = (name for name in factors if len(pd.unique(variables.labels[name])) <= MOST_CURVES)
-    return next(few, "") if variables.numbers.keys() & set(used) else ""
-
-
-def _held(design: Design, count: int, varied: Arrays) -> Variables:
-    typical = design.typical
-    numbers = {n: varied.get(n, values.repeat(count)) for n, values in typical.numbers.items()}
-    labels = {n: varied.get(n, values.repeat(count)) for n, values in typical.labels.items()}
-    return replace(typical, rows=np.arange(1, count + 1), numbers=numbers, labels=labels)
-
-
-def _grid(x: Array, flagged: Array, beyond: Sequence[float], length: int) -> Array:
+def grid(x: Array, flagged: Array, beyond: Sequence[float], length: int) -> Array:
     """Over the predictions and the data, but for far-flung outliers."""
     if len(good := x[~flagged]) > 1:
         x = x[np.abs(x - np.clip(x, good.min(), good.max())) <= 3 * np.ptp(good)]
     x = np.append(x, beyond)
-    grid = np.linspace(x.min(), x.max(), length)
+    found = np.linspace(x.min(), x.max(), length)
     if spans_decades(x):
         low = x[x > 0].min() / (10 if x.min() == 0 else 1)
-        grid = np.union1d(grid[::3], np.geomspace(low, x.max(), length))
-    return grid
+        found = np.union1d(found[::3], np.geomspace(low, x.max(), length))
+    return found
 
 
-def _rows(model: Model, cuts: Sequence[Slice]) -> Design:
-    return model.design.at(Variables.joined([cut.variables for cut in cuts]))
+def changed(variables: Variables, new: Arrays) -> Variables:
+    """A column that is both a number and a label takes the new values as whichever they are."""
+    numbers = {n: x for n, x in new.items() if n in variables.numbers and x.dtype != object}
+    labels = {n: x for n, x in new.items() if n in variables.labels and x.dtype == object}
+    return replace(
+        variables,
+        numbers=variables.numbers | numbers,
+        labels=variables.labels | labels,
+        strict=False,
+    )
+
+
+def middle(model: Model, variables: Variables, points: Array) -> Array:
+    return np.median(expected(model, model.design.at(variables), points), axis=0)
+
+
+def moved_points(model: Model, rows: Design, here: Array, there: Array) -> Arrays:
+    """The rows' y if their fit were `there`, and the `factor` by which their errors change."""
+    y, factor = _moved(model, rows.y / rows.trials, here, there)
+    return {"row": rows.rows, "y": y, "factor": factor}
+
+
+def _moved(model: Model, y: Array, here: Array, there: Array) -> tuple[Array, Array]:
+    link, factor = model.family.link.name, np.ones(len(here))
+    if link == "logit":  # A share or a level would leave its range.
+        return y, factor
+    if link == "log" and model.linked:
+        return y * (there / here), there / here
+    return y + (there - here), factor
+
+
+def _in_panels(fit: Fit) -> Iterator[pd.DataFrame]:
+    model, design, points = fit.model, fit.model.design, fit.posterior.some_points(50)
+    shown = np.random.default_rng(0).permutation(len(design))[:_MOST_POINTS]
+    rows = design[np.union1d(shown, np.argsort(-np.abs(fit.pull))[:15])]
+    # An effect that belongs to one row, such as a study's, is that row's disagreement: it stays.
+    lone = [
+        name for own in design.groupings if len(own.levels) == len(design) for name in own.columns
+    ]
+    none = {n: np.full(len(rows), NEW_GROUP, object) for n in lone if n in design.pooled_columns}
+    own = changed(rows.variables, none)
+    here = middle(model, own, points)
+    for panel in panels(design):
+        kept = {name: column(own, name) for name in (panel.predictor, panel.split) if name}
+        x, level = kept[panel.predictor], np.full(len(rows), "", object)
+        if (ticks := levels_of(design, panel.predictor)) is None:
+            there = np.median(_marginal(model, kept, points), axis=0)
+        else:  # Means stand over the raw data, but for the other numbers.
+            x = pd.Index(ticks).get_indexer(x)
+            there = middle(model, changed(own, _held(design, kept).numbers), points)
+        if panel.split:
+            level = _legends(panel, kept[panel.split])
+        places = {"predictor": panel.predictor, "level": level, "x": x.astype(float)}
+        frame = pd.DataFrame(places | moved_points(model, rows, here, there))
+        yield frame if ticks is None else frame[x < MOST_LEVELS]
+
+
+def _marginal(model: Model, varied: Arrays, points: Array) -> Array:
+    """As (point, place)."""
+    return expected(model, model.design.at(_held(model.design, varied)), points)
+
+
+def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
+    """The curve and the ends of a new point's interval, or NaN where other things set those."""
+    design = model.design
+    sides = design.relation.all_terms[1:]
+    needed = {name for terms in sides for factor in terms.factors for name in factor.columns}
+    if design.is_pooled or not needed or not needed <= cut.varied.keys():
+        return np.full((3, len(cut.x)), np.nan)
+    rows, reach = _held(design, cut.varied), []
+    for index in range(len(rows)):  # One seed for all places makes the ends smooth.
+        new = simulate(model, design.at(rows[np.array([index])]), points, np.random.default_rng(0))
+        reach.append(np.quantile(new, list(ends(level).values())))
+    return np.vstack([middle(model, rows, points), np.transpose(reach) / design.at(rows).trials])
+
+
+def _legends(panel: Panel, levels: Array) -> Array:
+    return f"{panel.split} = " + named(levels)
+
+
+def _held(design: Design, varied: Arrays) -> Variables:
+    """The typical row, but for these columns."""
+    count = len(next(iter(varied.values())))
+    typical = replace(design.typical[np.zeros(count, int)], rows=np.arange(1, count + 1))
+    return changed(typical, varied)
 
 
 def _frame(model: Model, cuts: Sequence[Slice], values: Arrays) -> pd.DataFrame:
+    def each(own: Sequence[Array | str]) -> Array:
+        return np.concatenate(
+            [np.full(len(c.x), v, object) for c, v in zip(cuts, own, strict=True)]
+        )
+
     places = {
-        "predictor": np.concatenate([np.full(len(cut.x), cut.predictor, object) for cut in cuts]),
-        "level": np.concatenate([np.full(len(cut.x), cut.levels, object) for cut in cuts]),
+        "predictor": each([cut.panel.predictor for cut in cuts]),
+        "level": each([cut.level for cut in cuts]),
+        "tick": each([cut.ticks for cut in cuts]),
     }
     x = np.concatenate([cut.x for cut in cuts])
     return pd.DataFrame({**({} if model.design.relation.has_only_x else places), "x": x, **values})

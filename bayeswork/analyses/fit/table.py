@@ -13,6 +13,7 @@ from bayeswork.analyses.fit.after.restoring import saved_groups
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
 from bayeswork.analyses.fit.contest import Comparison
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
+from bayeswork.analyses.fit.group_curves import group_curves
 from bayeswork.analyses.fit.group_effects import group_effects, grouping_records
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import FitRecord
@@ -65,6 +66,8 @@ def fit_table(
     tables["covariance"] = covariance(headline.draws, names).reset_index()
     if not plan.relation.has_only_x:
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
+    if (each := group_curves(comparison.headline, plan.level)) is not None:
+        tables["group_curves"] = each
     if models[0].design.groupings:
         tables["group_effects"] = group_effects(comparison.headline, plan.level)
         record = replace(record, groupings=grouping_records(tables["group_effects"]))

@@ -6,7 +6,7 @@ from bayeswork.analyses.mean.headline import Headline
 from bayeswork.analyses.mean.measurements import Measurements, Prior
 from bayeswork.analyses.mean.regression import MeanModel, blind, table_of
 from bayeswork.analyses.mean.result import Heterogeneity
-from bayeswork.arrays import Arrays
+from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.means import inverse_variance_shares
 from bayeswork.inference.diagnostics import LEVELS
 from bayeswork.inference.records import Estimate
@@ -24,10 +24,15 @@ def heterogeneity(
         model = blind(table_of(values, errors, np.arange(len(values)))).respecified(scatter=True)
         draws = MeanModel.of(model, prior, {}).sample(seed, check=False).draws
     scatter = draws["group_scatter" if "group_scatter" in draws else "scatter"]
+    return of_studies(errors, draws["mean"], scatter, seed)
+
+
+def of_studies(errors: Array, mean: Array, scatter: Array, seed: int) -> Heterogeneity:
+    """From the studies' errors, and the draws of their mean and of the sd between them."""
     # A typical study's variance, as Higgins and Thompson define it for I².
     shares = inverse_variance_shares(errors)
     typical = (len(errors) - 1) * np.mean(shares * errors**2) / (shares @ (1 - shares))
-    new = np.random.default_rng(seed).normal(draws["mean"], scatter, (10, *scatter.shape))
+    new = np.random.default_rng(seed).normal(mean, scatter, (10, *scatter.shape))
     ends = {name: float(np.quantile(new, level)) for name, level in LEVELS.items()}
     middle = float(np.median(scatter))
     return Heterogeneity(

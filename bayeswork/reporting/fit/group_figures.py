@@ -1,13 +1,53 @@
-"""Each group's pooled effects beside its unpooled ones."""
+"""The pictures of single groups: their own curves, and their pooled and unpooled effects."""
+
+from math import ceil
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayeswork.reporting.fit.data_figures import LEGEND
-from bayeswork.reporting.fit.marks import ends_in, errors_in
+from bayeswork.reporting.fit.marks import (
+    LEGEND,
+    choose_scales,
+    draw_band,
+    draw_points,
+    ends_in,
+    errors_in,
+    label_x,
+    legend_above,
+)
 from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
+
+
+def curves_by_group(table: pd.DataFrame, points: pd.DataFrame, x: str, y: str) -> Figure:
+    """`table` is group_curves.csv, and `points` are its rows of that part."""
+    groups = table.groupby("group", sort=False)
+    columns = min(len(groups), 5 if len(groups) > 16 else 4 if len(groups) > 9 else 3)
+    rows = ceil(len(groups) / columns)
+    height = 0.9 + rows * 6.6 / max(columns, 3)
+    figure, grid = new_figure(rows, columns, height=height, sharex=True, sharey=True, squeeze=False)
+    first = grid[0, 0]
+    choose_scales(first, points)
+    for axes, (label, own) in zip(grid.flat, groups, strict=False):
+        population = own[own["part"] == "population"]
+        axes.plot(population["x"], population["median"], "--", color=GREY, label="population")
+        draw_band(axes, own[own["part"] == "curve"], "own curve")
+        axes.set_title(literal(str(label)[:18]), fontsize=9, pad=2)
+        axes.tick_params(labelsize=8)
+    # The axes are shared, so all points set the view before any are drawn.
+    first.update_datalim(points.loc[points["outlier"] == 0, ["x", "y"]].to_numpy())
+    for axes, (label, _) in zip(grid.flat, groups, strict=False):
+        draw_points(axes, points[points["group"] == label], clipped=False, size=3)
+    for index in range(len(groups), grid.size):
+        grid.flat[index - columns].tick_params(labelbottom=True)
+        grid.flat[index].remove()
+    label_x(first, x)
+    figure.supxlabel(first.get_xlabel(), fontsize="medium")
+    figure.supylabel(literal(y), fontsize="medium")
+    first.set_xlabel("")
+    legend_above(figure)
+    return figure
 
 
 def effects_by_level(effects: pd.DataFrame, levels: list[str], level: float) -> Figure:

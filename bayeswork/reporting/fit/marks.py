@@ -1,20 +1,38 @@
 """Points and bands on one pair of axes, as all the figures of a fit draw them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import ceil
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
+from matplotlib.figure import Figure
 
 from bayeswork.arrays import Array
 from bayeswork.design import spans_decades
 from bayeswork.reporting.spots import mark
-from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, thinned
+from bayeswork.reporting.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    literal,
+    new_figure,
+    thinned,
+)
+from bayeswork.tables.dates import Calendar
 
 MOST_LABELS = 15
 MOST_BARS = 500
+LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
+LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY)
 
 type Span = tuple[float, float]
 
@@ -40,7 +58,7 @@ def drawable(points: pd.DataFrame) -> pd.DataFrame:
 
 
 def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
-    """Logarithmic where the good points span decades. Zero then stands apart, on the left."""
+    """Logarithmic where the good points span decades. Zero then stands apart, at the end."""
     good = rows[rows["outlier"] == 0]
     for name in names:
         values, set_scale = good[name].to_numpy(), getattr(axes, f"set_{name}scale")
@@ -48,9 +66,71 @@ def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
             continue
         if values.min() > 0:
             set_scale("log")
-        elif name == "x":
+        else:
             least = 10 ** np.floor(np.log10(values[values > 0].min()))
             set_scale("symlog", linthresh=least, linscale=0.6)
+
+
+def label_x(axes: Axes, label: str) -> None:
+    """Days since a date are shown as dates. The axis must have its limits by now."""
+    calendar = Calendar.in_label(label)
+    if calendar is None or calendar.clock_only:
+        axes.set_xlabel(literal(label))
+        return
+    origin, limits = date2num(calendar.origin), axes.get_xlim()
+    locator = AutoDateLocator(minticks=3, maxticks=7)
+    ticks = np.asarray(locator.tick_values(*num2date(origin + np.array(limits))))
+    formatter = ConciseDateFormatter(locator)
+    axes.set_xticks(ticks - origin, formatter.format_ticks(ticks))
+    name, period = label.rpartition(" (days since")[0], formatter.get_offset()
+    axes.set(xlim=limits, xlabel=literal(f"{name} ({period})" if period else name))
+
+
+def legend_above(figure: Figure) -> None:
+    """One entry for each label in any of its axes."""
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        figure.legend(entries.values(), entries, **LEGEND)
+
+
+def panel_grid(count: int, **shared: bool) -> tuple[Figure, list[Axes]]:
+    """As many axes, in rows of at most three."""
+    columns = count if count <= 3 else 2 if count == 4 else 3
+    rows = ceil(count / columns)
+    height = 4.8 if count == 1 else 3.8 if rows == 1 else 0.5 + 2.9 * rows
+    figure, grid = new_figure(rows, columns, height=height, squeeze=False, **shared)
+    for axes in grid.flat[count:]:
+        axes.remove()
+    return figure, list(grid.flat[:count])
+
+
+def label_y(panels: Sequence[Axes], label: str) -> None:
+    for axes in panels:
+        if (place := axes.get_subplotspec()) and place.is_first_col():
+            axes.set_ylabel(literal(label))
+
+
+def name_levels(axes: Axes, names: Sequence[str], room: int) -> None:
+    """At 0, 1 and so on. The axis has `room` for about so many letters."""
+    names = [literal(name if len(name) <= 16 else name[:15] + "…") for name in names]
+    if len(names) * max(map(len, names)) > room:
+        angle = 45 if 3 * len(names) <= room else 90
+        axes.set_xticks(
+            range(len(names)),
+            names,
+            rotation=angle,
+            ha="right",
+            va="center",
+            rotation_mode="anchor",
+            fontsize=9,
+        )
+    else:
+        axes.set_xticks(range(len(names)), names)
+    axes.set_xlim(-0.6, len(names) - 0.4)
 
 
 def ends_in(quantiles: pd.DataFrame) -> tuple[str, str]:
@@ -72,11 +152,17 @@ def draw_band(
 
 
 def draw_points(
-    axes: Axes, points: pd.DataFrame, *, faint: bool = False, clipped: bool = True
+    axes: Axes,
+    points: pd.DataFrame,
+    *,
+    faint: bool = False,
+    clipped: bool = True,
+    light: bool = False,
+    size: float = 4.5,
 ) -> None:
     """Error bars, arrows on limits, and wild outliers as triangles on the frame.
 
-    Good points are black, or have their own `colour`.
+    Good points are black, or have their own `colour`. `light` ones stay behind what is drawn with them.
     """
     shown = some(points)
     spans = {name: _view(axes, points, name) if clipped else (-np.inf, np.inf) for name in "xy"}
@@ -85,7 +171,13 @@ def draw_points(
     colours = shown.get("colour", pd.Series(INK, shown.index)).where(~flagged, RED)
     for (is_flagged, colour), rows in shown[inside].groupby([flagged, colours]):
         label = "outlier" if is_flagged else "data" if colour == INK else None
-        style = {"color": GREY if faint else colour, "label": None if faint else label}
+        style: dict[str, Any] = {
+            "color": GREY if faint else colour,
+            "label": None if faint else label,
+        }
+        style["markersize"] = 2 if crowded else size
+        if light and not is_flagged:
+            style |= {"alpha": 0.4, "markeredgewidth": 0, "zorder": 1}
         _draw_rows(axes, rows, crowded=crowded, marker="D" if is_flagged else "o", **style)
     axes.autoscale_view()
     if not faint and flagged.sum() <= MOST_LABELS:
@@ -140,7 +232,6 @@ def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -
         bars(measured, "low", "high"),
         bars(measured, "xerr", "xerr"),
         linestyle="",
-        markersize=1.5 if crowded else 4.5,
         elinewidth=0.8,
         **style,
     )

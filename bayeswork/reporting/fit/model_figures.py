@@ -1,14 +1,19 @@
 """The pictures of what the models say: coefficients, odds and evidence."""
 
+import re
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.analyses.fit.result import FitResult
 from bayeswork.reporting.fit import text
-from bayeswork.reporting.fit.data_figures import LEGEND, model_colour
-from bayeswork.reporting.fit.marks import MOST_BARS, errors_in, some
+from bayeswork.reporting.fit.data_figures import model_colour
+from bayeswork.reporting.fit.marks import LEGEND, MOST_BARS, errors_in, legend_above, some
+from bayeswork.reporting.fit.units import unit_of
 from bayeswork.reporting.numbers import estimate
 from bayeswork.reporting.style import BLUE, GREY, INK, literal, new_figure, thinned
 
@@ -16,29 +21,54 @@ MOST_COEFFICIENTS = 40
 _MARKERS = "osD^v<>P"
 
 
-def coefficients(record: FitRecord) -> Figure:
-    """Each has its own units, so each row has its own scale, and they share only zero."""
-    names = record.curve.parameters[:MOST_COEFFICIENTS]
-    figure, axes = new_figure(height=0.8 + 0.36 * len(names))
+def coefficients(result: FitResult) -> Figure:
+    record, units = result.record, dict[tuple[str, ...], list[str]]()
+    for name in record.curve.parameters[:MOST_COEFFICIENTS]:
+        units.setdefault(_unit(result, name), []).append(name)
+    sizes = [len(names) for names in units.values()]
+    height = 0.5 + 0.32 * (sum(sizes) + len(sizes))
+    figure, grid = new_figure(len(units), height=height, height_ratios=sizes, squeeze=False)
+    for axes, names in zip(grid.flat, units.values(), strict=True):
+        _draw_coefficients(axes, record, names)
+    legend_above(figure)
+    return figure
+
+
+def _unit(result: FitResult, name: str) -> tuple[str, ...]:
+    """The numbers that a coefficient is per. A level has none, nor has a column of 0 and 1."""
+    if name == "intercept" or name.startswith("cut["):  # Heights would dwarf the differences.
+        return (name.partition("[")[0], "height")
+    if " per " in (unit := unit_of(result.record, name)):
+        return (unit,)
+    parts = re.sub(r"\[.*?\](?=:|$)", "[]", name).split(":")
+    numbers = [part for part in parts if not part.endswith("[]")]
+    points = result.points
+    switches = [
+        n for n in numbers if f"x:{n}" in points and points[f"x:{n}"].dropna().isin((0, 1)).all()
+    ]
+    return tuple(sorted(set(numbers) - set(switches)))
+
+
+def _draw_coefficients(axes: Axes, record: FitRecord, names: list[str]) -> None:
     classical = record.baseline.estimates if record.baseline else {}
     for place, name in enumerate(names):
-        own, other = record.headline.parameters[name], classical[name]
-        ends = other.value + errors_in(record.level) * other.se * np.array([-1, 1])
-        _, low, high = own.interval
-        unit = np.nanmax(np.abs([low, high, own.q25, own.q75, *ends]))
-        axes.hlines(place - 0.12, low / unit, high / unit, BLUE, linewidth=1.5)
-        axes.hlines(place - 0.12, own.q25 / unit, own.q75 / unit, BLUE, linewidth=4)
-        axes.plot(own.median / unit, place - 0.12, "o", color=BLUE, markersize=6)
-        axes.hlines(place + 0.18, *ends / unit, GREY, linewidth=1.2)
-        axes.plot(other.value / unit, place + 0.18, "x", color=GREY, markersize=5)
+        own = record.headline.parameters[name]
+        axes.hlines(place - 0.12, *own.interval[1:], BLUE, linewidth=1.5)
+        axes.hlines(place - 0.12, own.q25, own.q75, BLUE, linewidth=4)
+        axes.plot(own.median, place - 0.12, "o", color=BLUE, ms=6, label=f"{record.best} fit")
+        if other := classical.get(name):
+            ends = other.value + errors_in(record.level) * other.se * np.array([-1, 1])
+            axes.hlines(place + 0.2, *ends, GREY, linewidth=1.2)
+            axes.plot(other.value, place + 0.2, "x", color=GREY, ms=5, label=text.baseline(record))
+    # Zero is in the middle of every axis, so that signs can be read down the figure.
+    reach = np.abs(axes.get_xlim()).max()
     axes.axvline(0, color=INK, linewidth=0.8)
     axes.set_yticks(range(len(names)), [literal(name[:40]) for name in names])
-    axes.set(xticks=[0], xlim=(-1.08, 1.08), ylim=(len(names) - 0.4, -0.6))
+    axes.set(xlim=(-reach, reach), ylim=(len(names) - 0.45, -0.55))
+    axes.xaxis.set(major_locator=MaxNLocator(6), major_formatter="{x:g}")
+    axes.tick_params(axis="x", labelsize=8)
     values = [estimate(record.headline.parameters[name]) for name in names]
-    beside = axes.secondary_yaxis("right")
-    beside.set_yticks(range(len(names)), values, fontsize=9)
-    figure.legend(axes.lines[:2], [f"{record.best} fit", text.baseline(record)], **LEGEND)
-    return figure
+    axes.secondary_yaxis("right").set_yticks(range(len(names)), values, fontsize=9)
 
 
 def odds_by_point(record: FitRecord, points: pd.DataFrame) -> Figure:

@@ -8,16 +8,16 @@ from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.draws import groups_in
 from bayeswork.reporting.fit import answers, checks, data_figures, groups, model_figures, text
+from bayeswork.reporting.fit.main_plots import main_plots
 from bayeswork.reporting.fit.marks import drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
-from bayeswork.reporting.fit.tips import odds, tips
+from bayeswork.reporting.fit.tips import odds
 from bayeswork.reporting.numbers import estimate, percent
 from bayeswork.reporting.page import Block, Code, Grid, Page, Plot, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.reporting.posterior.convergence import arviz_diagnostics
 from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
 from bayeswork.reporting.posterior.sensitivity import prior_sensitivity
-from bayeswork.reporting.style import MOST_POINTS
 from bayeswork.wording import listed, plain, rounded
 
 MOST_SUSPECTS = 25
@@ -43,8 +43,8 @@ def page(result: FitResult) -> Page:
         *repeat_command(record),
     ]
     sections = [
-        Section("", _main(result, points)),
-        Section("Parameters", _parameters(record)),
+        Section("", [*main_plots(result, points)]),
+        Section("Parameters", _parameters(result)),
         Section("The groups", groups.blocks(result)),
         Section("Predictions", answers.blocks(record)),
         Section(
@@ -75,33 +75,8 @@ def _asked_about(record: FitRecord) -> list[str]:
     return [name for name in record.headline.parameters if name in names]
 
 
-def _main(result: FitResult, points: pd.DataFrame) -> list[Block]:
-    record, curves = result.record, result.tables["curves"]
-    points, share = points.assign(tip=tips(record, result.points)), percent(record.level)
-    caption = f"The {record.best} fit, with bands that hold 50% and {share} of its posterior."
-    draw = partial(data_figures.headline, record, points, curves)
-    if "partial_residuals" in result.tables:
-        moved = result.tables["partial_residuals"]
-        draw = partial(data_figures.by_predictor, record, points, curves, moved)
-        if moved["predictor"].nunique() > 1:
-            caption += " In each panel, the other predictors are held at their medians or commonest"
-            is_share = record.curve.family == "binomial"
-            caption += " levels." if is_share else " levels, and the points are moved to match."
-    if record.groupings:
-        caption += " The fit is for a typical group"
-        is_share = record.curve.family == "binomial"
-        caption += "." if is_share else ", and each point's own group effects are taken out."
-    if points["outlier"].any():
-        tags = "names" if "label" in points else "row numbers"
-        caption += (
-            f" Outliers carry their {tags}; any far off the scale are triangles on the frame."
-        )
-    if len(points) > MOST_POINTS:
-        caption += f" Some of the {len(points):,} points are drawn at random, and the wildest."
-    return [Plot("fit", caption, draw)]
-
-
-def _parameters(record: FitRecord) -> list[Block]:
+def _parameters(result: FitResult) -> list[Block]:
+    record = result.record
     if record.baseline is None:
         return []
     table = text.parameter_table(record, posterior_text.MOST_ROWS)
@@ -113,8 +88,10 @@ def _parameters(record: FitRecord) -> list[Block]:
     if record.curve.kind != "formula" or len(record.curve.parameters) < 2:
         return [grid]
     share = percent(record.level)
-    caption = f"The coefficients with their 50% and {share} intervals. Each has its own scale."
-    return [Plot("coefficients", caption, partial(model_figures.coefficients, record)), grid]
+    caption = (
+        f"The coefficients with their 50% and {share} intervals. Those in one unit share an axis."
+    )
+    return [Plot("coefficients", caption, partial(model_figures.coefficients, result)), grid]
 
 
 def _points(record: FitRecord, points: pd.DataFrame) -> list[Block]:

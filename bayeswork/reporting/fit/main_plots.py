@@ -1,0 +1,130 @@
+"""The figures that open a fit's report, and their captions. The fit's kind decides which."""
+
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.analyses.fit.result import FitResult
+from bayeswork.formulas import Formula
+from bayeswork.models.families import FAMILIES
+from bayeswork.reporting import meta_analysis
+from bayeswork.reporting.fit import data_figures, group_figures, text
+from bayeswork.reporting.fit.panels import Panel, by_predictor, panels_of
+from bayeswork.reporting.fit.studies import studies_in
+from bayeswork.reporting.fit.tips import tips
+from bayeswork.reporting.numbers import percent
+from bayeswork.reporting.page import Plot
+from bayeswork.reporting.style import MOST_POINTS
+
+
+def main_plots(result: FitResult, points: pd.DataFrame) -> list[Plot]:
+    """The first is the main figure, which always has the name `fit`."""
+    points = points.assign(tip=tips(result.record, result.points))
+    studies = studies_in(result, points)
+    plots = meta_analysis.plots(studies) if studies else []
+    first, *others = plots or [*_each_group(result, points), _along_predictors(result, points)]
+    return [replace(first, name="fit"), *others]
+
+
+def _each_group(result: FitResult, points: pd.DataFrame) -> list[Plot]:
+    if (table := result.tables.get("group_curves")) is None:
+        return []
+    record, first, drawn = result.record, table.iloc[0], table["group"].nunique()
+    which = f"Each level of {first['grouping']}"
+    if drawn < first["groups"]:
+        which = f"{drawn} of the {first['groups']:,} levels of {first['grouping']}"
+    caption = (
+        f"{which}, from the lowest to the highest, with its own curve and the bands that hold 50% "
+        f"and {percent(record.level)} of that. The dashed curve is the population's: that of a "
+        "typical group with the same predictors."
+    )
+    own = _joined(table[table["part"] == "points"][["group", "row", "x", "y", "factor"]], points)
+    labels = text.label_of(record, first["predictor"]), text.response(record)
+    draw = partial(group_figures.curves_by_group, table, own.assign(xerr=0.0), *labels)
+    return [Plot("each-group", caption, draw)]
+
+
+def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
+    record, curves = result.record, result.tables["curves"]
+    if "partial_residuals" in result.tables:
+        moved = _joined(result.tables["partial_residuals"], points)
+        is_averaged = "tick" in curves and record.curve.kind == "formula"
+        if "tick" not in curves:
+            curves, moved = _with_ticks(curves, points), _with_ticks(moved, points)
+        panels = list(panels_of(curves, moved))
+        sentences = _about_panels(record, panels, is_averaged=is_averaged)
+        draw = partial(by_predictor, record, panels, joined=_time(record))
+    else:
+        sentences = [_about_bands(record)]
+        draw = partial(data_figures.headline, record, points, curves)
+    if points["outlier"].any():
+        tags = "names" if "label" in points else "row numbers"
+        sentences.append(
+            f"Outliers carry their {tags}; any far off the scale are triangles on the frame."
+        )
+    if len(points) > MOST_POINTS:
+        sentences.append(
+            f"Some of the {len(points):,} points are drawn at random, and the wildest."
+        )
+    return Plot("predictors", " ".join(sentences), draw)
+
+
+def _about_bands(record: FitRecord) -> str:
+    share = percent(record.level)
+    return f"The {record.best} fit, with bands that hold 50% and {share} of its posterior."
+
+
+def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) -> list[str]:
+    numbers = {panel.predictor for panel in panels if not panel.has_levels}
+    factors = {panel.predictor for panel in panels if panel.has_levels}
+    can_move = FAMILIES[record.curve.family].link.name != "logit"
+    found = [_about_bands(record)] if numbers else []
+    if factors:
+        found.append(
+            f"The fitted mean at each level has its 50% and {percent(record.level)} intervals."
+        )
+    if len(numbers | factors) > 1 and not is_averaged:
+        found.append(
+            "In each panel, the other predictors are at their medians or commonest levels."
+        )
+    elif len(numbers | factors) > 1:
+        others = ["the levels of other categories count equally"] if factors else []
+        others += ["other numbers are at their means"] if numbers else []
+        found.append(f"In each panel, {', and '.join(others)}.")
+    if record.groupings:
+        found.append("The fit is for a typical group.")
+    has_shared_effects = any(own.levels < len(panels[0].points) for own in record.groupings)
+    if not numbers and is_averaged and not _has_offset(record):
+        found.append("The points are the data as they were measured.")
+    elif can_move and (len(numbers | factors) > 1 or has_shared_effects or _has_offset(record)):
+        found.append("The points are partial residuals: the data, moved to match.")
+    if _time(record) and record.predictions:
+        found.append("A forecast starts from the last rows, and returns to the curve.")
+    return found
+
+
+def _has_offset(record: FitRecord) -> bool:
+    curve = record.curve
+    return curve.kind == "formula" and bool(Formula.parse(str(curve.formula)).terms.offsets)
+
+
+def _time(record: FitRecord) -> str:
+    """The column along which all rows are one series, if there is one."""
+    curve = record.curve
+    serial = Formula.parse(str(curve.formula)).terms.serial if curve.kind == "formula" else None
+    return serial.along.columns[0] if serial and not serial.by else ""
+
+
+def _joined(moved: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+    rows = moved.astype({"row": int}).merge(points, on="row", suffixes=("", " as given"))
+    return rows.assign(low=rows["low"] * rows["factor"], high=rows["high"] * rows["factor"])
+
+
+def _with_ticks(table: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+    """Before format 3, the column `level` also named the levels along an axis."""
+    numbers = {str(name).removeprefix("x:") for name in points if str(name)[:2] in ("x", "x:")}
+    is_number = table["predictor"].isin({*numbers, "row"})
+    levels = table["level"]
+    return table.assign(tick=levels.mask(is_number, ""), level=levels.where(is_number, ""))
