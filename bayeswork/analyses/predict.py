@@ -3,17 +3,21 @@
 from dataclasses import field
 from os import PathLike
 
+import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit import FitResult
+from bayeswork.analyses.fit.after.prediction import new_rows, new_selection
 from bayeswork.analyses.fit.records import CurveRecord
 from bayeswork.analyses.saved import one_fit
+from bayeswork.formulas import Factor
 from bayeswork.paths import shown_path
 from bayeswork.records import Input, Numbers, RunRecord
 from bayeswork.result import Result
-from bayeswork.tables import Source, read_table
+from bayeswork.tables import Source, Table, read_table
 from bayeswork.wording import named_rows
 
+_MOST_HISTORY = 5000
 _PARTS = ("curve", "new_point")
 _QUANTILES = ("median", "q05", "q95", "low", "high")
 
@@ -89,4 +93,36 @@ def predict(
         extrapolated=beyond,
         new_groups=unseen,
     )
-    return PredictResult(record, {"predictions": frame}, made_from=fit.fingerprints)
+    tables = {"predictions": frame}
+    if (history := _history(fit, cells)) is not None:
+        tables["history"] = history
+    return PredictResult(record, tables, made_from=fit.fingerprints)
+
+
+def _history(fit: FitResult, table: Table) -> pd.DataFrame | None:
+    """The fitted rows of the new rows' series, and the new `row`s, along their time `x`.
+
+    Without a term for correlated noise, the time is the only predictor, if that is a number.
+    """
+    model, selection = fit.sampled().model, fit.selection
+    design, series = model.design, model.series
+    old, along = design.variables, series.along if series else None
+    times = along.columns if isinstance(along, Factor) else list(old.numbers)
+    if len(times) != 1 or times[0] not in old.numbers or (design.trials != 1).any():
+        return None
+    if series is None and (old.labels or design.relation.left.event):
+        return None
+    new = new_rows(design, new_selection(table, selection, design)).variables
+    frames = []
+    for own, y in ((old, design.y), (new, np.nan)):
+        labels = [own.labels[name] for name in (series.by if series else ())]
+        names = [", ".join(each) for each in zip(*labels, strict=True)] or ""
+        row = own.rows if own is new else 0
+        frames.append(
+            pd.DataFrame({"series": names, "x": own.numbers[times[0]], "y": y, "row": row})
+        )
+    label = selection.labels.get(f"x:{times[0]}", selection.labels.get("x", times[0]))
+    frames[0] = frames[0][frames[0]["series"].isin(frames[1]["series"])].nlargest(
+        _MOST_HISTORY, "x"
+    )
+    return pd.concat(frames, ignore_index=True).assign(time=label)

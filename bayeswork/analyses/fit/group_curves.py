@@ -72,15 +72,15 @@ def _parts(fit: Fit, members: Array, along: str, level: float) -> Iterator[pd.Da
     rows = model.design[np.random.default_rng(0).permutation(members)[:_MOST_POINTS]]
     x = slices.grid(model.design.variables.numbers[along], fit.flagged, (), 60)
     typical = rows.variables.typical
-    own = slices.changed(typical[np.zeros(len(x), int)], {along: x})
+    own = typical[np.zeros(len(x), int)].with_columns({along: x})
     curve = slices.quantiles(expected(model, model.design.at(own), points), level)
     yield pd.DataFrame({"part": "curve", "x": x, **curve})
 
     none = dict.fromkeys(model.design.pooled_columns, np.full(len(x), NEW_GROUP, object))
-    population = slices.middle(model, slices.changed(own, none), points)
+    population = slices.middle(model, own.with_columns(none), points)
     yield pd.DataFrame({"part": "population", "x": x, "median": population})
 
     x = rows.variables.numbers[along]
-    held = slices.changed(typical[np.zeros(len(x), int)], {along: x})
+    held = typical[np.zeros(len(x), int)].with_columns({along: x})
     here, there = (slices.middle(model, at, points) for at in (rows.variables, held))
     yield pd.DataFrame({"part": "points", "x": x, **slices.moved_points(model, rows, here, there)})

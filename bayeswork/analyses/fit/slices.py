@@ -1,7 +1,7 @@
 """The fit along each predictor, with the others averaged out: the tables behind the figures."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import ends, tabled
 from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.marginal import Marginal, held
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables, spans_decades
 from bayeswork.design.design import NEW_GROUP
@@ -33,7 +34,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Slice:
-    """One curve of a panel. Where the predictor has levels, `x` numbers them, and `ticks` name them."""
+    """One curve of a panel. For levels, `x` numbers them, and `ticks` name them."""
 
     panel: Panel
     level: str
@@ -57,7 +58,10 @@ def levels_of(design: Design, name: str) -> Array | None:
     if name in variables.numbers:
         values = np.unique(variables.numbers[name])
         return values if len(values) <= 2 and design.relation.kind == "formula" else None
-    return np.array(variables.levels_in(name), object) if name in variables.labels else None
+    if name not in variables.labels:
+        return None
+    own = [f for f in design.relation.terms.predictors if f.categorical and f.columns == (name,)]
+    return np.array(variables.levels(own[0]) if own else variables.levels_in(name), object)
 
 
 def column(variables: Variables, name: str) -> Array:
@@ -102,7 +106,7 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
         if (levels := levels_of(design, panel.split)) is None:
             found.append(Slice(panel, "", x, names, {name: places}))
             continue
-        for index, level in enumerate(_legends(panel, levels)):
+        for index, level in enumerate(legends(panel, levels)):
             varied = {name: places, panel.split: levels[[index]].repeat(len(x))}
             found.append(Slice(panel, level, x, names, varied))
     return found
@@ -110,11 +114,12 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
 
 def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> pd.DataFrame:
     """The quantiles of the curve. Where the scatter has a formula, also the reach of new points."""
-    model, points = fit.model, fit.posterior.some_points(draws)
-    curves = np.hstack([_marginal(model, cut.varied, points) for cut in cuts])
-    values = quantiles(curves, level)
+    model, means = fit.model, Marginal(fit, draws)
+    values = quantiles(np.hstack([means.at(cut.varied) for cut in cuts]), level)
+    if means.grid:
+        values["averaged"] = np.ones(len(values["median"]))
     if model.design.relation.noise_formulas:
-        reaches = np.hstack([_reach(model, cut, points, level) for cut in cuts])
+        reaches = np.hstack([_reach(model, cut, means.points, level) for cut in cuts])
         new = _moved(model, reaches[1:], reaches[0], values["median"])[0]
         values |= {"new_low": new[0], "new_high": new[1]}
     return _frame(model, cuts, values)
@@ -128,13 +133,13 @@ def quantiles(draws: Array, level: float) -> Arrays:
 def classical_curve(model: Model, cuts: Sequence[Slice], coordinates: Array) -> pd.DataFrame:
     """Only along the numbers, and where there is nothing to average over."""
     design = model.design
-    labels = set(design.variables.labels) - set(design.pooled_columns)
-    is_formula = design.relation.kind == "formula"
-    cuts = [c for c in cuts if isinstance(c.ticks, str)]
-    cuts = [c for c in cuts if not is_formula or labels <= {c.panel.split}]
-    if not cuts or design.relation.terms.smooths:
+    is_formula, names = design.relation.kind == "formula", set(predictors(design))
+    cuts = [cut for cut in cuts if isinstance(cut.ticks, str)]
+    cuts = [cut for cut in cuts if not is_formula or names <= cut.varied.keys()]
+    terms = design.relation.terms
+    if not cuts or terms.smooths or terms.offsets or not model.has_plain_curve:
         return pd.DataFrame()
-    rows = design.at(Variables.joined([_held(design, cut.varied) for cut in cuts]))
+    rows = design.at(Variables.joined([held(design, cut.varied) for cut in cuts]))
     location = model.location(rows, coordinates[None])[0]
     return _frame(model, cuts, {"median": model.family.link.inverse(location)})
 
@@ -164,18 +169,6 @@ def grid(x: Array, flagged: Array, beyond: Sequence[float], length: int) -> Arra
     return found
 
 
-def changed(variables: Variables, new: Arrays) -> Variables:
-    """A column that is both a number and a label takes the new values as whichever they are."""
-    numbers = {n: x for n, x in new.items() if n in variables.numbers and x.dtype != object}
-    labels = {n: x for n, x in new.items() if n in variables.labels and x.dtype == object}
-    return replace(
-        variables,
-        numbers=variables.numbers | numbers,
-        labels=variables.labels | labels,
-        strict=False,
-    )
-
-
 def middle(model: Model, variables: Variables, points: Array) -> Array:
     return np.median(expected(model, model.design.at(variables), points), axis=0)
 
@@ -196,7 +189,8 @@ def _moved(model: Model, y: Array, here: Array, there: Array) -> tuple[Array, Ar
 
 
 def _in_panels(fit: Fit) -> Iterator[pd.DataFrame]:
-    model, design, points = fit.model, fit.model.design, fit.posterior.some_points(50)
+    means = Marginal(fit, 200)
+    model, design, points = fit.model, fit.model.design, means.points
     shown = np.random.default_rng(0).permutation(len(design))[:_MOST_POINTS]
     rows = design[np.union1d(shown, np.argsort(-np.abs(fit.pull))[:15])]
     # An effect that belongs to one row, such as a study's, is that row's disagreement: it stays.
@@ -204,26 +198,21 @@ def _in_panels(fit: Fit) -> Iterator[pd.DataFrame]:
         name for own in design.groupings if len(own.levels) == len(design) for name in own.columns
     ]
     none = {n: np.full(len(rows), NEW_GROUP, object) for n in lone if n in design.pooled_columns}
-    own = changed(rows.variables, none)
+    own = rows.variables.with_columns(none)
     here = middle(model, own, points)
     for panel in panels(design):
         kept = {name: column(own, name) for name in (panel.predictor, panel.split) if name}
         x, level = kept[panel.predictor], np.full(len(rows), "", object)
         if (ticks := levels_of(design, panel.predictor)) is None:
-            there = np.median(_marginal(model, kept, points), axis=0)
+            there = np.median(means.at(kept), axis=0)
         else:  # Means stand over the raw data, but for the other numbers.
             x = pd.Index(ticks).get_indexer(x)
-            there = middle(model, changed(own, _held(design, kept).numbers), points)
+            there = middle(model, own.with_columns(means.numbers(len(rows))), points)
         if panel.split:
-            level = _legends(panel, kept[panel.split])
+            level = legends(panel, kept[panel.split])
         places = {"predictor": panel.predictor, "level": level, "x": x.astype(float)}
         frame = pd.DataFrame(places | moved_points(model, rows, here, there))
         yield frame if ticks is None else frame[x < MOST_LEVELS]
-
-
-def _marginal(model: Model, varied: Arrays, points: Array) -> Array:
-    """As (point, place)."""
-    return expected(model, model.design.at(_held(model.design, varied)), points)
 
 
 def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
@@ -233,22 +222,15 @@ def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
     needed = {name for terms in sides for factor in terms.factors for name in factor.columns}
     if design.is_pooled or not needed or not needed <= cut.varied.keys():
         return np.full((3, len(cut.x)), np.nan)
-    rows, reach = _held(design, cut.varied), []
+    rows, reach = held(design, cut.varied), []
     for index in range(len(rows)):  # One seed for all places makes the ends smooth.
         new = simulate(model, design.at(rows[np.array([index])]), points, np.random.default_rng(0))
         reach.append(np.quantile(new, list(ends(level).values())))
     return np.vstack([middle(model, rows, points), np.transpose(reach) / design.at(rows).trials])
 
 
-def _legends(panel: Panel, levels: Array) -> Array:
+def legends(panel: Panel, levels: Array) -> Array:
     return f"{panel.split} = " + named(levels)
-
-
-def _held(design: Design, varied: Arrays) -> Variables:
-    """The typical row, but for these columns."""
-    count = len(next(iter(varied.values())))
-    typical = replace(design.typical[np.zeros(count, int)], rows=np.arange(1, count + 1))
-    return changed(typical, varied)
 
 
 def _frame(model: Model, cuts: Sequence[Slice], values: Arrays) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit import slices, strata
 from bayeswork.analyses.fit.after.derived import covariance
 from bayeswork.analyses.fit.after.requests import answered, flagged_names
 from bayeswork.analyses.fit.after.restoring import saved_groups
@@ -35,9 +35,9 @@ def fit_table(
     with meanwhile(baseline) if models[0].design.groupings else nullcontext(baseline) as fitted:
         comparison, classical = answered(plan, models, key=key), fitted()
     found, notes = findings(plan, comparison, classical.record, selection.per_row)
-    curve = curve_record(plan, models[0].predictor.names, models[0].predictor.anchor)
+    curve = curve_record(plan, models[0].coefficients, models[0].predictor.anchor)
     curve = replace(curve, orders=selection.orders)
-    if OUTCOME in selection.values:
+    if OUTCOME in selection.values and plan.family.has_trials:
         curve = replace(
             curve, success=outcomes_of(selection.values[OUTCOME], models[0].design.y_order)[-1]
         )
@@ -66,8 +66,13 @@ def fit_table(
     tables["covariance"] = covariance(headline.draws, names).reset_index()
     if not plan.relation.has_only_x:
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
-    if (each := group_curves(comparison.headline, plan.level)) is not None:
-        tables["group_curves"] = each
+    is_survival = "event" in selection.names or plan.family.name == "weibull"
+    pictures = {
+        "group_curves": group_curves(comparison.headline, plan.level),
+        "shares": strata.shares(comparison.headline),
+        "survival": strata.survival(comparison.headline, plan.level) if is_survival else None,
+    }
+    tables |= {name: table for name, table in pictures.items() if table is not None}
     if models[0].design.groupings:
         tables["group_effects"] = group_effects(comparison.headline, plan.level)
         record = replace(record, groupings=grouping_records(tables["group_effects"]))

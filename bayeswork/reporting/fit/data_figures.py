@@ -12,7 +12,14 @@ from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Array
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit import text
-from bayeswork.reporting.fit.marks import LEGEND, choose_scales, draw_band, draw_points, label_x
+from bayeswork.reporting.fit.marks import (
+    LEGEND,
+    choose_scales,
+    draw_band,
+    draw_points,
+    draw_shares,
+    label_x,
+)
 from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.style import (
     BLUE,
@@ -30,12 +37,17 @@ from bayeswork.reporting.style import (
 _DASHES = ("-", "--", "-.", ":")
 
 
-def headline(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
+def headline(
+    record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame, shares: pd.DataFrame | None
+) -> Figure:
     figure, axes = new_figure(height=4.8)
     _scales_along_x(axes, record, points)
     draw_band(axes, curves[curves["model"] == record.best], f"{record.best} fit")
     draw_predictions(axes, record)
-    draw_points(axes, points)
+    if shares is None:
+        draw_points(axes, points)
+    else:
+        draw_shares(axes, shares.assign(colour=INK))
     draw_baseline(axes, record, curves)
     label_x(axes, record.input.labels["x"])
     axes.set_ylabel(literal(text.response(record)))

@@ -10,7 +10,7 @@ from bayeswork.analyses.fit.result import FitResult
 from bayeswork.formulas import Formula
 from bayeswork.models.families import FAMILIES
 from bayeswork.reporting import meta_analysis
-from bayeswork.reporting.fit import data_figures, group_figures, text
+from bayeswork.reporting.fit import data_figures, group_figures, strata_figures, text
 from bayeswork.reporting.fit.panels import Panel, by_predictor, panels_of
 from bayeswork.reporting.fit.studies import studies_in
 from bayeswork.reporting.fit.tips import tips
@@ -24,8 +24,31 @@ def main_plots(result: FitResult, points: pd.DataFrame) -> list[Plot]:
     points = points.assign(tip=tips(result.record, result.points))
     studies = studies_in(result, points)
     plots = meta_analysis.plots(studies) if studies else []
-    first, *others = plots or [*_each_group(result, points), _along_predictors(result, points)]
+    plots = plots or [*_survival(result), *_each_group(result, points), _fit(result, points)]
+    first, *others = plots
     return [replace(first, name="fit"), *others]
+
+
+def _survival(result: FitResult) -> list[Plot]:
+    if (table := result.tables.get("survival")) is None:
+        return []
+    caption = (
+        "The share that has not yet had the event. The steps are Kaplan–Meier estimates, with a "
+        "tick where a row was censored. Each smooth curve is the fit for the same rows, with its "
+        f"{percent(result.record.level)} band."
+    )
+    return [Plot("survival", caption, partial(strata_figures.survival, result.record, table))]
+
+
+def _fit(result: FitResult, points: pd.DataFrame) -> Plot:
+    if not FAMILIES[result.record.curve.family].has_levels:
+        return _along_predictors(result, points)
+    caption = (
+        "The share of the rows at each level of the outcome. In each pair of bars, the left is "
+        "observed, and the paler one on the right is the fit for the same rows."
+    )
+    draw = partial(strata_figures.stacked_shares, result.record, result.tables["shares"])
+    return Plot("shares", caption, draw)
 
 
 def _each_group(result: FitResult, points: pd.DataFrame) -> list[Plot]:
@@ -47,24 +70,29 @@ def _each_group(result: FitResult, points: pd.DataFrame) -> list[Plot]:
 
 
 def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
-    record, curves = result.record, result.tables["curves"]
+    record, curves, shares = result.record, result.tables["curves"], result.tables.get("shares")
     if "partial_residuals" in result.tables:
         moved = _joined(result.tables["partial_residuals"], points)
-        is_averaged = "tick" in curves and record.curve.kind == "formula"
+        is_averaged = "averaged" in curves
         if "tick" not in curves:
             curves, moved = _with_ticks(curves, points), _with_ticks(moved, points)
-        panels = list(panels_of(curves, moved))
+        panels = list(panels_of(curves, moved, shares))
         sentences = _about_panels(record, panels, is_averaged=is_averaged)
         draw = partial(by_predictor, record, panels, joined=_time(record))
     else:
         sentences = [_about_bands(record)]
-        draw = partial(data_figures.headline, record, points, curves)
-    if points["outlier"].any():
+        draw = partial(data_figures.headline, record, points, curves, shares)
+    if shares is not None:
+        sentences.append(
+            "A dot is the observed share of some rows, and is larger for more of them. A cross is "
+            "the fit for the same rows, whose other predictors and groups are their own."
+        )
+    elif points["outlier"].any():
         tags = "names" if "label" in points else "row numbers"
         sentences.append(
             f"Outliers carry their {tags}; any far off the scale are triangles on the frame."
         )
-    if len(points) > MOST_POINTS:
+    if shares is None and len(points) > MOST_POINTS:
         sentences.append(
             f"Some of the {len(points):,} points are drawn at random, and the wildest."
         )
@@ -96,6 +124,8 @@ def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) 
     if record.groupings:
         found.append("The fit is for a typical group.")
     has_shared_effects = any(own.levels < len(panels[0].points) for own in record.groupings)
+    if panels[0].shares is not None:
+        return found
     if not numbers and is_averaged and not _has_offset(record):
         found.append("The points are the data as they were measured.")
     elif can_move and (len(numbers | factors) > 1 or has_shared_effects or _has_offset(record)):

@@ -31,6 +31,7 @@ from bayeswork.tables.dates import Calendar
 
 MOST_LABELS = 15
 MOST_BARS = 500
+_LETTERS = 72  # So many fit along an axis as wide as the page.
 LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
 LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY)
 
@@ -114,8 +115,9 @@ def label_y(panels: Sequence[Axes], label: str) -> None:
             axes.set_ylabel(literal(label))
 
 
-def name_levels(axes: Axes, names: Sequence[str], room: int) -> None:
-    """At 0, 1 and so on. The axis has `room` for about so many letters."""
+def name_levels(axes: Axes, names: Sequence[str]) -> None:
+    """At 0, 1 and so on. Names that would overlap are turned."""
+    room = _LETTERS / (grid.ncols if (grid := axes.get_gridspec()) else 1)
     names = [literal(name if len(name) <= 16 else name[:15] + "…") for name in names]
     if len(names) * max(map(len, names)) > room:
         angle = 45 if 3 * len(names) <= room else 90
@@ -189,6 +191,20 @@ def draw_points(
         mark(
             axes, shown["x"].clip(*axes.get_xlim()), shown["y"].clip(*axes.get_ylim()), shown["tip"]
         )
+
+
+def draw_shares(axes: Axes, shares: pd.DataFrame) -> None:
+    """Rows of shares.csv, each in its `colour`."""
+    sizes = 8 + 32 * shares["rows"] / shares["rows"].max()
+    for colour, own in shares.groupby("colour"):
+        axes.scatter(own["x"], own["observed"], sizes[own.index], colour, lw=0, zorder=3)
+        axes.plot(own["x"], own["fitted"], "x", color=colour, ms=4, mew=0.8)
+    axes.plot([], [], "o", color=INK, ms=5, label="observed share")
+    axes.plot([], [], "x", color=INK, ms=4, mew=0.8, label="fit for the same rows")
+    axes.autoscale_view()
+    # A rare outcome would be lost in the whole range.
+    top = 1.03 if axes.get_ylim()[1] > 0.4 else axes.get_ylim()[1]
+    axes.set_ylim(-0.03 * top, top)
 
 
 def some(points: pd.DataFrame) -> pd.DataFrame:

@@ -15,40 +15,47 @@ from bayeswork.reporting.fit.data_figures import draw_baseline, draw_predictions
 from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.style import BLUE, GREY, INK, literal
 
-_LETTERS = 66  # So many fit across the page.
+_LEVEL_WIDTH = 0.7
 
 
 class Panel(NamedTuple):
-    """Its rows of curves.csv, and the points that go with them."""
+    """Its rows of curves.csv, and the points or, for a y of 0 and 1, the shares."""
 
     predictor: str
     curves: pd.DataFrame
     points: pd.DataFrame
+    shares: pd.DataFrame | None
 
     @property
     def has_levels(self) -> bool:
         return bool(self.curves["tick"].iloc[0])
 
 
-def panels_of(curves: pd.DataFrame, points: pd.DataFrame) -> Iterator[Panel]:
-    """A factor that interacts has two: one of its own, and one with a line for each other level."""
-    curves, points = (own.assign(split=_split(own)) for own in (curves, points))
-    for (name, split), own in curves.groupby(["predictor", "split"], sort=False):
-        rows = points[(points["predictor"] == name) & (points["split"] == split)]
+def panels_of(
+    curves: pd.DataFrame, points: pd.DataFrame, shares: pd.DataFrame | None
+) -> Iterator[Panel]:
+    """A factor that interacts has two: its own, and one with a line for each level of the other."""
+    for (name, split), own in curves.groupby(["predictor", _split(curves)], sort=False):
+        rows, cells = (
+            table
+            if table is None
+            else table[(table["predictor"] == name) & (_split(table) == split)]
+            for table in (points, shares)
+        )
+        assert rows is not None
         errors = rows.get("xerr" if name == "x" and "x as given" in rows else f"xerr:{name}", 0.0)
-        yield Panel(str(name), own, rows.assign(xerr=errors))
+        yield Panel(str(name), own, rows.assign(xerr=errors), cells)
 
 
 def by_predictor(record: FitRecord, panels: list[Panel], *, joined: str = "") -> Figure:
     """The points along the predictor `joined` are one series in time."""
     figure, grid = marks.panel_grid(len(panels))
-    room = _LETTERS // grid[0].get_gridspec().ncols  # type: ignore[union-attr]
     levels = dict.fromkeys(level for panel in panels for level in panel.curves["level"] if level)
     colours = {"": BLUE if not levels else INK}
     colours |= {level: marks.LEVEL_COLOURS[k % 6] for k, level in enumerate(levels)}
     for axes, panel in zip(grid, panels, strict=True):
         if panel.has_levels:
-            _means(axes, record, panel, colours, room)
+            _means(axes, record, panel, colours)
         else:
             _curves(axes, record, panel, colours, is_series=panel.predictor == joined)
         marks.label_x(axes, text.label_of(record, panel.predictor))
@@ -67,8 +74,20 @@ def _fits(record: FitRecord, panel: Panel) -> dict[str, pd.DataFrame]:
     return {str(level): rows for level, rows in own.groupby("level", sort=False)}
 
 
-def _coloured(panel: Panel, colours: dict[str, str]) -> pd.DataFrame:
-    return panel.points.assign(colour=panel.points["level"].map(colours | {"": INK}))
+def _draw_data(
+    axes: Axes, panel: Panel, colours: dict[str, str], shifts: dict[str, float] | None = None
+) -> None:
+    """Levels have their `shifts` along the axis."""
+    rows = panel.points if panel.shares is None else panel.shares
+    rows = rows.assign(colour=rows["level"].map(colours | {"": INK}))
+    if shifts:
+        jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+        beside = _LEVEL_WIDTH / len(shifts) * (jitter if panel.shares is None else -0.3)
+        rows = rows.assign(x=rows["x"] + rows["level"].map(shifts) + beside)
+    if panel.shares is None:
+        marks.draw_points(axes, rows, light=bool(shifts) or len(rows) > 150, size=4)
+    else:
+        marks.draw_shares(axes, rows)
 
 
 def _curves(
@@ -88,16 +107,16 @@ def _curves(
         ordered = points[points["outlier"] == 0].sort_values("x")
         axes.plot(ordered["x"], ordered["y"], color=GREY, linewidth=0.7)
     draw_predictions(axes, record)
-    marks.draw_points(axes, _coloured(panel, colours), light=len(points) > 150, size=4)
+    _draw_data(axes, panel, colours)
     for _, own in panel.curves.groupby("level", sort=False):
         draw_baseline(axes, record, own)
 
 
-def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str], room: int) -> None:
+def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str]) -> None:
     """The levels of a second factor stand side by side, and lines join each one's means."""
-    fits, points = _fits(record, panel), _coloured(panel, colours)
+    fits, points = _fits(record, panel), panel.points
     marks.choose_scales(axes, points, "y")
-    step = 0.66 / len(fits)
+    step = _LEVEL_WIDTH / len(fits)
     shifts = dict(zip(fits, step * (np.arange(len(fits)) - (len(fits) - 1) / 2), strict=True))
     for level, fit in fits.items():
         x, colour = fit["x"] + shifts[level], colours[level]
@@ -115,10 +134,8 @@ def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str],
                 ":",
                 label=_new_points(record),
             )
-    jitter = step * np.random.default_rng(0).uniform(-0.3, 0.3, len(points))
-    places = points["x"] + points["level"].map(shifts) + jitter
-    marks.draw_points(axes, points.assign(x=places), light=True, size=4)
-    marks.name_levels(axes, fit["tick"].tolist(), room)
+    _draw_data(axes, panel, colours, shifts)
+    marks.name_levels(axes, fit["tick"].tolist())
 
 
 def _new_points(record: FitRecord) -> str:
