@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit import slices
 from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.marginal import is_binary
 from bayeswork.arrays import Array
 from bayeswork.design import Design
 from bayeswork.design.design import NEW_GROUP
@@ -20,7 +21,7 @@ _LEAST_PLACES = 3
 def group_curves(fit: Fit, level: float) -> pd.DataFrame | None:
     """Rows of each `part`: the group's `curve`, the `population`'s, and its `points`."""
     design = fit.model.design
-    if not (found := _repeated(design)) or np.isin(design.y / design.trials, (0, 1)).all():
+    if not (found := _repeated(design)) or is_binary(fit.model) or fit.model.family.has_levels:
         return None
     columns, along = found
     labels = _labels(design, columns)

@@ -11,6 +11,7 @@ from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
 from bayeswork.models.families import functions
+from bayeswork.models.model import Model
 from bayeswork.models.simulation import expected, own_values
 
 
@@ -38,7 +39,8 @@ class Marginal:
         model, design = self.fit.model, self.fit.model.design
         if self.grid is None:
             return expected(model, design.at(held(design, varied)), self.points)
-        location = self.grid.along(varied)
+        # Shares cannot be moved to meet the fit, so the fit stays among them.
+        location = self.grid.along(varied, as_observed=is_binary(model))
         if not model.linked:
             return location
         if model.has_plain_curve:
@@ -48,11 +50,9 @@ class Marginal:
         own = own_values(model, model.density(new), new, self.points)
         return functions.curve(model.family, location, own)
 
-    def numbers(self, count: int) -> Arrays:
-        """So many rows of the values at which the numbers are held."""
-        if self.grid:
-            return {name: np.full(count, value) for name, value in self.grid.numbers.items()}
-        return {name: x.repeat(count) for name, x in self.fit.model.design.typical.numbers.items()}
+
+def is_binary(model: Model) -> bool:
+    return model.family.has_trials and bool((model.design.trials == 1).all())
 
 
 def held(design: Design, varied: Arrays) -> Variables:

@@ -86,6 +86,7 @@ def panels(design: Design) -> list[Panel]:
 
     if design.relation.kind != "formula":  # A curve's levels have no mean to speak of.
         first = next(iter(few), "")
+        names = [name for name in names if name not in design.pooled_columns]
         return [Panel(name, "" if name in sizes else first) for name in names if name != first]
     pairs = [sorted(pair, key=lambda name: -sizes[name]) for pair in combinations(sizes, 2)]
     crossed = [Panel(a, b) for a, b in pairs if b in few and any({a, b} <= own for own in joint)]
@@ -200,14 +201,15 @@ def _in_panels(fit: Fit) -> Iterator[pd.DataFrame]:
     none = {n: np.full(len(rows), NEW_GROUP, object) for n in lone if n in design.pooled_columns}
     own = rows.variables.with_columns(none)
     here = middle(model, own, points)
+    # The means of an experiment, which has only categories, stand over its raw data.
+    is_raw = means.grid is not None and not means.grid.numbers
+    is_raw &= all(levels_of(design, name) is not None for name in predictors(design))
     for panel in panels(design):
         kept = {name: column(own, name) for name in (panel.predictor, panel.split) if name}
         x, level = kept[panel.predictor], np.full(len(rows), "", object)
-        if (ticks := levels_of(design, panel.predictor)) is None:
-            there = np.median(means.at(kept), axis=0)
-        else:  # Means stand over the raw data, but for the other numbers.
+        there = here if is_raw else np.median(means.at(kept), axis=0)
+        if (ticks := levels_of(design, panel.predictor)) is not None:
             x = pd.Index(ticks).get_indexer(x)
-            there = middle(model, own.with_columns(means.numbers(len(rows))), points)
         if panel.split:
             level = legends(panel, kept[panel.split])
         places = {"predictor": panel.predictor, "level": level, "x": x.astype(float)}

@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit import slices
 from bayeswork.analyses.fit.fitting import Fit
+from bayeswork.analyses.fit.marginal import is_binary
 from bayeswork.arrays import Array
 from bayeswork.baselines.kaplan_meier import kaplan_meier
 from bayeswork.design import Design
@@ -51,7 +52,7 @@ def shares(fit: Fit) -> pd.DataFrame | None:
             or_more = _at_least(fit, own.members, np.arange(1, len(values))).mean(axis=0)
             fitted = -np.diff([1, *or_more, 0])
             frames.append(own.table(x=own.x, outcome=names, observed=observed, fitted=fitted))
-    elif family.has_trials and (design.trials == 1).all():
+    elif is_binary(fit.model):
         fitted = fit.fitted
         for own in _strata(design, _MOST_BINS, split=True):
             observed = design.y[own.members].mean()
@@ -81,14 +82,11 @@ def _strata(
 ) -> Iterator[Stratum]:
     """Those of each panel. If no predictor can make strata, all rows are one."""
     panels = slices.panels(design)
-    if not split:
-        panels = [slices.Panel(name) for name in slices.predictors(design)]
-        sizes = [slices.levels_of(design, panel.predictor) for panel in panels]
-        panels = [
-            p
-            for p, own in zip(panels, sizes, strict=True)
-            if own is None or len(own) <= most_levels
-        ]
+    if not split:  # Categories come first, as they are what a study compares.
+        sizes = {name: slices.levels_of(design, name) for name in slices.predictors(design)}
+        names = [n for n, own in sizes.items() if own is not None and len(own) <= most_levels]
+        names += [name for name, own in sizes.items() if own is None]
+        panels = [slices.Panel(name) for name in names]
     if not panels:
         yield Stratum("", "", "all rows", 0.0, np.arange(len(design)))
     for panel in panels:

@@ -13,6 +13,7 @@ from bayeswork.arrays import Array
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit import text
 from bayeswork.reporting.fit.marks import (
+    LEAST_IN_BAND,
     LEGEND,
     choose_scales,
     draw_band,
@@ -42,7 +43,7 @@ def headline(
 ) -> Figure:
     figure, axes = new_figure(height=4.8)
     _scales_along_x(axes, record, points)
-    draw_band(axes, curves[curves["model"] == record.best], f"{record.best} fit")
+    draw_band(axes, curves[curves["model"] == record.best], "fit")
     draw_predictions(axes, record)
     if shares is None:
         draw_points(axes, points)
@@ -50,9 +51,14 @@ def headline(
         draw_shares(axes, shares.assign(colour=INK))
     draw_baseline(axes, record, curves)
     label_x(axes, record.input.labels["x"])
-    axes.set_ylabel(literal(text.response(record)))
+    axes.set_ylabel(literal(vertical(record, shares)))
     figure.legend(**LEGEND)
     return figure
+
+
+def vertical(record: FitRecord, shares: pd.DataFrame | None) -> str:
+    name = text.response(record)
+    return name if shares is None else f"share with {name} = {record.curve.success or 1}"
 
 
 def all_fits(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
@@ -148,7 +154,12 @@ def draw_predictions(axes: Axes, record: FitRecord) -> None:
     if new := [prediction.new_point for prediction in record.predictions]:
         at, label = [p.x for p in record.predictions], f"new point, {percent(record.level)}"
         middle = [each.median for each in new]
-        axes.errorbar(at, middle, _bars(new), fmt="s", ms=4, color=GREEN, label=label, **style)
+        if len(at) >= LEAST_IN_BAND and (np.diff(at) > 0).all():
+            low, high = np.transpose([each.interval[1:] for each in new])
+            axes.fill_between(at, low, high, color=GREEN, alpha=0.25, linewidth=0)
+            axes.plot(at, middle, color=GREEN, label=label)
+        else:
+            axes.errorbar(at, middle, _bars(new), fmt="s", color=GREEN, label=label, **style)
     among_data = (each for each in record.inversions if not each.extrapolated)
     pairs = [(x, each.response) for each in among_data for x in each.solutions]
     if pairs := [(x, y) for x, y in pairs if np.isfinite(x.high - x.low)]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
@@ -59,11 +60,13 @@ def _each_group(result: FitResult, points: pd.DataFrame) -> list[Plot]:
     if drawn < first["groups"]:
         which = f"{drawn} of the {first['groups']:,} levels of {first['grouping']}"
     caption = (
-        f"{which}, from the lowest to the highest, with its own curve and the bands that hold 50% "
-        f"and {percent(record.level)} of that. The dashed curve is the population's: that of a "
+        f"{which}, from the lowest to the highest, with its own curve and bands that hold 50% "
+        f"and {percent(record.level)} of its posterior. The dashed curve is that of a "
         "typical group with the same predictors."
     )
     own = _joined(table[table["part"] == "points"][["group", "row", "x", "y", "factor"]], points)
+    if not np.allclose(own["y"], own["y as given"]):
+        caption += " What differs between a group's rows in other predictors is taken out of them."
     labels = text.label_of(record, first["predictor"]), text.response(record)
     draw = partial(group_figures.curves_by_group, table, own.assign(xerr=0.0), *labels)
     return [Plot("each-group", caption, draw)]
@@ -101,35 +104,39 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
 
 def _about_bands(record: FitRecord) -> str:
     share = percent(record.level)
-    return f"The {record.best} fit, with bands that hold 50% and {share} of its posterior."
+    return f"The fit has bands that hold 50% and {share} of its posterior."
 
 
 def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) -> list[str]:
     numbers = {panel.predictor for panel in panels if not panel.has_levels}
     factors = {panel.predictor for panel in panels if panel.has_levels}
-    can_move = FAMILIES[record.curve.family].link.name != "logit"
+    family, has_shares = FAMILIES[record.curve.family], panels[0].shares is not None
+    has_others = len(numbers | factors) > 1
     found = [_about_bands(record)] if numbers else []
     if factors:
-        found.append(
-            f"The fitted mean at each level has its 50% and {percent(record.level)} intervals."
-        )
-    if len(numbers | factors) > 1 and not is_averaged:
-        found.append(
-            "In each panel, the other predictors are at their medians or commonest levels."
-        )
-    elif len(numbers | factors) > 1:
-        others = ["the levels of other categories count equally"] if factors else []
+        subject = "Each marginal mean" if is_averaged else "The fit at each level"
+        found.append(f"{subject} has its 50% and {percent(record.level)} intervals.")
+    if family.name == "weibull":
+        found.append("The fit is the time by which 63% have had the event.")
+    if has_others and is_averaged:
+        weights = "as often as they occur" if has_shares else "equally"
+        others = [f"the levels of other categories count {weights}"] if factors else []
         others += ["other numbers are at their means"] if numbers else []
         found.append(f"In each panel, {', and '.join(others)}.")
+    elif has_others:
+        found.append("In each panel, other predictors are at their medians or commonest levels.")
     if record.groupings:
         found.append("The fit is for a typical group.")
-    has_shared_effects = any(own.levels < len(panels[0].points) for own in record.groupings)
-    if panels[0].shares is not None:
-        return found
-    if not numbers and is_averaged and not _has_offset(record):
-        found.append("The points are the data as they were measured.")
-    elif can_move and (len(numbers | factors) > 1 or has_shared_effects or _has_offset(record)):
-        found.append("The points are partial residuals: the data, moved to match.")
+    is_shared = any(own.levels < len(panels[0].points) for own in record.groupings)
+    is_raw = is_averaged and not (numbers or _has_offset(record))
+    if family.link.name != "logit" and (has_others or is_shared or _has_offset(record)):
+        found.append(
+            "The points are the data as they were measured."
+            if is_raw
+            else "The points are partial residuals: the data, less what the rest of the fit adds."
+        )
+    if any(panel.curves.get("new_low", pd.Series()).notna().any() for panel in panels):
+        found.append("The dotted lines show how widely single rows scatter.")
     if _time(record) and record.predictions:
         found.append("A forecast starts from the last rows, and returns to the curve.")
     return found

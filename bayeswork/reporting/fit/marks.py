@@ -23,17 +23,18 @@ from bayeswork.reporting.style import (
     PINK,
     RED,
     SKY,
+    WIDTH,
     literal,
-    new_figure,
     thinned,
 )
 from bayeswork.tables.dates import Calendar
 
 MOST_LABELS = 15
 MOST_BARS = 500
-_LETTERS = 72  # So many fit along an axis as wide as the page.
+LEAST_IN_BAND = 5  # Fewer predictions are drawn one by one.
+_LETTERS = 66  # So many fit along an axis as wide as the page.
 LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
-LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY)
+LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY, "#332288", "#999933", "#882255")
 
 type Span = tuple[float, float]
 
@@ -98,15 +99,16 @@ def legend_above(figure: Figure) -> None:
         figure.legend(entries.values(), entries, **LEGEND)
 
 
-def panel_grid(count: int, **shared: bool) -> tuple[Figure, list[Axes]]:
-    """As many axes, in rows of at most three."""
+def panel_grid(count: int, wide: int = 0) -> tuple[Figure, list[Axes]]:
+    """As many axes, in rows of at most three, and then some `wide` ones that have a row each."""
     columns = count if count <= 3 else 2 if count == 4 else 3
-    rows = ceil(count / columns)
-    height = 4.8 if count == 1 else 3.8 if rows == 1 else 0.5 + 2.9 * rows
-    figure, grid = new_figure(rows, columns, height=height, squeeze=False, **shared)
-    for axes in grid.flat[count:]:
-        axes.remove()
-    return figure, list(grid.flat[:count])
+    upper = ceil(count / columns)
+    rows = upper + wide
+    height = 0.5 + 2.9 * rows if rows > 1 else 4.8 if count == 1 else 3.8
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    grid = figure.add_gridspec(rows, columns)
+    places = [grid[index] for index in range(count)] + [grid[row, :] for row in range(upper, rows)]
+    return figure, [figure.add_subplot(place) for place in places]
 
 
 def label_y(panels: Sequence[Axes], label: str) -> None:
@@ -117,9 +119,10 @@ def label_y(panels: Sequence[Axes], label: str) -> None:
 
 def name_levels(axes: Axes, names: Sequence[str]) -> None:
     """At 0, 1 and so on. Names that would overlap are turned."""
-    room = _LETTERS / (grid.ncols if (grid := axes.get_gridspec()) else 1)
+    place = axes.get_subplotspec()
+    room = _LETTERS * (len(place.colspan) / place.get_gridspec().ncols if place else 1)
     names = [literal(name if len(name) <= 16 else name[:15] + "…") for name in names]
-    if len(names) * max(map(len, names)) > room:
+    if (needed := len(names) * (1 + max(map(len, names)))) > 1.2 * room:
         angle = 45 if 3 * len(names) <= room else 90
         axes.set_xticks(
             range(len(names)),
@@ -131,7 +134,7 @@ def name_levels(axes: Axes, names: Sequence[str]) -> None:
             fontsize=9,
         )
     else:
-        axes.set_xticks(range(len(names)), names)
+        axes.set_xticks(range(len(names)), names, fontsize=8.5 if needed > room else None)
     axes.set_xlim(-0.6, len(names) - 0.4)
 
 
@@ -164,7 +167,7 @@ def draw_points(
 ) -> None:
     """Error bars, arrows on limits, and wild outliers as triangles on the frame.
 
-    Good points are black, or have their own `colour`. `light` ones stay behind what is drawn with them.
+    Good points are black, or have their own `colour`. `light` ones stay behind the fit.
     """
     shown = some(points)
     spans = {name: _view(axes, points, name) if clipped else (-np.inf, np.inf) for name in "xy"}
@@ -179,7 +182,11 @@ def draw_points(
         }
         style["markersize"] = 2 if crowded else size
         if light and not is_flagged:
-            style |= {"alpha": 0.4, "markeredgewidth": 0, "zorder": 1}
+            style |= {
+                "alpha": 0.25 if 200 < len(shown) <= MOST_BARS else 0.4,
+                "markeredgewidth": 0,
+                "zorder": 1,
+            }
         _draw_rows(axes, rows, crowded=crowded, marker="D" if is_flagged else "o", **style)
     axes.autoscale_view()
     if not faint and flagged.sum() <= MOST_LABELS:
@@ -255,9 +262,10 @@ def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -
         x, y, colour = limits["x"], limits["y"], style["color"]
         scale, width = (12, 0.005) if crowded else (5, 0.012)
         arrows: dict[str, Any] = {"units": "inches", "scale": scale, "width": width, "headwidth": 5}
-        axes.quiver(x, y, 0, -limits["side"], color=colour, **arrows)
+        shade: dict[str, Any] = {"color": colour, "alpha": style.get("alpha")}
+        axes.quiver(x, y, 0, -limits["side"], **shade, **arrows)
         label, xerr = "limit" if colour == INK else None, bars(limits, "xerr", "xerr")
-        axes.errorbar(x, y, xerr=xerr, fmt="_", color=colour, elinewidth=0.8, label=label)
+        axes.errorbar(x, y, xerr=xerr, fmt="_", elinewidth=0.8, label=label, **shade)
         axes.margins(y=0.08)
 
 

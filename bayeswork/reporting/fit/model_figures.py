@@ -55,7 +55,7 @@ def _draw_coefficients(axes: Axes, record: FitRecord, names: list[str]) -> None:
         own = record.headline.parameters[name]
         axes.hlines(place - 0.12, *own.interval[1:], BLUE, linewidth=1.5)
         axes.hlines(place - 0.12, own.q25, own.q75, BLUE, linewidth=4)
-        axes.plot(own.median, place - 0.12, "o", color=BLUE, ms=6, label=f"{record.best} fit")
+        axes.plot(own.median, place - 0.12, "o", color=BLUE, ms=6, label="fit")
         if other := classical.get(name):
             ends = other.value + errors_in(record.level) * other.se * np.array([-1, 1])
             axes.hlines(place + 0.2, *ends, GREY, linewidth=1.2)

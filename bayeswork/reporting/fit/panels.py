@@ -1,6 +1,7 @@
 """A formula's fit against each of its predictors: curves along numbers, and means at levels."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullFormatter
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.reporting.fit import marks, text
-from bayeswork.reporting.fit.data_figures import draw_baseline, draw_predictions
+from bayeswork.reporting.fit.data_figures import draw_baseline, draw_predictions, vertical
 from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.style import BLUE, GREY, INK, literal
 
@@ -49,10 +50,11 @@ def panels_of(
 
 def by_predictor(record: FitRecord, panels: list[Panel], *, joined: str = "") -> Figure:
     """The points along the predictor `joined` are one series in time."""
-    figure, grid = marks.panel_grid(len(panels))
+    crossed = sum(panel.has_levels and bool(panel.curves["level"].iloc[0]) for panel in panels)
+    figure, grid = marks.panel_grid(len(panels) - crossed, wide=crossed)
     levels = dict.fromkeys(level for panel in panels for level in panel.curves["level"] if level)
     colours = {"": BLUE if not levels else INK}
-    colours |= {level: marks.LEVEL_COLOURS[k % 6] for k, level in enumerate(levels)}
+    colours |= dict(zip(levels, cycle(marks.LEVEL_COLOURS)))
     for axes, panel in zip(grid, panels, strict=True):
         if panel.has_levels:
             _means(axes, record, panel, colours)
@@ -60,7 +62,7 @@ def by_predictor(record: FitRecord, panels: list[Panel], *, joined: str = "") ->
             _curves(axes, record, panel, colours, is_series=panel.predictor == joined)
         marks.label_x(axes, text.label_of(record, panel.predictor))
     _share_heights(grid)
-    marks.label_y(grid, text.response(record))
+    marks.label_y(grid, vertical(record, panels[0].shares))
     marks.legend_above(figure)
     return figure
 
@@ -98,7 +100,7 @@ def _curves(
     if text.is_logged(record, panel.predictor):
         _log_x(axes, panel.curves["x"].min(), panel.curves["x"].max())
     for level, band in _fits(record, panel).items():
-        marks.draw_band(axes, band, literal(level or f"{record.best} fit"), colours[level])
+        marks.draw_band(axes, band, literal(level or "fit"), colours[level])
         if "new_low" in band and band["new_low"].notna().any():
             style = {"color": colours[level], "linestyle": ":", "linewidth": 1.2}
             axes.plot(band["x"], band["new_low"], label=_new_points(record), **style)  # type: ignore[arg-type]
@@ -120,10 +122,12 @@ def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str])
     shifts = dict(zip(fits, step * (np.arange(len(fits)) - (len(fits) - 1) / 2), strict=True))
     for level, fit in fits.items():
         x, colour = fit["x"] + shifts[level], colours[level]
-        for low, high, width in ((*marks.ends_in(fit), 1.5), ("q25", "q75", 4)):
-            axes.vlines(x, fit[low], fit[high], colour, linewidth=width, zorder=3)
-        style = {"color": colour, "ms": 6, "mfc": "white", "mew": 1.5, "lw": 1, "zorder": 4}
-        label = literal(level or "fitted mean")
+        low, high = marks.ends_in(fit)
+        bars = fit[[low, high]].sub(fit["median"], axis=0).abs().to_numpy().T
+        axes.errorbar(x, fit["median"], bars, fmt="none", color=colour, capsize=4, zorder=3)
+        axes.vlines(x, fit["q25"], fit["q75"], colour, linewidth=4, zorder=3)
+        style = {"color": colour, "ms": 5, "mfc": "white", "mew": 1.3, "lw": 1, "zorder": 4}
+        label = literal(level or ("marginal mean" if "averaged" in fit else "fit"))
         axes.plot(x, fit["median"], "o-" if level else "o", label=label, **style)  # type: ignore[arg-type]
         if "new_low" in fit and fit["new_low"].notna().any():
             ends = fit[["new_low", "new_high"]].to_numpy().ravel()

@@ -13,7 +13,7 @@ from bayeswork.reporting.style import literal
 
 def survival(record: FitRecord, table: pd.DataFrame) -> Figure:
     panels = table.groupby("predictor", sort=False)
-    figure, grid = marks.panel_grid(len(panels), sharey=True)
+    figure, grid = marks.panel_grid(len(panels))
     for axes, (name, panel) in zip(grid, panels, strict=True):
         strata = panel.groupby("tick", sort=False)
         for colour, (tick, own) in zip(marks.LEVEL_COLOURS, strata, strict=False):
@@ -35,7 +35,7 @@ def survival(record: FitRecord, table: pd.DataFrame) -> Figure:
 def stacked_shares(record: FitRecord, table: pd.DataFrame) -> Figure:
     panels, outcomes = table.groupby("predictor", sort=False), table["outcome"].unique()
     colours = colormaps["viridis"](np.linspace(0.05, 0.92, len(outcomes)))
-    figure, grid = marks.panel_grid(len(panels), sharey=True)
+    figure, grid = marks.panel_grid(len(panels))
     for axes, (name, panel) in zip(grid, panels, strict=True):
         ticks = panel["tick"].iloc[:: len(outcomes)].tolist()
         for part, shift, alpha in (("observed", -0.19, 1), ("fitted", 0.19, 0.6)):

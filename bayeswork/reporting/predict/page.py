@@ -17,7 +17,6 @@ from bayeswork.reporting.style import BLUE, GREEN, GREY, INK, ORANGE, literal, n
 MOST_LISTED = 200
 MOST_DRAWN = 300
 MOST_SERIES = 9
-_LEAST_IN_BAND = 5
 
 
 def page(result: PredictResult) -> Page:
@@ -70,7 +69,7 @@ def _after_history(result: PredictResult) -> Figure:
 
 def _draw_predictions(axes: Axes, rows: pd.DataFrame, level: float) -> None:
     rows = rows.iloc[thinned(len(rows), MOST_DRAWN)]
-    is_band = len(rows) >= _LEAST_IN_BAND and rows["x"].is_unique
+    is_band = len(rows) >= marks.LEAST_IN_BAND and rows["x"].is_unique
     for part, colour, width in (("new_point", GREEN, 1), ("curve", BLUE, 3)):
         low, high = (rows[f"{part}_{end}"] for end in end_names(level))
         if is_band:

@@ -11,6 +11,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.arrays import Array, Arrays
@@ -23,6 +24,7 @@ from bayeswork.wording import itemised, listed, quoted
 
 MOST_CELLS = 10_000
 _DRAWS = 4000
+_ROWS_AT_ONCE = 20_000
 
 
 class Means(NamedTuple):
@@ -111,20 +113,37 @@ class ReferenceGrid:
             draws = draws + piece.draws @ self._averaged(piece, columns, numbers).T
         return Means(cells, draws)
 
-    def along(self, varied: Arrays) -> Array:
-        """The means, as (draw, row), where some numbers and categories are given row by row."""
+    def along(self, varied: Arrays, *, as_observed: bool = False) -> Array:
+        """The means, as (draw, row), where some numbers and categories are given row by row.
+
+        The levels of other categories count equally, or `as_observed` in the table.
+        """
         count = len(next(iter(varied.values())))
         draws = np.zeros((len(self.coordinates), count))
         for piece in self._pieces:
             others = [name for name in self.levels if name in piece.columns - varied.keys()]
             cells = self._rows(others, self.numbers).variables
+            weights = self._counts(others) if as_observed else np.ones(len(cells))
+            blocks = min(len(cells), 1 + len(cells) * count // _ROWS_AT_ONCE)
             total = np.zeros((count, piece.draws.shape[1]))
-            for some in np.array_split(np.arange(len(cells)), 1 + len(cells) * count // 20_000):
+            for some in np.array_split(np.arange(len(cells)), blocks):
                 tiled = {name: np.tile(values, len(some)) for name, values in varied.items()}
                 rows = self.design.at(cells[some.repeat(count)].with_columns(tiled))
-                total += piece.basis(rows).reshape(len(some), *total.shape).sum(axis=0)
-            draws += piece.draws @ total.T / len(cells)
+                total += np.tensordot(weights[some], piece.basis(rows).reshape(-1, *total.shape), 1)
+            draws += piece.draws @ total.T / weights.sum()
         return draws
+
+    def _counts(self, crossed: Sequence[str]) -> Array:
+        """The table's rows in each cell of these categories."""
+        variables, codes, size = self.design.variables, np.zeros(len(self.design), int), 1
+        for name in crossed:
+            levels = self.levels[name]
+            if name in variables.labels:
+                own = pd.Index(levels).get_indexer(variables.labels[name])
+            else:
+                own = np.unique(variables.numbers[name], return_inverse=True)[1]
+            codes, size = codes * len(levels) + own, size * len(levels)
+        return np.bincount(codes, minlength=size)
 
     def _check(self, columns: Sequence[str]) -> None:
         for name in columns:
