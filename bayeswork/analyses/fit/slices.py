@@ -44,9 +44,10 @@ class Slice:
 
 
 def predictors(design: Design) -> list[str]:
-    """Those of y, then the time along which its noise is shared, and those of its scatter."""
+    """Those of y and, for a formula, those of its scatter and the time of its correlated noise."""
     relation = design.relation
-    factors = [factor for terms in relation.all_terms for factor in terms.predictors]
+    sides = relation.all_terms if relation.kind == "formula" else [relation.terms]
+    factors = [factor for terms in sides for factor in terms.predictors]
     factors += [relation.terms.serial.along] if relation.terms.serial else []
     used = dict.fromkeys(name for factor in factors for name in factor.columns)
     return list(used)[:MOST_PREDICTORS]
@@ -90,8 +91,8 @@ def panels(design: Design) -> list[Panel]:
         return [Panel(name, "" if name in sizes else first) for name in names if name != first]
     pairs = [sorted(pair, key=lambda name: -sizes[name]) for pair in combinations(sizes, 2)]
     crossed = [Panel(a, b) for a, b in pairs if b in few and any({a, b} <= own for own in joint)]
-    own = [Panel(name, "" if name in sizes else split(name)) for name in names]
-    return [*own, *crossed[:_MOST_INTERACTIONS]] or [Panel("row")]
+    single = [Panel(name, "" if name in sizes else split(name)) for name in names]
+    return [*single, *crossed[:_MOST_INTERACTIONS]] or [Panel("row")]
 
 
 def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
@@ -104,11 +105,15 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
             places = ticks[:MOST_LEVELS]
             x = np.arange(len(places), dtype=float)
         names = "" if ticks is None else named(places)
+        # A formula for the scatter knows a line's x by the name of its column.
+        own = column(design.variables, name)
+        twins = [n for n, values in design.variables.numbers.items() if np.array_equal(values, own)]
+        along = dict.fromkeys([name, *twins], places)
         if (levels := levels_of(design, panel.split)) is None:
-            found.append(Slice(panel, "", x, names, {name: places}))
+            found.append(Slice(panel, "", x, names, along))
             continue
         for index, level in enumerate(legends(panel, levels)):
-            varied = {name: places, panel.split: levels[[index]].repeat(len(x))}
+            varied = along | {panel.split: levels[[index]].repeat(len(x))}
             found.append(Slice(panel, level, x, names, varied))
     return found
 

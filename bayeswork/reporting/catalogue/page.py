@@ -13,7 +13,8 @@ from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.fit.records import CatalogueRecord
 from bayeswork.analyses.fit.result import CatalogueResult
 from bayeswork.reporting.catalogue import text
-from bayeswork.reporting.fit.marks import choose_scales, draw_band, draw_points, drawable
+from bayeswork.reporting.fit.layout import choose_scales
+from bayeswork.reporting.fit.marks import draw_band, draw_points, drawable
 from bayeswork.reporting.fit.method import assumptions, describe_model
 from bayeswork.reporting.fit.text import leading, response, subject
 from bayeswork.reporting.numbers import percent

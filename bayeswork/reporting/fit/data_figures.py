@@ -10,17 +10,11 @@ from matplotlib.figure import Figure
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Array
+from bayeswork.formulas import Formula
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit import text
-from bayeswork.reporting.fit.marks import (
-    LEAST_IN_BAND,
-    LEGEND,
-    choose_scales,
-    draw_band,
-    draw_points,
-    draw_shares,
-    label_x,
-)
+from bayeswork.reporting.fit.layout import LEGEND, choose_scales, label_x
+from bayeswork.reporting.fit.marks import LEAST_IN_BAND, draw_band, draw_points, draw_shares
 from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.style import (
     BLUE,
@@ -90,7 +84,7 @@ def observed_against_fitted(record: FitRecord, points: pd.DataFrame) -> Figure:
 
 def real_and_simulated(record: FitRecord, points: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
     figure, grid = new_figure(1, 4, height=2.4, sharex=True, sharey=True)
-    along, rows = _along(points), simulated.merge(points, on="row")
+    along, rows = _along(record, points), simulated.merge(points, on="row")
     choose_scales(grid[0], rows.assign(x=rows[along]), "x")
     good = rows[rows["outlier"] == 0]
     for axes, name in zip(grid, ["y", *simulated.columns.drop("row")], strict=True):
@@ -108,14 +102,26 @@ def real_and_simulated(record: FitRecord, points: pd.DataFrame, simulated: pd.Da
     return figure
 
 
-def _along(points: pd.DataFrame) -> str:
+def series_time(record: FitRecord) -> str:
+    """The column along which all rows are one series, if there is one."""
+    curve = record.curve
+    serial = Formula.parse(str(curve.formula)).terms.serial if curve.kind == "formula" else None
+    return serial.along.columns[0] if serial and not serial.by else ""
+
+
+def _along(record: FitRecord, points: pd.DataFrame) -> str:
     """The column against which all rows can be drawn."""
-    return "x" if "x" in points else "fitted" if points["fitted"].nunique() > 1 else "row"
+    roles = [role for role in record.input.labels if role.startswith(("x:", "group:"))]
+    only = roles if len(roles) == 1 and roles[0].startswith("x:") else []
+    for role in ("x", f"x:{series_time(record)}", *only):
+        if role in points:
+            return role
+    return "fitted" if points["fitted"].nunique() > 1 else "row"
 
 
 def residuals(record: FitRecord, points: pd.DataFrame) -> Figure:
     figure, axes = new_figure(height=3)
-    along = _along(points)
+    along = _along(record, points)
     pulls = points.assign(x=points[along], y=points["pull"], low=0.0, high=0.0, xerr=0.0)
     choose_scales(axes, pulls.assign(outlier=0), "x")  # A log axis would lose an outlier at zero.
     if pulls["y"].abs().max() > 12:  # Every point stays in view, however wild.
@@ -123,7 +129,8 @@ def residuals(record: FitRecord, points: pd.DataFrame) -> Figure:
     axes.axhspan(-2, 2, color=BLUE, alpha=0.1, linewidth=0)
     axes.axhline(0, color=BLUE, linewidth=1)
     draw_points(axes, pulls, clipped=False)
-    axes.set(xlabel=literal(record.input.labels.get(along, along)), ylabel="residual / width")
+    label_x(axes, record.input.labels.get(along, along))
+    axes.set_ylabel("residual / width")
     return figure
 
 

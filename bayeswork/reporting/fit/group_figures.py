@@ -7,16 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayeswork.reporting.fit.marks import (
-    LEGEND,
-    choose_scales,
-    draw_band,
-    draw_points,
-    ends_in,
-    errors_in,
-    label_x,
-    legend_above,
-)
+from bayeswork.reporting.fit.layout import LEGEND, choose_scales, label_x, label_y, legend_above
+from bayeswork.reporting.fit.marks import draw_band, draw_points, ends_in, errors_in
 from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
 
 
@@ -44,8 +36,9 @@ def curves_by_group(table: pd.DataFrame, points: pd.DataFrame, x: str, y: str) -
         grid.flat[index].remove()
     label_x(first, x)
     figure.supxlabel(first.get_xlabel(), fontsize="medium")
-    figure.supylabel(literal(y), fontsize="medium")
-    first.set_xlabel("")
+    label_y([first], y)
+    figure.supylabel(first.get_ylabel(), fontsize="medium")
+    first.set(xlabel="", ylabel="")
     legend_above(figure)
     return figure
 

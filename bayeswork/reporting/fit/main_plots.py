@@ -8,10 +8,12 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
+from bayeswork.analyses.fit.slices import MOST_LEVELS
 from bayeswork.formulas import Formula
 from bayeswork.models.families import FAMILIES
 from bayeswork.reporting import meta_analysis
 from bayeswork.reporting.fit import data_figures, group_figures, strata_figures, text
+from bayeswork.reporting.fit.marks import has_reach
 from bayeswork.reporting.fit.panels import Panel, by_predictor, panels_of
 from bayeswork.reporting.fit.studies import studies_in
 from bayeswork.reporting.fit.tips import tips
@@ -23,11 +25,17 @@ from bayeswork.reporting.style import MOST_POINTS
 def main_plots(result: FitResult, points: pd.DataFrame) -> list[Plot]:
     """The first is the main figure, which always has the name `fit`."""
     points = points.assign(tip=tips(result.record, result.points))
-    studies = studies_in(result, points)
-    plots = meta_analysis.plots(studies) if studies else []
+    plots = _studies(result, points)
     plots = plots or [*_survival(result), *_each_group(result, points), _fit(result, points)]
     first, *others = plots
     return [replace(first, name="fit"), *others]
+
+
+def _studies(result: FitResult, points: pd.DataFrame) -> list[Plot]:
+    if not (studies := studies_in(result, points)):
+        return []
+    note = "" if studies.scatter else " This model takes all studies to have one true value."
+    return [replace(plot, caption=plot.caption + note) for plot in meta_analysis.plots(studies)]
 
 
 def _survival(result: FitResult) -> list[Plot]:
@@ -81,14 +89,16 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
             curves, moved = _with_ticks(curves, points), _with_ticks(moved, points)
         panels = list(panels_of(curves, moved, shares))
         sentences = _about_panels(record, panels, is_averaged=is_averaged)
-        draw = partial(by_predictor, record, panels, joined=_time(record))
+        draw = partial(by_predictor, record, panels, joined=data_figures.series_time(record))
     else:
         sentences = [_about_bands(record)]
         draw = partial(data_figures.headline, record, points, curves, shares)
+    if has_reach(curves):
+        sentences.append(f"The dotted lines should hold {percent(record.level)} of the points.")
     if shares is not None:
         sentences.append(
             "A dot is the observed share of some rows, and is larger for more of them. A cross is "
-            "the fit for the same rows, whose other predictors and groups are their own."
+            "the fit's average over the same rows."
         )
     elif points["outlier"].any():
         tags = "names" if "label" in points else "row numbers"
@@ -125,6 +135,8 @@ def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) 
         found.append(f"In each panel, {', and '.join(others)}.")
     elif has_others:
         found.append("In each panel, other predictors are at their medians or commonest levels.")
+    if is_averaged and _has_offset(record):
+        found.append("The column of an offset is at its mean.")
     if record.groupings:
         found.append("The fit is for a typical group.")
     is_shared = any(own.levels < len(panels[0].points) for own in record.groupings)
@@ -135,9 +147,9 @@ def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) 
             if is_raw
             else "The points are partial residuals: the data, less what the rest of the fit adds."
         )
-    if any(panel.curves.get("new_low", pd.Series()).notna().any() for panel in panels):
-        found.append("The dotted lines show how widely single rows scatter.")
-    if _time(record) and record.predictions:
+    if any(panel.curves["tick"].nunique() == MOST_LEVELS for panel in panels):
+        found.append(f"At most the first {MOST_LEVELS} levels of a category are drawn.")
+    if data_figures.series_time(record) and record.predictions:
         found.append("A forecast starts from the last rows, and returns to the curve.")
     return found
 
@@ -145,13 +157,6 @@ def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) 
 def _has_offset(record: FitRecord) -> bool:
     curve = record.curve
     return curve.kind == "formula" and bool(Formula.parse(str(curve.formula)).terms.offsets)
-
-
-def _time(record: FitRecord) -> str:
-    """The column along which all rows are one series, if there is one."""
-    curve = record.curve
-    serial = Formula.parse(str(curve.formula)).terms.serial if curve.kind == "formula" else None
-    return serial.along.columns[0] if serial and not serial.by else ""
 
 
 def _joined(moved: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:

@@ -1,18 +1,14 @@
 """Points and bands on one pair of axes, as all the figures of a fit draw them."""
 
-from collections.abc import Mapping, Sequence
-from math import ceil
+from collections.abc import Mapping
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
-from matplotlib.figure import Figure
 
 from bayeswork.arrays import Array
-from bayeswork.design import spans_decades
 from bayeswork.reporting.spots import mark
 from bayeswork.reporting.style import (
     BLUE,
@@ -23,17 +19,14 @@ from bayeswork.reporting.style import (
     PINK,
     RED,
     SKY,
-    WIDTH,
     literal,
     thinned,
 )
-from bayeswork.tables.dates import Calendar
 
 MOST_LABELS = 15
 MOST_BARS = 500
+REACH = "range of new points"
 LEAST_IN_BAND = 5  # Fewer predictions are drawn one by one.
-_LETTERS = 66  # So many fit along an axis as wide as the page.
-LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
 LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY, "#332288", "#999933", "#882255")
 
 type Span = tuple[float, float]
@@ -59,85 +52,6 @@ def drawable(points: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
-    """Logarithmic where the good points span decades. Zero then stands apart, at the end."""
-    good = rows[rows["outlier"] == 0]
-    for name in names:
-        values, set_scale = good[name].to_numpy(), getattr(axes, f"set_{name}scale")
-        if not spans_decades(values):
-            continue
-        if values.min() > 0:
-            set_scale("log")
-        else:
-            least = 10 ** np.floor(np.log10(values[values > 0].min()))
-            set_scale("symlog", linthresh=least, linscale=0.6)
-
-
-def label_x(axes: Axes, label: str) -> None:
-    """Days since a date are shown as dates. The axis must have its limits by now."""
-    calendar = Calendar.in_label(label)
-    if calendar is None or calendar.clock_only:
-        axes.set_xlabel(literal(label))
-        return
-    origin, limits = date2num(calendar.origin), axes.get_xlim()
-    locator = AutoDateLocator(minticks=3, maxticks=7)
-    ticks = np.asarray(locator.tick_values(*num2date(origin + np.array(limits))))
-    formatter = ConciseDateFormatter(locator)
-    axes.set_xticks(ticks - origin, formatter.format_ticks(ticks))
-    name, period = label.rpartition(" (days since")[0], formatter.get_offset()
-    axes.set(xlim=limits, xlabel=literal(f"{name} ({period})" if period else name))
-
-
-def legend_above(figure: Figure) -> None:
-    """One entry for each label in any of its axes."""
-    entries = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if entries:
-        figure.legend(entries.values(), entries, **LEGEND)
-
-
-def panel_grid(count: int, wide: int = 0) -> tuple[Figure, list[Axes]]:
-    """As many axes, in rows of at most three, and then some `wide` ones that have a row each."""
-    columns = count if count <= 3 else 2 if count == 4 else 3
-    upper = ceil(count / columns)
-    rows = upper + wide
-    height = 0.5 + 2.9 * rows if rows > 1 else 4.8 if count == 1 else 3.8
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    grid = figure.add_gridspec(rows, columns)
-    places = [grid[index] for index in range(count)] + [grid[row, :] for row in range(upper, rows)]
-    return figure, [figure.add_subplot(place) for place in places]
-
-
-def label_y(panels: Sequence[Axes], label: str) -> None:
-    for axes in panels:
-        if (place := axes.get_subplotspec()) and place.is_first_col():
-            axes.set_ylabel(literal(label))
-
-
-def name_levels(axes: Axes, names: Sequence[str]) -> None:
-    """At 0, 1 and so on. Names that would overlap are turned."""
-    place = axes.get_subplotspec()
-    room = _LETTERS * (len(place.colspan) / place.get_gridspec().ncols if place else 1)
-    names = [literal(name if len(name) <= 16 else name[:15] + "…") for name in names]
-    if (needed := len(names) * (1 + max(map(len, names)))) > 1.2 * room:
-        angle = 45 if 3 * len(names) <= room else 90
-        axes.set_xticks(
-            range(len(names)),
-            names,
-            rotation=angle,
-            ha="right",
-            va="center",
-            rotation_mode="anchor",
-            fontsize=9,
-        )
-    else:
-        axes.set_xticks(range(len(names)), names, fontsize=8.5 if needed > room else None)
-    axes.set_xlim(-0.6, len(names) - 0.4)
-
-
 def ends_in(quantiles: pd.DataFrame) -> tuple[str, str]:
     """The columns of the interval that the user chose."""
     return ("low", "high") if "low" in quantiles else ("q05", "q95")
@@ -154,6 +68,14 @@ def draw_band(
     for low, high, alpha in ((*ends_in(curve), 0.15), ("q25", "q75", 0.25)):
         axes.fill_between(curve["x"], curve[low], curve[high], color=colour, alpha=alpha, lw=0)
     axes.plot(curve["x"], curve["median"], color=colour, label=label)
+    if has_reach(curve):
+        axes.plot(curve["x"], curve["new_low"], ":", color=colour, lw=1.2, label=REACH)
+        axes.plot(curve["x"], curve["new_high"], ":", color=colour, lw=1.2)
+
+
+def has_reach(curve: pd.DataFrame) -> bool:
+    """Whether it has the interval of a new point, as it does where the scatter has a formula."""
+    return "new_low" in curve and bool(curve["new_low"].notna().any())
 
 
 def draw_points(
@@ -183,7 +105,7 @@ def draw_points(
         style["markersize"] = 2 if crowded else size
         if light and not is_flagged:
             style |= {
-                "alpha": 0.25 if 200 < len(shown) <= MOST_BARS else 0.4,
+                "alpha": 0.35,
                 "markeredgewidth": 0,
                 "zorder": 1,
             }

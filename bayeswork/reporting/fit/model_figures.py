@@ -12,7 +12,8 @@ from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.reporting.fit import text
 from bayeswork.reporting.fit.data_figures import model_colour
-from bayeswork.reporting.fit.marks import LEGEND, MOST_BARS, errors_in, legend_above, some
+from bayeswork.reporting.fit.layout import LEGEND, legend_above
+from bayeswork.reporting.fit.marks import MOST_BARS, errors_in, some
 from bayeswork.reporting.fit.units import unit_of
 from bayeswork.reporting.numbers import estimate
 from bayeswork.reporting.style import BLUE, GREY, INK, literal, new_figure, thinned
@@ -53,12 +54,12 @@ def _draw_coefficients(axes: Axes, record: FitRecord, names: list[str]) -> None:
     classical = record.baseline.estimates if record.baseline else {}
     for place, name in enumerate(names):
         own = record.headline.parameters[name]
-        axes.hlines(place - 0.12, *own.interval[1:], BLUE, linewidth=1.5)
+        axes.hlines(place - 0.12, own.interval[1], own.interval[2], BLUE, linewidth=1.5)
         axes.hlines(place - 0.12, own.q25, own.q75, BLUE, linewidth=4)
         axes.plot(own.median, place - 0.12, "o", color=BLUE, ms=6, label="fit")
         if other := classical.get(name):
             ends = other.value + errors_in(record.level) * other.se * np.array([-1, 1])
-            axes.hlines(place + 0.2, *ends, GREY, linewidth=1.2)
+            axes.hlines(place + 0.2, ends[0], ends[1], GREY, linewidth=1.2)
             axes.plot(other.value, place + 0.2, "x", color=GREY, ms=5, label=text.baseline(record))
     # Zero is in the middle of every axis, so that signs can be read down the figure.
     reach = np.abs(axes.get_xlim()).max()

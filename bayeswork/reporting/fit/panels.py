@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from bayeswork.analyses.fit.records import FitRecord
-from bayeswork.reporting.fit import marks, text
+from bayeswork.reporting.fit import layout, marks, text
 from bayeswork.reporting.fit.data_figures import draw_baseline, draw_predictions, vertical
-from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.style import BLUE, GREY, INK, literal
 
 _LEVEL_WIDTH = 0.7
+_MOST_IN_NARROW = 10
 
 
 class Panel(NamedTuple):
@@ -30,6 +29,12 @@ class Panel(NamedTuple):
     @property
     def has_levels(self) -> bool:
         return bool(self.curves["tick"].iloc[0])
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has an interaction, or so many levels that it needs a row to itself."""
+        is_crossed = bool(self.curves["level"].iloc[0])
+        return self.has_levels and (is_crossed or self.curves["tick"].nunique() > _MOST_IN_NARROW)
 
 
 def panels_of(
@@ -50,20 +55,23 @@ def panels_of(
 
 def by_predictor(record: FitRecord, panels: list[Panel], *, joined: str = "") -> Figure:
     """The points along the predictor `joined` are one series in time."""
-    crossed = sum(panel.has_levels and bool(panel.curves["level"].iloc[0]) for panel in panels)
-    figure, grid = marks.panel_grid(len(panels) - crossed, wide=crossed)
+    panels = sorted(panels, key=lambda panel: panel.is_wide)
+    wide = sum(panel.is_wide for panel in panels[1:])
+    figure, grid = layout.panel_grid(len(panels) - wide, wide)
+    every_point = pd.concat([panel.points for panel in panels])
     levels = dict.fromkeys(level for panel in panels for level in panel.curves["level"] if level)
     colours = {"": BLUE if not levels else INK}
     colours |= dict(zip(levels, cycle(marks.LEVEL_COLOURS)))
     for axes, panel in zip(grid, panels, strict=True):
+        layout.choose_scales(axes, every_point, "y")
         if panel.has_levels:
             _means(axes, record, panel, colours)
         else:
             _curves(axes, record, panel, colours, is_series=panel.predictor == joined)
-        marks.label_x(axes, text.label_of(record, panel.predictor))
-    _share_heights(grid)
-    marks.label_y(grid, vertical(record, panels[0].shares))
-    marks.legend_above(figure)
+        layout.label_x(axes, text.label_of(record, panel.predictor))
+    layout.share_heights(grid)
+    layout.label_y(grid, vertical(record, panels[0].shares))
+    layout.legend_above(figure)
     return figure
 
 
@@ -96,15 +104,11 @@ def _curves(
     axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str], *, is_series: bool
 ) -> None:
     points = panel.points
-    marks.choose_scales(axes, points)
+    layout.choose_scales(axes, points, "x")
     if text.is_logged(record, panel.predictor):
-        _log_x(axes, panel.curves["x"].min(), panel.curves["x"].max())
+        layout.log_x(axes, panel.curves["x"].min(), panel.curves["x"].max())
     for level, band in _fits(record, panel).items():
         marks.draw_band(axes, band, literal(level or "fit"), colours[level])
-        if "new_low" in band and band["new_low"].notna().any():
-            style = {"color": colours[level], "linestyle": ":", "linewidth": 1.2}
-            axes.plot(band["x"], band["new_low"], label=_new_points(record), **style)  # type: ignore[arg-type]
-            axes.plot(band["x"], band["new_high"], **style)  # type: ignore[arg-type]
     if is_series:
         ordered = points[points["outlier"] == 0].sort_values("x")
         axes.plot(ordered["x"], ordered["y"], color=GREY, linewidth=0.7)
@@ -116,8 +120,7 @@ def _curves(
 
 def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str]) -> None:
     """The levels of a second factor stand side by side, and lines join each one's means."""
-    fits, points = _fits(record, panel), panel.points
-    marks.choose_scales(axes, points, "y")
+    fits = _fits(record, panel)
     step = _LEVEL_WIDTH / len(fits)
     shifts = dict(zip(fits, step * (np.arange(len(fits)) - (len(fits) - 1) / 2), strict=True))
     for level, fit in fits.items():
@@ -129,36 +132,8 @@ def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str])
         style = {"color": colour, "ms": 5, "mfc": "white", "mew": 1.3, "lw": 1, "zorder": 4}
         label = literal(level or ("marginal mean" if "averaged" in fit else "fit"))
         axes.plot(x, fit["median"], "o-" if level else "o", label=label, **style)  # type: ignore[arg-type]
-        if "new_low" in fit and fit["new_low"].notna().any():
-            ends = fit[["new_low", "new_high"]].to_numpy().ravel()
-            axes.hlines(
-                ends,
-                *np.add.outer([-step / 2, step / 2], x.to_numpy().repeat(2)),
-                colour,
-                ":",
-                label=_new_points(record),
-            )
+        if marks.has_reach(fit):
+            for end in ("new_low", "new_high"):
+                axes.hlines(fit[end], x - step / 2, x + step / 2, colour, ":", label=marks.REACH)
     _draw_data(axes, panel, colours, shifts)
-    marks.name_levels(axes, fit["tick"].tolist())
-
-
-def _new_points(record: FitRecord) -> str:
-    return f"{percent(record.level)} of new points"
-
-
-def _log_x(axes: Axes, low: float, high: float) -> None:
-    if high > 2 * low > 0:
-        axes.set_xscale("log")
-        if high < 30 * low:  # Powers of ten would be too few.
-            ticks = (1, 2, 5) if high > 7 * low else (1, 1.5, 2, 3, 5, 7)
-            axes.xaxis.set(major_locator=LogLocator(subs=ticks), major_formatter="{x:g}")
-            axes.xaxis.set_minor_formatter(NullFormatter())
-
-
-def _share_heights(grid: list[Axes]) -> None:
-    """So that the sizes of effects can be compared, unless a wild point sits on a frame."""
-    on_frame = any(not own.get_clip_on() for axes in grid for own in axes.collections)
-    if len({axes.get_yscale() for axes in grid}) == 1 and not on_frame:
-        lows, highs = zip(*(axes.get_ylim() for axes in grid), strict=True)
-        for axes in grid:
-            axes.set_ylim(min(lows), max(highs))
+    layout.name_levels(axes, fit["tick"].tolist())

@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from bayeswork.analyses.fit.records import FitRecord
-from bayeswork.reporting.fit import marks, text
+from bayeswork.reporting.fit import layout, marks, text
 from bayeswork.reporting.style import literal
 
 
 def survival(record: FitRecord, table: pd.DataFrame) -> Figure:
     panels = table.groupby("predictor", sort=False)
-    figure, grid = marks.panel_grid(len(panels))
+    figure, grid = layout.panel_grid(len(panels))
     for axes, (name, panel) in zip(grid, panels, strict=True):
         strata = panel.groupby("tick", sort=False)
         for colour, (tick, own) in zip(marks.LEVEL_COLOURS, strata, strict=False):
@@ -28,14 +28,14 @@ def survival(record: FitRecord, table: pd.DataFrame) -> Figure:
             axes.plot(fit["time"], fit["median"], color=colour, linewidth=0.9)
         axes.set(xlim=(0, None), ylim=(0, 1.02), xlabel=literal(text.response(record)))
         axes.legend(title=literal(text.label_of(record, str(name))), fontsize=8)
-    marks.label_y(grid, "share without the event")
+    layout.label_y(grid, "share without the event")
     return figure
 
 
 def stacked_shares(record: FitRecord, table: pd.DataFrame) -> Figure:
     panels, outcomes = table.groupby("predictor", sort=False), table["outcome"].unique()
     colours = colormaps["viridis"](np.linspace(0.05, 0.92, len(outcomes)))
-    figure, grid = marks.panel_grid(len(panels))
+    figure, grid = layout.panel_grid(len(panels))
     for axes, (name, panel) in zip(grid, panels, strict=True):
         ticks = panel["tick"].iloc[:: len(outcomes)].tolist()
         for part, shift, alpha in (("observed", -0.19, 1), ("fitted", 0.19, 0.6)):
@@ -46,9 +46,9 @@ def stacked_shares(record: FitRecord, table: pd.DataFrame) -> Figure:
             for place in places if len(ticks) * min(len(panels), 3) <= 12 else ():
                 word = "data" if part == "observed" else "fit"
                 axes.text(place, 1.01, word, ha="center", va="bottom", fontsize=8)
-        marks.name_levels(axes, ticks)
+        layout.name_levels(axes, ticks)
         axes.set(ylim=(0, 1), xlabel=literal(text.label_of(record, str(name))))
-    marks.label_y(grid, "share of the rows")
+    layout.label_y(grid, "share of the rows")
     handles = [Patch(color=colour) for colour in colours[::-1]]
     names = [literal(outcome[:20]) for outcome in outcomes[::-1]]
     title = literal(record.curve.response or record.input.labels.get("y", ""))

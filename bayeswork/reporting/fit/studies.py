@@ -43,5 +43,12 @@ def _labels(points: pd.DataFrame) -> list[str]:
     rows = "row " + points["row"].astype(str)
     if "label" in points:
         return points["label"].fillna(rows).tolist()
-    groups = points[[name for name in points if str(name).startswith("group:")]]
-    return groups.astype(str).agg(", ".join, axis=1).tolist() if groups.shape[1] else rows.tolist()
+    groups = [  # A bare number would look like part of the axis.
+        [
+            f"{role.removeprefix('group:')} {label}" if label.isdecimal() else label
+            for label in points[role]
+        ]
+        for role in map(str, points)
+        if role.startswith("group:")
+    ]
+    return [", ".join(own) for own in zip(*groups, strict=True)] or rows.tolist()

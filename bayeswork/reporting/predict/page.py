@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.predict import PredictResult
-from bayeswork.reporting.fit import marks
+from bayeswork.reporting.fit import layout, marks
 from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.page import Block, Page, Plot, Section, repeat_command
 from bayeswork.reporting.predict import text
@@ -52,18 +52,18 @@ def _after_history(result: PredictResult) -> Figure:
     estimates = result.predictions.filter(regex="^(row$|curve_|new_point_)")
     table = table.merge(estimates, "left", on="row").sort_values("x")
     series = list(table.groupby("series"))[:MOST_SERIES]
-    figure, grid = marks.panel_grid(len(series))
+    figure, grid = layout.panel_grid(len(series))
     for axes, (name, own) in zip(grid, series, strict=True):
         old, new = own[own["row"] == 0], own[own["row"] > 0]
-        marks.choose_scales(axes, old.assign(outlier=0))
+        layout.choose_scales(axes, old.assign(outlier=0))
         axes.plot(old["x"], old["y"], "o", color=INK, ms=2.5, label="data")
         if old["x"].is_unique and len(old) and new["x"].min() > old["x"].max():
             axes.plot(old["x"], old["y"], color=GREY, linewidth=0.7, zorder=1)
         _draw_predictions(axes, new, result.record.level)
         axes.set_title(literal(str(name)[:24]))
-        marks.label_x(axes, own["time"].iloc[0])
-    marks.label_y(grid, result.record.response)
-    marks.legend_above(figure)
+        layout.label_x(axes, own["time"].iloc[0])
+    layout.label_y(grid, result.record.response)
+    layout.legend_above(figure)
     return figure
 
 
