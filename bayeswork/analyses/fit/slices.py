@@ -21,6 +21,7 @@ MOST_CURVES = 6  # A factor with no more levels may have a curve for each.
 MOST_LEVELS = 30
 _MOST_INTERACTIONS = 3
 _MOST_POINTS = 2000
+_REPEATS = 8  # New points for each draw, so that the ends of their interval make a smooth line.
 _SIMULATIONS, _MOST_SIMULATED = 3, 500
 
 
@@ -207,7 +208,7 @@ def _in_panels(fit: Fit) -> Iterator[pd.DataFrame]:
     own = rows.variables.with_columns(none)
     here = middle(model, own, points)
     # The means of an experiment, which has only categories, stand over its raw data.
-    is_raw = means.grid is not None and not means.grid.numbers
+    is_raw = means.grid is not None and not design.relation.terms.offsets
     is_raw &= all(levels_of(design, name) is not None for name in predictors(design))
     for panel in panels(design):
         kept = {name: column(own, name) for name in (panel.predictor, panel.split) if name}
@@ -229,11 +230,10 @@ def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
     needed = {name for terms in sides for factor in terms.factors for name in factor.columns}
     if design.is_pooled or not needed or not needed <= cut.varied.keys():
         return np.full((3, len(cut.x)), np.nan)
-    rows, reach = held(design, cut.varied), []
-    for index in range(len(rows)):  # One seed for all places makes the ends smooth.
-        new = simulate(model, design.at(rows[np.array([index])]), points, np.random.default_rng(0))
-        reach.append(np.quantile(new, list(ends(level).values())))
-    return np.vstack([middle(model, rows, points), np.transpose(reach) / design.at(rows).trials])
+    rows = design.at(held(design, cut.varied))
+    new = simulate(model, rows, np.tile(points, (_REPEATS, 1)), np.random.default_rng(0))
+    reach = np.quantile(new / rows.trials, list(ends(level).values()), axis=0)
+    return np.vstack([middle(model, rows.variables, points), reach])
 
 
 def legends(panel: Panel, levels: Array) -> Array:

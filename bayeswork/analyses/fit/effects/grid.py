@@ -67,13 +67,15 @@ class ReferenceGrid:
     def levels(self) -> dict[str, list[str]]:
         """Of each category among the predictors, by the name of its column."""
         variables, found = self.design.variables, dict[str, list[str]]()
-        for factor in self.design.relation.terms.predictors:
+        factors = self.design.relation.terms.predictors
+        mixed = {name for factor in factors if len(factor.columns) > 1 for name in factor.columns}
+        for factor in factors:
             for name in factor.columns:
                 if variables.is_categorical(factor):
                     found.setdefault(name, variables.levels(factor))
                 elif name in variables.labels:
                     found.setdefault(name, variables.levels_in(name))
-                elif len(values := np.unique(variables.numbers[name])) == 2:
+                elif name not in mixed and len(values := np.unique(variables.numbers[name])) == 2:
                     found[name] = [f"{value:.15g}" for value in values]
         return found
 
@@ -92,6 +94,11 @@ class ReferenceGrid:
     @cached_property
     def coordinates(self) -> Array:
         return self.predictor.coordinates(self.values)
+
+    @cached_property
+    def parameters(self) -> Arrays:
+        """The same draws, of the parameters that users know."""
+        return self.sampled.model.reported(self.values)
 
     @cached_property
     def smooths(self) -> dict[Smooth, Piece]:
@@ -118,20 +125,31 @@ class ReferenceGrid:
 
         The levels of other categories count equally, or `as_observed` in the table.
         """
-        count = len(next(iter(varied.values())))
-        draws = np.zeros((len(self.coordinates), count))
+        draws = np.zeros((len(self.coordinates), len(next(iter(varied.values())))))
         for piece in self._pieces:
-            others = [name for name in self.levels if name in piece.columns - varied.keys()]
-            cells = self._rows(others, self.numbers).variables
-            weights = self._counts(others) if as_observed else np.ones(len(cells))
-            blocks = min(len(cells), 1 + len(cells) * count // _ROWS_AT_ONCE)
-            total = np.zeros((count, piece.draws.shape[1]))
-            for some in np.array_split(np.arange(len(cells)), blocks):
-                tiled = {name: np.tile(values, len(some)) for name, values in varied.items()}
-                rows = self.design.at(cells[some.repeat(count)].with_columns(tiled))
-                total += np.tensordot(weights[some], piece.basis(rows).reshape(-1, *total.shape), 1)
-            draws += piece.draws @ total.T / weights.sum()
+            draws += piece.draws @ self._along(piece, varied, as_observed=as_observed).T
         return draws
+
+    def _along(self, piece: Piece, varied: Arrays, *, as_observed: bool) -> Array:
+        others = [name for name in self.levels if name in piece.columns - varied.keys()]
+        cells = self._rows(others, self.numbers).variables
+        weights = self._counts(others) if as_observed else np.ones(len(cells))
+        if others and not self._joint(piece.columns) & varied.keys():  # All rows are the same.
+            varied = {name: values[:1] for name, values in varied.items()}
+        count = len(next(iter(varied.values())))
+        total = np.zeros((count, piece.draws.shape[1]))
+        blocks = min(len(cells), 1 + len(cells) * count // _ROWS_AT_ONCE)
+        for some in np.array_split(np.arange(len(cells)), blocks):
+            tiled = {name: np.tile(values, len(some)) for name, values in varied.items()}
+            rows = self.design.at(cells[some.repeat(count)].with_columns(tiled))
+            total += np.tensordot(weights[some], piece.basis(rows).reshape(-1, *total.shape), 1)
+        return total / weights.sum()
+
+    def _joint(self, columns: frozenset[str]) -> set[str]:
+        """These columns, and all that share a term with one of them."""
+        terms = self.design.relation.terms.fixed
+        each = [{name for factor in term for name in factor.columns} for term in terms]
+        return set(columns).union(*(own for own in each if own & columns))
 
     def _counts(self, crossed: Sequence[str]) -> Array:
         """The table's rows in each cell of these categories."""
