@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayeswork.reporting.fit.layout import LEGEND, choose_scales, label_x, label_y, legend_above
-from bayeswork.reporting.fit.marks import draw_band, draw_points, ends_in, errors_in
+from bayeswork.reporting.fit.marks import draw_band, draw_points, ends_in, errors_in, in_view
 from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
 
 
@@ -27,10 +27,12 @@ def curves_by_group(table: pd.DataFrame, points: pd.DataFrame, x: str, y: str) -
         draw_band(axes, own[own["part"] == "curve"], "own curve")
         axes.set_title(literal(str(label)[:18]), fontsize=9, pad=2)
         axes.tick_params(labelsize=8)
-    # The axes are shared, so all points set the view before any are drawn.
-    first.update_datalim(points.loc[points["outlier"] == 0, ["x", "y"]].to_numpy())
+    # The axes are shared, so all but the wild points set the view before any are drawn.
+    first.update_datalim(points.loc[in_view(first, points), ["x", "y"]].to_numpy())
+    first.autoscale_view()
+    first.set(xlim=first.get_xlim(), ylim=first.get_ylim())
     for axes, (label, _) in zip(grid.flat, groups, strict=False):
-        draw_points(axes, points[points["group"] == label], clipped=False, size=3)
+        draw_points(axes, points[points["group"] == label], size=3)
     for index in range(len(groups), grid.size):
         grid.flat[index - columns].tick_params(labelbottom=True)
         grid.flat[index].remove()

@@ -21,6 +21,8 @@ from bayeswork.tables.dates import Calendar
 
 _LETTERS = 66  # So many fit along an axis as wide as the page.
 LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
+_LEGEND_LETTERS, _HANDLE = 108, 7  # In a row of the legend, and the room beside each label.
+_POWERS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BASES = {"log": np.e, "ln": np.e, "log2": 2, "log10": 10}
 
 
@@ -61,7 +63,9 @@ def legend_above(figure: Figure) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        figure.legend(entries.values(), entries, **LEGEND)
+        widths = sorted((len(label) + _HANDLE for label in entries), reverse=True)
+        columns = np.searchsorted(np.cumsum(widths), _LEGEND_LETTERS, side="right")
+        figure.legend(entries.values(), entries, **LEGEND | {"ncols": max(columns, 1)})
 
 
 def panel_grid(count: int, wide: int = 0) -> tuple[Figure, list[Axes]]:
@@ -98,8 +102,15 @@ def _tick_powers(axes: Axes, base: float) -> None:
     locator = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=9)
     ticks = np.asarray((MaxNLocator(6) if high < 8 * low else locator).tick_values(low, high))
     ticks = ticks[(ticks >= low) & (ticks <= high)]
-    axes.set_yticks(np.log(ticks) / np.log(base), [f"{tick:g}" for tick in ticks])
+    axes.set_yticks(np.log(ticks) / np.log(base), [_number(tick) for tick in ticks])
     axes.set_ylim(limits)
+
+
+def _number(value: float) -> str:
+    digits, _, power = f"{value:g}".partition("e")
+    if not power:
+        return digits
+    return ("" if digits == "1" else f"{digits}×") + "10" + str(int(power)).translate(_POWERS)
 
 
 def name_levels(axes: Axes, names: Sequence[str]) -> None:

@@ -77,7 +77,7 @@ def _each_group(result: FitResult, points: pd.DataFrame) -> list[Plot]:
         caption += " What differs between a group's rows in other predictors is taken out of them."
     labels = text.label_of(record, first["predictor"]), text.response(record)
     draw = partial(group_figures.curves_by_group, table, own.assign(xerr=0.0), *labels)
-    return [Plot("each-group", caption, draw)]
+    return [Plot("each-group", " ".join([caption, *_about_outliers(own)]), draw)]
 
 
 def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
@@ -100,16 +100,20 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
             "A dot is the observed share of some rows, and is larger for more of them. A cross is "
             "the fit's average over the same rows."
         )
-    elif points["outlier"].any():
-        tags = "names" if "label" in points else "row numbers"
-        sentences.append(
-            f"Outliers carry their {tags}; any far off the scale are triangles on the frame."
-        )
+    else:
+        sentences += _about_outliers(points)
     if shares is None and len(points) > MOST_POINTS:
         sentences.append(
             f"Some of the {len(points):,} points are drawn at random, and the wildest."
         )
     return Plot("predictors", " ".join(sentences), draw)
+
+
+def _about_outliers(points: pd.DataFrame) -> list[str]:
+    if not points["outlier"].any():
+        return []
+    tags = "names" if "label" in points else "row numbers"
+    return [f"Outliers carry their {tags}; any far off the scale are triangles on the frame."]
 
 
 def _about_bands(record: FitRecord) -> str:

@@ -136,6 +136,11 @@ def draw_shares(axes: Axes, shares: pd.DataFrame) -> None:
     axes.set_ylim(-0.03 * top, top)
 
 
+def in_view(axes: Axes, points: pd.DataFrame) -> pd.Series:
+    x, y = (points[name].between(*_view(axes, points, name)) for name in "xy")
+    return x & y
+
+
 def some(points: pd.DataFrame) -> pd.DataFrame:
     """A random few of a large table, and its wildest points."""
     return points.iloc[np.union1d(thinned(len(points)), wildest(points, MOST_LABELS))]
@@ -193,6 +198,8 @@ def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -
 
 def _view(axes: Axes, points: pd.DataFrame, name: str) -> Span:
     """The range of x or y beyond which a point would make the good measurements illegible."""
+    if not getattr(axes, f"get_autoscale{name}_on")():
+        return getattr(axes, f"get_{name}lim")()
     good = points[(points["outlier"] == 0) & (points["side"] == 0)]
     good = good if len(good) > 1 else points
     low, high = good[name].min(), good[name].max()
