@@ -96,7 +96,7 @@ class Contrast(Change):
 
 
 class Slope(Change):
-    """The change over a `step` or a doubling, over the stretch `span`, or where a condition holds."""
+    """The change over a `step` or a doubling, over a stretch `span`, or under a condition."""
 
     column: str
     over: Literal["step", "doubling", "stretch", "condition"]
@@ -124,6 +124,7 @@ class ModelRecord(PosteriorRecord):
     """
 
     specification: Specification | None = None
+    options: dict[str, Option] = field(default_factory=dict)  # They give just this model.
     priors: dict[str, str] = field(default_factory=dict)
     settings: dict[str, dict[str, Option]] = field(default_factory=dict)
     p_outlier: Numbers | None = None
@@ -217,6 +218,7 @@ class Findings(Record):
     limits: dict[str, Limit] = field(default_factory=dict)
     aliases: dict[str, list[Alias]] = field(default_factory=dict)
     checks: list[Check] = field(default_factory=list)
+    next: dict[str, Option] | None = None  # The options to change, if the run is not trusted.
 
     @property
     def headline(self) -> ModelRecord:
