@@ -112,6 +112,15 @@ def test_the_density_and_the_limits_are_scipys(name):
 
 
 @every_family
+def test_no_wild_location_is_likelier_than_the_truth(name):
+    model = model_of(name, with_limits(table(name, 60)))
+    locations = np.array([0.5, -1e100, -1e3, -50, 50, 1e3, 1e100])[:, None]
+    rows = functions.parabola(model.family, model.design, locations, own_of(model))
+    near, *wild = rows.log_likelihood.sum(axis=1)
+    assert np.isfinite(near) and not (np.array(wild) > near).any()
+
+
+@every_family
 def test_the_draws_and_the_moments_are_scipys(name):
     model, truth = model_of(name, table(name)), TRUTHS[name](0.7)
     family, own, count = model.family, own_of(model), 20_000
@@ -227,7 +236,7 @@ def test_terms(name, term):
 @pytest.mark.parametrize("name", those(lambda own: not (own.has_levels or own.name == "normal")))
 def test_a_curve_and_the_identity_link_give_the_mean_itself(name):
     rng, link = np.random.default_rng(0), FAMILIES[name].link
-    frame = table(name)
+    frame = pd.DataFrame({"x": rng.uniform(-1, 1, 200), "n": TRIALS})
     frame["y"] = drawn(name, link.exact(0.5 + 0.3 * frame["x"].to_numpy()), rng)
     linear = fit(name, frame, link="identity", model="blind")
     curve = fit(name, frame, formula=None, x="x", y="y", curve="a + b*x", model="blind")
@@ -239,7 +248,4 @@ def test_a_curve_and_the_identity_link_give_the_mean_itself(name):
     assert linear.record.baseline.estimates["x"].value == pytest.approx(
         curve.record.baseline.estimates["b"].value, abs=1e-4
     )
-    assert [row.verdict for row in bayeswork.compare(linear, curve).record.runs.values()] == [
-        "best",
-        "about as good",
-    ]
+    assert list(bayeswork.compare([linear, curve])["verdict"]) == ["best", "about as good"]

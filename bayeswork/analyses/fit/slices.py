@@ -13,6 +13,7 @@ from bayeswork.analyses.fit.marginal import Marginal, held
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables, spans_decades
 from bayeswork.design.design import NEW_GROUP
+from bayeswork.design.relation import ZEROS
 from bayeswork.models.model import Model
 from bayeswork.models.simulation import expected, simulate
 
@@ -226,7 +227,7 @@ def _in_panels(fit: Fit) -> Iterator[pd.DataFrame]:
 def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
     """The curve and the ends of a new point's interval, or NaN where other things set those."""
     design = model.design
-    sides = design.relation.all_terms[1:]
+    sides = [own.terms for own in design.relation.noise_formulas if own.response.name != ZEROS]
     needed = {name for terms in sides for factor in terms.factors for name in factor.columns}
     if design.is_pooled or not needed or not needed <= cut.varied.keys():
         return np.full((3, len(cut.x)), np.nan)

@@ -9,6 +9,7 @@ import pandas as pd
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.analyses.fit.slices import MOST_LEVELS
+from bayeswork.design.relation import ZEROS
 from bayeswork.formulas import Formula
 from bayeswork.models.families import FAMILIES
 from bayeswork.reporting import meta_analysis
@@ -93,6 +94,8 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
     else:
         sentences = [_about_bands(record)]
         draw = partial(data_figures.headline, record, points, curves, shares)
+    if f"{ZEROS}~intercept" in record.headline.parameters:
+        sentences.append("The fit is lowered by the share of extra zeros.")
     if has_reach(curves):
         sentences.append(f"The dotted lines should hold {percent(record.level)} of the points.")
     if shares is not None:
