@@ -65,7 +65,7 @@ def legend_above(figure: Figure) -> None:
     if entries:
         widths = sorted((len(label) + _HANDLE for label in entries), reverse=True)
         columns = np.searchsorted(np.cumsum(widths), _LEGEND_LETTERS, side="right")
-        figure.legend(entries.values(), entries, **LEGEND | {"ncols": max(columns, 1)})
+        figure.legend(entries.values(), entries, **LEGEND | {"ncols": max(int(columns), 1)})
 
 
 def panel_grid(count: int, wide: int = 0) -> tuple[Figure, list[Axes]]:

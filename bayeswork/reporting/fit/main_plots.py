@@ -140,6 +140,8 @@ def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) 
         others = [f"the levels of other categories count {weights}"] if factors else []
         others += ["other numbers are at their means"] if numbers else []
         found.append(f"In each panel, {', and '.join(others)}.")
+        if has_shares and len(factors) > 1:
+            found.append("The means in the text count all levels equally, and so may differ.")
     elif has_others:
         found.append("In each panel, other predictors are at their medians or commonest levels.")
     if is_averaged and _has_offset(record):
