@@ -63,6 +63,14 @@ class Variables:
         numbers, labels = at_rows(self.numbers, rows), at_rows(self.labels, rows)
         return replace(self, rows=self.rows[rows], numbers=numbers, labels=labels)
 
+    def with_columns(self, new: Arrays) -> Self:
+        """A column that is both a number and a label takes new values as whichever they are."""
+        numbers = {n: x for n, x in new.items() if n in self.numbers and x.dtype != object}
+        labels = {n: x for n, x in new.items() if n in self.labels and x.dtype == object}
+        return replace(
+            self, numbers=self.numbers | numbers, labels=self.labels | labels, strict=False
+        )
+
     def is_categorical(self, factor: Factor) -> bool:
         return factor.categorical or (
             isinstance(factor.tree, str) and factor.tree not in self.numbers

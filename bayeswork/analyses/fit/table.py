@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit import slices, strata
 from bayeswork.analyses.fit.after.derived import covariance
 from bayeswork.analyses.fit.after.requests import answered, flagged_names
 from bayeswork.analyses.fit.after.restoring import saved_groups
@@ -15,6 +15,7 @@ from bayeswork.analyses.fit.contest import Comparison
 from bayeswork.analyses.fit.effects.overview import run_effects
 from bayeswork.analyses.fit.effects.tables import run_tables
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
+from bayeswork.analyses.fit.group_curves import group_curves
 from bayeswork.analyses.fit.group_effects import group_effects, grouping_records
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.records import FitRecord
@@ -68,6 +69,13 @@ def fit_table(
     tables["covariance"] = covariance(headline.draws, names).reset_index()
     if not plan.relation.has_only_x:
         tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
+    is_survival = "event" in selection.names or plan.family.name == "weibull"
+    pictures = {
+        "group_curves": group_curves(comparison.headline, plan.level),
+        "shares": strata.shares(comparison.headline),
+        "survival": strata.survival(comparison.headline, plan.level) if is_survival else None,
+    }
+    tables |= {name: table for name, table in pictures.items() if table is not None}
     if models[0].design.groupings:
         tables["group_effects"] = group_effects(comparison.headline, plan.level)
         record = replace(record, groupings=grouping_records(tables["group_effects"]))

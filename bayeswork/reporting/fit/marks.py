@@ -9,12 +9,25 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from bayeswork.arrays import Array
-from bayeswork.design import spans_decades
 from bayeswork.reporting.spots import mark
-from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, thinned
+from bayeswork.reporting.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    literal,
+    thinned,
+)
 
 MOST_LABELS = 15
 MOST_BARS = 500
+REACH = "range of new points"
+LEAST_IN_BAND = 5  # Fewer predictions are drawn one by one.
+LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY, "#332288", "#999933", "#882255")
 
 type Span = tuple[float, float]
 
@@ -39,20 +52,6 @@ def drawable(points: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
-    """Logarithmic where the good points span decades. Zero then stands apart, on the left."""
-    good = rows[rows["outlier"] == 0]
-    for name in names:
-        values, set_scale = good[name].to_numpy(), getattr(axes, f"set_{name}scale")
-        if not spans_decades(values):
-            continue
-        if values.min() > 0:
-            set_scale("log")
-        elif name == "x":
-            least = 10 ** np.floor(np.log10(values[values > 0].min()))
-            set_scale("symlog", linthresh=least, linscale=0.6)
-
-
 def ends_in(quantiles: pd.DataFrame) -> tuple[str, str]:
     """The columns of the interval that the user chose."""
     return ("low", "high") if "low" in quantiles else ("q05", "q95")
@@ -69,14 +68,28 @@ def draw_band(
     for low, high, alpha in ((*ends_in(curve), 0.15), ("q25", "q75", 0.25)):
         axes.fill_between(curve["x"], curve[low], curve[high], color=colour, alpha=alpha, lw=0)
     axes.plot(curve["x"], curve["median"], color=colour, label=label)
+    if has_reach(curve):
+        axes.plot(curve["x"], curve["new_low"], ":", color=colour, lw=1.2, label=REACH)
+        axes.plot(curve["x"], curve["new_high"], ":", color=colour, lw=1.2)
+
+
+def has_reach(curve: pd.DataFrame) -> bool:
+    """Whether it has the interval of a new point, as it does where the scatter has a formula."""
+    return "new_low" in curve and bool(curve["new_low"].notna().any())
 
 
 def draw_points(
-    axes: Axes, points: pd.DataFrame, *, faint: bool = False, clipped: bool = True
+    axes: Axes,
+    points: pd.DataFrame,
+    *,
+    faint: bool = False,
+    clipped: bool = True,
+    light: bool = False,
+    size: float = 4.5,
 ) -> None:
     """Error bars, arrows on limits, and wild outliers as triangles on the frame.
 
-    Good points are black, or have their own `colour`.
+    Good points are black, or have their own `colour`. `light` ones stay behind the fit.
     """
     shown = some(points)
     spans = {name: _view(axes, points, name) if clipped else (-np.inf, np.inf) for name in "xy"}
@@ -85,7 +98,17 @@ def draw_points(
     colours = shown.get("colour", pd.Series(INK, shown.index)).where(~flagged, RED)
     for (is_flagged, colour), rows in shown[inside].groupby([flagged, colours]):
         label = "outlier" if is_flagged else "data" if colour == INK else None
-        style = {"color": GREY if faint else colour, "label": None if faint else label}
+        style: dict[str, Any] = {
+            "color": GREY if faint else colour,
+            "label": None if faint else label,
+        }
+        style["markersize"] = 2 if crowded else size
+        if light and not is_flagged:
+            style |= {
+                "alpha": 0.35,
+                "markeredgewidth": 0,
+                "zorder": 1,
+            }
         _draw_rows(axes, rows, crowded=crowded, marker="D" if is_flagged else "o", **style)
     axes.autoscale_view()
     if not faint and flagged.sum() <= MOST_LABELS:
@@ -97,6 +120,25 @@ def draw_points(
         mark(
             axes, shown["x"].clip(*axes.get_xlim()), shown["y"].clip(*axes.get_ylim()), shown["tip"]
         )
+
+
+def draw_shares(axes: Axes, shares: pd.DataFrame) -> None:
+    """Rows of shares.csv, each in its `colour`."""
+    sizes = 8 + 32 * shares["rows"] / shares["rows"].max()
+    for colour, own in shares.groupby("colour"):
+        axes.scatter(own["x"], own["observed"], sizes[own.index], colour, lw=0, zorder=3)
+        axes.plot(own["x"], own["fitted"], "x", color=colour, ms=4, mew=0.8)
+    axes.plot([], [], "o", color=INK, ms=5, label="observed share")
+    axes.plot([], [], "x", color=INK, ms=4, mew=0.8, label="fit for the same rows")
+    axes.autoscale_view()
+    # A rare outcome would be lost in the whole range.
+    top = 1.03 if axes.get_ylim()[1] > 0.4 else axes.get_ylim()[1]
+    axes.set_ylim(-0.03 * top, top)
+
+
+def in_view(axes: Axes, points: pd.DataFrame) -> pd.Series:
+    x, y = (points[name].between(*_view(axes, points, name)) for name in "xy")
+    return x & y
 
 
 def some(points: pd.DataFrame) -> pd.DataFrame:
@@ -140,7 +182,6 @@ def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -
         bars(measured, "low", "high"),
         bars(measured, "xerr", "xerr"),
         linestyle="",
-        markersize=1.5 if crowded else 4.5,
         elinewidth=0.8,
         **style,
     )
@@ -148,14 +189,17 @@ def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -
         x, y, colour = limits["x"], limits["y"], style["color"]
         scale, width = (12, 0.005) if crowded else (5, 0.012)
         arrows: dict[str, Any] = {"units": "inches", "scale": scale, "width": width, "headwidth": 5}
-        axes.quiver(x, y, 0, -limits["side"], color=colour, **arrows)
+        shade: dict[str, Any] = {"color": colour, "alpha": style.get("alpha")}
+        axes.quiver(x, y, 0, -limits["side"], **shade, **arrows)
         label, xerr = "limit" if colour == INK else None, bars(limits, "xerr", "xerr")
-        axes.errorbar(x, y, xerr=xerr, fmt="_", color=colour, elinewidth=0.8, label=label)
+        axes.errorbar(x, y, xerr=xerr, fmt="_", elinewidth=0.8, label=label, **shade)
         axes.margins(y=0.08)
 
 
 def _view(axes: Axes, points: pd.DataFrame, name: str) -> Span:
     """The range of x or y beyond which a point would make the good measurements illegible."""
+    if not getattr(axes, f"get_autoscale{name}_on")():
+        return getattr(axes, f"get_{name}lim")()
     good = points[(points["outlier"] == 0) & (points["side"] == 0)]
     good = good if len(good) > 1 else points
     low, high = good[name].min(), good[name].max()
