@@ -32,7 +32,7 @@ def slope_departures(residuals: Residuals) -> Iterator[Departure]:
             x = x - means[codes]
             scores = np.bincount(codes, np.sqrt(weights) * x * z)
             variances = np.bincount(codes, weights * x**2)
-            if not others and (groups := np.sum(used := variances > 1e-9)) >= _LEAST_GROUPS:
+            if not others and (groups := int(np.sum(used := variances > 1e-9))) >= _LEAST_GROUPS:
                 ratio = np.sum(scores[used] ** 2 / variances[used]) / (groups - 1)
                 trials.append((ratio_tail(ratio, groups - 1), ratio, factor, by, names))
     if trials:

@@ -58,7 +58,7 @@ def _beyond_bounds(residuals: Residuals) -> Iterator[Departure]:
         return
     rows = slice(None, None, 1 + len(y) // 500)
     pulls = np.array([residuals.location - low, high - residuals.location]) / residuals.width
-    beyond = 2 * np.mean([normal_tail(pull) for pull in pulls[:, rows].ravel()])
+    beyond = 2 * float(np.mean([normal_tail(pull) for pull in pulls[:, rows].ravel()]))
     yield Departure(
         "bounds",
         0,

@@ -25,6 +25,7 @@ VALUES = {
     "terms.free": [HEIGHT, SLOPE * SX],
     "scatter": SCATTER,
     "inlier_fraction": SHARE,
+    "inlier_fraction.lead": 2 * SHARE - 1,
     "outlier.excess": EXCESS,
     "background.distance": np.arcsinh((LEVEL - CY) / SY),
     "nu": NU,
@@ -78,8 +79,9 @@ def plain_prior(model, scatter, sy=SY, cy=CY):
     if model not in ("blind", "student"):
         density *= stats.lognorm(2, scale=10).pdf(EXCESS) * EXCESS
     if model in ("global", "cauchy", "background"):
-        low = 0.5 if scatter or model == "background" else 0
-        density *= (SHARE - low) * (1 - SHARE) / (1 - low) ** 2
+        lead = 2 * SHARE - 1
+        stretch = lead * (1 - lead) * np.hypot(1, np.log(0.4 * lead / (1 - lead)))
+        density *= stats.beta(1.5, 0.4).pdf(lead) * stretch
     if model == "background":
         density *= stats.cauchy(cy, sy).pdf(LEVEL) * np.hypot(sy, LEVEL - cy)
     return density

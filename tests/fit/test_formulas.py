@@ -49,7 +49,8 @@ def test_fits_match_r(name):
 def test_rows_far_out_in_the_predictors_do_not_hide():
     """The narrow mode without those rows holds most of the mass, and least squares the rest."""
     case = FITS["wood"]
-    result = bayeswork.fit(REFERENCE / "regression/wood.csv", check=False, **case["options"])
+    options = case["options"] | {"prior": "inlier_fraction=Uniform(0.5, 1)"}
+    result = bayeswork.fit(REFERENCE / "regression/wood.csv", check=False, **options)
     assert result.outliers == case["outliers"]
     draws = result.draws["background"]["posterior"]
     narrow = draws["scatter"].to_numpy() < 0.014

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from places import CASES, REFERENCE
-from scipy import stats
+from scipy import special, stats
 from simulated import crossing_lines, line, monte_carlo_errors
 
 import bayeswork
@@ -45,13 +45,13 @@ def test_a_mixture_equals_quadrature():
     table["y"][1] += 5  # A doubtful point.
     x, y, yerr = table.values()
     cx, cy, sx, sy = scales(x, y, yerr)
-    nodes, spans = np.polynomial.legendre.leggauss(10)
+    nodes, spans = special.roots_jacobi(10, 0.4 - 1, 1.5 - 1)  # For 2 share - 1 ~ Beta(1.5, 0.4).
     axes = 20 + cx / 2 + np.linspace(-5, 5, 51), np.linspace(0.35, 0.65, 51), np.linspace(-6, 9, 46)
-    height, slope, log_excess, share = (a[..., None] for a in np.ix_(*axes, (nodes + 1) / 2))
+    height, slope, log_excess, share = (a[..., None] for a in np.ix_(*axes, (nodes + 3) / 4))
     residual = y - height - slope * (x - cx)
     good = share * stats.norm.pdf(residual, 0, yerr)
     bad = (1 - share) * stats.norm.pdf(residual, 0, np.median(yerr) * (3 + np.exp(log_excess)))
-    mass = (good + bad).prod(axis=-1, keepdims=True) * spans[:, None] / 2
+    mass = (good + bad).prod(axis=-1, keepdims=True) * spans[:, None] / spans.sum()
     mass *= stats.cauchy.pdf(height, cy, 10 * sy) * stats.cauchy.pdf(slope, 0, 10 * sy / sx)
     mass *= stats.norm.pdf(log_excess, np.log(10), 2) * np.prod([a[1] - a[0] for a in axes])
 
@@ -92,12 +92,21 @@ def lines_table(name, request):
     return found[0] if found else request.getfixturevalue("reference") / "data" / name
 
 
+def uniform(case, name, table):
+    """The case's options, with the prior on the share of good points that the reference has."""
+    if name in ("blind", "per-point"):
+        return case["options"]
+    blind = bayeswork.fit(table, model="blind", check=False, **case["options"])
+    least = 0.5 if name == "background" or "scatter" in blind.parameters.index else 0
+    return case["options"] | {"prior": f"inlier_fraction=Uniform({least}, 1)"}
+
+
 @pytest.mark.parametrize("case", LINES, ids=lambda case: case["table"])
 def test_reference_cases_match_and_are_trusted(case, request):
     table = lines_table(case["table"], request)
     for seed in range(2):
-        result = bayeswork.fit(table, model=list(case["models"]), seed=seed, **case["options"])
         for name, right in case["models"].items():
+            result = bayeswork.fit(table, model=name, seed=seed, **uniform(case, name, table))
             model, where = result.to_dict()["models"][name], (case["table"], name)
             assert model["trusted"] and model["cross_check"]["agrees"], where
             assert model["log_evidence"] == pytest.approx(right["log_evidence"], abs=0.2), where

@@ -88,10 +88,10 @@ def fit(
     ordinal y from the lowest, and a `truncated` count cannot be zero.
 
     Columns are named by header or by position from 1. `yerr` may be two columns, the errors below
-    and above, and with a formula `xerr` maps predictors to their errors. `bars_follow` is the power of y
-    from which the error bars were worked out. `family` defaults to normal. Without a `model`, the
-    table chooses among the models of outliers. `by` fits each group of rows on its own, and `only`
-    then picks one group to show in full. With `by`, finished groups are kept in the file
+    and above, and with a formula `xerr` maps predictors to their errors. `bars_follow` is the power
+    of y from which the error bars were worked out. `family` defaults to normal. Without a `model`,
+    the table chooses among the models of outliers. `by` fits each group of rows on its own, and
+    `only` then picks one group to show in full. With `by`, finished groups are kept in the file
     `checkpoint`, from which a killed run goes on. `check=False` skips the second sampler.
 
     `invert` gives the x for measured values of y, and `derive` adds functions of the parameters,

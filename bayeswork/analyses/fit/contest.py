@@ -100,7 +100,11 @@ class _Contest:
         """The model with no outliers, unless the user chose among others."""
         fits = [fit for fit in self.fits.values() if fit.model.outliers.may_lead]
         best = max(fits or self.fits.values(), key=ranking.score)
-        lead = self._sound(self.fits.get("blind", best))
+        for fit in list(self.fits.values()) if self.plan.named_models else ():
+            if fit.log_evidence > best.log_evidence - DECISIVE:
+                self._sound(fit)
+        lead = self._sound(self.fits.get("blind", self.fits[best.model.label]))
+        best = self.fits[best.model.label]
         is_chosen = self.plan.named_models and not self.too_few and ranking.beats(best, lead)
         return best if is_chosen else lead
 
