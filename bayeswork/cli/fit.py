@@ -20,6 +20,7 @@ from bayeswork.cli.common import (
     "--formula",
     metavar="FORMULA",
     multiple=True,
+    callback=lambda _context, _option, given: given[0] if len(given) == 1 else given,
     help='Such as "log(y) ~ s(a) + b * kind + (1 | g)". Repeat it for the noise: "scatter ~ kind".',
 )
 @click.option(
@@ -69,6 +70,4 @@ from bayeswork.cli.common import (
 @output_options
 def command(table: str, **options: Any) -> None:
     """Fit a line, a formula or a curve, with each point's odds of being an outlier."""
-    if len(options["formula"]) == 1:
-        (options["formula"],) = options["formula"]
     run(bayeswork.fit, table, **options)

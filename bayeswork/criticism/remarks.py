@@ -35,7 +35,7 @@ def _chi_square(residuals: Residuals, summaries: Mapping[str, Summary]) -> Remar
         pulls = ((model.observed.values - residuals.location) / model.observed.errors.mean)[good]
     freedom = max(len(pulls) - len(names), 1)
     ratio = float(pulls @ pulls) / freedom
-    text = f"χ² is {plain(ratio * freedom)} for {freedom:,} degrees of freedom"
+    text = f"Chi-squared is {plain(ratio * freedom)} for {freedom:,} degrees of freedom"
     text += ", without the outliers" * bool(residuals.flagged.any())
     text += ", from the error bars alone" * model.fits_scatter
     if ratio > 0.4 or ratio_tail(ratio, freedom) < 0.9995 or residuals.design.x_errors:

@@ -1,5 +1,6 @@
 """A PyMC model to NumPy programs, each of which is checked against PyMC's own evaluation."""
 
+import gc
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -32,7 +33,13 @@ def symbolic(**flags: Any) -> Iterator[None]:
     """For work on graphs. With no compiler, constants are folded in Python and not through C."""
     with one_at_a_time(), pytensor.config.change_flags(cxx="", traceback__limit=0, **flags):
         warnings.simplefilter("ignore")
-        yield
+        # A graph is a great many small objects, which the collector would walk again and again.
+        thresholds = gc.get_threshold()
+        gc.set_threshold(1_000_000)
+        try:
+            yield
+        finally:
+            gc.set_threshold(*thresholds)
 
 
 def compile_model(model: pm.Model, *, for_nuts: bool = True) -> CompiledModel:

@@ -13,8 +13,10 @@ from typing import Any, Literal
 import numpy as np
 import pymc as pm
 import pytensor
+import pytensor.tensor as pt
 from pytensor.compile import Mode
-from pytensor.graph import Variable
+from pytensor.graph import Apply, FunctionGraph, Variable, node_rewriter
+from pytensor.graph.rewriting.basic import in2out
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.global_state import one_at_a_time
@@ -25,6 +27,19 @@ type Way = Literal["written", "simplified", "compiled"]
 
 _WIDTH = 1000  # A call costs about as much as NumPy takes for so many numbers.
 _lock = threading.RLock()  # A compiled function has one set of cells.
+_MOST_OPERANDS = 31
+
+
+@node_rewriter([pt.add, pt.mul])
+def _in_pieces(_: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """PyTensor's interpreter refuses a longer sum or product, as many correlated effects make."""
+    operands = list(node.inputs)
+    while len(operands) > _MOST_OPERANDS:
+        operands[:_MOST_OPERANDS] = [node.op(*operands[:_MOST_OPERANDS])]
+    return [node.op(*operands)] if len(operands) < len(node.inputs) else None
+
+
+_IN_PIECES = in2out(_in_pieces)
 
 
 @dataclass(frozen=True)
@@ -47,7 +62,10 @@ class PymcProgram:
     @cached_property
     def function(self) -> Callable[..., list[Array]]:
         flags = {} if self.way == "compiled" else {"cxx": "", "mode": "FAST_COMPILE"}
-        modes = {"written": Mode("py", None), "simplified": Mode("py", REWRITES)}
+        modes = {
+            "written": Mode("py", _IN_PIECES),
+            "simplified": Mode("py", REWRITES.register((_IN_PIECES, np.inf))),
+        }
         with one_at_a_time(), pytensor.config.change_flags(**flags):
             warnings.simplefilter("ignore")  # They are about speed, in PyTensor's own terms.
             compiler = (

@@ -16,6 +16,7 @@ from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.problem import problem
 from bayeswork.design import Relation
 from bayeswork.inference import infer
+from bayeswork.models.simulation import expected
 from bayeswork.tables import read_table, select
 
 HILL = "bottom+(top-bottom)/(1+(x/ec50)^h)"
@@ -265,7 +266,7 @@ def test_a_new_level_of_a_pooled_parameter_is_as_wide_as_the_population(tmp_path
     model, sampled = saved.sampled().model, saved.sampled().some_points(50)
     new = model.design.at(replace(model.design.variables[[0]], labels={"plate": np.array(["9"])}))
     typical = model.predictor.at(new, model.predictor.first_fit[None]).item()
-    assert typical == pytest.approx(np.median(model.expected(new, sampled)), abs=0.3)
+    assert typical == pytest.approx(np.median(expected(model, new, sampled)), abs=0.3)
     found = saved.predict({"x": [0, 0], "plate": [0, 99]})
     seen, unseen = found["curve_q95"] - found["curve_q05"]
     assert seen < 0.2 and unseen > 3.29 * result.parameters.loc["sd(a|plate)", "q25"]

@@ -15,6 +15,8 @@ from bayeswork.inference.diagnostics import summarise
 from bayeswork.runtime import Density
 from bayeswork.runtime.compiling import compile_model
 
+METHODS = ["independence", "hamiltonian", "nuts"]
+
 
 @pytest.fixture(scope="module")
 def model():
@@ -44,10 +46,17 @@ def assert_right(draws):
             assert abs(below.mean - level) < 4 * below.mcse
 
 
-@pytest.mark.parametrize("method", ["independence", "nuts"])
-def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatch):
-    if method == "nuts":
+def force(method, monkeypatch):
+    """Take away the samplers that would come first."""
+    if method != "independence":
         monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    if method == "nuts":
+        monkeypatch.setattr(sampling, "can_walk", lambda *_: False)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatch):
+    force(method, monkeypatch)
     posterior = infer(problem(model), seed=0)
     record = posterior.record
     assert record.trusted and (record.sampler.method, record.sampler.modes) == (
@@ -60,7 +69,7 @@ def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatc
 
 
 def test_a_mode_that_nuts_cannot_weigh_is_not_trusted(model, monkeypatch):
-    monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    force("nuts", monkeypatch)
     monkeypatch.setattr(sampling, "_NUTS_TUNINGS", ((0.8, True),))
     monkeypatch.setattr(regions, "_MOST_RUNS", 1)
     record = infer(problem(model), seed=0, check=False).record
@@ -76,10 +85,9 @@ def test_a_rough_evidence_leaves_a_search_to_go_on_from(model):
     assert (infer(no_starts, seed=3, check=False, search=rough.search).points == alone.points).all()
 
 
-@pytest.mark.parametrize("method", ["independence", "nuts"])
+@pytest.mark.parametrize("method", METHODS)
 def test_many_correlated_coefficients(method, monkeypatch):
-    if method == "nuts":
-        monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    force(method, monkeypatch)
     rng = np.random.default_rng(0)
     design = (rng.normal(size=(300, 80)) + 30 * rng.normal(size=(300, 1))) * np.logspace(-2, 2, 80)
     y = design @ rng.normal(size=80) + rng.normal(size=300)
@@ -88,7 +96,7 @@ def test_many_correlated_coefficients(method, monkeypatch):
     task = Problem(Density(compile_model(model)), lambda rng, n: rng.normal(size=(n, 80)))
     record = infer(task, seed=0, loo=False, check=method != "nuts").record
     assert record.trusted and record.sampler.method == method
-    assert method == "nuts" or record.cross_check.sampler == "nuts"
+    assert method == "nuts" or record.cross_check.sampler == "hamiltonian"
     covariance = np.linalg.inv(design.T @ design + np.eye(80))
     found = np.array([(s.mean, s.sd, s.mcse) for s in record.parameters.values()]).T
     assert np.abs((found[0] - covariance @ design.T @ y) / found[2]).max() < 4.5

@@ -27,7 +27,7 @@ def table(tmp_path):
 def test_a_summary_spells_out_its_signs(narrow):
     done = narrow("fit", CASES / "misfits/bars5x.csv", "--model=blind", "--no-check", "--no-report")
     assert done.returncode in (0, 3) and not done.stderr
-    assert "chi² is" in done.stdout or "chi^2 is" in done.stdout
+    assert "Chi-squared is" in done.stdout
     assert " ± " in done.stdout or " +/- " in done.stdout
 
 

@@ -48,7 +48,7 @@ class Splines:
         distinct, levels = np.unique(x % term.period if term.period else x), labels.unique()
         usual = np.clip(len(rows) // len(levels) // _ROWS_PER_KNOT, *_KNOTS)
         count = min(term.knots or usual, len(distinct))
-        _check_size(term, len(context.design), len(distinct), len(levels) * (count + 1))
+        _check_size(term, len(context.design), len(distinct), len(levels) * (count + 3))
         warp = None if term.period else warp_of(x)
         knots = np.quantile(distinct, np.linspace(0, 1, count))
         splines = cls(term, shapes, levels.sort_values(), knots, warp)
@@ -97,14 +97,16 @@ class Splines:
 def bends(x: Array, knots: Array, warp: float | None) -> Array:
     """Each bends between two knots alone, and has a second derivative of unit integrated square.
 
-    So a prior of equal sds is the usual penalty, and beyond the data the curve runs straight.
+    So a prior of equal sds is the usual penalty. Two more are zero but beyond the end knots. No row
+    sees them, and they give a prediction there the variance of a curve that goes on bending.
     """
     x, knots = (np.arcsinh(values / warp) if warp else values for values in (x, knots))
     x, knots = ((values - knots[0]) / np.ptp(knots) for values in (x[:, None], knots))
     steps = np.diff(knots)
     within = np.clip(x - knots[:-1], 0, steps)
     found = within * (x - knots[:-1] - within / 2) / np.sqrt(steps + 1e-300)
-    return np.hstack([found, _LOG_LINE * x]) if warp else found
+    beyond = np.maximum(np.hstack([-x, x - 1]), 0) ** 1.5 / np.sqrt(3)
+    return np.hstack([found, beyond, *([_LOG_LINE * x] if warp else [])])
 
 
 def warp_of(x: Array) -> float | None:

@@ -15,6 +15,7 @@ from bayeswork.design import Design, Relation
 from bayeswork.design.design import OUTCOME
 from bayeswork.design.extrapolation import beyond_data
 from bayeswork.design.matrix import levels_of
+from bayeswork.design.relation import NOISE_PARAMETERS
 from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
@@ -91,12 +92,14 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
 def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
     own, draws = specification_of(record, label), arrays_in(groups, "posterior")
     names = [name for role, name in selection.names.items() if role.startswith("x:")]
+    if not own.curve:  # The formula for y may be that of a column called scatter.
+        names = [name for name in NOISE_PARAMETERS if name == record.curve.response]
     relation = Relation.of(
         formula=own.formulas,
         curve=own.curve,
         degree=own.degree,
         x_name=selection.names.get("x", "x"),
-        columns=names if own.curve else [record.curve.response or ""],
+        columns=names,
         vary=own.vary,
         pool=own.pool,
     )
