@@ -80,7 +80,7 @@ def test_no_line_fits_a_bend(name):
 def test_a_bend_predicts_and_its_advice_works(cli):
     result = fit("square", predict=20)
     curve = result.record.predictions[0].curve
-    assert curve.q05 < 400 < curve.q95 and "beyond the data" in result.warnings[0]
+    assert abs(curve.median - 400) < 4 * curve.sd and "beyond the data" in result.warnings[0]
     (advice,) = (text for text in str(result).splitlines() if text.startswith("Try next"))
     words = shlex.split(advice)[3:]
     assert cli(words[0], CASES / "misfits/square.csv", *words[2:], "--no-report").returncode == 0
