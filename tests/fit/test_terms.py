@@ -258,3 +258,24 @@ def test_the_filters_adjoints_are_their_slopes(seed):
             )
             changes = ((ahead - behind) * weights).reshape(9, -1).sum(axis=1) / 2e-6
             assert slopes == pytest.approx(changes, abs=1e-6)
+
+
+@pytest.mark.parametrize("groups", [2, 3])
+@pytest.mark.parametrize("between", [0, 3])
+def test_the_funnel_of_few_groups_is_that_of_quadrature(groups, between):
+    rng, g = np.random.default_rng(groups), np.arange(groups).repeat(8)
+    y = rng.normal(rng.normal(0, between, groups)[g])
+    priors = {"intercept": "Normal(0, 30)", "sd(intercept|g)": "HalfCauchy(3)"}
+    options = {"formula": "y ~ 1 + (1 | g)", "yerr": "e", "prior": priors, "model": "blind"}
+    found = bayeswork.fit({"y": y, "g": g, "e": np.ones(len(y))}, **options).record.headline
+    assert found.trusted and found.cross_check.agrees
+    sds, means = np.geomspace(1e-5, 1e4, 1000), y.reshape(groups, -1).mean(axis=1)
+    weights = sds * stats.halfcauchy(scale=3).pdf(sds)
+    weights *= [
+        stats.multivariate_normal(cov=30**2 + (sd**2 + 1 / 8) * np.eye(groups)).pdf(means)
+        for sd in sds
+    ]
+    own = found.parameters["sd(intercept|g)"]
+    for level, value in {0.05: own.q05, 0.5: own.median, 0.95: own.q95}.items():
+        share = weights[sds < value].sum() / weights.sum()
+        assert abs(share - level) < 4 * np.sqrt(level * (1 - level) / 1000)
