@@ -133,7 +133,10 @@ def _serve(
             try:
                 reply = dumps((function(pickle.loads(task)), None))
             except BaseException as error:
-                reply = dumps((_portable(error, dumps), traceback.format_exc()))
+                failed_at = traceback.format_exc()
+                # Once Dask is imported these are pickled too, and they may not bear it.
+                error.__cause__ = error.__context__ = None
+                reply = dumps((_portable(error, dumps), failed_at))
             pipe.send_bytes(reply)
 
 

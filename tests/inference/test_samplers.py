@@ -101,9 +101,13 @@ def test_many_correlated_coefficients(method, monkeypatch):
     found = np.array([(s.mean, s.sd, s.mcse) for s in record.parameters.values()]).T
     assert np.abs((found[0] - covariance @ design.T @ y) / found[2]).max() < 4.5
     assert found[1] == pytest.approx(np.sqrt(np.diag(covariance)), rel=0.1)
-    root = np.linalg.cholesky(design @ design.T + np.eye(300))
-    evidence = stats.norm.logpdf(np.linalg.solve(root, y)).sum() - np.log(np.diag(root)).sum()
-    assert abs(record.log_evidence - evidence) < 4 * record.log_evidence_error
+    # By QR, since the covariance of y would lose half of the digits.
+    pivots = np.abs(
+        np.linalg.qr(np.c_[np.r_[design, np.eye(80)], np.r_[y, [0] * 80]], "r").diagonal()
+    )
+    evidence = -np.log(pivots[:-1]).sum() - (pivots[-1] ** 2 + 300 * np.log(2 * np.pi)) / 2
+    # The walkers' Gaussian is this very posterior, which leaves them only rounding errors.
+    assert record.log_evidence == pytest.approx(evidence, 1e-10, 4 * record.log_evidence_error)
 
 
 @pytest.mark.parametrize("case", ["three", "perfect"])

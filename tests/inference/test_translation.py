@@ -151,3 +151,11 @@ def test_one_program_serves_every_shape_without_pytensor():
     expected = (data["y"] - points @ design.T) @ design - points
     assert density.gradient(points, np.ones(100)) == pytest.approx(expected)
     assert density.logp_and_gradient(points[0])[1] == pytest.approx(expected[0])
+
+
+def test_a_sum_too_long_for_pytensors_interpreter_is_still_translated():
+    with pm.Model() as model:
+        x = pm.Normal("x")
+        pm.Potential("waves", pt.add(*(pt.sin(k * x) for k in range(1, 41))))
+    compiled = compile_model(model, for_nuts=False)
+    assert isinstance(compiled.logp, NumpyProgram) and isinstance(compiled.gradient, NumpyProgram)

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 import pytest
+from tblib import pickling_support
 
 from bayeswork import InputError, parallel
 from bayeswork.inference import nuts
@@ -129,5 +130,7 @@ def test_an_exception_under_nutpie_is_itself(after, capfd):
 
 
 def test_a_panic_in_nutpie_is_a_failure_of_the_sampler():
+    # As importing Dask does. The error is then pickled with its cause, which cannot be.
+    pickling_support.install(nuts.SamplerError)
     with pytest.raises(nuts.SamplerError, match="length"):
         chains_that_go_wrong(50, lambda: (0.0, np.zeros(5)))
