@@ -15,6 +15,8 @@ from bayeswork.inference.diagnostics import summarise
 from bayeswork.runtime import Density
 from bayeswork.runtime.compiling import compile_model
 
+METHODS = ["independence", "hamiltonian", "nuts"]
+
 
 @pytest.fixture(scope="module")
 def model():
@@ -44,10 +46,17 @@ def assert_right(draws):
             assert abs(below.mean - level) < 4 * below.mcse
 
 
-@pytest.mark.parametrize("method", ["independence", "nuts"])
-def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatch):
-    if method == "nuts":
+def force(method, monkeypatch):
+    """Take away the samplers that would come first."""
+    if method != "independence":
         monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    if method == "nuts":
+        monkeypatch.setattr(sampling, "can_walk", lambda *_: False)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatch):
+    force(method, monkeypatch)
     posterior = infer(problem(model), seed=0)
     record = posterior.record
     assert record.trusted and (record.sampler.method, record.sampler.modes) == (
@@ -60,7 +69,7 @@ def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatc
 
 
 def test_a_mode_that_nuts_cannot_weigh_is_not_trusted(model, monkeypatch):
-    monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    force("nuts", monkeypatch)
     monkeypatch.setattr(sampling, "_NUTS_TUNINGS", ((0.8, True),))
     monkeypatch.setattr(regions, "_MOST_RUNS", 1)
     record = infer(problem(model), seed=0, check=False).record
@@ -76,10 +85,9 @@ def test_a_rough_evidence_leaves_a_search_to_go_on_from(model):
     assert (infer(no_starts, seed=3, check=False, search=rough.search).points == alone.points).all()
 
 
-@pytest.mark.parametrize("method", ["independence", "nuts"])
+@pytest.mark.parametrize("method", METHODS)
 def test_many_correlated_coefficients(method, monkeypatch):
-    if method == "nuts":
-        monkeypatch.setattr(sampling, "_INDEPENDENCE_RUNS", ())
+    force(method, monkeypatch)
     rng = np.random.default_rng(0)
     design = (rng.normal(size=(300, 80)) + 30 * rng.normal(size=(300, 1))) * np.logspace(-2, 2, 80)
     y = design @ rng.normal(size=80) + rng.normal(size=300)
@@ -88,14 +96,18 @@ def test_many_correlated_coefficients(method, monkeypatch):
     task = Problem(Density(compile_model(model)), lambda rng, n: rng.normal(size=(n, 80)))
     record = infer(task, seed=0, loo=False, check=method != "nuts").record
     assert record.trusted and record.sampler.method == method
-    assert method == "nuts" or record.cross_check.sampler == "nuts"
+    assert method == "nuts" or record.cross_check.sampler == "hamiltonian"
     covariance = np.linalg.inv(design.T @ design + np.eye(80))
     found = np.array([(s.mean, s.sd, s.mcse) for s in record.parameters.values()]).T
     assert np.abs((found[0] - covariance @ design.T @ y) / found[2]).max() < 4.5
     assert found[1] == pytest.approx(np.sqrt(np.diag(covariance)), rel=0.1)
-    root = np.linalg.cholesky(design @ design.T + np.eye(300))
-    evidence = stats.norm.logpdf(np.linalg.solve(root, y)).sum() - np.log(np.diag(root)).sum()
-    assert abs(record.log_evidence - evidence) < 4 * record.log_evidence_error
+    # By QR, since the covariance of y would lose half of the digits.
+    pivots = np.abs(
+        np.linalg.qr(np.c_[np.r_[design, np.eye(80)], np.r_[y, [0] * 80]], "r").diagonal()
+    )
+    evidence = -np.log(pivots[:-1]).sum() - (pivots[-1] ** 2 + 300 * np.log(2 * np.pi)) / 2
+    # The walkers' Gaussian is this very posterior, which leaves them only rounding errors.
+    assert record.log_evidence == pytest.approx(evidence, 1e-10, 4 * record.log_evidence_error)
 
 
 @pytest.mark.parametrize("case", ["three", "perfect"])

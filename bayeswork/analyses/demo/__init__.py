@@ -97,9 +97,11 @@ JOBS = (
         {"formula": "Surv(days, died) ~ sex + age", "family": "weibull"},
     ),
 )
+# The first two examples show the textbook treatment, with its uniform priors.
+_ANY_SHARE, _MOSTLY_GOOD = "inlier_fraction=Uniform(0, 1)", "inlier_fraction=Uniform(0.5, 1)"
 EXAMPLES = (
-    Example("line", "A line through data with outliers", fit, "hogg", {}),
-    Example("stars", "A main sequence with four giants", fit, "stars", {}),
+    Example("line", "A line through data with outliers", fit, "hogg", {"prior": _ANY_SHARE}),
+    Example("stars", "A main sequence with four giants", fit, "stars", {"prior": _MOSTLY_GOOD}),
     *JOBS,
     Example("geyser", "Clusters in Old Faithful's eruptions", cluster, "geyser", {}),
     Example("curves", "The rat diet curve at three sizes", smooth, "ratdiet", {"k": [5, 15, 30]}),

@@ -95,12 +95,14 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
 def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
     own, draws = specification_of(record, label), arrays_in(groups, "posterior")
     names = [name for role, name in selection.names.items() if role.startswith("x:")]
+    if not own.curve:  # The formula for y may be that of a column called scatter.
+        names = [name for name in NOISE_PARAMETERS if name == record.curve.response]
     relation = Relation.of(
         formula=own.formulas,
         curve=own.curve,
         degree=own.degree,
         x_name=selection.names.get("x", "x"),
-        columns=names if own.curve else [n for n in NOISE_PARAMETERS if n == record.curve.response],
+        columns=names,
         vary=own.vary,
         pool=own.pool,
     )
