@@ -2,8 +2,8 @@
 
     ./run python benchmarks/textbook.py FOLDER [NAME ...] [--no-check] [--summaries]
 
-FOLDER holds `cases.json`, with R's fit of each case, and the cases' `tables`. Each case is run
-twice, and the second, warm run is timed.
+FOLDER holds `cases.json`, with R's fit of each case, and the cases' `tables`. The smaller ones are
+in tests/reference/textbook. Each case is run twice, and the second, warm run is timed.
 """
 
 import argparse
@@ -81,6 +81,8 @@ def main():
     cases, totals = json.loads((arguments.folder / "cases.json").read_text()), []
     for name in arguments.names or cases:
         case, table = cases[name], arguments.folder / "tables" / f"{name}.csv"
+        if not table.exists():
+            continue
         options = case["options"] | {"check": not arguments.no_check}
         for _ in range(1 if arguments.once else 2):
             start = time.perf_counter()

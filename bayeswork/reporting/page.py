@@ -90,11 +90,12 @@ def command_line(record: RunRecord, *sources: str) -> str:
     table: Input | None = getattr(record, "input", None)
     words = ["bayeswork", record.command, *(sources or [table.source] if table else sources)]
     for name, value in (record.options | (table.read if table else {})).items():
-        words += _option_words("--" + name.replace("_", "-"), value)
+        words += option_words(name, value)
     return shlex.join(words)
 
 
-def _option_words(flag: str, value: Any) -> list[str]:
+def option_words(name: str, value: Any) -> list[str]:
+    flag = "--" + name.replace("_", "-")
     if value is False and flag in _OPPOSITES:
         return [_OPPOSITES[flag]]
     if flag == "--check":

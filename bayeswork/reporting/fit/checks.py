@@ -1,5 +1,6 @@
 """What was checked of a fit against its table, in words and in a figure."""
 
+import shlex
 from dataclasses import replace
 from functools import partial
 
@@ -7,7 +8,7 @@ import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.records import Option
-from bayeswork.reporting.page import Block, Code, Grid, Plot, command_line
+from bayeswork.reporting.page import Block, Code, Grid, Plot, command_line, option_words
 
 
 def misfits(record: FitRecord) -> list[str]:
@@ -29,6 +30,17 @@ def retry(record: FitRecord) -> list[str]:
     elif command == "smooth":
         options = {role: columns.get(role) for role in ("x", "y", "yerr")}
     return [command_line(replace(record, command=command, options=options))]
+
+
+def as_options(record: FitRecord) -> list[str]:
+    """How to ask for a rival that leads. Only what differs from the run's own options is shown."""
+    own, asked = record.headline.options, record.options
+    if "+" not in record.best or record.failed or not own:
+        return []
+    asked = asked | {"formula": [asked.get("formula")], "family": record.curve.family}
+    changed = {n: v for n, v in own.items() if v not in (asked.get(n), record.options.get(n))}
+    words = [w for name, value in changed.items() for w in option_words(name, value)]
+    return [f"To ask for this model: {shlex.join(words)}"]
 
 
 def blocks(record: FitRecord, points: pd.DataFrame, simulated: pd.DataFrame | None) -> list[Block]:

@@ -44,7 +44,7 @@ def summary(result: FitResult) -> list[str]:
     before, after = ([], source) if record.curve.kind == "formula" else (source, [])
     retry = [f"Try next: {command}" for command in checks.retry(record)]
     said = [*checks.misfits(record), *before, *answer(record), verdict(record).text, *retry]
-    return [*said, *result.notes, *remarks(record), *after, *lines, ""]
+    return [*said, *result.notes, *checks.as_options(record), *remarks(record), *after, *lines, ""]
 
 
 def pivot_place(record: FitRecord) -> str:
