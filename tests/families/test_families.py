@@ -39,7 +39,7 @@ def test_textbook_models_match_r(name):
 
 def test_a_truncated_count():
     options = {"formula": "count ~ x", "family": "poisson", "truncated": True, "check": False}
-    result = bayeswork.fit(CASES / "families/ztrunc.csv", **options)
+    result = bayeswork.fit(CASES / "faults/ztrunc.csv", **options)
     assert result.trusted and not result.outliers
     assert list(result.parameters.loc["x", ["median", "sd"]]) == pytest.approx(
         [0.91, 0.14], abs=0.03
@@ -57,7 +57,7 @@ def test_a_truncated_count():
     ],
 )
 def test_the_right_family_calls_no_tail_an_outlier(name, formula, family):
-    result = bayeswork.fit(CASES / f"families/{name}.csv", formula=formula, family=family)
+    result = bayeswork.fit(CASES / f"faults/{name}.csv", formula=formula, family=family)
     assert result.trusted and not result.outliers
 
 
