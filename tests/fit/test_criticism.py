@@ -32,12 +32,12 @@ def test_the_screens_tails_are_near_scipys(freedom, below):
 @pytest.mark.parametrize(
     ("name", "best", "value", "error"),
     [
-        ("cal_cv", "blind+lognormal", 1010, 10),
+        ("cal_cv", "blind+gamma", 1010, 10),
         ("ar1", "blind+correlated", -0.008, 0.012),
         ("walk", "blind+correlated", 0.015, 0.04),
         ("batches", "blind+batches", -0.05, 0.4),
         ("counts", "blind+poisson", 0.15, 0.04),
-        ("lognormal", "blind+lognormal", 1.45, 0.2),
+        ("lognormal", "blind+gamma", 1.45, 0.2),
     ],
 )
 def test_a_rival_noise_gives_the_answer(name, best, value, error):
@@ -57,7 +57,7 @@ def test_a_few_percent_of_noise_on_a_wide_range_multiplies_y():
     y = (1 + 2 * x) * np.random.default_rng(0).normal(1, 0.01, len(x))
     result = bayeswork.fit({"x": x, "y": y}, check=False)
     weighted = np.polyfit(x, y, 1, w=1 / y, cov=True)
-    assert (result.best, result.trusted, result.outliers) == ("blind+lognormal", True, [])
+    assert (result.best, result.trusted, result.outliers) == ("blind+gamma", True, [])
     assert slope(result)["sd"] == pytest.approx(weighted[1][0, 0] ** 0.5, rel=0.15)
 
 
@@ -190,7 +190,7 @@ def test_a_fan_is_seen_in_a_y_that_was_scaled_to_one():
 def test_the_advice_is_the_term_that_a_formula_lacks():
     a, b, noise = columns()
     table = {"a 1": a, "b": b, "product": a * b + noise, "cube": b**3 + 0.3 * noise}
-    for formula, term in (("product ~ `a 1` + b", "`a 1`:b"), ("cube ~ b + I(b^2)", "I(b^3)")):
+    for formula, term in (("product ~ `a 1` + b", "`a 1`:b"), ("cube ~ b + I(b^2)", "s(b)")):
         result = bayeswork.fit(table, formula=formula, check=False)
         assert not result.trusted and result.outliers == []
         assert f"{formula} + {term}" in str(result)

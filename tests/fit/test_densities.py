@@ -81,7 +81,7 @@ def plain_prior(model, scatter, sy=SY, cy=CY):
     if model in ("global", "cauchy", "background"):
         lead = 2 * SHARE - 1
         stretch = lead * (1 - lead) * np.hypot(1, np.log(0.4 * lead / (1 - lead)))
-        density *= stats.beta(1.5, 0.4).pdf(lead) * stretch
+        density *= stats.beta(1.5, 0.6).pdf(lead) * stretch
     if model == "background":
         density *= stats.cauchy(cy, sy).pdf(LEVEL) * np.hypot(sy, LEVEL - cy)
     return density

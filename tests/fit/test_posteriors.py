@@ -45,7 +45,7 @@ def test_a_mixture_equals_quadrature():
     table["y"][1] += 5  # A doubtful point.
     x, y, yerr = table.values()
     cx, cy, sx, sy = scales(x, y, yerr)
-    nodes, spans = special.roots_jacobi(10, 0.4 - 1, 1.5 - 1)  # For 2 share - 1 ~ Beta(1.5, 0.4).
+    nodes, spans = special.roots_jacobi(10, 0.6 - 1, 1.5 - 1)  # For 2 share - 1 ~ Beta(1.5, 0.6).
     axes = 20 + cx / 2 + np.linspace(-5, 5, 51), np.linspace(0.35, 0.65, 51), np.linspace(-6, 9, 46)
     height, slope, log_excess, share = (a[..., None] for a in np.ix_(*axes, (nodes + 3) / 4))
     residual = y - height - slope * (x - cx)

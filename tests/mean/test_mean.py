@@ -161,7 +161,7 @@ def test_a_long_table_has_its_outliers_and_its_correlation_found():
 @pytest.mark.parametrize(
     ("case", "value", "se", "outliers"),
     [
-        ("example:meta", 0.305, 0.058, [5]),
+        ("example:meta", 0.299, 0.047, [5]),  # The weighted mean of the other rows, which agree.
         (CASES / "misfits/m_sqrtn.csv", 5.03, 0.22, []),
         (CASES / "misfits/sentinel20.csv", 14.9, 0.4, []),
     ],

@@ -131,9 +131,10 @@ class _Contest:
             # Bars that follow y give their models an unearned evidence, so there is no weighing.
             model = lead.model.respecified(outliers="blind").with_change(certain.remedies[0])
             return self._sampled(model, thorough=True)
+        are_two = any(d.name == "populations" and d.shows(BLATANT) for d in found)
         for rival in rivals_of(lead, suspects, self.led, self.fits, self.sampling):
             may_lead = self._may_mend(rival.departure)
-            margin = 0 if may_lead else DECISIVE - CLEARLY
+            margin = 0 if may_lead and not are_two else DECISIVE - CLEARLY
             if rival.gain < margin - CLEARLY * (rival.model.changes != lead.model.changes):
                 continue
             fit = self._sketch(rival.model)

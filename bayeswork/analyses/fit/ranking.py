@@ -16,8 +16,9 @@ _SURE, _GROSS = 0.9, 10.0  # A p_outlier, and a residual in sds.
 
 
 def cost(model: Model) -> float:
-    """A bend refutes the user's relation, so it counts twice."""
-    return CLEARLY * (model.has_outliers + len(model.changes) + ("bend" in model.changes))
+    """A bend refutes the user's relation, and shared noise can hide one. So each counts twice."""
+    counts = [2 if name in ("bend", "correlated") else 1 for name in model.changes]
+    return CLEARLY * (model.has_outliers + sum(counts))
 
 
 def score(fit: Fit) -> float:

@@ -9,19 +9,24 @@ from bayeswork.analyses.fit.contest import Comparison, rows_for_outliers
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.records import Check
 from bayeswork.criticism.remarks import remarks
+from bayeswork.models.model import Model
 from bayeswork.wording import listed
 
 
 def checks_and_notes(
-    comparison: Comparison, predict: Sequence[float] = ()
+    comparison: Comparison, predict: Sequence[float] = (), described: Model | None = None
 ) -> tuple[list[Check], list[str]]:
-    """Failed checks come first. The notes are what a reader must know of a fit that passes."""
+    """Failed checks come first. The notes are what a reader must know of a fit that passes.
+
+    They tell what the table needed of the headline, or of the model that is `described`.
+    """
     fit, summaries = comparison.headline, comparison.headline.posterior.record.parameters
     checks = {
         d.name: Check(name=d.name, passed=False, text=d.seen, retry=d.retry)
         for d in comparison.failed
     }
-    found = fit.model.findings({name: summary.median for name, summary in summaries.items()})
+    medians = {name: summary.median for name, summary in summaries.items()}
+    found = (described or fit.model).findings(medians)
     said = [*remarks(fit.residuals, summaries)]
     passed = {d.name: d.fine for d in comparison.departures} | comparison.harmless | found
     for name, text in (passed | {remark.name: remark.text for remark in said}).items():

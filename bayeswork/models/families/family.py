@@ -235,8 +235,8 @@ class Family(Part, Distribution, ABC):
         return {}
 
     def inlier_prior(self, context: Context) -> Prior:
-        """Of 2 inlier_fraction - 1. Half of the tables have under 6% outliers, a tenth over 30%."""
-        return Prior.of("Beta", 1.5, 0.4)
+        """Of 2 inlier_fraction - 1. Half of the tables have under 11% outliers, a sixth over 30%."""
+        return Prior.of("Beta", 1.5, 0.6)
 
     def shows_outliers(self, design: Design) -> bool:
         """Among a few possible values, a wrong one cannot be told from a missing term."""
