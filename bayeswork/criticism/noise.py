@@ -19,7 +19,7 @@ from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
 _MOST_LEVELS = 10
-_FEW_TIES = 0.02
+_FEW_TIES, _MANY_FLAGS = 0.02, 0.25
 _PLENTY = 400  # So many rows show a scatter that matters.
 _SIMPLER = 4.0  # About the log evidence that a model gains by needing no outliers.
 _SIZEABLE_VARIANCE = 1.3  # The factor by which a departure must change a variance to matter.
@@ -81,6 +81,8 @@ def _hidden_excess(residuals: Residuals) -> float:
     rows = np.argsort(residuals.z, kind="stable")[:: 1 + len(residuals) // _PLENTY]
     width = residuals.width if residuals.model.family.has_width else np.ones(len(residuals))
     misses, typical = residuals.z * width, np.median(width)
+    if residuals.flagged.mean() > _MANY_FLAGS:
+        return 0
     wide = np.sqrt(np.mean(misses[residuals.flagged] ** 2))
     added = np.append(0, np.geomspace(typical / 3, max(wide, typical), 15))
     good = np.hypot(width[rows], added[:, None])
@@ -120,8 +122,8 @@ def _may_vary_scatter(model: Model) -> bool:
 
 def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     along = axes.places(residuals.model, residuals.design, axis)
-    plain = known_outliers.for_smooth_rivals(residuals, along)[1]
-    rows = np.flatnonzero(~np.isin(residuals.design.rows, plain) & (residuals.design.side == 0))
+    rows, plain = known_outliers.split(residuals, known_outliers.remote(residuals, along))
+    rows = rows[residuals.design.side[rows] == 0]
     is_binary = residuals.model.family.is_discrete and residuals.design.y.max() == 1
     if not np.ptp(along[rows]) or is_binary:
         return None

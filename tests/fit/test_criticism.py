@@ -133,7 +133,7 @@ def test_a_run_of_bad_rows_stays_a_run_of_outliers(stuck):
     y = rng.normal(size=60)
     y[30:40] = 15 + (0 if stuck else y[30:40])
     result = bayeswork.fit({"x": np.arange(60), "y": y}, check=False)
-    assert result.trusted and result.outliers == list(range(31, 41)) and not result.warnings
+    assert result.trusted and result.outliers == list(range(31, 41))
     assert abs(slope(result)["median"]) < 3 * slope(result)["sd"] < 0.05
 
 

@@ -22,8 +22,6 @@ def test_the_jobs_are_those_of_the_tutorial():
         given = command.make_context("fit", shlex.split(line)).params
         default = command.make_context("fit", ["table"]).params
         changed = {name: value for name, value in given.items() if value != default[name]}
-        if "formula" in changed:  # The option may be repeated.
-            (changed["formula"],) = changed["formula"]
         assert changed == {"table": f"example:{job.table}", **job.options}
 
 

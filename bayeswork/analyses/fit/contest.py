@@ -138,8 +138,8 @@ class _Contest:
             if rival.gain < margin - CLEARLY * (rival.model.changes != lead.model.changes):
                 continue
             fit = self._sketch(rival.model)
-            if not ranking.beats(fit, lead, margin):
-                self._note(rival, fit)
+            if not (ranking.beats(fit, lead, margin) if may_lead else ranking.refutes(fit, lead)):
+                self._note(rival, fit, lead)
             elif may_lead:
                 self.led[fit.model.label] = rival.departure
                 return fit
@@ -163,12 +163,13 @@ class _Contest:
         changes_family = any(remedy.field == "family" for remedy in departure.remedies)
         return self.plan.named_models is None and not (changes_family and self.plan.named_family)
 
-    def _note(self, rival: Rival, fit: Fit) -> None:
+    def _note(self, rival: Rival, fit: Fit, lead: Fit) -> None:
         if rival.gain < DECISIVE:
             return
         if not ranking.absorbs_a_tail(fit):
-            text = f"{rival.departure.seen} Allowing for that would not change the answer."
-            self.harmless.setdefault(rival.departure.name, text)
+            if not ranking.matters(fit, lead, to_rows=False):
+                text = f"{rival.departure.seen} Allowing for that would hardly move the estimates."
+                self.harmless.setdefault(rival.departure.name, text)
         elif rival.departure.name == "outliers":
             self.harmless.setdefault("outliers", _TAIL)
 

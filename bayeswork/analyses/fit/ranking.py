@@ -30,21 +30,28 @@ def beats(rival: Fit, lead: Fit, margin: float = 0) -> bool:
     return gain > margin and not absorbs_a_tail(rival) and matters(rival, lead)
 
 
+def refutes(rival: Fit, named: Fit) -> bool:
+    """Whoever names a model has chosen how to treat the rows, so only the estimates count."""
+    return beats(rival, named, DECISIVE - CLEARLY) and matters(rival, named, to_rows=False)
+
+
 def absorbs_a_tail(fit: Fit) -> bool:
     """Real outliers stand apart, so most of them are sure. A tail shades into the good rows."""
-    # The doubt that one or two rows leave is no tail.
-    are_sure = np.sum(fit.p_outlier > _SURE) >= (fit.p_outlier.sum() - 2) / 2
-    return not (are_sure or np.abs(fit.residuals.z).max() > _GROSS)
+    due = fit.p_outlier.sum() - 1  # The doubt about one row is no tail.
+    if np.sum(fit.p_outlier > _SURE) >= due / 2:
+        return False
+    return bool(np.sum(np.abs(fit.residuals.z) > _GROSS) < due / 10)
 
 
-def matters(rival: Fit, lead: Fit) -> bool:
-    """Whether the user would report other flags, coefficients, errors or predictions."""
+def matters(rival: Fit, lead: Fit, *, to_rows: bool = True) -> bool:
+    """Whether a coefficient, an error or the curve changes, or else a row's flag or interval."""
     moves, ratios = _moves_and_ratios(rival, lead)
-    resizes = np.abs(np.log(ratios)) > np.log(_RESIZES)
-    if (rival.flagged != lead.flagged).any() or (moves > _MOVES).any() or resizes.any():
+    if (moves > _MOVES).any() or (np.abs(np.log(ratios)) > np.log(_RESIZES)).any():
+        return True
+    if to_rows and (rival.flagged != lead.flagged).any():
         return True
     ours, theirs = lead.noise, rival.noise
-    shifts = np.abs(rival.fitted - lead.fitted) + 1.645 * np.abs(theirs - ours)
+    shifts = np.abs(rival.fitted - lead.fitted) + to_rows * 1.645 * np.abs(theirs - ours)
     return bool(np.quantile(shifts / np.minimum(ours, theirs), 0.9) > _SHIFTS)
 
 

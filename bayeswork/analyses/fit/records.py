@@ -225,6 +225,11 @@ class Findings(Record):
         return self.models[self.best]
 
     @property
+    def is_truncated(self) -> bool:
+        own = self.headline.specification
+        return bool(own and own.truncated)
+
+    @property
     def failed(self) -> list[Check]:
         return [check for check in self.checks if not check.passed]
 

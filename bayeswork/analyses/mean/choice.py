@@ -27,7 +27,6 @@ _MOST_POOLED = 20  # More groups show their population of noises well enough to 
 _LEAST_ROWS = 3
 _LEAST_ROWS_FOR_OUTLIERS = 8  # Fewer get an outlier model only if a row is plainly far off.
 _FEW, _APART = 0.1, 3.5  # A share of the rows, and a distance in a row's own errors.
-_NEAR_TIE = 0.5  # In log evidence. Then the wider interval is the safer one.
 _BARS_REFUTED, _SIZEABLE = 0.01, 1.15
 _SORTED = (
     "The rows are sorted by value, so they were not checked for a drift. If their order is time, "
@@ -142,11 +141,10 @@ def _contest(table: Selection, among: str, seed: int, may_lean: bool) -> Headlin
         others = tuple(name for name in model.changes if name != "scatter")
         checks, notes = checks_and_notes(comparison, described=model.respecified(changes=others))
 
-    if has_bars and not model.changes and len(y) > 1 and among != "runs of rows":
+    if has_bars and model.label == "blind" and len(y) > 1 and among != "runs of rows":
         # A few labs can hardly show that they differ, so no screen may spare them this rival.
         rivals = [model, model.with_change(Change("scatter"))]
-        plain, wider = Sampling(seed, check=False).weigh(rivals)
-        model = rivals[wider > plain - _NEAR_TIE]
+        model = rivals[np.argmax(Sampling(seed, check=False).weigh(rivals))]
     differ = "scatter" in model.changes
     if has_bars and len(y) > 1 and (differ or not model.fits_scatter):
         text = f"The {among} agree within their errors."

@@ -235,7 +235,7 @@ class Family(Part, Distribution, ABC):
         return {}
 
     def inlier_prior(self, context: Context) -> Prior:
-        """Of 2 inlier_fraction - 1. Half of the tables have under 11% outliers, a sixth over 30%."""
+        """Of 2 inlier_fraction - 1. Half of all tables then have under 11% outliers."""
         return Prior.of("Beta", 1.5, 0.6)
 
     def shows_outliers(self, design: Design) -> bool:

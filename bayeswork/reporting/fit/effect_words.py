@@ -132,7 +132,7 @@ class Words:
             return [
                 "These effects and means leave out the extra zeros, which have their own formula."
             ]
-        if self.record.options.get("truncated"):
+        if self.record.is_truncated:
             return [
                 "These effects and means are those of the counts before the zeros were cut off."
             ]

@@ -24,6 +24,11 @@ from bayeswork.wording import listed
 _CHANGES = (Scatter, Spread, Unequal, Correlated, Batches, BarsFollowY, Smooth)
 _WORDINGS = {part.name: part.wording for part in _CHANGES}
 _WORDINGS |= {name: family.wording for name, family in FAMILIES.items()}
+_WORDINGS |= {
+    "slopes": "One more effect varies between the pooled groups.",
+    "zeros": "Extra zeros have a chance of their own, and the curve is that of the other counts.",
+    "truncated": "The counts are truncated, so that none can be zero.",
+}
 
 
 def describe_model(label: str) -> str:

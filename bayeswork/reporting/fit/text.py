@@ -90,7 +90,7 @@ def _link_sentence(record: FitRecord) -> str:
     )
     if any(name.startswith(f"{ZEROS}~") for name in record.headline.parameters):
         sentence += ", apart from the extra zeros"
-    return sentence + (", before the truncation." if record.options.get("truncated") else ".")
+    return sentence + (", before the truncation." if record.is_truncated else ".")
 
 
 def _classical(record: FitRecord, name: str) -> str:
