@@ -3,13 +3,20 @@
 from bayeswork.criticism.departure import BLATANT, Departure
 from bayeswork.criticism.families import family_departures
 from bayeswork.criticism.interactions import interaction_departures
-from bayeswork.criticism.noise import noise_departures, outlier_departure
+from bayeswork.criticism.noise import may_mask_outliers, noise_departures, outlier_departure
 from bayeswork.criticism.relation import bend_departures, population_departures
 from bayeswork.criticism.residuals import Residuals
 from bayeswork.criticism.slopes import slope_departures
 from bayeswork.criticism.support import bound_departures, zero_departures
 
-__all__ = ["BLATANT", "Departure", "Residuals", "departures", "outlier_departure"]
+__all__ = [
+    "BLATANT",
+    "Departure",
+    "Residuals",
+    "departures",
+    "may_mask_outliers",
+    "outlier_departure",
+]
 
 
 def departures(residuals: Residuals) -> list[Departure]:

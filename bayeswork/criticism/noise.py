@@ -18,7 +18,7 @@ from bayeswork.models.specification import Change
 from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
-_MOST_LEVELS = 10
+_MOST_LEVELS, _FEW_TERMS = 10, 12
 _FEW_TIES, _MANY_FLAGS = 0.02, 0.25
 _PLENTY = 400  # So many rows show a scatter that matters.
 _SIMPLER = 4.0  # About the log evidence that a model gains by needing no outliers.
@@ -94,6 +94,11 @@ def _hidden_excess(residuals: Residuals) -> float:
     return normal_tail(np.sqrt(2 * (fits.max() - fits[:, 0].max())))
 
 
+def may_mask_outliers(model: Model) -> bool:
+    """With many coefficients, a robust fit would only set whole levels aside to save on them."""
+    return not (model.changes or model.effects) and len(model.predictor.names) <= _FEW_TERMS
+
+
 def outlier_departure(residuals: Residuals) -> list[Departure]:
     """Outliers drag a blind fit and swell its scatter, so the first, robust fit judges too."""
     model, count = residuals.model, len(residuals)
@@ -101,7 +106,7 @@ def outlier_departure(residuals: Residuals) -> list[Departure]:
         return []
     sizes, terms = np.abs(residuals.z), ["global"]
     worst = sizes.max() / (min(1, 1.48 * np.median(sizes)) or 1 if model.fits_scatter else 1)
-    if model.family.has_width and not (model.changes or model.effects):
+    if model.family.has_width and may_mask_outliers(model):
         worst = max(worst, model.first_pulls[model.design.measured].max() / 2)
         terms += ["cauchy", "background"]
     found = Departure(

@@ -115,3 +115,10 @@ def test_a_long_tail_is_not_outliers():
     result = bayeswork.fit({"x": x, "y": x + rng.laplace(size=1500)}, formula="y ~ x", check=False)
     assert (list(result.models), result.trusted) == (["blind"], True)
     assert "long tail" in result.warnings[0]
+
+
+def test_many_levels_are_not_taken_for_outliers():
+    rng, level = np.random.default_rng(0), np.repeat(np.arange(100), 5)
+    table = {"g": [f"L{k}" for k in level], "y": rng.normal(rng.normal(size=100)[level])}
+    result = bayeswork.fit(table, formula="y ~ g", check=False)
+    assert (result.best, result.trusted) == ("blind", True)

@@ -9,7 +9,7 @@ from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.ranking import CLEARLY, DECISIVE
 from bayeswork.analyses.fit.rivals import Rival, rivals_of
-from bayeswork.criticism import BLATANT, Departure, departures, outlier_departure
+from bayeswork.criticism import BLATANT, Departure, departures, may_mask_outliers, outlier_departure
 from bayeswork.models.model import Model
 from bayeswork.models.specification import Change
 
@@ -152,9 +152,10 @@ class _Contest:
         """A screen only saves time. Outliers can mask each other, so they skip it if they can."""
         if not self._may_mend(departure):
             return _SUSPECT_IF_COSTLY
-        is_small, model = len(lead.pull) < _MANY_ROWS, lead.model
-        is_cheap = "global" in self.fits or (is_small and not model.effects)
-        if departure.name == "outliers" and is_cheap and not model.changes:
+        is_small = len(lead.pull) < _MANY_ROWS
+        is_fitted = "global" in self.fits and not lead.model.changes
+        is_cheap = is_fitted or (is_small and may_mask_outliers(lead.model))
+        if departure.name == "outliers" and is_cheap:
             return inf
         return _SUSPECT if is_small else _SUSPECT_IF_COSTLY
 
