@@ -62,16 +62,17 @@ class Series:
         return order[np.lexsort((np.abs(np.arange(len(gaps)) - middles[tie]), tie))], gaps
 
     def length(self, context: Context) -> Parameter:
-        """It is anything from half a step between rows to the whole range of the time.
+        """It is mostly from half a step between rows to half the range of the time.
 
-        A longer one would only stand in for the intercept, or for a group's effect.
+        A far longer one would only stand in for the intercept, or for a group's effect.
         """
         steps, span = self._steps(context)
-        prior = Prior.of("LogUniform", np.median(steps) / 2, span)
+        low, high = np.log([np.median(steps) / 2, span / 2])
+        prior = Prior.of("LogNormal", (low + high) / 2, max((high - low) / 4, 1))
         return Parameter(LENGTH, prior, POSITIVE)
 
     def length_starts(self, context: Context, misses: Misses) -> Arrays:
-        return {LENGTH: np.exp(misses.uniform(*np.log(self.length(context).prior.values)))}
+        return {LENGTH: misses.rng.lognormal(*self.length(context).prior.values, len(misses))}
 
     def finding(self, medians: Mapping[str, float]) -> str:
         return (
