@@ -72,7 +72,8 @@ class Series:
         return Parameter(LENGTH, prior, POSITIVE)
 
     def length_starts(self, context: Context, misses: Misses) -> Arrays:
-        return {LENGTH: misses.rng.lognormal(*self.length(context).prior.values, len(misses))}
+        centre, width = self.length(context).prior.values
+        return {LENGTH: misses.rng.lognormal(centre, width, len(misses))}
 
     def finding(self, medians: Mapping[str, float]) -> str:
         return (
