@@ -26,7 +26,7 @@ def bound_departures(residuals: Residuals) -> Iterator[Departure]:
         return
     if model.family.name == "normal" and is_bare and y.min() >= 0 and y.max() > 0:
         yield from _beyond_bounds(residuals)
-    z = residuals.z[~residuals.flagged & design.measured]
+    z = residuals.z[~residuals.flagged]
     if len(z) >= _LEAST_ROWS and not (residuals.is_faint or model.series):
         above = float(np.mean(z > 0))
         lacks_intercept = (

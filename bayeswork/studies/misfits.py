@@ -9,12 +9,12 @@ from bayeswork.studies.outcome import Outcome
 from bayeswork.studies.story import Chart, Panel, Series, Story, simulated
 from bayeswork.wording import listed
 
-LINES = tuple(kind for kind in KINDS if kind not in ("curved", "two_populations"))
+LINES = tuple(kind for kind in KINDS if kind not in ("curved", "smooth_step", "two_populations"))
 
 
 def generate(rng: np.random.Generator, kind: str) -> tuple[Points, float]:
     table = KINDS[kind](rng)
-    return (table.x, table.y), table.slope
+    return (table.x, table.y), table.mean_slope or table.slope
 
 
 def story(outcome: Outcome) -> Story:

@@ -84,6 +84,7 @@ def _caution(rival: Fit, lead: Fit) -> float:
     return -2 * CLEARLY if narrowest < 0.5 else 0
 
 
+@np.errstate(over="ignore")
 def _moves_and_ratios(rival: Fit, lead: Fit) -> tuple[Array, Array]:
     """Of each coefficient: the change of its median in errors, and the factor on its error."""
     ours, theirs = (

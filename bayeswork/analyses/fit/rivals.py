@@ -35,7 +35,7 @@ def rivals_of(
     for (label, model), evidence in zip(new.items(), sampling.weigh([*new.values()]), strict=True):
         scores[label] = evidence - cost(model)
     rivals = [Rival(d, new.get(m.label, m), scores[m.label] - score(lead)) for d, m in pairs]
-    return sorted(rivals, key=lambda rival: -rival.gain)
+    return sorted(rivals, key=lambda rival: -scores[rival.model.label])
 
 
 def _candidates(lead: Model, departure: Departure) -> Iterator[Model]:
