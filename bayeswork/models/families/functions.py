@@ -116,7 +116,7 @@ def places(
             low = np.where(y > family.truncated, tail(family, y - 1, 1, location, own), 0)
     if ZEROS in own:
         high = np.where(rows.is_zero & (not family.gives_zero), 0, high)
-        low, high = ((own[ZEROS] + end) / (own[ZEROS] + 1) for end in (low, high))
+        low, high = (1 - (1 - end) / (own[ZEROS] + 1) for end in (low, high))
     return np.where(rows.is_zero | (rows.side > 0), 0, low), np.where(rows.side < 0, 1, high)
 
 
