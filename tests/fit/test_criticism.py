@@ -37,7 +37,7 @@ def test_the_screens_tails_are_near_scipys(freedom, below):
         ("walk", "blind+correlated", 0.015, 0.04),
         ("batches", "blind+batches", -0.05, 0.4),
         ("counts", "blind+poisson", 0.15, 0.04),
-        ("lognormal", "blind+gamma", 1.45, 0.2),
+        ("lognormal", "blind+gamma", 1.92, 0.34),  # From R's glm, with Gamma("identity").
     ],
 )
 def test_a_rival_noise_gives_the_answer(name, best, value, error):
