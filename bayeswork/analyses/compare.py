@@ -127,7 +127,7 @@ def _named(results: Sequence[Run] | Mapping[str, Run]) -> dict[str, FitResult]:
 def _fitted(fit: FitResult) -> str:
     curve = fit.record.curve
     shape = f"degree {len(curve.parameters) - 1}" if curve.kind == "polynomial" else "line"
-    parts = [curve.formula or shape, *curve.noise_formulas]
+    parts = [curve.formula or shape, *curve.parameter_formulas, *curve.noise_formulas]
     if curve.family != "normal":
         parts.append(curve.family)
     if fit.record.options.get("truncated"):

@@ -16,13 +16,13 @@ _BATCH_VALUES = 300_000
 
 @dataclass(frozen=True)
 class MixedFit:
-    """`extras` are the noise's parameters, and `shift` is what the effects add to each row."""
+    """`extras` are the noise's parameters. Each block has a root, and effects as (term, level)."""
 
     coefficients: Array
     covariance: Array
     roots: list[Array]
     extras: Array
-    shift: Array | float = 0.0
+    effects: list[Array]
 
 
 class Working(NamedTuple):
@@ -60,7 +60,8 @@ def restricted_fit(
     covariance = np.linalg.inv(gram[:-1, :-1])
     coefficients = first + covariance @ gram[:-1, -1]
     added = scatter * faint * abs(np.sinh(best[0]))
-    return MixedFit(coefficients, covariance, [root[0] for root in roots], np.array([added]))
+    z = system.solve(roots, weights, (y - matrix @ coefficients)[None, None]).effects()
+    return _mixed_fit(coefficients, covariance, roots, np.array([added]), z)
 
 
 def laplace_fit(
@@ -73,7 +74,7 @@ def laplace_fit(
     """`working` takes the predictor and the noise's parameters, which start at `extras`."""
     size, count, shift = len(first), len(extras), np.zeros((1, len(matrix)))
 
-    def settled(coefficients: Array, own: Array) -> tuple[Array, Working]:
+    def settled(coefficients: Array, own: Array) -> tuple[Array, Working, list[Array]]:
         """Newton's method for the effects, from where they last were."""
         nonlocal shift
         roots, fixed = _roots(system, own[:, count:], 1.0), coefficients @ matrix.T
@@ -88,15 +89,13 @@ def laplace_fit(
                 break
         shift = np.nan_to_num(moved[:1])
         penalty = sum((z**2).sum(axis=(1, 2)) for z in effects)
-        return solved.log_determinant + penalty - 2 * rows.log_likelihood.sum(axis=1), rows
+        return solved.log_determinant + penalty - 2 * rows.log_likelihood.sum(axis=1), rows, effects
 
     def fitted(coefficients: Array, own: Array) -> MixedFit:
-        rows = settled(coefficients[None], own[None])[1]
+        _, rows, z = settled(coefficients[None], own[None])
         roots = _roots(system, own[None, count:], 1.0)
         covariance = np.linalg.inv(system.solve(roots, rows.weights, matrix.T[None]).gram[0])
-        return MixedFit(
-            coefficients, covariance, [root[0] for root in roots], own[:count], shift[0]
-        )
+        return _mixed_fit(coefficients, covariance, roots, own[:count], z)
 
     start = np.append(extras, _first_roots(system))
     axes = np.linalg.cholesky(fitted(first, start).covariance * system.blocks[0].count)
@@ -107,6 +106,13 @@ def laplace_fit(
         len(matrix),
     )
     return fitted(first + axes @ best[:size], best[size:])
+
+
+def _mixed_fit(
+    coefficients: Array, covariance: Array, roots: list[Array], extras: Array, z: list[Array]
+) -> MixedFit:
+    effects = [root[0] @ own[0] for root, own in zip(roots, z, strict=True)]
+    return MixedFit(coefficients, covariance, [root[0] for root in roots], extras, effects)
 
 
 def _roots(system: Elimination, points: Array, unit: float) -> list[Array]:

@@ -119,4 +119,4 @@ def with_smooth(residuals: Residuals, axis: str) -> dict[str, Option]:
         for name in (design.y_name, design.variables.headers.get(axis, axis))
     )
     own = dict.fromkeys(("x", "y", "degree", "curve", "vary", "pool", "prior", "derive", "pivot"))
-    return own | {"formula": [f"{y} ~ s({x})", *relation.formulas]}
+    return own | {"formula": [f"{y} ~ s({x})", *(each.text for each in relation.noise_formulas)]}

@@ -36,6 +36,8 @@ def fitted_relation(relation: Relation, variables: Variables) -> Relation:
     """All but its response."""
     fitted = partial(fitted_factor, variables=variables)
     noise = tuple(replace(f, terms=f.terms.with_factors(fitted)) for f in relation.noise_formulas)
+    inner = (replace(f, terms=f.terms.with_factors(fitted)) for f in relation.parameter_formulas)
+    relation = replace(relation, parameter_formulas=tuple(inner))
     if curve := relation.curve:
         curve = replace(curve, conditions=tuple(map(fitted, curve.conditions)))
     terms = relation.terms.with_factors(fitted)

@@ -134,11 +134,16 @@ class Design:
 
     @cached_property
     def groupings(self) -> tuple[Grouping, ...]:
-        return groupings_of(self.relation.terms, self.variables)
+        """Those of y's formula, or of its curve's parameters, from the coarsest."""
+        found = list(groupings_of(self.relation.terms, self.variables))
+        for formula in self.relation.parameter_formulas:
+            for own in groupings_of(formula.terms, self.variables):
+                found.append(replace(own.renamed(formula.name_of), parameter=formula.parameter))
+        return tuple(sorted(found, key=lambda own: len(own.levels)))
 
     @property
     def is_pooled(self) -> bool:
-        return bool(self.groupings or self.pooled_columns or self.relation.pool)
+        return bool(self.groupings or self.pooled_columns)
 
     @cached_property
     def typical(self) -> Variables:
@@ -154,9 +159,7 @@ class Design:
         fixed = {f.columns[0] for f in factors if self.variables.is_categorical(f)}
         fixed |= {name for factor in factors for name in factor.compared}
         pooled = [name for terms in sides for name in terms.group_columns]
-        by_level = dict(self.relation.pool).values()
-        fixed -= set(by_level) - set(dict(self.relation.vary).values())
-        return [name for name in dict.fromkeys([*pooled, *by_level]) if name not in fixed]
+        return [name for name in dict.fromkeys(pooled) if name not in fixed]
 
     def at(self, variables: Variables) -> Self:
         """New rows with exact predictors, and otherwise like a typical row of this table."""

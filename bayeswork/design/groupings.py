@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations
@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block
-from bayeswork.design.matrix import DesignMatrix, coded, column_name
+from bayeswork.design.matrix import DesignMatrix, coded
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Term, Terms
 from bayeswork.wording import quoted
@@ -30,7 +30,8 @@ _JOINT = "\x1f"  # Between the labels of `g:h`, which may hold colons themselves
 class Grouping:
     """One `(terms | g)`. Beside an intercept the other terms are centred, and never rescaled.
 
-    `codes` number the level of each fitted row, and `spreads` are the terms' typical sizes.
+    `codes` number the level of each fitted row, and `spreads` are the terms' typical sizes. The
+    effects add to a curve's `parameter`, if it names one.
     """
 
     columns: tuple[str, ...]
@@ -38,6 +39,7 @@ class Grouping:
     codes: Array
     matrix: DesignMatrix
     spreads: Array
+    parameter: str = ""
 
     @classmethod
     def of(cls, terms: Terms, by: Term, variables: Variables) -> Self:
@@ -47,12 +49,8 @@ class Grouping:
         ranks = [pd.Index(variables.levels_in(n)).get_indexer(variables.labels[n]) for n in columns]
         keys = _keys(columns, variables)
         levels = pd.Index(pd.unique(keys[np.lexsort(ranks[::-1])]), object)
-        own = coded(terms.fixed, variables)
-        size = len(own)
-        plain = DesignMatrix(
-            tuple(map(column_name, own)), own, np.zeros(size), np.ones(size), np.eye(size)
-        )
-        values = plain.at(variables)
+        plain = DesignMatrix.of_columns(coded(terms.fixed, variables))
+        values, size = plain.at(variables), len(plain.names)
         centres = np.append(0, values.mean(axis=0)[1:] * plain.has_intercept)
         shift = np.eye(size) - np.outer(np.eye(size)[0], centres)
         matrix = replace(plain, centres=centres, to_coefficients=shift)
@@ -76,6 +74,9 @@ class Grouping:
 
     def correlation_name(self, first: int, second: int) -> str:
         return f"cor({self.terms[first]},{self.terms[second]}|{self.name})"
+
+    def renamed(self, name_of: Callable[[str], str]) -> Self:
+        return replace(self, matrix=replace(self.matrix, names=tuple(map(name_of, self.terms))))
 
     def uncentred(self) -> Self:
         size = len(self.terms)

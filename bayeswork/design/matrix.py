@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -70,11 +70,16 @@ class DesignMatrix:
         return cls(tuple(names), ((), *powers), np.zeros(size), np.ones(size), np.array(expansion))
 
     @classmethod
+    def of_columns(cls, columns: tuple[Column, ...], offsets: tuple[Factor, ...] = ()) -> Self:
+        """As they are, and not standardised."""
+        names, size = tuple(map(column_name, columns)), len(columns)
+        return cls(names, columns, np.zeros(size), np.ones(size), np.eye(size), offsets)
+
+    @classmethod
     def of_terms(cls, terms: Terms, variables: Variables) -> Self:
         """A column's unit is its spread, less the part that the other columns explain."""
         columns = coded(terms.fixed, variables)
-        names, size = tuple(map(column_name, columns)), len(columns)
-        plain = cls(names, columns, np.zeros(size), np.ones(size), np.eye(size), terms.offsets)
+        plain = cls.of_columns(columns, terms.offsets)
         values = plain.at(variables)
         centres = np.median(values, axis=0) * (columns[0] == ())
         centres[0] = 0
@@ -82,7 +87,7 @@ class DesignMatrix:
         units = np.abs(values).mean(axis=0)
         values /= np.where(units > 0, units, 1)
         try:
-            units *= _own_shares(values, names, intercept=columns[0] == ())
+            units *= _own_shares(values, plain.names, intercept=columns[0] == ())
         except InputError:
             _check_cells(terms.fixed, variables)
             raise
@@ -105,6 +110,15 @@ class DesignMatrix:
         """Its derivative by one factor."""
         holds_it = [factor in column for column in self.columns]
         return self._products(variables, without=factor) * holds_it / self.units
+
+    def shapes(self, variables: Variables, columns: Collection[str]) -> Array:
+        """A constant, and those of its columns that depend on these of the table's alone."""
+        own = [
+            bool(column) and all(set(f.columns) <= set(columns) for f in factors_of(column))
+            for column in self.columns
+        ]
+        values = self.at(variables)[:, own] if any(own) else np.empty((len(variables), 0))
+        return np.column_stack([np.ones(len(variables)), values])
 
     def offset(self, variables: Variables) -> Array:
         return sum(map(variables.evaluate, self.offsets), np.zeros(len(variables)))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from bayeswork.design.computed import column_for, with_computed
-from bayeswork.errors import InputError, check_choice, whole_number
+from bayeswork.design.parameter_formulas import ParameterFormula, parameter_formulas
+from bayeswork.errors import InputError, whole_number
 from bayeswork.formulas import Curve, Factor, Formula, Terms
 from bayeswork.formulas.arithmetic import CONSTANTS
 from bayeswork.formulas.backticks import advice_on_backticks
@@ -13,7 +14,7 @@ from bayeswork.formulas.factors import MOST_DEGREE
 from bayeswork.formulas.left_side import LeftSide
 from bayeswork.tables import Table
 from bayeswork.tables.categories import holds_bins
-from bayeswork.wording import quoted
+from bayeswork.wording import listed, quoted
 
 ZEROS = "zeros"
 NOISE_PARAMETERS = ("scatter", "shape", "precision", ZEROS)  # Each may have a formula of its own.
@@ -25,8 +26,8 @@ type Kind = Literal["line", "polynomial", "formula", "curve"]
 class Relation:
     """All kinds but a formula have the variables x and y. A curve's `terms` only list its columns.
 
-    `vary` and `pool` pair a curve's parameters with the columns by whose levels they differ.
-    `noise_formulas` are those for a parameter of the family, such as `scatter ~ a`.
+    `parameter_formulas` are those for a curve's parameters, and `noise_formulas` those for a
+    parameter of the family, such as `scatter ~ a`.
     `left` is what a left side such as `cbind(k, n - k)` gives beside the `response`.
     """
 
@@ -36,8 +37,7 @@ class Relation:
     terms: Terms = Terms(((), (Factor.column("x"),)))  # noqa: RUF009
     degree: int = 1
     curve: Curve | None = None
-    vary: tuple[tuple[str, str], ...] = ()
-    pool: tuple[tuple[str, str], ...] = ()
+    parameter_formulas: tuple[ParameterFormula, ...] = ()
     noise_formulas: tuple[Formula, ...] = ()
     left: LeftSide = LeftSide()  # noqa: RUF009
 
@@ -59,8 +59,11 @@ class Relation:
 
         In a formula, a dot stands for those of the `spare` columns that are not on its left side.
         """
-        is_needed = curve is None and degree is None
-        own, others = _sorted_formulas(formula, columns, spare, is_needed=is_needed)
+        parsed, is_needed = None, curve is None and degree is None
+        if curve is not None:
+            usable = [name for name in columns if name != y_name or name not in CONSTANTS]
+            parsed = Curve.parse(curve, x_name=x_name, columns=usable)
+        own, others = _sorted_formulas(formula, columns, spare, parsed, is_needed=is_needed)
         options = {"--formula": own, "--curve": curve, "--degree": degree}
         if len(given := [option for option, value in options.items() if value is not None]) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
@@ -72,45 +75,53 @@ class Relation:
         relation = cls()
         if own is not None:
             relation = cls("formula", own.text, own.response, own.terms, left=own.left)
-        elif curve is not None:
-            columns = [name for name in columns if name != y_name or name not in CONSTANTS]
-            parsed_curve = Curve.parse(curve, x_name=x_name, columns=columns)
-            relation = cls._of_curve(parsed_curve, vary or {}, pool or {})
+        elif parsed:
+            typed = [each for each in others if each.response.name in parsed.parameters]
+            others = tuple(each for each in others if each not in typed)
+            relation = cls._of_curve(
+                parsed, parameter_formulas(parsed, typed, vary or {}, pool or {})
+            )
         elif degree is not None:
             relation = cls("polynomial", degree=whole_number("The degree", degree, 0, MOST_DEGREE))
         return replace(relation, noise_formulas=others)
 
     @classmethod
-    def _of_curve(cls, curve: Curve, vary: Mapping[str, str], pool: Mapping[str, str]) -> Self:
-        for option, names in (("--vary", vary), ("--pool", pool)):
-            for name in names:
-                check_choice(f"parameter in {option}:", name, curve.parameters)
-        for name in vary.keys() & pool.keys():
-            raise InputError(f"Give {name} to --vary or to --pool, not both.")
-        compared = [name for condition in curve.conditions for name in condition.compared]
-        groupings = dict.fromkeys([*vary.values(), *pool.values(), *compared])
-        for name in groupings.keys() & set(curve.variables):
+    def _of_curve(cls, curve: Curve, formulas: tuple[ParameterFormula, ...]) -> Self:
+        compared = dict.fromkeys(name for own in curve.conditions for name in own.compared)
+        for name in compared.keys() & set(curve.variables):
             raise InputError(f"{quoted(name)} is a number in the curve, so it cannot name levels.")
         factors = [factor for factor in curve.factors if factor not in curve.conditions]
-        factors += [Factor(name, name, True) for name in groupings]
+        factors += [Factor(name, name, True) for name in compared]
         terms = Terms(tuple((factor,) for factor in factors))
-        pairs = tuple(vary.items()), tuple(pool.items())
-        return cls("curve", curve.text, terms=terms, curve=curve, vary=pairs[0], pool=pairs[1])
+        return cls("curve", curve.text, terms=terms, curve=curve, parameter_formulas=formulas)
 
     @property
     def has_only_x(self) -> bool:
         """Whether the fit is one line along x."""
-        return self.kind != "formula" and len(self.terms.factors) == 1
+        others = any(terms.factors or terms.pooled for terms in self.terms_of_y[1:])
+        return self.kind != "formula" and len(self.terms.factors) == 1 and not others
 
     @property
     def formulas(self) -> tuple[str, ...]:
+        """Those that were typed."""
         own = [str(self.text)] if self.kind == "formula" else []
+        own += [formula.text for formula in self.parameter_formulas if formula.text]
         return (*own, *(formula.text for formula in self.noise_formulas))
+
+    def short_forms(self, name: str) -> dict[str, str]:
+        """The option `vary` or `pool`."""
+        formulas = (own for own in self.parameter_formulas if own.short_form == name)
+        return {own.parameter: own.column for own in formulas}
+
+    @property
+    def terms_of_y(self) -> tuple[Terms, ...]:
+        """The right sides for y and for its curve's parameters."""
+        return (self.terms, *(formula.terms for formula in self.parameter_formulas))
 
     @property
     def all_terms(self) -> tuple[Terms, ...]:
-        """The right sides for y and for the noise."""
-        return (self.terms, *(formula.terms for formula in self.noise_formulas))
+        """Those, and the right sides for the noise."""
+        return (*self.terms_of_y, *(formula.terms for formula in self.noise_formulas))
 
     @property
     def has_zeros(self) -> bool:
@@ -123,8 +134,10 @@ class Relation:
         return [f"{own} + {term}", *others] if others else f"{own} + {term}"
 
     def with_formulas(self, texts: Sequence[str]) -> Self:
-        """With other right sides, of the same columns."""
-        own, others = _sorted_formulas(texts, [self.response.name], (), is_needed=bool(self.text))
+        """With other right sides for y and for the noise, of the same columns."""
+        kept = [formula.text for formula in self.parameter_formulas]
+        texts, has_own = [text for text in texts if text not in kept], self.kind == "formula"
+        own, others = _sorted_formulas(texts, [self.response.name], (), None, is_needed=has_own)
         relation = replace(self, noise_formulas=others)
         return replace(relation, text=own.text, terms=own.terms) if own else relation
 
@@ -193,10 +206,11 @@ def _sorted_formulas(
     given: str | Sequence[str] | None,
     columns: Collection[str],
     spare: Sequence[str],
+    curve: Curve | None,
     *,
     is_needed: bool,
 ) -> tuple[Formula | None, tuple[Formula, ...]]:
-    """The formula for y, if there is one, and those for the noise.
+    """The formula for y, if there is one, and those for a curve's parameters and the noise.
 
     A column may be called `shape`, so the first formula is for y if no other is.
     """
@@ -204,7 +218,14 @@ def _sorted_formulas(
         [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
     )
     formulas = [Formula.parse(text, columns, spare) for text in texts]
-    own = [formula for formula in formulas if formula.response.name not in NOISE_PARAMETERS]
+    parameters = curve.parameters if curve else ()
+    own = [each for each in formulas if each.response.name not in (*parameters, *NOISE_PARAMETERS)]
+    if curve and own:
+        raise InputError(
+            "Give --formula or --curve for y, not both. Beside this curve, the left side of a "
+            f"formula is just the name of one of its parameters ({listed(parameters)}) or of the "
+            f"noise's, and not {quoted(own[0].response.name)}."
+        )
     if not own and is_needed:
         own = [formula for formula in formulas[:1] if formula.response.name in columns]
     if len(own) > 1:

@@ -54,13 +54,15 @@ class Varied(NamedTuple):
 class Graph:
     """`factors` multiply the parameters that have a formula, and `effects` gathers every z.
 
-    `predictor_at` gives the predictor of y at other rows, whose data have a prefix.
+    `predictor_at` gives the predictor of y at other rows, whose data have a prefix. `shifts` are
+    what effects add to a curve's parameters at each row.
     """
 
     slots: tuple[Slot, ...]
     predictor_at: Callable[[Graph, str], Tensor]
     factors: dict[str, Varied] = field(default_factory=dict)
     effects: list[Tensor] = field(default_factory=list)
+    shifts: dict[str, Tensor] = field(default_factory=dict)
 
     def data(self, name: str, dimensions: int) -> Tensor:
         """Until a table comes, each axis has two arbitrary entries between 0 and 1."""
@@ -119,11 +121,6 @@ class Graph:
             arguments = {key: transforms.mentioning(v, unit) for key, v in arguments.items()}
             arguments["default_transform"] = getattr(transforms, slot.transform)(unit)
         return getattr(pm, slot.family)(name, **arguments)
-
-    def log_prior(self, name: str, value: Tensor) -> Tensor:
-        """The log density of a declared parameter's prior at any value, up to a constant."""
-        is_log = any(s.name == name and s.family == "LogUniform" for s in self.slots)
-        return pm.logp(self[name], value) - (pt.log(value) if is_log else 0)
 
     def per_row(self, name: str, values: Tensor) -> None:
         """A result that is worked out on request, for any rows."""

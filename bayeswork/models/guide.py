@@ -4,7 +4,6 @@ The terms act in turn, and the later ones follow whatever the earlier ones do. S
 is what the rows say of it once the later terms have taken their share.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.elimination import Block
 from bayeswork.models.model import Model, as_data, per_row
+from bayeswork.models.tangent import Tangent
 from bayeswork.models.terms import Effects
 from bayeswork.models.terms.effects import Guide
 from bayeswork.runtime import Density
@@ -54,6 +54,7 @@ def guided(model: Model, density: Density, point: Array, *, is_rough: bool) -> D
     values, data = density.parameters(point[None]), dict[str, Array]()
     whole = unguided(model, density, point[None])[0]
     z = {term: whole[own] for term, own in places(model, density).items()}
+    coordinates = model.predictor.coordinates(values)[0]
     for owner, terms in model.effects_by_owner.items():
         predictor = per_row(density, f"{owner}predictor", point[None])[0]
         if is_rough and owner:
@@ -62,7 +63,13 @@ def guided(model: Model, density: Density, point: Array, *, is_rough: bool) -> D
             score, weights = _by_observed(model, predictor)
         else:
             score, weights = _by_nudging(model, density, point, owner)
-        data |= _guide_data(model, terms, owner, values, z, predictor, score, weights)
+        blocks = {term: term.block(model, model.design) for term in terms}
+        z |= {term: z[term].reshape(len(block.values), -1) for term, block in blocks.items()}
+        effects = {term: term.at_levels(values, z[term])[0] for term in terms}
+        tangent = Tangent.at(model, coordinates, blocks, effects)
+        predictor = predictor if tangent.linear is None else tangent.linear
+        data |= {f"slope.{name}": own for name, own in tangent.slopes.items()}
+        data |= _guide_data(tangent.blocks, owner, values, z, predictor, score, weights)
     return density.with_data(as_data(data))
 
 
@@ -98,8 +105,7 @@ def _by_nudging(model: Model, density: Density, point: Array, owner: str) -> tup
 
 
 def _guide_data(
-    model: Model,
-    terms: Sequence[Effects],
+    blocks: dict[Effects, Block],
     owner: str,
     values: Arrays,
     z: dict[Effects, Array],
@@ -109,10 +115,9 @@ def _guide_data(
 ) -> Arrays:
     data, later = dict[str, Array](), list[_Later]()
     noise = values[f"{owner}guide.variance"][0]
-    for term in reversed(terms):
-        block = term.block(model, model.design)
+    for term, block in reversed(blocks.items()):
         size = len(block.values)
-        effects, prior_pull = term.at_levels(values, z[term].reshape(size, -1))
+        effects, prior_pull = term.at_levels(values, z[term])
         predictor = predictor - block.at_rows(effects)
         own = block.values * weights
         totals = [own[0] @ block.values[0]]

@@ -22,8 +22,8 @@ from bayeswork.models.parts import Misses, Parameter, Part
 from bayeswork.models.regression import Structure
 from bayeswork.models.series import Series
 from bayeswork.models.specification import Change
-from bayeswork.models.terms import Effects, Serial
-from bayeswork.models.terms.formula import Sizes, effects_of
+from bayeswork.models.terms import Effects, Pooled, Serial
+from bayeswork.models.terms.formula import Sizes, effects_of_y
 from bayeswork.runtime import Density, compiled, preload
 
 _BARRED = -1e3  # Added to the log likelihood of a row that may not be a good point.
@@ -100,10 +100,14 @@ class Model(Context):
         miss = effect
         if self.family.has_width and self.linked and terms.smooths:
             miss = max(float(np.quantile(self.first_misses, 0.75)), self.scales.error)
-        found = effects_of(self, terms, self.predictor.shapes, Sizes(effect, miss))
+        found = effects_of_y(self, terms, Sizes(effect, miss))
         if self.series and not self.family.has_width:
             return (*found, Serial.of(self, self.series))
         return found
+
+    @property
+    def pooled(self) -> list[Pooled]:
+        return [term for term in self.effects if isinstance(term, Pooled)]
 
     @cached_property
     def noise_formulas(self) -> tuple[NoiseFormula | Spread, ...]:

@@ -42,6 +42,8 @@ def declare(structure: Structure) -> Any:
         for formula in structure.noise_formulas:
             formula.declare(graph)
         variance = family.variance_in_mean(graph, structure.measuring) if structure.effects else 1
+        if any(term.parameter for term in structure.effects):
+            location = structure.form.tangent(graph)
         location = add_effects(graph, "", location, structure.effects, variance)
         if graph.effects:
             graph.per_row("z", pt.concatenate(graph.effects))

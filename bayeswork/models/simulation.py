@@ -14,10 +14,12 @@ from bayeswork.runtime import Density
 _EXACT = 1e-12  # The variance with which a hidden process is known at its own times.
 
 
-def expected(model: Model, rows: Design, points: Array) -> Array:
-    """A group that the fit has not seen is a typical one."""
+def expected(
+    model: Model, rows: Design, points: Array, rng: np.random.Generator | None = None
+) -> Array:
+    """A group that the fit has not seen is a typical one, unless it is drawn with `rng`."""
     density = model.density(rows)
-    points = _with_new_levels(model, density, points, None)
+    points = _with_new_levels(model, density, points, rng)
     location = per_row(density, "location", points)
     if model.has_plain_curve:
         return model.family.link.inverse(location)

@@ -19,7 +19,8 @@ class NumpyOp(Op):
     """`function` gives floats, and takes leading axes as a gufunc does.
 
     `adjoint(*inputs, output, slopes)` stacks the slopes by each input, all of which are vectors of
-    one length. Without it there is no gradient, and a density takes finite differences.
+    one length, unless there is only one. Without it there is no gradient, and a density takes
+    finite differences.
     """
 
     __props__ = ("function", "gufunc_signature", "adjoint")
@@ -45,9 +46,10 @@ class NumpyOp(Op):
         if self.adjoint is None:
             return [grad_not_implemented(self, place, value) for place, value in enumerate(inputs)]
         given, _, result = self.gufunc_signature.partition("->")
-        backwards = NumpyOp(self.adjoint, f"{given},{result},{result}->(inputs,n)")
+        stacked = "(inputs,n)" if len(inputs) > 1 else given
+        backwards = NumpyOp(self.adjoint, f"{given},{result},{result}->{stacked}")
         slopes = backwards(*inputs, *outputs, *cotangents)
-        return [slopes[place] for place in range(len(inputs))]
+        return [slopes[place] for place in range(len(inputs))] if len(inputs) > 1 else [slopes]
 
 
 class _Special(ps.ScalarOp):
@@ -85,6 +87,16 @@ class _LogRising(_Special):
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         top = ps.psi(inputs[0] + inputs[1])
         return [cotangents[0] * (top - ps.psi(inputs[0])), cotangents[0] * top]
+
+
+class _FiniteSlopes(_Special):
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        return [ps.switch(ps.lt(abs(cotangents[0]), np.inf), cotangents[0], 0.0)]
+
+
+def with_finite_slopes(values: Any) -> Any:
+    """The same values. The slope of anything by one of them is zero where it is undefined."""
+    return Elemwise(_FiniteSlopes(np.positive, 1))(values)
 
 
 def elementwise(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -96,7 +96,7 @@ def heights(text, point, x):
 
 
 def evaluator(text, x):
-    return Layout(Curve.parse(text), {}, {}).on(Variables(np.arange(len(x)), {"x": x}))
+    return Layout(Curve.parse(text), {}).on(Variables(np.arange(len(x)), {"x": x}))
 
 
 def fit(text, x, y, yerr=None, **priors):

@@ -261,7 +261,7 @@ def test_a_new_level_of_a_pooled_parameter_is_as_wide_as_the_population(tmp_path
     table = plates(sd=0.05)
     result = bayeswork.fit(table, curve=DECAY, pool={"a": "plate", "tau": "plate"}, **QUICK)
     assert result.models["blind"].trusted and result.parameters.loc["sd(tau|plate)", "q95"] < 0.15
-    assert "Over the levels of plate, tau has the mean" in str(result)
+    assert "The 6 levels of plate have an sd of" in str(result) and " in tau." in str(result)
     saved = bayeswork.load(result.save(tmp_path, report=False))
     model, sampled = saved.sampled().model, saved.sampled().some_points(50)
     new = model.design.at(replace(model.design.variables[[0]], labels={"plate": np.array(["9"])}))
@@ -280,7 +280,7 @@ def test_a_new_level_of_a_pooled_parameter_is_as_wide_as_the_population(tmp_path
         ({"vary": "a=dish"}, "dish"),
         ({"vary": "a=plate", "pool": "a=plate"}, "not both"),
         ({"vary": "a=plate", "curve": None}, "parameters of a --curve"),
-        ({"vary": "a=y"}, "--by"),
+        ({"vary": "a=row"}, "--by"),
         ({"pool": "a=half"}, "at least 3 levels"),
         ({"vary": "a=plate", "predict": 1}, "bayeswork predict"),
         ({"pool": "a=plate", "prior": "a[0]=Normal(0, 1)"}, r"sd\(a\|plate\)"),
@@ -289,6 +289,6 @@ def test_a_new_level_of_a_pooled_parameter_is_as_wide_as_the_population(tmp_path
     ],
 )
 def test_refusals(options, cause):
-    table = pd.DataFrame(plates()).assign(half=lambda rows: rows["plate"] % 2)
+    table = pd.DataFrame(plates()).assign(half=lambda rows: rows["plate"] % 2, row=range(48))
     with pytest.raises(bayeswork.InputError, match=cause):
         bayeswork.fit(table, **{"x": "x", "y": "y", "curve": DECAY} | options)

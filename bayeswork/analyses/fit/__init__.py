@@ -193,7 +193,8 @@ def fit(
 
 def _new_x(selection: Selection, relation: Relation, places: Sequence[object]) -> tuple[float, ...]:
     predictors = [role for role in selection.values if role[:2] in ("x", "x:")]
-    categories = any(map(Variables.of(selection).is_categorical, relation.terms.factors))
+    factors = (factor for terms in relation.terms_of_y for factor in terms.factors)
+    categories = any(map(Variables.of(selection).is_categorical, factors))
     if places and (len({selection.names[role] for role in predictors}) != 1 or categories):
         raise InputError(
             "--predict takes values of x, so it needs a fit with one numeric predictor. "

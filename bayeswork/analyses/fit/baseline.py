@@ -1,6 +1,6 @@
 """The classical fit of the same relation and family, with no outlier term."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -12,16 +12,18 @@ import numpy as np
 from bayeswork.analyses.fit.likelihood import Likelihood, Slopes, working
 from bayeswork.analyses.fit.records import Baseline, Classical
 from bayeswork.arrays import Array
-from bayeswork.baselines.elimination import Elimination, is_affordable
+from bayeswork.baselines.elimination import Block, Elimination, is_affordable
 from bayeswork.baselines.gauss_newton import Solution, gauss_newton, restricted_variance
 from bayeswork.baselines.mixed import Working, laplace_fit, restricted_fit
 from bayeswork.baselines.newton import covariance_root, maximum
 from bayeswork.design import Design
 from bayeswork.models.model import Model
-from bayeswork.models.terms import Pooled, Smooth
+from bayeswork.models.tangent import Tangent
+from bayeswork.models.terms import Effects, Pooled, Smooth
 from bayeswork.wording import listed
 
 _MOST_ROUNDS = 100
+_MOST_TANGENTS, _SETTLED = 30, 0.05  # A settled fit moves by less than so many errors.
 _RUNAWAY = 0.1  # A last step this long, on the scale of the link, is on its way to infinity.
 _LONGEST = 2.0  # The longest step in the log of a parameter of the noise.
 _MOST_START = 8.0  # Beyond this, the likelihood is too flat in such a log to come back from.
@@ -43,6 +45,7 @@ class _Found(NamedTuple):
     coefficients: Array
     root: Array
     extras: Array = np.empty(0)
+    effects: Sequence[Array] = ()
 
 
 @dataclass(frozen=True)
@@ -89,11 +92,10 @@ def classical_fit(model: Model) -> ClassicalFit:
                 found, moves = _by_likelihood(regression)
                 if moves.any():
                     return _separated(model, moves)
-            if pooled := [term for term in model.effects if isinstance(term, Pooled)]:
+            if pooled := model.pooled:
                 if not is_affordable(blocks := [t.block(model, model.design) for t in pooled]):
                     return _nothing("none: there are too many crossed effects", model, [])
-                mixed = _restricted if regression.is_gaussian else _by_laplace
-                found = mixed(regression, pooled, Elimination(blocks), found)
+                found = _mixed(regression, dict(zip(pooled, blocks, strict=True)), found)
     except np.linalg.LinAlgError:
         return _nothing("none: the classical fit does not converge", model, [])
     estimates = _estimates(regression, found)
@@ -132,11 +134,15 @@ def _conditions(regression: _Regression) -> Iterator[str]:
         yield "taking x as exact"
     if count := regression.splines.shape[1]:
         yield f"with {count} columns of regression splines"
+    if any(formula.terms.smooths for formula in model.design.relation.parameter_formulas):
+        yield "without the parameters' smooth terms"
     if model.series:
         yield "taking the rows as independent"
     if model.specification.spread or (model.noise_formulas and regression.is_gaussian):
         yield "with the same noise in all rows"
-    elif not all(terms.is_fixed for terms in model.design.relation.all_terms[1:]):
+    elif not all(
+        terms.is_fixed for terms in (f.terms for f in model.design.relation.noise_formulas)
+    ):
         yield "without the noise's smooth and pooled terms"
 
 
@@ -145,7 +151,7 @@ def _regression_splines(model: Model, rows: Design) -> Array:
     found = np.empty((len(rows), 0))
     y, errors = model.family.observed(rows)
     weights = np.median(errors.mean) / errors.mean
-    for term in (term for term in model.effects if isinstance(term, Smooth)):
+    for term in (term for term in model.effects if isinstance(term, Smooth) and not term.parameter):
         columns = term.block(model, rows).values.T
         if not term.is_straight:
             earlier = np.hstack([model.jacobian(rows, model.predictor.first_fit), found])
@@ -208,27 +214,66 @@ def _by_likelihood(regression: _Regression) -> tuple[_Found, Array]:
     return _Found(_record(model, "maximum likelihood"), point[:size], root, point[size:]), moves
 
 
+def _mixed(regression: _Regression, blocks: dict[Effects, Block], found: _Found) -> _Found:
+    """A curve is fitted by its tangent, until that settles (Lindstrom & Bates 1990)."""
+    model, size = regression.model, len(regression.model.predictor.names)
+    fit, pooled = _restricted if regression.is_gaussian else _by_laplace, model.pooled
+    effects = [np.zeros((len(block.values), block.count)) for block in blocks.values()]
+
+    def near(own: _Found) -> tuple[_Regression, Tangent]:
+        by_term = dict(zip(blocks, own.effects, strict=True))
+        tangent = Tangent.at(model, own.coefficients[:size], blocks, by_term)
+        return replace(regression, model=replace(model, predictor=tangent.predictor)), tangent
+
+    def misses(own: _Found) -> Array:
+        return (model.observed.values - near(own)[0].location(own.coefficients)) / errors
+
+    errors = model.observed.errors.mean if model.design.has_error_bars else 1.0
+    found = found._replace(effects=effects)
+    for _ in range(_MOST_TANGENTS):
+        shifted, tangent = near(found)
+        earlier, found = found, fit(shifted, pooled, list(tangent.blocks.values()), found)
+        if not tangent.slopes:
+            return found
+        before = misses(earlier)
+        if np.linalg.norm(misses(found) - before) <= _SETTLED * np.sqrt(np.mean(before**2)):
+            return found
+        for _ in range(_MOST_TANGENTS):
+            if np.linalg.norm(misses(found)) < 1.5 * np.linalg.norm(before):
+                break
+            halves = [(a + b) / 2 for a, b in zip(found.effects, earlier.effects, strict=True)]
+            middle = (found.coefficients + earlier.coefficients) / 2
+            found = found._replace(coefficients=middle, effects=halves)
+    raise np.linalg.LinAlgError
+
+
 def _restricted(
-    regression: _Regression, pooled: list[Pooled], system: Elimination, first: _Found
+    regression: _Regression, pooled: list[Pooled], blocks: list[Block], first: _Found
 ) -> _Found:
     model, rows, start = regression.model, regression.rows, first.coefficients
     matrix, (y, errors) = regression.jacobian(start), model.observed
     bars = errors.mean if rows.has_error_bars else np.full(len(y), 1e-9 * model.scales.spread)
-    offset = regression.location(start) - matrix @ start
-    fit = restricted_fit(system, matrix, y - offset, bars, scatter=model.fits_scatter)
+    location = regression.location(start)
+    if not model.linked:
+        slope = model.family.link.slope(location)
+        blocks = [replace(block, values=block.values / slope) for block in blocks]
+    offset = location - matrix @ start - _shift(blocks, first.effects)
+    fit = restricted_fit(Elimination(blocks), matrix, y - offset, bars, scatter=model.fits_scatter)
     record = _record(model, "REML", scatter=float(fit.extras[0]) if model.fits_scatter else nan)
     record = replace(record, estimates=_sds(pooled, fit.roots))
-    return _Found(record, fit.coefficients, np.linalg.cholesky(fit.covariance))
+    return _Found(record, fit.coefficients, np.linalg.cholesky(fit.covariance), effects=fit.effects)
 
 
 def _by_laplace(
-    regression: _Regression, pooled: list[Pooled], system: Elimination, first: _Found
+    regression: _Regression, pooled: list[Pooled], blocks: list[Block], first: _Found
 ) -> _Found:
     """The effects add to the predictor, which is counted in units of a large effect."""
     model, likelihood, rows = regression.model, regression.likelihood, regression.rows
     predictor, link, unit = model.predictor, model.family.link, model.effect_size
-    matrix = np.hstack([predictor.jacobian(rows, predictor.first_fit), regression.splines])
-    offset = predictor.at(rows, 0 * predictor.first_fit[None])[0]
+    start, system = first.coefficients[: len(predictor.names)], Elimination(blocks)
+    slopes = predictor.jacobian(rows, start)
+    matrix = np.hstack([slopes, regression.splines])
+    offset = predictor.at(rows, start[None])[0] - slopes @ start - _shift(blocks, first.effects)
 
     def located(linear: Array) -> tuple[Array, Array | float]:
         values = offset + unit * linear
@@ -243,13 +288,18 @@ def _by_laplace(
     middle = likelihood.start(regression.location(first.coefficients))
     extras = np.clip(first.extras, middle - _MOST_START, middle + _MOST_START)
     fit = laplace_fit(system, matrix, first.coefficients / unit, extras, near)
-    location, slope = located(matrix @ fit.coefficients + fit.shift)
+    location, slope = located(matrix @ fit.coefficients + _shift(blocks, fit.effects))
     own = likelihood.slopes(location, fit.extras)
     root = covariance_root(_joint_information(system, fit.roots, matrix, own, slope))
     root[: len(fit.coefficients)] *= unit
     record = _record(model, "maximum likelihood, by Laplace's approximation")
     record = replace(record, estimates=_sds(pooled, [unit * each for each in fit.roots]))
-    return _Found(record, unit * fit.coefficients, root, fit.extras)
+    effects = [unit * each for each in fit.effects]
+    return _Found(record, unit * fit.coefficients, root, fit.extras, effects)
+
+
+def _shift(blocks: Sequence[Block], effects: Sequence[Array]) -> Array:
+    return np.sum([block.at_rows(own) for block, own in zip(blocks, effects, strict=True)], axis=0)
 
 
 def _joint_information(

@@ -107,10 +107,13 @@ def _limits(model: Model, posterior: Posterior) -> dict[str, Limit]:
 def _aliases(predictor: Nonlinear, posterior: Posterior) -> dict[str, list[Alias]]:
     """The clumps of a frequency's draws, heaviest first, where there are several."""
     found: dict[str, list[Alias]] = {}
+    draws = np.array([posterior.draws[name].ravel() for name in predictor.names])
     for frequency in predictor.found.frequencies:
-        name = predictor.searched.names[frequency.place]
-        values = np.sort(posterior.draws[name].ravel())
-        gaps = np.abs(np.diff(frequency.cycles(values)))
+        name = predictor.names[frequency.place]
+        speeds = np.linalg.inv(predictor.to_parameters())[frequency.place] @ draws
+        order = speeds.argsort()
+        values = draws[frequency.place, order]
+        gaps = np.abs(np.diff(frequency.cycles(speeds[order])))
         clumps = np.split(values, np.flatnonzero(gaps > 0.4) + 1)
         aliases = [
             Alias(value=float(np.median(clump)), weight=len(clump) / len(values))

@@ -79,6 +79,7 @@ def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ())
         formula=relation.text,
         parameters=list(names),
         noise_formulas=[formula.text for formula in relation.noise_formulas],
+        parameter_formulas=[own.text for own in relation.parameter_formulas if own.text],
         family=plan.family.name,
         link="identity" if relation.curve else plan.link or plan.family.link.name,
         response=relation.response.name if relation.kind == "formula" else None,

@@ -39,7 +39,6 @@ def _repeated(design: Design) -> tuple[tuple[str, ...], str] | None:
     """The finest grouping within which a number takes several values, and that number."""
     terms = design.relation.terms
     groupings = [own.columns for own in design.groupings[::-1]]
-    groupings += [(name,) for _, name in design.relation.pool]
     groupings += [terms.serial.by] if terms.serial and terms.serial.by else []
     # A time or a pooled slope says best along what the measures were repeated.
     factors = [terms.serial.along] if terms.serial else []

@@ -15,7 +15,8 @@ from bayeswork.baselines.elimination import Block
 from bayeswork.models.families.functions import parabola
 from bayeswork.models.guide import places
 from bayeswork.models.simulation import own_values
-from bayeswork.models.terms import Pooled
+from bayeswork.models.tangent import Tangent
+from bayeswork.models.terms import Effects
 
 _FALSE_ALARMS = 0.05  # The chance that some level of an ordinary grouping is marked.
 
@@ -39,11 +40,14 @@ def grouping_records(effects: pd.DataFrame) -> list[GroupingRecord]:
 
 def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
     model, points = fit.model, fit.posterior.some_points(10**6)
-    density, pooled = model.light_density, [own for own in model.effects if isinstance(own, Pooled)]
+    density, pooled = model.light_density, model.pooled
     variables, z = density.parameters(points), places(model, density)
     roots = [own.root(variables, own.size) for own in pooled]
     draws = [root @ points[:, z[own]] for root, own in zip(roots, pooled, strict=True)]
-    blocks = [own.block(model, model.design) for own in pooled]
+    bases: dict[Effects, Block] = {own: own.block(model, model.design) for own in pooled}
+    means: dict[Effects, Array] = {own: d.mean(0) for own, d in zip(pooled, draws, strict=True)}
+    coordinates = model.predictor.coordinates(variables).mean(axis=0)
+    blocks = list(Tangent.at(model, coordinates, bases, means).blocks.values())
     predictor = fit.location if model.linked else model.family.link.inverse(fit.location)
     for index, (grouping, block) in enumerate(
         zip((p.grouping for p in pooled), blocks, strict=True)

@@ -19,7 +19,7 @@ from bayeswork.models.model import Model
 from bayeswork.models.outliers import OUTLIER_TERMS, OutlierTerm
 from bayeswork.models.parts import POSITIVE
 from bayeswork.models.predictors import Predictor
-from bayeswork.models.predictors.curve import Nonlinear, PooledNonlinear
+from bayeswork.models.predictors.curve import Nonlinear
 from bayeswork.models.predictors.linear import Linear
 from bayeswork.models.specification import Specification
 from bayeswork.tables import Selection
@@ -94,8 +94,8 @@ class Plan:
             formulas=relation.formulas,
             curve=relation.text if relation.curve else None,
             degree=relation.degree if relation.kind == "polynomial" else None,
-            vary=dict(relation.vary),
-            pool=dict(relation.pool),
+            vary=relation.short_forms("vary"),
+            pool=relation.short_forms("pool"),
             family=self.family.name,
             link=self.link,
             truncated=self.truncated,
@@ -195,8 +195,7 @@ class Plan:
 
     def predictor(self, design: Design) -> Predictor:
         if self.relation.curve:
-            kind = PooledNonlinear if self.relation.pool else Nonlinear
-            return kind(design, self.family, self.priors, self.anchor)
+            return Nonlinear(design, self.family, self.priors, self.anchor)
         # Without a link, the first fit and the priors are those of measurements.
         family = Normal() if self.is_unlinked else self.family.fitted_to(design)
         return Linear(design, family, self.priors, self.pivot)
@@ -261,7 +260,7 @@ def _check_groups(model: Model) -> None:
 def _check_names(models: Sequence[Model]) -> None:
     taken = {parameter.name for model in models for parameter in model.parameters}
     names, is_curve = models[0].predictor.names, bool(models[0].design.relation.curve)
-    for name in (*names, *dict(models[0].design.relation.pool)):
+    for name in names:
         if name in (*taken, *_RESERVED) or name.endswith("__") or names.count(name) > 1:
             advice = "Rename the curve's parameter." if is_curve else f"Write I({name}) for it."
             raise InputError(f"The models need the name {quoted(name)}. {advice}")

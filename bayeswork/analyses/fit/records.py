@@ -194,6 +194,7 @@ class CurveRecord(Record):
     formula: str | None
     parameters: list[str]
     noise_formulas: list[str] = field(default_factory=list)
+    parameter_formulas: list[str] = field(default_factory=list)
     family: str = "normal"
     link: str = "identity"  # The function of the curve that the parameters give.
     response: str | None = None  # The left side of a formula.

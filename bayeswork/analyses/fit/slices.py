@@ -48,10 +48,12 @@ class Slice:
 def predictors(design: Design) -> list[str]:
     """Those of y and, for a formula, those of its scatter and the time of its correlated noise."""
     relation = design.relation
-    sides = relation.all_terms if relation.kind == "formula" else [relation.terms]
+    sides = relation.all_terms if relation.kind == "formula" else relation.terms_of_y
     factors = [factor for terms in sides for factor in terms.predictors]
     factors += [relation.terms.serial.along] if relation.terms.serial else []
     used = dict.fromkeys(name for factor in factors for name in factor.columns)
+    if relation.curve and (x := design.variables.headers.get("x", "x")) != "x":
+        used.pop(x, None)  # A parameter's formula knows x by the name of its column.
     return list(used)[:MOST_PREDICTORS]
 
 
@@ -63,7 +65,8 @@ def levels_of(design: Design, name: str) -> Array | None:
         return values if len(values) <= 2 and design.relation.kind == "formula" else None
     if name not in variables.labels:
         return None
-    own = [f for f in design.relation.terms.predictors if f.categorical and f.columns == (name,)]
+    factors = (factor for terms in design.relation.terms_of_y for factor in terms.predictors)
+    own = [factor for factor in factors if factor.categorical and factor.columns == (name,)]
     return np.array(variables.levels(own[0]) if own else variables.levels_in(name), object)
 
 
@@ -89,7 +92,6 @@ def panels(design: Design) -> list[Panel]:
 
     if design.relation.kind != "formula":  # A curve's levels have no mean to speak of.
         first = next(iter(few), "")
-        names = [name for name in names if name not in design.pooled_columns]
         return [Panel(name, "" if name in sizes else first) for name in names if name != first]
     pairs = [sorted(pair, key=lambda name: -sizes[name]) for pair in combinations(sizes, 2)]
     crossed = [Panel(a, b) for a, b in pairs if b in few and any({a, b} <= own for own in joint)]

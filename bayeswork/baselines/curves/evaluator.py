@@ -1,7 +1,7 @@
 """A curve on given rows, and the linear algebra on its slopes. Each takes many points at once."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -18,7 +18,8 @@ type Differentiate = Callable[[Curve, tuple[str, ...], Arrays], list[Array]]
 class Evaluator:
     """A point holds one value for each of `names`, which belongs to the parameter in `owners`.
 
-    `places` gives each parameter's position in a point: one for each row, or one for them all.
+    A parameter that differs between rows is its values times its matrix in `bases`, as (value,
+    row), plus its column in `offsets`.
     """
 
     curve: Curve
@@ -26,24 +27,32 @@ class Evaluator:
     columns: Arrays
     names: tuple[str, ...]
     owners: Array
-    places: Arrays
+    bases: Arrays = field(default_factory=dict)
+    offsets: Arrays = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.columns["x"])
 
     def __getitem__(self, rows: Array) -> Self:
-        columns = {name: column[rows] for name, column in self.columns.items()}
-        places = {name: at[rows] if len(at) > 1 else at for name, at in self.places.items()}
-        return replace(self, columns=columns, places=places)
+        columns, bases, offsets = (
+            {name: values[..., rows] for name, values in own.items()}
+            for own in (self.columns, self.bases, self.offsets)
+        )
+        return replace(self, columns=columns, bases=bases, offsets=offsets)
 
     def owned_by(self, *parameters: str) -> list[int]:
         return [j for j, own in enumerate(self.owners) if self.curve.parameters[own] in parameters]
 
     @cached_property
+    def basis(self) -> Array:
+        """How much of each value goes into its parameter, as (value, row)."""
+        ones = np.ones((1, len(self)))
+        return np.vstack([self.bases.get(name, ones) for name in self.curve.parameters])
+
+    @cached_property
     def masks(self) -> Array:
         """The rows on which each value acts."""
-        places = (self.places[self.curve.parameters[own]] for own in self.owners)
-        return np.array([np.broadcast_to(at == j, len(self)) for j, at in enumerate(places)])
+        return self.basis != 0
 
     @cached_property
     def levels(self) -> list[list[int]]:
@@ -54,7 +63,14 @@ class Evaluator:
         return list(found.values())
 
     def values(self, points: Array) -> Arrays:
-        return self.columns | {name: points.take(at, axis=1) for name, at in self.places.items()}
+        starts = np.searchsorted(self.owners, range(len(self.curve.parameters))).tolist()
+        found = {}
+        for name, start in zip(self.curve.parameters, starts, strict=True):
+            if (basis := self.bases.get(name)) is None:
+                found[name] = points[:, start : start + 1]
+            else:
+                found[name] = points[:, start : start + len(basis)] @ basis
+        return self.columns | found | {name: found[name] + by for name, by in self.offsets.items()}
 
     def heights(self, points: Array) -> Array:
         return self.curve.evaluate(self.values(points))
@@ -65,7 +81,7 @@ class Evaluator:
         used = list(dict.fromkeys(owners))
         names = tuple(self.curve.parameters[own] for own in used)
         heights, *slopes = self.differentiate(self.curve, names, self.values(points))
-        weights = weights[..., None, :] * self.masks[list(by)]
+        weights = weights[..., None, :] * self.basis[list(by)]
         return heights, jacobian(np.array([*map(used.index, owners)]), weights, *slopes, heights)
 
 
@@ -85,6 +101,14 @@ def triangle(columns: Array) -> Array:
     if missing := columns.shape[-2] - found.shape[-2]:
         found = np.pad(found, [*[(0, 0)] * (found.ndim - 2), (0, missing), (0, 0)])
     return found * np.copysign(1, found.diagonal(0, -2, -1))[..., None]
+
+
+def triangle_adjoint(columns: Array, factor: Array, slopes: Array) -> Array:
+    """From the slopes of anything by the `triangle`, its slopes by the columns."""
+    is_sound = (factor.diagonal(0, -2, -1) > 0).all(axis=-1)[..., None, None]
+    inverse = np.linalg.inv(np.where(is_sound, factor, np.eye(factor.shape[-1])))
+    lower = np.tril(factor @ slopes.mT)
+    return inverse @ (lower + np.tril(lower, -1).mT) @ (inverse.mT @ columns)
 
 
 def regress(columns: Array, targets: Array) -> Array:

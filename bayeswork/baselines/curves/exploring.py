@@ -32,8 +32,8 @@ class Exploration:
 
 def pose(curve: Evaluator, y: Array, errors: Array) -> tuple[Problem, Array]:
     """The problem on sorted rows, and their order, which that of the table does not change."""
-    levels = [at for at in curve.places.values() if len(at) > 1]
-    order = np.lexsort([errors, y, *curve.columns.values(), *levels])
+    levels = [np.arange(len(basis)) @ basis for basis in curve.bases.values()]
+    order = np.lexsort([errors, y, *curve.offsets.values(), *curve.columns.values(), *levels])
     y, errors, open_end = y[order], errors[order], np.full(len(curve.names), np.inf)
     size = np.ptp(running_median(y, 7)) or np.ptp(y) or abs(y[0]) or 1.0
     reach = float(max(size, 10 * np.median(errors), 5 * np.median(np.abs(np.diff(y)))))

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, DesignMatrix
+from bayeswork.design.groupings import groupings_of
 from bayeswork.design.matrix import Indicator
 from bayeswork.design.relation import ZEROS
 from bayeswork.formulas import Factor, Terms
@@ -22,7 +23,7 @@ from bayeswork.models.parts import Misses, Part, setting
 from bayeswork.models.predictors.coefficients import Coefficients, LinearForm, TermPriors
 from bayeswork.models.symbolic import pt
 from bayeswork.models.terms import Effects, add_effects
-from bayeswork.models.terms.formula import Sizes, effects_of
+from bayeswork.models.terms.formula import Sizes, pooled_of, smooths_of
 from bayeswork.wording import plain, quoted
 
 _WIDTH = 0.6  # Of the prior on the log's change over a predictor's spread. A level's is twice that.
@@ -71,7 +72,13 @@ class NoiseFormula(Part):
         )
         ends = [*standard.argmin(axis=0), *standard.argmax(axis=0)]
         spaced = np.lexsort([design.y, *standard.T])[:: 1 + len(design) // _ANCHOR_ROWS]
-        effects = effects_of(context, terms, own.shapes, _SIZES, owner)
+        groupings = [
+            g.renamed(lambda term: owner + term) for g in groupings_of(terms, design.variables)
+        ]
+        effects = (
+            *smooths_of(context, terms, own.shapes, _SIZES, owner),
+            *pooled_of(context, groupings, {"": _SIZES.effect}, owner),
+        )
         return cls(
             parameter,
             own.form,

@@ -60,6 +60,7 @@ class MeasuredXOnCurve(NoiseTerm):
             "x.low": places[:-2],
             "x.high": places[1:-1],
             "x.own": places[-1],
+            "x.sources": places.ravel() % len(rows),
             "x.steps": steps.ravel(),
             "x.log_weights": np.log(weights / weights.sum(axis=0)),
             "x.scores": np.clip((centres - middle) / spread, -3, 3),

@@ -8,7 +8,6 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, DesignMatrix
-from bayeswork.design.matrix import factors_of
 from bayeswork.formulas import Prior
 from bayeswork.models.graph import Graph
 from bayeswork.models.predictors.predictor import Form
@@ -120,13 +119,7 @@ class Coefficients:
         return {name: basis.T[:free], **given}
 
     def shapes(self, rows: Design, columns: Collection[str]) -> Array:
-        own = [
-            bool(column)
-            and all(set(factor.columns) <= set(columns) for factor in factors_of(column))
-            for column in self.matrix.columns
-        ]
-        values = self.matrix.at(rows.variables)[:, own] if any(own) else np.empty((len(rows), 0))
-        return np.column_stack([np.ones(len(rows)), values])
+        return self.matrix.shapes(rows.variables, columns)
 
     def free_values(self, coordinates: Array) -> Arrays:
         free = len(self._free)

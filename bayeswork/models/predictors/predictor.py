@@ -25,6 +25,10 @@ class Form(ABC):
     def at(self, graph: Graph, prefix: str) -> Tensor:
         """After that, the predictor at other rows, whose data have this prefix."""
 
+    def tangent(self, graph: Graph) -> Tensor:
+        """The predictor up to a constant, as a guide sees it: linear in every parameter."""
+        return self.at(graph, "")
+
 
 class Predictor(ABC):
     """A relation on one table, which all of that table's models share.
@@ -67,6 +71,10 @@ class Predictor(ABC):
     @abstractmethod
     def free_values(self, coordinates: Array) -> Arrays:
         """The graph's free variables at these coordinates."""
+
+    @abstractmethod
+    def coordinates(self, values: Arrays) -> Array:
+        """From the graph's variables."""
 
     @abstractmethod
     def reported(self, values: Arrays) -> Arrays:

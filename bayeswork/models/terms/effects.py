@@ -7,7 +7,7 @@ and non-centred where they do not. A poor guide slows the sampler, and never cha
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +37,10 @@ class Guide(NamedTuple):
 
 @dataclass(frozen=True)
 class Effects(Part, ABC):
-    """Its names in the graph start with `key`."""
+    """Its names in the graph start with `key`. It may add to a curve's `parameter`."""
 
     key: str
+    parameter: str = field(default="", kw_only=True)
 
     @abstractmethod
     def block(self, context: Context, rows: Design) -> Block:
@@ -99,16 +100,25 @@ def add_effects(
     """`variance` is that of the noise in a mean of rows. The `nudge` is zero but to fit a guide.
 
     A guide is as sure as that noise and the later terms allow, each with a share of the `blame`.
+    Where terms add to a curve's parameters, the `predictor` is the curve's tangent.
     """
     if not terms:
         return predictor
     roots = [pm.Deterministic(term.named("root"), term.declare_root(graph)) for term in terms]
     variances = [pm.Deterministic(f"{owner}guide.variance", pt.as_tensor(1.0 * variance))]
     variances += [root.ravel()[0] ** 2 for root in roots]
+    direct = 0
     for index, term in enumerate(terms):
         own = enumerate([variances[0], *variances[index + 2 :]])
         doubt = sum(graph.number(term.named("blame", k)) * each for k, each in own)
-        predictor = predictor + term.declare(graph, predictor, 1 / doubt)
+        shift = term.declare(graph, predictor, 1 / doubt)
+        if name := term.parameter:
+            graph.shifts[name] = graph.shifts.get(name, 0) + shift
+            predictor = predictor + graph.column(f"slope.{name}") * shift
+        else:
+            predictor, direct = predictor + shift, direct + shift
+    if any(term.parameter for term in terms):
+        predictor = graph.predictor_at(graph, "rows.") + direct
     graph.per_row(f"{owner}predictor", predictor)
     return predictor + graph.number(f"{owner}nudge")
 

@@ -62,7 +62,7 @@ def noise_sentences(record: FitRun) -> list[str]:
         sentences += [Scatter.wording] * bool(record.options["scatter"])
     if "yerr:low" in record.input.columns:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
-    own = [str(curve.formula)] if curve.kind == "formula" else []
+    own = [str(curve.formula)] if curve.kind == "formula" else curve.parameter_formulas
     sides = [Formula.parse(text).terms for text in (*own, *curve.noise_formulas)]
     if record.options.get("truncated"):
         sentences.append("That distribution is truncated, so that it gives no zeros.")
@@ -74,7 +74,7 @@ def noise_sentences(record: FitRun) -> list[str]:
         sentences.append(Spread.wording)
     if any(terms.smooths for terms in sides):
         sentences.append(Smooth.wording)
-    if any(terms.pooled for terms in sides):
+    if record.options.get("pool") or any(terms.pooled for terms in sides):
         sentences.append(Pooled.wording)
     if record.options.get("correlated") or any(terms.serial for terms in sides):
         sentences.append((Correlated if family.has_width else Serial).wording)

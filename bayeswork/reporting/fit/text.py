@@ -188,7 +188,8 @@ def equation(record: FitRun) -> str:
         return str(curve.formula)
     powers = ["", " x", *(f" x^{power}" for power in range(2, len(curve.parameters)))]
     terms = (name + power for name, power in zip(curve.parameters, powers, strict=False))
-    return f"y = {curve.formula or ' + '.join(terms)}"
+    inner = f", with {listed(curve.parameter_formulas)}" if curve.parameter_formulas else ""
+    return f"y = {curve.formula or ' + '.join(terms)}{inner}"
 
 
 def answer(record: FitRecord) -> list[str]:
@@ -239,10 +240,6 @@ def _coefficients(record: FitRecord) -> str:
         fit = f"The table gives the {len(names)} parameters of {equation(record)}."
     else:
         fit = f"For {equation(record)}, {listed([f'{n} is {values[n]}' for n in names])}."
-    pooled = record.options.get("pool")
-    for name, column in pooled.items() if isinstance(pooled, dict) else ():
-        spread = values[f"sd({name}|{column})"]
-        fit += f" Over the levels of {column}, {name} has the mean {values[name]} and sd {spread}."
     if gives_height(record):
         fit += f" At x = {pivot_place(record)} its height is {values['height']}."
     return f"{fit} {_link_sentence(record)}".rstrip()

@@ -42,9 +42,14 @@ def parameter(values: Array, level: float, summary: Summary | None = None) -> Pa
     )
 
 
-def completed(posterior: Posterior, derived: Sequence[Derived], level: float) -> Posterior:
-    """With the derived parameters among both samplers' draws, and each summary at this level."""
-    record, own = posterior.record, derived_draws(derived, posterior.draws)
+def completed(
+    posterior: Posterior, derived: Sequence[Derived], level: float, others: Arrays
+) -> Posterior:
+    """With the derived parameters among both samplers' draws, and each summary at this level.
+
+    `others` are more draws of the main sampler's, from which a parameter may be derived too.
+    """
+    record, own = posterior.record, others | derived_draws(derived, posterior.draws | others)
     parameters = {n: parameter(posterior.draws[n], level, s) for n, s in record.parameters.items()}
     parameters |= {name: parameter(values, level) for name, values in own.items()}
     check, emcee = record.cross_check, posterior.emcee

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from bayeswork.analyses.fit.after.levels import level_names
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Arrays
 from bayeswork.models import axes
@@ -55,6 +58,11 @@ def with_label(
 
 
 def migrated_variables(model: Model, draws: Arrays) -> Arrays:
-    """The ratios of `+unequal` were free variables themselves."""
-    unequal = (own for own in model.noise_formulas if isinstance(own, Unequal))
-    return next((own.free_values(draws) for own in unequal), {})
+    """The ratios of `+unequal` were free variables themselves, and `--pool` had its own."""
+    found: Arrays = {}
+    for unequal in (own for own in model.noise_formulas if isinstance(own, Unequal)):
+        found |= unequal.free_values(draws)
+    for term, names in level_names(model).items():
+        mean, sd = draws[term.parameter], draws[term.grouping.sd_name(0)]
+        found[term.free[0]] = np.stack([(draws[name] - mean) / sd for name in names], axis=-1)
+    return found

@@ -141,11 +141,12 @@ def _blocks(
 ) -> Iterator[Arrays]:
     model = sampled.model
     points = sampled.some_points(max(_MOST_VALUES / len(rows), _LEAST_DRAWS))
+    fresh = rng if model.specification.pool else None  # That option draws a new level's curve.
     count = 1 + len(rows) * len(points) // _VALUES_AT_ONCE
     for indices in np.array_split(np.arange(len(rows)), min(count, len(rows))):
         these = rows[indices]
         with np.errstate(all="ignore"):
-            curve = _by_row("curve", expected(model, these, points), wanted)
+            curve = _by_row("curve", expected(model, these, points, fresh), wanted)
             if np.isnan(curve["curve_median"]).any():  # No count can be drawn about it.
                 yield curve | {name.replace("curve", "new_point"): v for name, v in curve.items()}
             else:

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeswork.analyses.fit.after.derived import completed
 from bayeswork.analyses.fit.after.inversion import Question, is_chance, on_left_side
+from bayeswork.analyses.fit.after.levels import level_draws, level_names
 from bayeswork.analyses.fit.contest import Comparison, compare
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.design import Relation
@@ -30,10 +31,11 @@ def answered(
             if not is_chance(models[0], y):
                 on_left_side(models[0].design, y)
     comparison = compare(plan, models, key=key, brief=brief)
-    fits = {
-        label: replace(fit, posterior=completed(fit.posterior, plan.derive, plan.level))
-        for label, fit in comparison.fits.items()
-    }
+    fits = {}
+    for label, fit in comparison.fits.items():
+        levels = level_draws(fit.model, fit.posterior.points, fit.posterior.record.sampler.draws)
+        posterior = completed(fit.posterior, plan.derive, plan.level, levels)
+        fits[label] = replace(fit, posterior=posterior)
     return replace(comparison, fits=fits)
 
 
@@ -73,4 +75,5 @@ def flagged_names(selection: Selection, comparison: Comparison) -> dict[str, str
 def _parameter_names(models: Sequence[Model]) -> list[str]:
     density = models[0].density()
     names = [*models[0].reported(density.parameters(density.initial[None]))]
+    names += [name for own in level_names(models[0]).values() for name in own]
     return list(dict.fromkeys(names + [own.name for model in models for own in model.parameters]))

@@ -138,7 +138,8 @@ def restored_from(
     model = model_with(parse_priors(specification.priors))
     stride = ceil(_length(draws) / _length(others or draws))
     draws = {name: values[:, ::stride] for name, values in draws.items()}
-    points = _points(model, draws | others | migrated_variables(model, draws), draws)
+    others = migrated_variables(model, draws) | others
+    points = _points(model, draws | others, draws)
     if points is None:
         supports = dict.fromkeys(model.predictor.names, (-np.inf, np.inf))
         supports |= {own.name: own.support for own in model.parameters}

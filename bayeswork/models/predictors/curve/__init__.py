@@ -1,6 +1,5 @@
 """The user's own curve as a predictor."""
 
-from bayeswork.models.predictors.curve.pooled import PooledNonlinear
 from bayeswork.models.predictors.curve.predictor import Nonlinear
 
-__all__ = ["Nonlinear", "PooledNonlinear"]
+__all__ = ["Nonlinear"]

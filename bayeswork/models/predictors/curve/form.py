@@ -9,12 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeswork.baselines.curves.evaluator import jacobian, triangle
+from bayeswork.baselines.curves.evaluator import triangle, triangle_adjoint
 from bayeswork.formulas import Curve
 from bayeswork.formulas.arithmetic import evaluate
 from bayeswork.models.graph import Graph
-from bayeswork.models.parts import PRIOR_WIDTHS
-from bayeswork.models.predictors.curve import pools, slopes
+from bayeswork.models.predictors.curve import slopes
 from bayeswork.models.predictors.curve.scales import STRETCH, Scales
 from bayeswork.models.predictors.predictor import Form
 from bayeswork.models.symbolic import Tensor, numpy_op, pm, pt
@@ -24,10 +23,11 @@ VALUES = "curve.values"
 
 @dataclass(frozen=True)
 class CurveForm(Form):
-    """`VALUES` holds the `nonlinear` values, the `given` ones, the `linear` ones, a zero, and then
-    the levels of each `pooled` parameter. Rows find theirs by indices, which are data.
+    """`VALUES` holds the `nonlinear` values, the `given` ones, the `linear` ones, and a zero.
 
-    The prior is worked out on fixed rows, whose data have the prefix `prior.`.
+    The `varied` parameters have a basis, which is data. The prior is worked out on fixed rows,
+    whose data have the prefix `prior.`. A gradient is slow to compile, so only a curve with many
+    coordinates or effects `has_gradient`.
     """
 
     curve: Curve
@@ -35,7 +35,7 @@ class CurveForm(Form):
     given: int
     linear: bool
     varied: tuple[str, ...]
-    pooled: tuple[pools.PoolForm, ...] = ()
+    has_gradient: bool
 
     def declare(self, graph: Graph) -> Tensor:
         known = [self._nonlinear(graph)] if self.nonlinear else []
@@ -54,34 +54,38 @@ class CurveForm(Form):
 
         heights, *rates = slopes.in_graph(self.curve, self.curve.parameters, named)
         if self.nonlinear or self.linear:
-            volume = pt.log(pt.diagonal(_triangle(_jacobian(graph, "prior", rates)))).sum()
+            volume = pt.log(self._triangle(graph, "prior", rates)[1]).sum()
             # For a linear curve this is a multivariate Cauchy (Zellner & Siow 1980).
             away = (heights - graph.number("prior.centre")) * graph.column("prior.row_weights")
             tail = graph.number("prior.tail") * pt.log1p((away**2).sum())
             pm.Potential("curve.prior", graph.number("prior.constant") - tail)
             pm.Potential("curve.volume", volume)  # A measure, and so not to be power-scaled.
         pm.Potential("curve.labelling", self._labelling(graph, values, named))
-        levels = []
-        for pool in self.pooled:
-            size = pt.sqrt((_jacobian(graph, pool.key, rates) ** 2).sum())
-            average = named[pool.parameter]
-            levels.append(pool.declare(graph, average, 1 / (PRIOR_WIDTHS * size)))
-        pm.Deterministic(VALUES, pt.concatenate([values, *levels]))
+        pm.Deterministic(VALUES, values)
         return self.at(graph, "rows.")
 
     def at(self, graph: Graph, prefix: str) -> Tensor:
-        return self.curve.evaluate(self._named(graph, prefix, graph[VALUES]), pt)
+        named = self._named(graph, prefix, graph[VALUES])
+        for name, shift in graph.shifts.items():
+            # Other rows are copies of the fitted ones, at other x.
+            own = shift if prefix == "rows." else shift[graph.indices(f"{prefix}sources")]
+            named[name] = named[name] + numpy_op.with_finite_slopes(own)
+        return self.curve.evaluate(named, pt)
 
-    def _is_by_row(self, name: str, prefix: str) -> bool:
-        """The prior sees a pooled parameter's average, and not its levels."""
-        pooled = (pool.parameter for pool in self.pooled)
-        return name in self.varied or (prefix != "prior." and name in pooled)
+    def tangent(self, graph: Graph) -> Tensor:
+        named = self._named(graph, "rows.", graph[VALUES])
+        return sum(graph.column(f"slope.{name}") * named[name] for name in self.curve.parameters)
 
     def _named(self, graph: Graph, prefix: str, values: Tensor) -> dict[str, Tensor]:
         named = {n: graph.column(f"{prefix}column.{k}") for k, n in enumerate(self.curve.variables)}
         for k, name in enumerate(self.curve.parameters):
-            dimensions = int(self._is_by_row(name, prefix))
-            named[name] = values[graph.indices(f"{prefix}place.{k}", dimensions)]
+            own = values[graph.indices(f"place.{k}", int(name in self.varied))]
+            if name in self.varied:
+                own = pt.dot(own, graph.data(f"{prefix}basis.{k}", 2))
+            if name in self.varied or self.has_gradient:
+                own = own + graph.column(f"{prefix}offset.{k}")
+            # At a dose of zero, say, a slope is 0 times log 0. That row must not spoil the sum.
+            named[name] = numpy_op.with_finite_slopes(own) if self.has_gradient else own
         return named
 
     def _nonlinear(self, graph: Graph) -> Tensor:
@@ -93,8 +97,8 @@ class CurveForm(Form):
     def _linear(self, graph: Graph, named: dict[str, Tensor], sampled: Tensor) -> Tensor:
         rest, *columns = slopes.in_graph(self.curve, self.curve.linear, named)
         target = graph.column("linear.reference") - rest
-        factor = _triangle(_jacobian(graph, "linear", [*columns, target]))
-        pm.Potential("curve.projection", pt.log(STRETCH / pt.diagonal(factor)[:-1]).sum())
+        factor, diagonal = self._triangle(graph, "linear", [*columns, target])
+        pm.Potential("curve.projection", pt.log(STRETCH / diagonal[:-1]).sum())
         return pt.linalg.solve_triangular(
             factor[:-1, :-1], factor[:-1, -1] + STRETCH * sampled, b_ndim=1, check_finite=False
         )
@@ -117,18 +121,13 @@ class CurveForm(Form):
             room.append(graph.column(f"phase.{k}.reach") - pt.abs(off))
         return pt.where(pt.concatenate(room) >= 0, 0, -np.inf).sum() - pt.log1p(speeds).sum()
 
-
-def _jacobian(graph: Graph, name: str, rates: list[Tensor]) -> Tensor:
-    signature = f"(p),(p,n),{','.join(f'(n{k})' for k in range(len(rates)))}->(p,n)"
-    owners, weights = (
-        graph.indices(f"{name}.owners"),
-        graph.data(f"{name}.weights", 2),
-    )
-    # A last slope that nothing owns keeps any index of the trial data in range.
-    return numpy_op.NumpyOp(jacobian, signature.replace("->", ",(m)->"))(
-        owners, weights, *rates, np.ones(1)
-    )
-
-
-def _triangle(columns: Tensor) -> Tensor:
-    return numpy_op.NumpyOp(triangle, "(p,n)->(p,p)")(columns)
+    def _triangle(self, graph: Graph, name: str, rates: list[Tensor]) -> tuple[Tensor, Tensor]:
+        """Of the weighted slopes by each value, with its diagonal. An undefined slope is zero."""
+        weights = graph.data(f"{name}.weights", 2)
+        # A last slope that nothing owns keeps any index of the trial data in range.
+        stacked = pt.stack([rate + pt.zeros_like(weights[0]) for rate in (*rates, 0)])
+        columns = pt.where(pt.abs(stacked) < np.inf, stacked, 0)[graph.indices(f"{name}.owners")]
+        adjoint = triangle_adjoint if self.has_gradient else None
+        factor = numpy_op.NumpyOp(triangle, "(p,n)->(p,p)", adjoint)(columns * weights)
+        # The gradient of `pt.diagonal` cannot be batched.
+        return factor, (factor * graph.data(f"{name}.eye", 2)).sum(axis=1)

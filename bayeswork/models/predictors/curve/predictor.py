@@ -1,16 +1,19 @@
 """A curve on one table: its best fits, and the data and starts of its graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.curves import Evaluator, Problem, explore
-from bayeswork.baselines.curves.evaluator import triangle
+from bayeswork.baselines.curves.evaluator import jacobian, triangle
 from bayeswork.baselines.curves.exploring import pose, telling_rows
 from bayeswork.baselines.curves.search import running_median
 from bayeswork.design import Design
+from bayeswork.design.matrix import MOST_COEFFICIENTS
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
 from bayeswork.models.families import Family
@@ -18,15 +21,16 @@ from bayeswork.models.links import IDENTITY
 from bayeswork.models.predictors.curve import prior
 from bayeswork.models.predictors.curve.form import VALUES, CurveForm
 from bayeswork.models.predictors.curve.layout import Layout
-from bayeswork.models.predictors.curve.scales import STRETCH, straightest
+from bayeswork.models.predictors.curve.scales import PLAIN, STRETCH, Scales, straightest
 from bayeswork.models.predictors.predictor import Predictor
+from bayeswork.wording import quoted
 
-MOST_VALUES = 60
+_MANY_VALUES = 60  # So many are searched from one curve for all rows, and sampled by a gradient.
 _MOST_ROWS_FOR_ERRORS = 20_000
 
 
 class Nonlinear(Predictor):
-    """Coordinates follow `layout`, and so does the search, unless a subclass pools levels."""
+    """Coordinates follow `layout`, and so does the search, which sees no effects."""
 
     form: CurveForm
 
@@ -37,11 +41,10 @@ class Nonlinear(Predictor):
         given: Mapping[str, Prior],
         anchor: Sequence[float] = (),
     ) -> None:
-        relation, curve = design.relation, design.relation.curve
-        assert curve
-        self.layout = self.searched = Layout.of(curve, dict(relation.vary), design.variables)
-        self.link, self.names, rows = IDENTITY, self.layout.names, design[design.measured]
-        check_size(rows, self.layout)
+        relation, rows = design.relation, design[design.measured]
+        self.layout, self._shifts = Layout.of(design, given), dict[str, Array]()
+        self.link, self.names, curve = IDENTITY, self.layout.names, self.layout.curve
+        _check(design, self.layout)
         self._given = {
             j: own
             for j, (name, owner) in enumerate(zip(self.names, self.layout.owners, strict=True))
@@ -50,18 +53,31 @@ class Nonlinear(Predictor):
         self.priors = {f"given.{k}": own for k, own in enumerate(self._given.values())}
 
         whole, order = posed(self.layout, rows, family)
+        is_large = len(self.names) > _MANY_VALUES
+        if is_large and not anchor:
+            anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0])
         self.found = explore(whole, self._given, anchor)
         some, best = telling_rows(whole), self.found.solutions[0]
         self._part = whole[some]
-        self._nonlinear = [j for j in whole.nonlinear if j not in self._given]
-        self._linear = [j for j in whole.linear if j not in self._given]
+        bent = [j for j in whole.nonlinear if j not in self._given]
+        linear = [j for j in whole.linear if j not in self._given]
+        # Effects make up for a move of the population's curve, so linear values must not do so too.
+        has_effects = not all(terms.is_fixed for terms in relation.terms_of_y)
+        plain, self._linear = (linear, []) if has_effects else ([], linear)
+        self._nonlinear = [*bent, *plain]
         # Where the graph keeps each value, and last the zero.
         positions = np.argsort([*self._nonlinear, *self._given, *self._linear, len(best)])
         self._positions = positions[:-1]
         sampled = bool(self._nonlinear), len(self._given), bool(self._linear)
-        self.form = CurveForm(curve, *sampled, tuple(self.layout.columns))
+        self.form = CurveForm(curve, *sampled, self.layout.varied, is_large or has_effects)
+        self._of_every_level = tuple(relation.short_forms("vary"))
         with np.errstate(all="ignore"):
-            self._scales = straightest(self._part, self.found, self._nonlinear)
+            sds = np.linalg.norm(self._part.root(best)[plain], axis=1)
+            scales = (
+                straightest(self._part, self.found, bent),
+                Scales.around(np.full(len(plain), PLAIN), best[plain], sds),
+            )
+            self._scales = Scales(*map(np.concatenate, zip(*scales, strict=True)))
             self._fixed_data = self._prior_data(rows[order[some]], positions)
             self._solutions = prior.within_periods(self.found, self._part.curve, self._given)
             enough = whole if len(rows) <= _MOST_ROWS_FOR_ERRORS else self._part
@@ -71,22 +87,43 @@ class Nonlinear(Predictor):
 
     @property
     def supports(self) -> dict[str, tuple[float, float]]:
-        return dict.fromkeys((*self.searched.names, *self.searched.columns), (-np.inf, np.inf))
+        return dict.fromkeys((*self.names, *self._of_every_level), (-np.inf, np.inf))
 
     def data(self, rows: Design) -> Arrays:
-        return self._fixed_data | self.data_at("rows.", rows)
+        idle = {f"slope.{name}": np.zeros(len(rows)) for name in self.layout.curve.parameters}
+        return self._fixed_data | self.data_at("rows.", rows) | idle
 
     def data_at(self, prefix: str, rows: Design) -> Arrays:
         return self._row_data(prefix, self.layout.on(rows.variables))
 
     def at(self, rows: Design, coordinates: Array) -> Array:
         with np.errstate(all="ignore"):
-            return self.layout.on(rows.variables).heights(coordinates)
+            return self._on(rows).heights(coordinates)
 
     def jacobian(self, rows: Design, coordinates: Array) -> Array:
-        curve, everything = self.layout.on(rows.variables), range(len(self.names))
+        curve, everything = self._on(rows), range(len(self.names))
         with np.errstate(all="ignore"):
             return curve.linearise(coordinates[None], everything, np.ones(len(rows)))[1][0].T
+
+    def shifted(self, shifts: Arrays) -> Self:
+        """For the fitted rows alone, with what effects add to its parameters."""
+        moved = copy(self)
+        moved._shifts = shifts
+        return moved
+
+    @np.errstate(all="ignore")
+    def slopes(self, rows: Design, coordinates: Array) -> tuple[Arrays, Array]:
+        """At one curve: each parameter's slope at each row, and the `tangent` that those make."""
+        curve, names = self._on(rows), self.layout.curve.parameters
+        values = curve.values(coordinates[None])
+        _, *slopes = curve.differentiate(curve.curve, names, values)
+        columns = jacobian(np.arange(len(names)), np.ones((len(names), len(rows))), *slopes)
+        found = dict(zip(names, columns.reshape(len(names), -1), strict=True))
+        return found, np.sum([found[name] * values[name][0] for name in names], axis=0)
+
+    def shapes_of(self, parameter: str, rows: Design, columns: Collection[str]) -> Array:
+        """What a parameter's fixed terms can already do along these columns."""
+        return self.layout.matrices[parameter].shapes(rows.variables, columns)
 
     def starts(self, rows: Design, rng: np.random.Generator, count: int) -> Array:
         chosen = np.arange(count) % len(self._solutions)
@@ -103,33 +140,60 @@ class Nonlinear(Predictor):
             "curve.linear": self._projected(coordinates),
         }
 
+    def coordinates(self, values: Arrays) -> Array:
+        return values[VALUES][..., self._positions]
+
+    def to_parameters(self) -> Array:
+        return self.layout.to_coefficients
+
     def reported(self, values: Arrays) -> Arrays:
         """A phase comes back to within half a period of the best fit's."""
-        pairs = zip(self.names, self._positions, strict=True)
-        named = {name: values[VALUES][..., position] for name, position in pairs}
+        points = self.coordinates(values)
         symmetries, best = self.found.symmetries, self.found.solutions[0]
         for j, count in symmetries.periods.items():
-            name, period = self.searched.names[j], count * symmetries.half_turn(best, j)
-            if symmetries.phases[j].is_plain and j not in self._given and name in named:
-                named[name] = named[name] - period * np.round((named[name] - best[j]) / period)
-        return named
+            period = count * symmetries.half_turn(best, j)
+            if symmetries.phases[j].is_plain and j not in self._given:
+                points[..., j] -= period * np.round((points[..., j] - best[j]) / period)
+        points = points @ self.to_parameters().T if self.layout.varied else points
+        return dict(zip(self.names, np.moveaxis(points, -1, 0).copy(), strict=True))
 
     def stated_priors(self) -> dict[str, str]:
-        names = self.searched.names
-        stated = {name: prior.stated(self.found, names, j) for j, name in enumerate(names)}
+        names, is_value = self.names, self.to_parameters() == np.eye(len(self.names))
+        stated = {
+            name: prior.stated(self.found, names, j) if is_value[j].all() else "Jeffreys' prior"
+            for j, name in enumerate(names)
+        }
         return stated | {names[j]: f"{own}, as given" for j, own in self._given.items()}
+
+    def _on(self, rows: Design) -> Evaluator:
+        curve = self.layout.on(rows.variables)
+        shifts = {name: curve.offsets.get(name, 0) + by for name, by in self._shifts.items()}
+        return replace(curve, offsets=curve.offsets | shifts)
+
+    @np.errstate(all="ignore")
+    def _from_one_curve(self, whole: Problem, shared: Problem) -> tuple[float, ...]:
+        owners = self.layout.owners
+        alike = {owners[j]: own for j, own in self._given.items() if "[" not in self.names[j]}
+        point = explore(shared, alike).solutions[0][owners]
+        return tuple(whole.descend(point, rounds=20).tolist())
 
     def _prior_data(self, rows: Design, positions: Array) -> Arrays:
         curve, best = self._part.curve, self.found.solutions[0]
         linear = curve.curve.linear
         owners = [linear.index(curve.curve.parameters[own]) for own in curve.owners[self._linear]]
-        masks = np.vstack([curve.masks[self._linear], np.ones(len(curve))])
+        masks = np.vstack([curve.basis[self._linear], np.ones(len(curve))])
+        places = {name: self._positions[curve.owned_by(name)] for name in curve.curve.parameters}
         return {
+            **{
+                f"place.{k}": own if name in curve.bases else own[0]
+                for k, (name, own) in enumerate(places.items())
+            },
             **self._row_data("prior.", curve),
             **prior.jeffreys_data(rows, curve, [*self._linear, *self._nonlinear]),
             **prior.labelling_data(self.found, curve, self._given, positions),
             **{f"scale.{name}": values for name, values in self._scales._asdict().items()},
             "linear.owners": np.array([*owners, len(linear)]),
+            "linear.eye": np.eye(len(masks)),
             "linear.weights": masks / self._part.noise(best),
             "linear.reference": curve.heights(best[None])[0],
         }
@@ -146,13 +210,10 @@ class Nonlinear(Predictor):
 
     def _row_data(self, prefix: str, curve: Evaluator) -> Arrays:
         data = {f"{prefix}column.{k}": values for k, values in enumerate(curve.columns.values())}
-        for k, (name, at) in enumerate(curve.places.items()):
-            positions = self._positions_of(name, at)
-            data[f"{prefix}place.{k}"] = positions if name in self.layout.columns else positions[0]
+        for k, name in enumerate(curve.curve.parameters):
+            data[f"{prefix}offset.{k}"] = curve.offsets.get(name, np.zeros(len(curve)))
+            data |= {f"{prefix}basis.{k}": curve.bases[name]} if name in curve.bases else {}
         return data
-
-    def _positions_of(self, name: str, places: Array) -> Array:
-        return self._positions[places]
 
 
 def posed(layout: Layout, rows: Design, family: Family) -> tuple[Problem, Array]:
@@ -166,9 +227,20 @@ def posed(layout: Layout, rows: Design, family: Family) -> tuple[Problem, Array]
     return replace(problem, errors=running_median(problem.errors, 3)), order
 
 
-def check_size(rows: Design, layout: Layout) -> None:
-    if (count := len(layout.names)) > MOST_VALUES or count >= len(rows):
+def _check(design: Design, layout: Layout) -> None:
+    count, rows = len(layout.names), int(design.measured.sum())
+    if count > MOST_COEFFICIENTS or count >= rows:
         raise InputError(
             f"With a value for each level, the curve has {count:,} parameters. The limit is "
-            f"{MOST_VALUES}, and fewer than the {len(rows):,} rows. Or else use --by."
+            f"{MOST_COEFFICIENTS}, and fewer than the {rows:,} rows. Or else use --by."
         )
+    x = design.variables.headers.get("x", "x")
+    for formula in design.relation.parameter_formulas:
+        name, column = formula.parameter, formula.column
+        if design.x_errors and any(x in own.columns for own in formula.terms.factors):
+            raise InputError(f"With --xerr, {quoted(x)} cannot be in the formula for {name}.")
+        if formula.short_form == "pool" and (levels := len(design.variables.levels_in(column))) < 3:
+            raise InputError(
+                f"--pool needs at least 3 levels, and {quoted(column)} has {levels}. Use --vary "
+                f"{name}={column}."
+            )

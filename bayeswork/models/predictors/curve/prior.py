@@ -26,7 +26,8 @@ def jeffreys_data(rows: Design, curve: Evaluator, places: list[int]) -> Arrays:
     weights = weights / np.linalg.norm(weights) / (PRIOR_WIDTHS * scales.spread)
     return {
         "prior.owners": curve.owners[places],
-        "prior.weights": weights * curve.masks[places],
+        "prior.weights": weights * curve.basis[places],
+        "prior.eye": np.eye(len(places)),
         "prior.row_weights": weights,
         "prior.centre": np.array(scales.centre),
         "prior.tail": np.array(tail),
