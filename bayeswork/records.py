@@ -52,6 +52,11 @@ class Input(Record):
     units: dict[str, str] = field(default_factory=dict)
     read: dict[str, Option] = field(default_factory=dict)
 
+    @property
+    def roles(self) -> dict[str, str]:
+        """The column of each role."""
+        return self.columns if isinstance(self.columns, dict) else {}
+
 
 class RunRecord(Record):
     """The keys that every result.json has."""

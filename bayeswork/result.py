@@ -9,19 +9,19 @@ from html import escape
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import orjson
+from pandas import DataFrame
 
 from bayeswork import storage
 from bayeswork.draws import groups_in
 from bayeswork.global_state import keeping_warning_filters
-from bayeswork.records import RunRecord, as_json, fields_of
+from bayeswork.records import Record, RunRecord, as_json, fields_of
 from bayeswork.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from pandas import DataFrame
     from xarray import DataTree
 
     from bayeswork.reporting.page import Page, Plot
@@ -36,6 +36,11 @@ def safe_json(value: object) -> bytes:
     return text
 
 
+def frame_of(records: Mapping[str, Record]) -> DataFrame:
+    """A row for each record, under its name."""
+    return DataFrame(list(map(fields_of, records.values())), index=list(records))
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Result[R: RunRecord]:
     """`tables` are saved as `<name>.csv`, and `draws`, which ArviZ takes, as `<name>.nc`.
@@ -43,8 +48,6 @@ class Result[R: RunRecord]:
     `made_from` has the fingerprints of the runs that were its input, which it must not replace.
     A loaded result has the fingerprint that it was `saved_as`, and `folder_notes` on its files.
     """
-
-    record_type: ClassVar[type[RunRecord]]
 
     record: R
     tables: Mapping[str, DataFrame] = field(default_factory=dict)

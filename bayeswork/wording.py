@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -48,8 +48,12 @@ def listed(items: Sequence[object], most: int = 12, *, word: str = "and") -> str
     return f" {word} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def named_rows(rows: Sequence[int]) -> str:
-    """Such as `row 2`, or `rows 2, 6 and 19`."""
+def named_rows(rows: Sequence[int], names: Mapping[str, str] | None = None) -> str:
+    """Such as `rows 2, 6 and 19`, or with `names` by number, `Vega (row 2) and row 6`."""
+    if names:
+        return listed(
+            [f"{names[n]} (row {n})" if n in names else f"row {n}" for n in map(str, rows)]
+        )
     return f"{'row' if len(rows) == 1 else 'rows'} {listed(rows)}"
 
 

@@ -53,8 +53,6 @@ class CompareRecord(RunRecord):
 
 
 class CompareResult(Result[CompareRecord]):
-    record_type = CompareRecord
-
     @property
     def ranking(self) -> pd.DataFrame:
         return self.tables["ranking"].set_index("run")

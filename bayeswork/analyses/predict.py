@@ -40,8 +40,6 @@ class PredictRecord(RunRecord):
 
 
 class PredictResult(Result[PredictRecord]):
-    record_type = PredictRecord
-
     @property
     def predictions(self) -> pd.DataFrame:
         return self.tables["predictions"]

@@ -16,7 +16,7 @@ from bayeswork.inference.diagnostics import scalar_names
 from bayeswork.inference.records import PosteriorRecord
 from bayeswork.paths import shown_path
 from bayeswork.records import Input, RunRecord, fields_of
-from bayeswork.result import Result
+from bayeswork.result import Result, frame_of
 from bayeswork.tables import Source, read_table
 from bayeswork.user_code import blaming, run_file
 
@@ -37,12 +37,10 @@ class SampleRecord(RunRecord, PosteriorRecord):
 
 
 class SampleResult(Result[SampleRecord]):
-    record_type = SampleRecord
-
     @property
     def parameters(self) -> pd.DataFrame:
         """The summaries, with one row for each scalar."""
-        return _summaries(self.record)
+        return frame_of(self.record.parameters)
 
     def to_arviz(self) -> DataTree:
         """The draws with the log prior, the log likelihood, the data and their replicates."""
@@ -96,17 +94,12 @@ def sample(
         input=read,
         **fields_of(posterior.record),
     )
-    summaries = _summaries(record).rename_axis("parameter").reset_index()
+    summaries = frame_of(record.parameters).rename_axis("parameter").reset_index()
     if record.labels:
         summaries["label"] = [record.labels.get(name, name) for name in record.parameters]
     draws = {"posterior": posterior.groups(dims)}
     draws |= {"observations": posterior.observations} if posterior.observations else {}
     return SampleResult(record, {"parameters": summaries}, Trees(draws))
-
-
-def _summaries(record: SampleRecord) -> pd.DataFrame:
-    rows = list(map(fields_of, record.parameters.values()))
-    return pd.DataFrame(rows, index=list(record.parameters), dtype=float)
 
 
 def _labels(draws: Arrays, dims: Dims) -> dict[str, str]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from types import get_original_bases
+from typing import TYPE_CHECKING, get_args
 
 from msgspec import ValidationError
 
@@ -56,8 +57,9 @@ def _opened(folder: Path, *, streamed: bool) -> Result:
     check_choice("command in the saved run:", command, COMMANDS)
     name = "Catalogue" if command == "fit" and "groups" in record else command.title()
     kind = getattr(import_module(f"bayeswork.analyses.{command}"), f"{name}Result")
+    (record_type,) = get_args(get_original_bases(kind)[0])  # The R of its `Result[R]`.
     try:
-        own = typed(record, kind.record_type)
+        own = typed(record, record_type)
     except ValidationError as error:
         raise InputError(f"{folder / storage.RECORD} is damaged: {error}") from error
     # Only a run with draws is an input to others, and the record of --by may be vast.

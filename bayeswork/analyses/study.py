@@ -36,8 +36,6 @@ _COLUMNS = ("x", "y", "error", "z")
 
 
 class StudyResult(Result[StudyRecord]):
-    record_type = StudyRecord
-
     @property
     def rows(self) -> pd.DataFrame:
         """A row for each estimator at each value of each sweep."""

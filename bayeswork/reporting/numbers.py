@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from bayeswork.wording import MISSING, printable, rounded
+from bayeswork.wording import MISSING, rounded
 
 if TYPE_CHECKING:
     from bayeswork.inference.records import Estimate
@@ -43,10 +42,3 @@ def bracketed(median: float, low: float, high: float) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
-
-
-def aligned(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    """A table as lines for the terminal."""
-    lines = [list(map(printable, row)) for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return ["  " + "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]

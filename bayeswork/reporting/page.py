@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from bayeswork.errors import check_choice
 from bayeswork.records import Input, RunRecord
+from bayeswork.wording import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,6 +38,18 @@ class Grid:
     rows: Sequence[Sequence[str]]
     caption: str = ""
 
+    def lines(self) -> list[str]:
+        """For the terminal, without the caption."""
+        rows = [list(map(printable, row)) for row in (self.header, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+    def shortened(self, most: int) -> Grid:
+        if len(self.rows) <= most:
+            return self
+        more = [f"and {len(self.rows) - most:,} more", "in result.json", *[""] * len(self.header)]
+        return replace(self, rows=[*self.rows[:most], more[: len(self.header)]])
+
 
 @dataclass(frozen=True)
 class Code:
@@ -60,7 +73,10 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Page:
-    """The answer and the verdict come first; the first plot is the main figure."""
+    """The answer and the verdict come first; the first plot is the main figure.
+
+    A section with no blocks is not shown.
+    """
 
     title: str
     answer: Sequence[str]

@@ -123,8 +123,6 @@ class ClusterRecord(RunRecord, PosteriorRecord):
 
 
 class ClusterResult(Result[ClusterRecord]):
-    record_type = ClusterRecord
-
     @property
     def clusters(self) -> list[dict[str, Any]]:
         """The `components`, `count`, `weight` and `centre` of each cloud of rows."""

@@ -118,8 +118,6 @@ EXAMPLES = (
 
 
 class DemoResult(Result[DemoRecord]):
-    record_type = DemoRecord
-
     @property
     def runs(self) -> dict[str, DemoRun]:
         """By the name of its folder, each run's title, command and verdict."""

@@ -26,7 +26,6 @@ from bayeswork.analyses.fit.records import (
     Effects,
     FitRecord,
     ModelRecord,
-    Parameter,
 )
 from bayeswork.arrays import Arrays
 from bayeswork.design.design import response_columns
@@ -34,8 +33,7 @@ from bayeswork.draws import arrays_in, groups_in, tree_of
 from bayeswork.errors import InputError, check_choice
 from bayeswork.formulas.derived import Definitions, check_derived, parse_derived
 from bayeswork.global_state import keeping_warning_filters
-from bayeswork.records import fields_of
-from bayeswork.result import Result
+from bayeswork.result import Result, frame_of
 from bayeswork.tables import Selection, Source
 
 if TYPE_CHECKING:
@@ -50,8 +48,6 @@ type Within = str | Sequence[str] | None
 
 
 class FitResult(Result[FitRecord]):
-    record_type = FitRecord
-
     @property
     def best(self) -> str:
         """The name of the headline model."""
@@ -69,7 +65,7 @@ class FitResult(Result[FitRecord]):
     @property
     def parameters(self) -> pd.DataFrame:
         """The headline model's summaries, with one row for each parameter."""
-        return _summaries(self.record.headline.parameters)
+        return frame_of(self.record.headline.parameters)
 
     @property
     def points(self) -> pd.DataFrame:
@@ -135,7 +131,7 @@ class FitResult(Result[FitRecord]):
         derived, draws = parse_derived(definitions), self._draws()
         check_derived(derived, self.record.headline.parameters)
         found = derived_draws(derived, draws).items()
-        return _summaries({name: parameter(values, self._level(level)) for name, values in found})
+        return frame_of({name: parameter(values, self._level(level)) for name, values in found})
 
     @keeping_warning_filters()
     def to_arviz(self, model: str | None = None) -> DataTree:
@@ -201,14 +197,8 @@ def _names(by: Within) -> list[str]:
     return [] if by is None else list(by) if isinstance(by, list | tuple) else [str(by)]
 
 
-def _summaries(parameters: Mapping[str, Parameter]) -> pd.DataFrame:
-    return pd.DataFrame(list(map(fields_of, parameters.values())), list(parameters), dtype=float)
-
-
 class CatalogueResult(Result[CatalogueRecord]):
     """The result of `fit --by`."""
-
-    record_type = CatalogueRecord
 
     @property
     def groups(self) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from bayeswork.global_state import keeping_warning_filters
 from bayeswork.inference.records import Estimate, PosteriorRecord
 from bayeswork.models.specification import Specification
 from bayeswork.records import Input, Number, Option, Record, RunRecord, fields_of
-from bayeswork.result import Result
+from bayeswork.result import Result, frame_of
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -99,8 +99,6 @@ class MeanRecord(PosteriorRecord, RunRecord):
 
 
 class MeanResult(Result[MeanRecord]):
-    record_type = MeanRecord
-
     @property
     def best(self) -> dict[str, Any]:
         """The estimate to use: its `estimator`, `value` and `se`."""
@@ -114,17 +112,17 @@ class MeanResult(Result[MeanRecord]):
     @property
     def estimators(self) -> pd.DataFrame:
         """One row for each estimator, with its value and standard error."""
-        return _frame(self.record.estimators)
+        return frame_of(self.record.estimators)
 
     @property
     def groups(self) -> pd.DataFrame:
         """One row for each group. It is empty without `group`."""
-        return _frame(self.record.groups)
+        return frame_of(self.record.groups)
 
     @property
     def parameters(self) -> pd.DataFrame:
         """The posterior's summaries."""
-        return _frame(self.record.parameters)
+        return frame_of(self.record.parameters)
 
     @property
     def points(self) -> pd.DataFrame:
@@ -137,7 +135,3 @@ class MeanResult(Result[MeanRecord]):
         from bayeswork.analyses.mean.pointwise import groups_for_arviz
 
         return tree_of(groups_for_arviz(self.record, self.points, groups_in(self.draws, "mean")))
-
-
-def _frame(records: dict[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(list(map(fields_of, records.values())), index=list(records))

@@ -65,8 +65,6 @@ class SmoothRecord(RunRecord):
 
 
 class SmoothResult(Result[SmoothRecord]):
-    record_type = SmoothRecord
-
     @property
     def curves(self) -> list[Curve]:
         return self.record.curves

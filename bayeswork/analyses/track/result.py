@@ -15,8 +15,6 @@ TRACE_ROWS, TRACE_COLUMNS = 2000, 6
 class TrackResult(Result[TrackRecord]):
     """Vectors are in the order of `columns`. Per-row arrays are NaN where a row was dropped."""
 
-    record_type = TrackRecord
-
     @property
     def columns(self) -> list[str]:
         return list(self.record.columns)

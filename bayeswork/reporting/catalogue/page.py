@@ -53,7 +53,7 @@ def page(result: CatalogueResult) -> Page:
             )
             for number, own in enumerate(names[:MOST_PLOTTED], 1)
         ]
-        table = text.parameter_table(result, MOST_LISTED)
+        table = text.parameter_table(result).shortened(MOST_LISTED)
         sections += [Section("", plots[:1]), Section("Parameters", [table, *plots[1:]])]
     sections.append(Section("Groups that need a look", _attention(result, name)))
     if len(done):

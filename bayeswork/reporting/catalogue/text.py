@@ -6,7 +6,7 @@ from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.fit.result import CatalogueResult
 from bayeswork.reporting.fit.text import columns_used, leading
 from bayeswork.reporting.fit.units import unit_of
-from bayeswork.reporting.numbers import aligned, bracketed, percent
+from bayeswork.reporting.numbers import bracketed, percent
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.wording import counted, listed, plain, rounded
 
@@ -16,8 +16,8 @@ _OF_OUTLIERS = ("inlier_fraction", "outlier_scale", "background_level")
 
 
 def summary(result: CatalogueResult) -> list[str]:
-    table = parameter_table(result, MOST_PRINTED)
-    lines = ["", *aligned(table.header, table.rows), ""] if table.rows else []
+    table = parameter_table(result).shortened(MOST_PRINTED)
+    lines = ["", *table.lines(), ""] if table.rows else []
     return [
         columns_used(result.record),
         *answer(result),
@@ -47,7 +47,7 @@ def with_unit(result: CatalogueResult, name: str) -> str:
     return f"{name} [{units.pop()}]" if len(units) == 1 and "" not in units else name
 
 
-def parameter_table(result: CatalogueResult, most: int) -> Grid:
+def parameter_table(result: CatalogueResult) -> Grid:
     """Each group's own values if there are few, and otherwise how they are spread."""
     groups, level, names = fitted(result.groups), result.record.level, quantities(result)
     if len(groups) <= MOST_SIDE_BY_SIDE:
@@ -55,18 +55,16 @@ def parameter_table(result: CatalogueResult, most: int) -> Grid:
         keys = ("median", *end_names(level))
         cells = [
             [bracketed(*row) for row in groups[[f"{name}_{key}" for key in keys]].to_numpy(float)]
-            for name in names[:most]
+            for name in names
         ]
     else:
         header = ["median of the groups", "half lie from", "typical sd"]
         cells = [
             [middle, f"{low} to {high}", plain(groups[f"{name}_sd"].median(), 2)]
-            for name in names[:most]
+            for name in names
             for middle, low, high in [_quartiles(groups, name)]
         ]
-    rows = [[with_unit(result, name), *own] for name, own in zip(names, cells, strict=False)]
-    if len(names) > most:
-        rows.append([f"and {len(names) - most:,} more", *[""] * len(header)])
+    rows = [[with_unit(result, name), *own] for name, own in zip(names, cells, strict=True)]
     return Grid(["parameter", *header], rows)
 
 

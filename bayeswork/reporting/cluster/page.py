@@ -1,6 +1,5 @@
 """The report of one clustering."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -37,13 +36,8 @@ def page(result: ClusterResult) -> Page:
         ),
         Section("Method", _method(record)),
     ]
-    return Page(
-        f"Clusters in {listed(text.names(record), 4)}",
-        text.answer(record),
-        posterior_text.verdict(record),
-        record.warnings,
-        [section for section in sections if section.blocks],
-    )
+    title, verdict = f"Clusters in {listed(text.names(record), 4)}", posterior_text.verdict(record)
+    return Page(title, text.answer(record), verdict, record.warnings, sections)
 
 
 def _main(scene: Scene) -> list[Block]:
@@ -62,12 +56,7 @@ def _main(scene: Scene) -> list[Block]:
     if record.view.beyond:
         caption += f" The pictures leave out {counted(record.view.beyond, 'wild row')}."
     draw = figures.membership if count > 1 else figures.membership_1d
-    means = "Weights and centres, as posterior mean ± sd. points.csv has every row's probabilities."
-    blocks: list[Block] = [Plot("clusters", caption, partial(draw, scene))]
-    if text.merged(record):
-        why = "A component is a Gaussian, and a skewed, flat or heavy-tailed cluster takes several."
-        blocks.append(Grid(*text.cluster_table(record), why))
-    return [*blocks, Grid(*text.component_table(record), means)]
+    return [Plot("clusters", caption, partial(draw, scene)), *text.main_tables(record)]
 
 
 def _choice(record: ClusterRecord) -> list[Block]:
@@ -129,15 +118,10 @@ def _uncertainty(scene: Scene) -> Plot:
 
 
 def _parameters(record: ClusterRecord) -> Grid:
-    shown = dict(list(record.parameters.items())[:MOST_PARAMETERS])
-    grid, readable = (
-        posterior_text.parameter_grid(replace(record, parameters=shown)),
-        tables.readable_names(record),
-    )
+    grid, readable = posterior_text.parameter_grid(record), tables.readable_names(record)
+    rows = [[readable[name], *row] for name, *row in grid.rows]
     caption = "In result.json, components and columns count from 0: component 1 is weight[0]."
-    if len(shown) < len(readable):
-        caption += f" It has all {len(readable)} parameters; these are the first {len(shown)}."
-    return replace(grid, rows=[[readable[name], *row] for name, *row in grid.rows], caption=caption)
+    return Grid(grid.header, rows, caption).shortened(MOST_PARAMETERS)
 
 
 def _posterior_plots(result: ClusterResult) -> tuple[Plot, Plot]:

@@ -30,7 +30,7 @@ def peaks(record: ClusterRecord) -> list[Block]:
     if len(maxima) > MOST_PEAKS:
         caption += f" These are the highest {MOST_PEAKS} of {len(maxima)}."
     header = ["Peak", *text.names(record), "Density", "Rows that climb to it"]
-    return [Grid(*text.upright(header, rows), caption)] if rows else []
+    return [text.upright(header, rows, caption)] if rows else []
 
 
 def combined_density(record: ClusterRecord, split: Split) -> Code:
@@ -88,7 +88,7 @@ def side_by_side(record: ClusterRecord) -> Grid:
             "onto tied values, so this is the best fit in which none does."
         )
     header = ["Method", "No.", "Weight", *names, *["Correlation"][: len(names) == 2]]
-    return Grid(*text.upright(header, rows), caption)
+    return text.upright(header, rows, caption)
 
 
 def candidates(record: ClusterRecord) -> Grid:

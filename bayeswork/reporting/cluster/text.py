@@ -2,25 +2,22 @@
 
 from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Split
 from bayeswork.arrays import Array
-from bayeswork.reporting.numbers import aligned
+from bayeswork.reporting.page import Grid
 from bayeswork.reporting.posterior.text import verdict
 from bayeswork.wording import counted, listed, rounded, with_error
 
 MOST_NAMED_PEAKS = 3
 MOST_ACROSS = 6
 
-type Table = tuple[list[str], list[list[str]]]
-
 
 def summary(result: ClusterResult) -> list[str]:
     record = result.record
     lines = [columns_used(record), *answer(record), verdict(record).text]
-    return [*lines, "", *(line for table in main_tables(record) for line in [*aligned(*table), ""])]
+    return [*lines, "", *(line for table in main_tables(record) for line in [*table.lines(), ""])]
 
 
 def names(record: ClusterRecord) -> list[str]:
-    assert isinstance(record.input.columns, dict)
-    return list(record.input.columns.values())
+    return list(record.input.roles.values())
 
 
 def columns_used(record: ClusterRecord) -> str:
@@ -108,12 +105,12 @@ def _vector(items: list[str]) -> str:
     return items[0] if len(items) == 1 else f"({', '.join(items)})"
 
 
-def main_tables(record: ClusterRecord) -> list[Table]:
+def main_tables(record: ClusterRecord) -> list[Grid]:
     """The clusters, unless each is one component, and then the components."""
     return [*([cluster_table(record)] if merged(record) else []), component_table(record)]
 
 
-def cluster_table(record: ClusterRecord) -> Table:
+def cluster_table(record: ClusterRecord) -> Grid:
     rows = [
         [
             str(number),
@@ -125,10 +122,11 @@ def cluster_table(record: ClusterRecord) -> Table:
         for number, cluster in enumerate(record.clusters, 1)
     ]
     medians = [f"Median {name}" for name in names(record)]
-    return upright(["Cluster", "Rows", "Weight", "Components", *medians], rows)
+    why = "A component is a Gaussian, and a skewed, flat or heavy-tailed cluster takes several."
+    return upright(["Cluster", "Rows", "Weight", "Components", *medians], rows, why)
 
 
-def component_table(record: ClusterRecord) -> Table:
+def component_table(record: ClusterRecord) -> Grid:
     """Each component's weight and centre, as posterior mean ± sd."""
 
     def cell(name: str) -> str:
@@ -144,11 +142,12 @@ def component_table(record: ClusterRecord) -> Table:
         ]
         for index, component in enumerate(record.components)
     ]
-    return upright(["Component", "Rows", "Weight", *names(record)], rows)
+    means = "Weights and centres, as posterior mean ± sd. points.csv has every row's probabilities."
+    return upright(["Component", "Rows", "Weight", *names(record)], rows, means)
 
 
-def upright(header: list[str], rows: list[list[str]]) -> Table:
+def upright(header: list[str], rows: list[list[str]], caption: str) -> Grid:
     """A wide table on its side, if that makes it narrower."""
     if len(header) > max(MOST_ACROSS, len(rows) + 1):
         header, *rows = map(list, zip(header, *rows, strict=True))
-    return header, rows
+    return Grid(header, rows, caption)

@@ -1,14 +1,12 @@
 """A comparison of runs in words."""
 
 from bayeswork.analyses.compare import CompareRecord, CompareResult, Ranked
-from bayeswork.reporting.numbers import aligned
 from bayeswork.reporting.page import Grid
 from bayeswork.wording import counted, listed, quoted
 
 
 def summary(result: CompareResult) -> list[str]:
-    table = ranking(result.record)
-    return [*answer(result.record), "", *aligned(table.header, table.rows), ""]
+    return [*answer(result.record), "", *ranking(result.record).lines(), ""]
 
 
 def answer(record: CompareRecord) -> list[str]:

@@ -1,15 +1,13 @@
 """The demo in words."""
 
 from bayeswork.analyses.demo.records import DemoRecord
-from bayeswork.reporting.numbers import aligned
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.result import Result
 from bayeswork.wording import counted, listed
 
 
 def summary(result: Result[DemoRecord]) -> list[str]:
-    table = contents(result)
-    return [*aligned(table.header, table.rows), verdict(result).text]
+    return [*contents(result).lines(), verdict(result).text]
 
 
 def contents(result: Result[DemoRecord]) -> Grid:

@@ -1,14 +1,12 @@
-"""What was checked of a fit against its table, in words and in a figure."""
+"""What was checked of a fit against its table."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
-import pandas as pd
-
-from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.analyses.fit.records import Check, FitRecord
 from bayeswork.records import Option
-from bayeswork.reporting.page import Block, Code, Grid, Plot, command_line, option_words
+from bayeswork.reporting.page import Grid, command_line, option_words
 
 
 def misfits(record: FitRecord) -> list[str]:
@@ -19,8 +17,8 @@ def misfits(record: FitRecord) -> list[str]:
 def retry(record: FitRecord) -> list[str]:
     """The command to try next, for a run that is not trusted."""
     changes = dict(record.next or next((c.retry for c in record.failed if c.retry), {}))
-    columns = record.input.columns
-    if not changes or not isinstance(columns, dict):
+    columns = record.input.roles
+    if not changes:
         return []
     command = str(changes.pop("command", record.command))
     numeric = [name for role, name in columns.items() if role.partition(":")[0] in ("x", "y")]
@@ -43,21 +41,6 @@ def as_options(record: FitRecord) -> list[str]:
     return [f"To ask for this model: {shlex.join(words)}"]
 
 
-def blocks(record: FitRecord, points: pd.DataFrame, simulated: pd.DataFrame | None) -> list[Block]:
-    if simulated is None:
-        return []
-    from bayeswork.reporting.fit.data_figures import real_and_simulated
-
-    caption = (
-        "The real data beside three tables that were simulated from the fit, with no outliers. If "
-        "the model suits the table, the real one does not stand out."
-    )
-    rows = [[check.name, "yes" if check.passed else "no", check.text] for check in record.checks]
-    advice: list[Block] = [
-        part for command in retry(record) for part in ("Try next:", Code(command))
-    ]
-    return [
-        Plot("simulated", caption, partial(real_and_simulated, record, points, simulated)),
-        Grid(["Check", "Passed", "What was found"], rows),
-        *advice,
-    ]
+def grid(checks: Sequence[Check]) -> Grid:
+    rows = [[check.name, "yes" if check.passed else "no", check.text] for check in checks]
+    return Grid(["Check", "Passed", "What was found"], rows)

@@ -13,7 +13,7 @@ from bayeswork.analyses.fit.records import (
     Stated,
 )
 from bayeswork.reporting.fit.effect_words import Words, outcome, over, p_value, ratio_parts
-from bayeswork.reporting.numbers import aligned, percent, spread, stated_interval
+from bayeswork.reporting.numbers import percent, spread, stated_interval
 from bayeswork.reporting.page import Block, Grid
 from bayeswork.wording import listed, printable, rounded
 
@@ -25,7 +25,7 @@ def blocks(record: FitRecord) -> list[Block]:
     if not (effects := record.effects):
         return []
     grids = [_terms(record, effects), *_slopes(record, effects), *_categories(record, effects)]
-    return [_shortened(grid, _MOST_ON_PAGE) for grid in grids]
+    return [grid.shortened(_MOST_ON_PAGE) for grid in grids]
 
 
 def brief(record: FitRecord) -> list[Grid]:
@@ -42,7 +42,7 @@ def brief(record: FitRecord) -> list[Grid]:
     if any(len(own) > 1 for own in _by_subject(effects.contrasts)):
         caption += " Pairwise intervals are not corrected for their number."
     terms = [replace(_terms(record, effects), caption=caption)]
-    return [_shortened(grid, _MOST_PRINTED) for grid in (*terms, *grids)]
+    return [grid.shortened(_MOST_PRINTED) for grid in (*terms, *grids)]
 
 
 def printed(record: FitRecord, effects: Effects) -> str:
@@ -55,7 +55,7 @@ def printed(record: FitRecord, effects: Effects) -> str:
 
 
 def as_lines(grid: Grid) -> list[str]:
-    return ["", *aligned(grid.header, grid.rows), *([f"  {grid.caption}"] if grid.caption else [])]
+    return ["", *grid.lines(), *([f"  {grid.caption}"] if grid.caption else [])]
 
 
 def _terms(record: FitRecord, effects: Effects) -> Grid:
@@ -146,13 +146,6 @@ def _sizes(effects: Effects, change: Change) -> dict[str, str]:
 
 def _by_subject[T: MarginalMean | Contrast](items: Sequence[T]) -> list[list[T]]:
     return [list(own) for _, own in groupby(items, lambda item: (item.column, *item.within))]
-
-
-def _shortened(grid: Grid, most: int) -> Grid:
-    if len(grid.rows) <= most:
-        return grid
-    more = [f"and {len(grid.rows) - most:,} more, in result.json", *[""] * (len(grid.header) - 1)]
-    return replace(grid, rows=[*grid.rows[:most], more])
 
 
 def _where(within: Mapping[str, str]) -> str:

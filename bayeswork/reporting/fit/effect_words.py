@@ -64,9 +64,7 @@ def ratio_parts(ratio: Stated) -> list[str]:
 
 def column_label(record: FitRecord, column: str) -> str:
     """A line calls its predictor x."""
-    columns = record.input.columns
-    assert isinstance(columns, dict)
-    return columns.get("x", column) if record.curve.kind != "formula" else column
+    return record.input.roles.get("x", column) if record.curve.kind != "formula" else column
 
 
 def over(record: FitRecord, slope: Slope) -> str:
@@ -87,8 +85,7 @@ def over(record: FitRecord, slope: Slope) -> str:
 
 def outcome(record: FitRecord, effects: Effects) -> str:
     """What the effects are on. A ratio is one of y itself, where the left side is its log."""
-    curve, columns = record.curve, record.input.columns
-    assert isinstance(columns, dict)
+    curve, columns = record.curve, record.input.roles
     own = columns.get("y", columns.get("group:", "y"))
     name = own if effects.typical == "geometric mean" else curve.response or own
     return f"{name} = {curve.success}" if curve.success else name

@@ -27,7 +27,7 @@ _WORDINGS |= {name: family.wording for name, family in FAMILIES.items()}
 _WORDINGS |= {
     "slopes": "One more effect varies between the pooled groups.",
     "zeros": "Extra zeros have a chance of their own, and the curve is that of the other counts.",
-    "truncated": "The counts are truncated, so that none can be zero.",
+    "truncated": "That distribution is truncated, so that it gives no zeros.",
 }
 
 
@@ -65,7 +65,7 @@ def noise_sentences(record: FitRun) -> list[str]:
     own = [str(curve.formula)] if curve.kind == "formula" else curve.parameter_formulas
     sides = [Formula.parse(text).terms for text in (*own, *curve.noise_formulas)]
     if record.options.get("truncated"):
-        sentences.append("That distribution is truncated, so that it gives no zeros.")
+        sentences.append(_WORDINGS["truncated"])
     if curve.noise_formulas:
         names = {Formula.parse(text).response.name for text in curve.noise_formulas}
         wordings = {zeros.WORDING if name == ZEROS else NoiseFormula.wording for name in names}

@@ -56,9 +56,7 @@ def page(result: FitResult) -> Page:
         Section("Parameters", [*text.remarks(record), *_parameters(result)]),
         Section("The groups", groups.blocks(result)),
         Section("Predictions", answers.blocks(record)),
-        Section(
-            "Does the model fit?", checks.blocks(record, points, result.tables.get("simulated"))
-        ),
+        Section("Does the model fit?", _checks(result, points)),
         priors.section,
         Section("The points", _points(record, points)),
         Section("For a paper", _for_a_paper(result)),
@@ -68,10 +66,9 @@ def page(result: FitResult) -> Page:
         Section("Method", method),
     ]
     group = f", group {record.options['only']}" if record.options["only"] else ""
-    filled = [section for section in sections if section.blocks]
     title = f"Fit of {text.subject(record)}{group}"
     answer = [*checks.misfits(record), *text.answer(record)]
-    return Page(title, answer, text.verdict(record), [*priors.warnings, *record.warnings], filled)
+    return Page(title, answer, text.verdict(record), [*priors.warnings, *record.warnings], sections)
 
 
 def _asked_about(record: FitRecord) -> list[str]:
@@ -88,7 +85,7 @@ def _parameters(result: FitResult) -> list[Block]:
     record = result.record
     if record.baseline is None:
         return []
-    table = text.parameter_table(record, posterior_text.MOST_ROWS)
+    table = text.parameter_table(record).shortened(posterior_text.MOST_ROWS)
     caption = (
         f"The headline's medians, beside the classical fit ({record.baseline.method}) with its "
         f"standard errors. That one has no outlier term. {table.caption}"
@@ -101,6 +98,20 @@ def _parameters(result: FitResult) -> list[Block]:
         f"The coefficients with their 50% and {share} intervals. Those in one unit share an axis."
     )
     return [Plot("coefficients", caption, partial(model_figures.coefficients, result)), grid]
+
+
+def _checks(result: FitResult, points: pd.DataFrame) -> list[Block]:
+    if (simulated := result.tables.get("simulated")) is None:
+        return []
+    caption = (
+        "The real data beside three tables that were simulated from the fit, with no outliers. If "
+        "the model suits the table, the real one does not stand out."
+    )
+    draw = partial(data_figures.real_and_simulated, result.record, points, simulated)
+    blocks: list[Block] = [Plot("simulated", caption, draw), checks.grid(result.record.checks)]
+    for command in checks.retry(result.record):
+        blocks += ["Try next:", Code(command)]
+    return blocks
 
 
 def _points(record: FitRecord, points: pd.DataFrame) -> list[Block]:
@@ -178,7 +189,9 @@ def _model(result: FitResult, label: str, points: pd.DataFrame) -> list[Block]:
     names = {name: text.with_unit(record, name, label) for name in record.models[label].parameters}
     blocks: list[Block] = [
         describe_model(label),
-        posterior_text.parameter_grid(record.models[label], labels=names),
+        posterior_text.parameter_grid(record.models[label], names).shortened(
+            posterior_text.MOST_ROWS
+        ),
         corner_plot(f"corner-{label}", groups_in(result.draws, label), _plotted(record, label)),
     ]
     if label == "per-point":

@@ -36,7 +36,7 @@ _ROLES = {
 
 def summary(result: FitResult) -> list[str]:
     record = result.record
-    tables = [parameter_table(record, MOST_PRINTED)] * (record.curve.kind != "line")
+    tables = [parameter_table(record).shortened(MOST_PRINTED)] * (record.curve.kind != "line")
     tables = [*effect_tables.brief(record), *tables, _model_table(record)]
     lines = [line for table in tables for line in effect_tables.as_lines(table)]
     # Without a formula the columns may have been guessed, so the answer needs them first.
@@ -64,17 +64,15 @@ def with_unit(record: FitRecord, name: str, model: str) -> str:
     return title(record, name) + f" [{unit}]" * bool(unit)
 
 
-def parameter_table(record: FitRecord, most: int) -> Grid:
+def parameter_table(record: FitRecord) -> Grid:
     """The headline's parameters beside the classical ones."""
     own = record.headline.parameters
     hidden = record.curve.formula is None and record.options.get("pivot") is None
     names = [name for name in own if not (name == "height" and hidden)]
     rows = [
         [with_unit(record, name, record.best), estimate(own[name]), _classical(record, name)]
-        for name in names[:most]
+        for name in names
     ]
-    if len(names) > most:
-        rows.append([f"and {len(names) - most:,} more", "in result.json", ""])
     return Grid(["parameter", record.best, baseline(record)], rows, _link_sentence(record))
 
 
@@ -127,8 +125,7 @@ def baseline(record: FitRecord) -> str:
 
 def columns_used(record: FitRun) -> str:
     given, roles = record.input, []
-    assert isinstance(given.columns, dict)
-    for role, name in given.columns.items():
+    for role, name in given.roles.items():
         kind = f"errors of {role[5:]}" if role.startswith("xerr:") else _ROLES.get(role)
         if kind and not (kind == "y" and record.curve.kind == "formula"):
             roles.append(f"{kind} from column {name if name.isdecimal() else f"'{name}'"}")
@@ -268,10 +265,9 @@ def _outliers(record: FitRecord) -> str:
         which += f", the headline of the {len(record.models)} fitted"
     if not rows:
         return f"No point is an outlier under {which}."
-    subject = named_rows(rows).capitalize()
-    if names := record.row_names:
-        each = [f"{names[n]} (row {n})" if n in names else f"row {n}" for n in map(str, rows)]
-        subject = listed([each[0] if str(rows[0]) in names else each[0].title(), *each[1:]])
+    subject = named_rows(rows, record.row_names)
+    if str(rows[0]) not in record.row_names:
+        subject = subject.replace("row", "Row", 1)
     return f"{subject} {'is an outlier' if len(rows) == 1 else 'are outliers'} under {which}."
 
 

@@ -36,8 +36,7 @@ def unit_of(record: FitRun, name: str, model: str = "") -> str:
 def response_unit(record: FitRun) -> str:
     """A function of y, such as its log, has none."""
     given, left = record.input, record.curve.response
-    assert isinstance(given.columns, dict)
-    is_plain = left is None or left.casefold() == given.columns.get("y", "").casefold()
+    is_plain = left is None or left.casefold() == given.roles.get("y", "").casefold()
     return given.units.get("y", "") * is_plain
 
 

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayeswork.analyses.mean.result import MeanRecord
 from bayeswork.draws import Groups, arrays_in
-from bayeswork.reporting.mean.text import NAMES, column
+from bayeswork.reporting.mean.text import NAMES
 from bayeswork.reporting.meta_analysis import shortened
 from bayeswork.reporting.style import (
     BLUE,
@@ -125,7 +125,7 @@ def rows(record: MeanRecord, points: pd.DataFrame) -> Figure:
     axes.set(xlabel="row", ylabel=literal(record.input.labels["y"]))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     if len(parts) > 1:
-        title = literal(column(record, "group"))
+        title = literal(record.input.roles["group"])
         figure.legend(loc="outside right upper", title=title, markerscale=1 if few else 3)
     return figure
 

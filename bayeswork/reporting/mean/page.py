@@ -8,6 +8,7 @@ from bayeswork.analyses.mean.result import MeanRecord, MeanResult
 from bayeswork.draws import Groups, groups_in
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting import meta_analysis
+from bayeswork.reporting.fit import checks
 from bayeswork.reporting.fit.method import describe_model
 from bayeswork.reporting.mean import figures, text
 from bayeswork.reporting.numbers import interval, spread
@@ -28,13 +29,12 @@ def page(result: MeanResult) -> Page:
         main = studies[0]
     elif text.departures(record) or record.failed:
         main = forest if figures.has_forest(record) and not record.failed else rows
-    checks = [[check.name, "yes" if check.passed else "no", check.text] for check in record.checks]
     names, priors = list(record.parameters), prior_sensitivity(draws, ["mean"])
     sections: dict[str, list[Block]] = {
         "The studies": [*studies],
         "Estimators": [forest, *_estimators(record)],
         "The rows": [rows],
-        "Does one mean fit?": [Grid(["Check", "Passed", "What was found"], checks)] * bool(checks),
+        "Does one mean fit?": [checks.grid(record.checks)] if record.checks else [],
         "The posterior": [belief, *_joint(record, draws)],
         priors.section.title: [*priors.section.blocks],
         "Closed form and samplers": _side_by_side(result),
@@ -46,10 +46,11 @@ def page(result: MeanResult) -> Page:
         "Method": [*_method(record), *method_blocks({"mean": record}), *repeat_command(record)],
     }
     others = [Section(name, [b for b in own if b is not main]) for name, own in sections.items()]
-    filled = [Section("", [main]), *(section for section in others if section.blocks)]
     title = f"Mean of {record.input.labels['y']}"
     warnings = [*priors.warnings, *result.warnings]
-    return Page(title, text.answer(record), text.verdict(record), warnings, filled)
+    return Page(
+        title, text.answer(record), text.verdict(record), warnings, [Section("", [main]), *others]
+    )
 
 
 def _belief(result: MeanResult) -> Plot:
@@ -116,7 +117,7 @@ def _estimators(record: MeanRecord) -> list[Block]:
         caption = "The weight is the group's share of the maximum-likelihood mean."
         if len(record.groups) > figures.MOST_GROUPS:
             caption += f" These are the first {figures.MOST_GROUPS}; result.json has them all."
-        header = [text.column(record, "group"), "Rows", "Mean", "Noise sd", "Weight"]
+        header = [record.input.roles["group"], "Rows", "Mean", "Noise sd", "Weight"]
         blocks.append(Grid(header, rows, caption))
     return blocks
 

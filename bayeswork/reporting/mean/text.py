@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from bayeswork.analyses.mean.result import MeanRecord, MeanResult, Value
-from bayeswork.reporting.numbers import aligned, interval
-from bayeswork.reporting.page import Verdict
+from bayeswork.reporting.numbers import interval
+from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.reporting.posterior import text as posterior_text
-from bayeswork.wording import counted, listed, named_rows, plain, rounded, with_error
+from bayeswork.wording import counted, named_rows, plain, rounded, with_error
 
 NAMES = {"average": "plain average", "ml": "maximum likelihood", "mmse": "MMSE"}
 HEADER = ("Estimator", "Estimate")
@@ -16,9 +16,8 @@ MOST_GROUP_LINES = 12
 def summary(result: MeanResult) -> list[str]:
     record = result.record
     groups = [[f"group {label}", shown(group)] for label, group in record.groups.items()]
-    if len(groups) > MOST_GROUP_LINES:
-        groups[MOST_GROUP_LINES:] = [[f"{len(groups) - MOST_GROUP_LINES:,} more groups", "..."]]
-    table = aligned(HEADER, [*estimator_rows(record), *groups])
+    rows = estimator_rows(record)
+    table = Grid(HEADER, rows + groups).shortened(len(rows) + MOST_GROUP_LINES).lines()
     table += _heterogeneity(record)
     return [*answer(record), *table, f"{noise(record)} {prior(record)}", verdict(record).text]
 
@@ -44,11 +43,6 @@ def shown(estimate: Value) -> str:
     return with_error(estimate.value, estimate.se)
 
 
-def column(record: MeanRecord, role: str) -> str:
-    assert isinstance(record.input.columns, dict)
-    return record.input.columns[role]
-
-
 def estimator_rows(record: MeanRecord) -> list[list[str]]:
     posterior = record.parameters["mean"]
     rows = [[NAMES[name], shown(estimate)] for name, estimate in record.estimators.items()]
@@ -60,7 +54,7 @@ def estimator_rows(record: MeanRecord) -> list[list[str]]:
 def answer(record: MeanRecord) -> list[str]:
     source = counted(record.count - len(record.outliers), "row")
     if record.groups:
-        source += f" in {counted(len(record.groups), 'group')} of {column(record, 'group')}"
+        source += f" in {counted(len(record.groups), 'group')} of {record.input.roles['group']}"
     headline = f"The mean of {record.input.labels['y']} is {shown(record.best)}, from {source}."
     misfits = [
         check.text + _NEXT.get(str(check.retry.get("command")), "") for check in record.failed
@@ -82,10 +76,7 @@ def departures(record: MeanRecord) -> list[str]:
     found = []
     if rows := record.outliers:
         some = "an outlier. If it is" if len(rows) == 1 else "outliers. If they are"
-        which, names = named_rows(rows), record.row_names
-        if names:
-            each = [f"{names[n]} (row {n})" if n in names else f"row {n}" for n in map(str, rows)]
-            which = listed(each)
+        which = named_rows(rows, record.row_names)
         found.append(
             f"The answer sets aside {which} as {some} real, the plain average of all "
             f"the rows is {_with_outliers(record)}."
@@ -141,11 +132,11 @@ def _gain(record: MeanRecord) -> str:
 
 def noise(record: MeanRecord) -> str:
     if "yerr" in record.input.columns:
-        return f"The error bars are the column {column(record, 'yerr')}."
+        return f"The error bars are the column {record.input.roles['yerr']}."
     if not record.noise.fitted:
         return f"The noise sd is {record.noise.sd:.15g}, as given."
     if record.noise.sd is None:
-        return f"The noise is fitted for each group of {column(record, 'group')}."
+        return f"The noise is fitted for each group of {record.input.roles['group']}."
     return f"The noise is fitted: the sd of all the rows is {plain(record.noise.sd)}."
 
 

@@ -28,9 +28,7 @@ def agreement(posterior: PosteriorRecord) -> str:
     return "agrees" if check.agrees else "disagrees" if check.conclusive else "too few draws"
 
 
-def parameter_grid(
-    posterior: PosteriorRecord, caption: str = "", labels: Mapping[str, str] | None = None
-) -> Grid:
+def parameter_grid(posterior: PosteriorRecord, labels: Mapping[str, str] | None = None) -> Grid:
     """Medians with quartiles, beside the second sampler's where it ran."""
     level = next(iter(posterior.parameters.values())).interval[0]
     header = ["Parameter", "Median", "Quartiles", f"{percent(level)} interval"]
@@ -39,7 +37,7 @@ def parameter_grid(
         second = check.parameters
         header.append("emcee median" if check.sampler == "emcee" else "Second run's median")
     rows = []
-    for name, summary in list(posterior.parameters.items())[:MOST_ROWS]:
+    for name, summary in posterior.parameters.items():
         unit = spread(summary)
         row = [
             (labels or {}).get(name, name),
@@ -50,9 +48,7 @@ def parameter_grid(
         if second:
             row.append(rounded(second[name].median, unit) if name in second else MISSING)
         rows.append(row)
-    if len(posterior.parameters) > MOST_ROWS:
-        caption += f" These are the first {MOST_ROWS}; result.json has them all."
-    return Grid(header, rows, caption)
+    return Grid(header, rows)
 
 
 def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:

@@ -2,7 +2,7 @@
 
 from bayeswork.analyses.fit.after.intervals import end_names
 from bayeswork.analyses.predict import PredictRecord, PredictResult
-from bayeswork.reporting.numbers import aligned, bracketed, percent
+from bayeswork.reporting.numbers import bracketed, percent
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.wording import counted, rounded
 
@@ -11,7 +11,7 @@ MOST_PRINTED = 20
 
 def summary(result: PredictResult) -> list[str]:
     table = grid(result, MOST_PRINTED)
-    lines = [*aligned(table.header, table.rows), "", table.caption]
+    lines = [*table.lines(), "", table.caption]
     return [answer(result.record), verdict(result.record).text, "", *lines]
 
 

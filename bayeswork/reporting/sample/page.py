@@ -1,9 +1,6 @@
 """The report of a user's own model."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from bayeswork.analyses.sample import SampleRecord, SampleResult
 from bayeswork.draws import LOG_PRIOR, arrays_in, groups_in
 from bayeswork.reporting.page import Block, Grid, Page, Section, repeat_command
 from bayeswork.reporting.posterior import text as posterior_text
@@ -12,9 +9,6 @@ from bayeswork.reporting.posterior.figures import corner_plot, rank_plot
 from bayeswork.reporting.posterior.sensitivity import prior_sensitivity
 from bayeswork.reporting.sample import text
 from bayeswork.wording import plain
-
-if TYPE_CHECKING:
-    from bayeswork.analyses.sample import SampleRecord, SampleResult
 
 
 def page(result: SampleResult) -> Page:
@@ -38,7 +32,10 @@ def page(result: SampleResult) -> Page:
     ]
     sections = [
         Section("", [corner_plot("corner", draws, names, labels)]),
-        Section("Parameters", [posterior_text.parameter_grid(record, labels=labels)]),
+        Section(
+            "Parameters",
+            [posterior_text.parameter_grid(record, labels).shortened(posterior_text.MOST_ROWS)],
+        ),
         priors.section,
         Section("Diagnostics", diagnostics),
         Section("Method", method),

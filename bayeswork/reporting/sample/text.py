@@ -1,25 +1,16 @@
 """A user's own model in words."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
-from bayeswork.reporting.numbers import aligned, estimate
+from bayeswork.analyses.sample import SampleRecord, SampleResult
+from bayeswork.reporting.numbers import estimate
 from bayeswork.reporting.posterior.text import parameter_grid, verdict
 from bayeswork.wording import counted, listed
-
-if TYPE_CHECKING:
-    from bayeswork.analyses.sample import SampleRecord, SampleResult
 
 MOST_PRINTED = 30
 
 
 def summary(result: SampleResult) -> list[str]:
     record = result.record
-    grid = parameter_grid(record, labels=record.labels)
-    table = aligned(grid.header, grid.rows[:MOST_PRINTED])
-    if (more := len(record.parameters) - MOST_PRINTED) > 0:
-        table.append(f"  and {more:,} more")
+    table = parameter_grid(record, record.labels).shortened(MOST_PRINTED).lines()
     return [f"{record.model}: {searched(record)}", verdict(record).text, "", *table, ""]
 
 

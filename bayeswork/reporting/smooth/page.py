@@ -4,7 +4,7 @@ from functools import partial
 
 from bayeswork.analyses.smooth.result import SmoothRecord, SmoothResult
 from bayeswork.reporting import style
-from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_command
+from bayeswork.reporting.page import Block, Page, Plot, Section, repeat_command
 from bayeswork.reporting.smooth import figures, text
 from bayeswork.wording import plain
 
@@ -17,14 +17,10 @@ _KERNELS = {
 
 def page(result: SmoothResult) -> Page:
     record = result.record
-    names = text.column_names(record)
+    names = record.input.roles
     sections = [Section("", _overview(result))]
     if record.options["method"] == "polynomial":
-        tables = [
-            Grid(*text.coefficient_table(curve), f"With {curve.label}, ± one standard error.")
-            for curve in record.curves
-        ]
-        sections.append(Section("Coefficients", tables))
+        sections.append(Section("Coefficients", [*map(text.coefficient_table, record.curves)]))
     if choice := record.selection:
         caption = (
             "The training error flatters a flexible curve, since each row helps to fit itself. "
@@ -66,13 +62,7 @@ def _overview(result: SmoothResult) -> list[Block]:
     caption = f"The data, and {'each' if several else 'the'} curve with its band."
     if record.input.rows - len(record.input.dropped) > style.MOST_POINTS:
         caption += f" A random {style.MOST_POINTS:,} of the rows are drawn."
-    legend = "A constant has 1 effective parameter, and a straight line 2."
-    if "yerr" in record.input.columns:
-        legend += " The residual sd is that of a row with the median error bar."
-    return [
-        Plot("curves", caption, partial(figures.curves, result)),
-        Grid(*text.curve_table(record), legend),
-    ]
+    return [Plot("curves", caption, partial(figures.curves, result)), text.curve_table(record)]
 
 
 def _method(record: SmoothRecord) -> list[str]:

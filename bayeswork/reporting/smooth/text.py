@@ -3,18 +3,16 @@
 from bayeswork.analyses.smooth.result import Curve, SizeChoice, SmoothRecord, SmoothResult
 from bayeswork.arrays import Array
 from bayeswork.records import Option
-from bayeswork.reporting.numbers import aligned
+from bayeswork.reporting.page import Grid
 from bayeswork.wording import counted, listed, named_rows, plain, rounded, with_error
-
-type Table = tuple[list[str], list[list[str]]]
 
 
 def summary(result: SmoothResult) -> list[str]:
     record = result.record
-    lines = [*answer(record), *aligned(*curve_table(record))]
+    lines = [*answer(record), *curve_table(record).lines()]
     for curve in record.curves:
         if curve.pivot is not None:
-            lines += [f"Coefficients with {curve.label}:", *aligned(*coefficient_table(curve))]
+            lines += [f"Coefficients with {curve.label}:", *coefficient_table(curve).lines()]
     return lines
 
 
@@ -29,7 +27,7 @@ def smoother_name(options: dict[str, Option]) -> str:
 
 def answer(record: SmoothRecord) -> list[str]:
     options, given, curves = record.options, record.input, record.curves
-    names = column_names(record)
+    names = given.roles
     bars = f", weighted by the error bars in {names['yerr']}" if "yerr" in names else ""
     rows = counted(given.rows - len(given.dropped) - len(record.set_aside), "row")
     sentences = [
@@ -58,11 +56,6 @@ def resists(record: SmoothRecord) -> bool:
     return bool(record.options["robust"] or record.set_aside)
 
 
-def column_names(record: SmoothRecord) -> dict[str, str]:
-    assert isinstance(record.input.columns, dict)
-    return record.input.columns
-
-
 def deciding_errors(choice: SizeChoice) -> Array:
     return choice.loo_rms if choice.corrected_rms is None else choice.corrected_rms
 
@@ -73,7 +66,7 @@ def _outliers(curve: Curve, *, named: bool) -> str:
     return f"Outliers, given no weight{f' with {curve.label}' * named}: {which}."
 
 
-def curve_table(record: SmoothRecord) -> Table:
+def curve_table(record: SmoothRecord) -> Grid:
     header = ["Curve", "Effective parameters", "Residual sd"]
     bars = "yerr" in record.input.columns
     rows = []
@@ -81,14 +74,18 @@ def curve_table(record: SmoothRecord) -> Table:
         k = f" (k = {curve.k})" if record.options["span"] else ""
         row = [curve.label + k, plain(curve.trace_hat), _scatter(curve.residual_scale, curve.df)]
         rows.append(row + [_scatter(curve.scatter_ratio, curve.df)] * bars)
-    return header + ["Residuals / error bars"] * bars, rows
+    caption = "A constant has 1 effective parameter, and a straight line 2."
+    if bars:
+        header.append("Residuals / error bars")
+        caption += " The residual sd is that of a row with the median error bar."
+    return Grid(header, rows, caption)
 
 
 def _scatter(value: float | None, df: float) -> str:
     return rounded(value, value / (2 * df) ** 0.5) if value and df else plain(value)
 
 
-def coefficient_table(curve: Curve) -> Table:
+def coefficient_table(curve: Curve) -> Grid:
     def column(values: Array | None, errors: Array | None) -> list[str]:
         assert values is not None and errors is not None
         return list(map(with_error, values, errors))
@@ -101,4 +98,5 @@ def coefficient_table(curve: Curve) -> Table:
         column(curve.pivot_coefficients, curve.pivot_coefficient_se),
         strict=True,
     )
-    return header, [[str(power), *cells] for power, cells in enumerate(columns)]
+    rows = [[str(power), *cells] for power, cells in enumerate(columns)]
+    return Grid(header, rows, f"With {curve.label}, ± one standard error.")

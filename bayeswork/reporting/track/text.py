@@ -3,7 +3,7 @@
 import math
 
 from bayeswork.analyses.track.records import TrackRecord
-from bayeswork.reporting.numbers import aligned
+from bayeswork.reporting.page import Grid
 from bayeswork.result import Result
 from bayeswork.wording import counted, listed, plain, rounded, with_error
 
@@ -12,9 +12,8 @@ MOST_LINES = 20
 
 
 def summary(result: Result[TrackRecord]) -> list[str]:
-    rows = estimate_rows(result.record)
-    more = [f"  and {len(rows) - MOST_LINES:,} more columns"] if len(rows) > MOST_LINES else []
-    return [*answer(result.record), *aligned(HEADER, rows[:MOST_LINES]), *more]
+    table = Grid(HEADER, estimate_rows(result.record)).shortened(MOST_LINES)
+    return [*answer(result.record), *table.lines()]
 
 
 def answer(record: TrackRecord) -> list[str]:

@@ -68,8 +68,7 @@ def saved_groups(model: Model, posterior: Posterior) -> Groups:
 def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
     """The rows that were fitted."""
     given, rows = record.input, points[points["p_outlier"].notna()]
-    assert isinstance(given.columns, dict)
-    roles = [name for name in points if name in (*given.columns, "upper_limit", "lower_limit")]
+    roles = [name for name in points if name in (*given.roles, "upper_limit", "lower_limit")]
     calendars = {role: Calendar.in_label(label) for role, label in given.labels.items()}
     values = {r: rows[r].to_numpy(object if r.startswith("group") else float) for r in roles}
     if OUTCOME in values and FAMILIES[record.curve.family].has_levels:
@@ -79,7 +78,7 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
         values["y"] = (values[OUTCOME] == success).astype(float)
     return Selection(
         values=values,
-        names=given.columns,
+        names=given.roles,
         labels=given.labels,
         units=given.units,
         orders=record.curve.orders,
