@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -28,7 +27,7 @@ from bayeswork.reporting.page import (
     command_line,
     repeat_command,
 )
-from bayeswork.reporting.style import BLUE, INK, RED, literal, new_figure, thinned
+from bayeswork.reporting.style import BLUE, INK, RED, literal, new_figure, new_panels, thinned
 from bayeswork.wording import MISSING, with_error
 
 MOST_LISTED = 50
@@ -139,17 +138,13 @@ def _overview(result: CatalogueResult, name: str, height: float) -> Figure:
 
 def _closer(record: CatalogueRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
     panels = list(curves.groupby("group", sort=False))
-    columns = min(3, len(panels))
-    rows = ceil(len(panels) / columns)
-    figure, grid = new_figure(rows, columns, height=0.5 + 2 * rows, squeeze=False)
-    for axes, (label, curve) in zip(grid.flat, panels, strict=False):
+    figure, grid = new_panels(len(panels), min(3, len(panels)), 2)
+    for axes, (label, curve) in zip(grid, panels, strict=True):
         own = drawable(points[points["group"] == label])
         choose_scales(axes, own)
         draw_band(axes, curve)
         draw_points(axes, own)
         axes.set_title(literal(str(label)[:30]))
-    for axes in grid.flat[len(panels) :]:
-        axes.remove()
     figure.supxlabel(literal(record.input.labels["x"]), fontsize="medium")
     figure.supylabel(literal(response(record)), fontsize="medium")
     return figure

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from bayeswork.analyses.cluster.result import ClusterRecord, Split
 from bayeswork.reporting.cluster import marks, text
 from bayeswork.reporting.cluster.marks import MARKERS, PALETTE, Scene
-from bayeswork.reporting.style import COLOURS, GREY, INK, new_figure
+from bayeswork.reporting.style import COLOURS, GREY, INK, legend_above, new_figure, new_panels
 
 MOST_PAIRED = 5
 
@@ -32,7 +32,7 @@ def membership(scene: Scene) -> Figure:
             axes.tick_params(labelbottom=row == side - 1, labelleft=column == 0, labelsize=8.5)
             axes.xaxis.offsetText.set(visible=row == side - 1, size=8.5)
             axes.yaxis.offsetText.set(visible=column == 0, size=8.5)
-    marks.legend(figure, marks.component_keys(scene, markers=True))
+    legend_above(figure, marks.component_keys(scene, markers=True))
     return figure
 
 
@@ -41,7 +41,9 @@ def membership_1d(scene: Scene) -> Figure:
     marks.histogram(top, scene, 0)
     grid = marks.places(scene, 0)
     curves = marks.curves(scene.record.components, grid, 0)
-    top.plot(grid, curves.sum(axis=0), color=INK, linewidth=1, linestyle="dashed", zorder=3)
+    top.plot(
+        grid, curves.sum(axis=0), color=INK, linewidth=1, linestyle="dashed", zorder=3, label="sum"
+    )
     rows = scene.drawn
     for index, curve in enumerate(curves):
         top.plot(grid, curve, color=scene.colours[index])
@@ -50,9 +52,7 @@ def membership_1d(scene: Scene) -> Figure:
     top.set(ylabel="density")
     bottom.set(ylabel="membership", ylim=(-0.08, 1.08))
     scene.label_axes(bottom, [0])
-    marks.legend(
-        figure, [*marks.component_keys(scene, markers=True), marks.key("sum", INK, "dashed")]
-    )
+    legend_above(figure, marks.component_keys(scene, markers=True))
     return figure
 
 
@@ -74,26 +74,15 @@ def marginals(scene: Scene, densities: pd.DataFrame) -> Figure:
     """Each column's histogram, density estimate and mixture."""
     record, count = scene.record, len(text.names(scene.record))
     across = min(count, 2 if count == 4 else 3)
-    down = -(-count // across)
-    figure, grid = new_figure(
-        down, across, height=3.4 if down == 1 else 0.5 + 2 * down, squeeze=False
-    )
-    keys = [
-        marks.key("kernel estimate", COLOURS[0]),
-        marks.key("Bayesian mixture", COLOURS[1], "dashed"),
-    ]
-    for column, axes in enumerate(grid.flat):
-        if column >= count:
-            axes.remove()
-            continue
+    figure, grid = new_panels(count, across, 2.9 if count == across else 2)
+    for column, axes in enumerate(grid):
         curve, fine = densities[densities["column"] == column + 1], marks.places(scene, column)
         marks.histogram(axes, scene, column)
-        axes.plot(curve["x"], curve["density"], color=COLOURS[0])
+        axes.plot(curve["x"], curve["density"], color=COLOURS[0], label="kernel estimate")
         mixture = marks.curves(record.components, fine, column).sum(axis=0)
-        axes.plot(fine, mixture, color=COLOURS[1], linestyle="dashed", linewidth=1.2)
+        axes.plot(fine, mixture, "--", color=COLOURS[1], linewidth=1.2, label="Bayesian mixture")
         if record.split and record.split.column == text.names(record)[column]:
-            axes.axvline(record.split.value, color=INK, linestyle="dotted")
-            keys.append(marks.key("boundary", INK, "dotted"))
+            axes.axvline(record.split.value, color=INK, linestyle="dotted", label="boundary")
         scene.label_axes(axes, [column])
         if count > 1:
             axes.locator_params(axis="x", nbins=4)
@@ -101,10 +90,10 @@ def marginals(scene: Scene, densities: pd.DataFrame) -> Figure:
             axes.set(yticks=[])
     if count == 1:
         tops = [(*peak.location, peak.density) for peak in record.kde.maxima]
-        marks.number_peaks(grid[0, 0], np.array(tops))
-    for axes in grid[:, 0]:
+        marks.number_peaks(grid[0], np.array(tops))
+    for axes in grid[::across]:
         axes.set_ylabel("density")
-    marks.legend(figure, keys)
+    legend_above(figure)
     return figure
 
 
@@ -127,12 +116,10 @@ def split(scene: Scene, found: Split) -> Figure:
         centres = np.array([side.mean for side in found.clusters])[:, pair]
         axes.plot(*centres.T, "X", color=INK, markeredgecolor="white", markersize=10)
     line = axes.axvline if column == pair[0] else axes.axhline
-    line(found.value, color=INK, linestyle="dotted")
+    label = f"boundary at {text.split_value(scene.record, found)}"
+    line(found.value, color=INK, linestyle="dotted", label=label)
     scene.label_axes(axes, pair)
-    marks.legend(
-        figure,
-        [*keys, marks.key(f"boundary at {text.split_value(scene.record, found)}", INK, "dotted")],
-    )
+    legend_above(figure, keys)
     return figure
 
 
@@ -153,7 +140,7 @@ def uncertainty(scene: Scene) -> Figure:
             marks.ellipses(axes, parts, scene.colours, pair, alpha=0.25, linewidth=0.7)
         marks.ellipses(axes, best, [INK] * len(best), pair, linestyle="dashed", linewidth=1.1)
     scene.label_axes(axes, pair)
-    marks.legend(
+    legend_above(
         figure, [*marks.component_keys(scene), marks.key("maximum likelihood", INK, "dashed")]
     )
     return figure

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Gaussian
@@ -173,8 +172,3 @@ def component_keys(scene: Scene, *, markers: bool = False) -> list[Line2D]:
             label += f", component {index + 1}"
         keys.append(key(label, scene.colours[index], marker=MARKERS[index] if markers else ""))
     return keys
-
-
-def legend(figure: Figure, keys: list[Line2D]) -> None:
-    across = 3 if any("," in str(handle.get_label()) for handle in keys) else 5
-    figure.legend(handles=keys, loc="outside upper center", ncols=min(len(keys), across))

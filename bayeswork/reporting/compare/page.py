@@ -4,12 +4,20 @@ from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from bayeswork.analyses.compare import CLEAR, SLIGHT, CompareRecord, CompareResult
 from bayeswork.reporting.compare import text
 from bayeswork.reporting.page import Block, Page, Plot, Section, repeat_command
-from bayeswork.reporting.style import BLUE, COLOURS, GREY, INK, literal, new_figure, thinned
+from bayeswork.reporting.style import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    legend_above,
+    literal,
+    new_figure,
+    thinned,
+)
 
 
 def page(result: CompareResult) -> Page:
@@ -58,6 +66,6 @@ def _by_row(record: CompareRecord, points: pd.DataFrame) -> Figure:
         axes.plot(shown["row"], gaps, "o", ms=3, color=colour, label=literal(name[:45]))
     axes.axhline(0, color=INK, linewidth=0.8)
     axes.set(xlabel="row", ylabel="difference in elpd")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(loc="outside upper center", ncols=2)
+    axes.locator_params(axis="x", integer=True)
+    legend_above(figure)
     return figure

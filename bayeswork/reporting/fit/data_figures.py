@@ -1,21 +1,14 @@
 """The pictures that set the data beside the fit."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayeswork.analyses.fit.records import FitRecord
-from bayeswork.arrays import Array
 from bayeswork.formulas import Formula
-from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit import text
-from bayeswork.reporting.fit.layout import LEGEND, choose_scales, label_x
-from bayeswork.reporting.fit.marks import LEAST_IN_BAND, draw_band, draw_points, draw_shares
-from bayeswork.reporting.numbers import percent
+from bayeswork.reporting.fit.layout import choose_scales, label_x
+from bayeswork.reporting.fit.marks import draw_points
 from bayeswork.reporting.style import (
     BLUE,
     COLOURS,
@@ -25,6 +18,7 @@ from bayeswork.reporting.style import (
     ORANGE,
     PINK,
     SKY,
+    legend_above,
     literal,
     new_figure,
 )
@@ -32,32 +26,10 @@ from bayeswork.reporting.style import (
 _DASHES = ("-", "--", "-.", ":")
 
 
-def headline(
-    record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame, shares: pd.DataFrame | None
-) -> Figure:
-    figure, axes = new_figure(height=4.8)
-    _scales_along_x(axes, record, points)
-    draw_band(axes, curves[curves["model"] == record.best], "fit")
-    draw_predictions(axes, record)
-    if shares is None:
-        draw_points(axes, points)
-    else:
-        draw_shares(axes, shares.assign(colour=INK))
-    draw_baseline(axes, record, curves)
-    label_x(axes, record.input.labels["x"])
-    axes.set_ylabel(literal(vertical(record, shares)))
-    figure.legend(**LEGEND)
-    return figure
-
-
-def vertical(record: FitRecord, shares: pd.DataFrame | None) -> str:
-    name = text.response(record)
-    return name if shares is None else f"share with {name} = {record.curve.success or 1}"
-
-
 def all_fits(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
     figure, axes = new_figure()
-    _scales_along_x(axes, record, points)
+    if not stays_straight(record, points):
+        choose_scales(axes, points)
     draw_points(axes, points, faint=True)
     for index, label in enumerate(record.models):
         curve = curves[curves["model"] == label]
@@ -65,7 +37,7 @@ def all_fits(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> F
         axes.plot(curve["x"], curve["median"], label=label, **style)
     label_x(axes, record.input.labels["x"])
     axes.set_ylabel(literal(text.response(record)))
-    figure.legend(**LEGEND)
+    legend_above(figure)
     return figure
 
 
@@ -87,16 +59,11 @@ def real_and_simulated(record: FitRecord, points: pd.DataFrame, simulated: pd.Da
     along, rows = _along(record, points), simulated.merge(points, on="row")
     choose_scales(grid[0], rows.assign(x=rows[along]), "x")
     good = rows[rows["outlier"] == 0]
+    real = "real, less outliers" if len(good) < len(rows) else "real"
     for axes, name in zip(grid, ["y", *simulated.columns.drop("row")], strict=True):
         shown, is_real = (good if name == "y" else rows), name == "y"
         axes.plot(shown[along], shown[name], ".", color=INK if is_real else BLUE, markersize=3)
-        axes.set_title(
-            "real, less outliers"
-            if is_real and len(good) < len(rows)
-            else "real"
-            if is_real
-            else "simulated"
-        )
+        axes.set_title(real if is_real else "simulated")
     grid[0].set_ylabel(literal(text.response(record)))
     figure.supxlabel(literal(record.input.labels.get(along, along)), fontsize="medium")
     return figure
@@ -139,41 +106,7 @@ def model_colour(index: int) -> str:
     return colours[index % len(colours)]
 
 
-def _scales_along_x(axes: Axes, record: FitRecord, points: pd.DataFrame) -> None:
-    """A line stays straight, unless that would hide many decades."""
+def stays_straight(record: FitRecord, points: pd.DataFrame) -> bool:
+    """A line keeps linear axes, unless those would hide many decades."""
     positive = points["x"][points["x"] > 0]
-    if record.curve.kind != "line" or positive.max() > 300 * positive.min():
-        choose_scales(axes, points)
-
-
-def draw_baseline(axes: Axes, record: FitRecord, curves: pd.DataFrame) -> None:
-    curve = curves[curves["model"] == "baseline"]
-    if len(curve):
-        label = text.baseline(record)
-        axes.plot(curve["x"], curve["median"], color=GREY, linestyle="--", label=label)
-
-
-def draw_predictions(axes: Axes, record: FitRecord) -> None:
-    """And the inverted values."""
-    if "trials" in record.input.labels:
-        return
-    style: dict[str, Any] = {"capsize": 3, "zorder": 3}
-    if new := [prediction.new_point for prediction in record.predictions]:
-        at, label = [p.x for p in record.predictions], f"new point, {percent(record.level)}"
-        middle = [each.median for each in new]
-        if len(at) >= LEAST_IN_BAND and (np.diff(at) > 0).all():
-            low, high = np.transpose([each.interval[1:] for each in new])
-            axes.fill_between(at, low, high, color=GREEN, alpha=0.25, linewidth=0)
-            axes.plot(at, middle, color=GREEN, label=label)
-        else:
-            axes.errorbar(at, middle, _bars(new), fmt="s", color=GREEN, label=label, **style)
-    among_data = (each for each in record.inversions if not each.extrapolated)
-    pairs = [(x, each.response) for each in among_data for x in each.solutions]
-    if pairs := [(x, y) for x, y in pairs if np.isfinite(x.high - x.low)]:
-        (found, y), label = zip(*pairs, strict=True), f"inverted, {percent(record.level)}"
-        middle = [each.median for each in found]
-        axes.errorbar(middle, y, xerr=_bars(found), fmt="s", ms=4, color=PINK, label=label, **style)
-
-
-def _bars(estimates: Sequence[Estimate]) -> Array:
-    return np.abs([np.subtract(each.interval[1:], each.median) for each in estimates]).T
+    return record.curve.kind == "line" and not positive.max() > 300 * positive.min()

@@ -1,27 +1,33 @@
 """The pictures of single groups: their own curves, and their pooled and unpooled effects."""
 
-from math import ceil
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayeswork.reporting.fit.layout import LEGEND, choose_scales, label_x, label_y, legend_above
+from bayeswork.reporting.fit.layout import choose_scales, label_x, label_y
 from bayeswork.reporting.fit.marks import draw_band, draw_points, ends_in, errors_in, in_view
-from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
+from bayeswork.reporting.style import (
+    BLUE,
+    GREY,
+    INK,
+    RED,
+    legend_above,
+    literal,
+    new_figure,
+    new_panels,
+)
 
 
 def curves_by_group(table: pd.DataFrame, points: pd.DataFrame, x: str, y: str) -> Figure:
     """`table` is group_curves.csv, and `points` are its rows of that part."""
     groups = table.groupby("group", sort=False)
     columns = min(len(groups), 5 if len(groups) > 16 else 4 if len(groups) > 9 else 3)
-    rows = ceil(len(groups) / columns)
-    height = 0.9 + rows * 6.6 / max(columns, 3)
-    figure, grid = new_figure(rows, columns, height=height, sharex=True, sharey=True, squeeze=False)
-    first = grid[0, 0]
+    height = 6.8 / max(columns, 3)
+    figure, grid = new_panels(len(groups), columns, height, sharex=True, sharey=True)
+    first = grid[0]
     choose_scales(first, points)
-    for axes, (label, own) in zip(grid.flat, groups, strict=False):
+    for axes, (label, own) in zip(grid, groups, strict=True):
         population = own[own["part"] == "population"]
         axes.plot(population["x"], population["median"], "--", color=GREY, label="population")
         draw_band(axes, own[own["part"] == "curve"], "own curve")
@@ -31,11 +37,8 @@ def curves_by_group(table: pd.DataFrame, points: pd.DataFrame, x: str, y: str) -
     first.update_datalim(points.loc[in_view(first, points), ["x", "y"]].to_numpy())
     first.autoscale_view()
     first.set(xlim=first.get_xlim(), ylim=first.get_ylim())
-    for axes, (label, _) in zip(grid.flat, groups, strict=False):
+    for axes, (label, _) in zip(grid, groups, strict=True):
         draw_points(axes, points[points["group"] == label], size=3)
-    for index in range(len(groups), grid.size):
-        grid.flat[index - columns].tick_params(labelbottom=True)
-        grid.flat[index].remove()
     label_x(first, x)
     figure.supxlabel(first.get_xlabel(), fontsize="medium")
     label_y([first], y)
@@ -55,8 +58,7 @@ def effects_by_level(effects: pd.DataFrame, levels: list[str], level: float) -> 
         axes.set_xlabel(literal(f"effect on {term}"))
     grid[0, 0].set_yticks(range(len(levels)), [literal(name[:24]) for name in levels], fontsize=9)
     grid[0, 0].set(ylim=(-0.7, len(levels) - 0.3), ylabel=literal(effects["grouping"].iloc[0]))
-    entries = {line.get_label(): line for axes in grid.flat for line in axes.lines[1:]}
-    figure.legend(entries.values(), entries, **LEGEND)
+    legend_above(figure)
     return figure
 
 

@@ -1,27 +1,21 @@
-"""What frames the figures of a fit: panels, scales, labels and the legend."""
+"""What frames the figures of a fit: panels, scales and labels."""
 
 import re
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from bayeswork.design import spans_decades
-from bayeswork.reporting.style import (
-    WIDTH,
-    literal,
-)
+from bayeswork.reporting.style import WIDTH, literal
 from bayeswork.tables.dates import Calendar
 
 _LETTERS = 66  # So many fit along an axis as wide as the page.
-LEGEND: dict[str, Any] = {"loc": "outside upper center", "ncols": 5, "columnspacing": 1.2}
-_LEGEND_LETTERS, _HANDLE = 108, 7  # In a row of the legend, and the room beside each label.
 _POWERS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BASES = {"log": np.e, "ln": np.e, "log2": 2, "log10": 10}
 
@@ -53,19 +47,6 @@ def label_x(axes: Axes, label: str) -> None:
     axes.set_xticks(ticks - origin, formatter.format_ticks(ticks))
     name, period = label.rpartition(" (days since")[0], formatter.get_offset()
     axes.set(xlim=limits, xlabel=literal(f"{name} ({period})" if period else name))
-
-
-def legend_above(figure: Figure) -> None:
-    """One entry for each label in any of its axes."""
-    entries = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if entries:
-        widths = sorted((len(label) + _HANDLE for label in entries), reverse=True)
-        columns = np.searchsorted(np.cumsum(widths), _LEGEND_LETTERS, side="right")
-        figure.legend(entries.values(), entries, **LEGEND | {"ncols": max(int(columns), 1)})
 
 
 def panel_grid(count: int, wide: int = 0) -> tuple[Figure, list[Axes]]:
@@ -132,15 +113,6 @@ def name_levels(axes: Axes, names: Sequence[str]) -> None:
     else:
         axes.set_xticks(range(len(names)), names, fontsize=8.5 if needed > room else None)
     axes.set_xlim(-0.6, len(names) - 0.4)
-
-
-def log_x(axes: Axes, low: float, high: float) -> None:
-    if high > 2 * low > 0:
-        axes.set_xscale("log")
-        if high < 30 * low:  # Powers of ten would be too few.
-            ticks = (1, 2, 5) if high > 7 * low else (1, 1.5, 2, 3, 5, 7)
-            axes.xaxis.set(major_locator=LogLocator(subs=ticks), major_formatter="{x:g}")
-            axes.xaxis.set_minor_formatter(NullFormatter())
 
 
 def share_heights(grid: list[Axes]) -> None:

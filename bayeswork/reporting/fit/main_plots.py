@@ -90,10 +90,10 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
             curves, moved = _with_ticks(curves, points), _with_ticks(moved, points)
         panels = list(panels_of(curves, moved, shares))
         sentences = _about_panels(record, panels, is_averaged=is_averaged)
-        draw = partial(by_predictor, record, panels, joined=data_figures.series_time(record))
     else:
         sentences = [_about_bands(record)]
-        draw = partial(data_figures.headline, record, points, curves, shares)
+        panels = [Panel("x", curves.assign(level="", tick=""), points.assign(level=""), shares)]
+    draw = partial(by_predictor, record, panels, joined=data_figures.series_time(record))
     if f"{ZEROS}~intercept" in record.headline.parameters:
         sentences.append("The fit is lowered by the share of extra zeros.")
     if has_reach(curves):

@@ -12,11 +12,10 @@ from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.reporting.fit import text
 from bayeswork.reporting.fit.data_figures import model_colour
-from bayeswork.reporting.fit.layout import LEGEND, legend_above
 from bayeswork.reporting.fit.marks import MOST_BARS, errors_in, some
 from bayeswork.reporting.fit.units import unit_of
 from bayeswork.reporting.numbers import estimate
-from bayeswork.reporting.style import BLUE, GREY, INK, literal, new_figure, thinned
+from bayeswork.reporting.style import BLUE, GREY, INK, legend_above, literal, new_figure, thinned
 
 MOST_COEFFICIENTS = 40
 _MARKERS = "osD^v<>P"
@@ -108,8 +107,8 @@ def odds_by_point(record: FitRecord, points: pd.DataFrame) -> Figure:
     upper.set(ylabel="outlier probability", ylim=(-0.05, 1.17))
     lower.axhline(0, color=GREY, linewidth=0.8)
     lower.set(xlabel="row", ylabel="log₁₀ odds (cut at ±6)")
-    lower.xaxis.set_major_locator(MaxNLocator(integer=True))
-    figure.legend(**LEGEND)
+    lower.locator_params(axis="x", integer=True)
+    legend_above(figure)
     return figure
 
 
@@ -138,5 +137,5 @@ def weights(points: pd.DataFrame) -> Figure:
     axes.vlines(shown["row"], *quartiles, color=BLUE, linewidth=0.8)
     axes.plot(shown["row"], shown["weight_per-point"], "o", color=BLUE, markersize=4)
     axes.set(xlabel="row", ylabel="weight of the good term", ylim=(0, 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.locator_params(axis="x", integer=True)
     return figure

@@ -1,8 +1,8 @@
-"""A formula's fit against each of its predictors: curves along numbers, and means at levels."""
+"""A fit against each of its predictors: curves along numbers, and means at levels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayeswork.analyses.fit.records import FitRecord
+from bayeswork.arrays import Array
+from bayeswork.inference.records import Estimate
 from bayeswork.reporting.fit import layout, marks, text
-from bayeswork.reporting.fit.data_figures import draw_baseline, draw_predictions, vertical
-from bayeswork.reporting.style import BLUE, GREY, INK, literal
+from bayeswork.reporting.fit.data_figures import stays_straight
+from bayeswork.reporting.numbers import percent
+from bayeswork.reporting.style import BLUE, GREEN, GREY, INK, PINK, legend_above, literal, log_axis
 
 _LEVEL_WIDTH = 0.7
 _MOST_IN_NARROW = 10
@@ -63,15 +66,19 @@ def by_predictor(record: FitRecord, panels: list[Panel], *, joined: str = "") ->
     colours = {"": BLUE if not levels else INK}
     colours |= dict(zip(levels, cycle(marks.LEVEL_COLOURS)))
     for axes, panel in zip(grid, panels, strict=True):
-        layout.choose_scales(axes, every_point, "y")
+        if not stays_straight(record, every_point):
+            layout.choose_scales(axes, every_point, "y")
+            layout.choose_scales(axes, panel.points, "" if panel.has_levels else "x")
         if panel.has_levels:
             _means(axes, record, panel, colours)
         else:
             _curves(axes, record, panel, colours, is_series=panel.predictor == joined)
         layout.label_x(axes, text.label_of(record, panel.predictor))
     layout.share_heights(grid)
-    layout.label_y(grid, vertical(record, panels[0].shares))
-    layout.legend_above(figure)
+    name = text.response(record)
+    share = f"share with {name} = {record.curve.success or 1}"
+    layout.label_y(grid, name if panels[0].shares is None else share)
+    legend_above(figure)
     return figure
 
 
@@ -103,19 +110,18 @@ def _draw_data(
 def _curves(
     axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str], *, is_series: bool
 ) -> None:
-    points = panel.points
-    layout.choose_scales(axes, points, "x")
-    if text.is_logged(record, panel.predictor):
-        layout.log_x(axes, panel.curves["x"].min(), panel.curves["x"].max())
+    points, low, high = panel.points, panel.curves["x"].min(), panel.curves["x"].max()
+    if text.is_logged(record, panel.predictor) and high > 2 * low > 0:
+        log_axis(axes, "x", low, high)
     for level, band in _fits(record, panel).items():
         marks.draw_band(axes, band, literal(level or "fit"), colours[level])
     if is_series:
         ordered = points[points["outlier"] == 0].sort_values("x")
         axes.plot(ordered["x"], ordered["y"], color=GREY, linewidth=0.7)
-    draw_predictions(axes, record)
+    _draw_predictions(axes, record)
     _draw_data(axes, panel, colours)
     for _, own in panel.curves.groupby("level", sort=False):
-        draw_baseline(axes, record, own)
+        _draw_baseline(axes, record, own)
 
 
 def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str]) -> None:
@@ -137,3 +143,36 @@ def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str])
                 axes.hlines(fit[end], x - step / 2, x + step / 2, colour, ":", label=marks.REACH)
     _draw_data(axes, panel, colours, shifts)
     layout.name_levels(axes, fit["tick"].tolist())
+
+
+def _draw_baseline(axes: Axes, record: FitRecord, curves: pd.DataFrame) -> None:
+    curve = curves[curves["model"] == "baseline"]
+    if len(curve):
+        label = text.baseline(record)
+        axes.plot(curve["x"], curve["median"], color=GREY, linestyle="--", label=label)
+
+
+def _draw_predictions(axes: Axes, record: FitRecord) -> None:
+    """And the inverted values."""
+    if "trials" in record.input.labels:
+        return
+    style: dict[str, Any] = {"capsize": 3, "zorder": 3}
+    if new := [prediction.new_point for prediction in record.predictions]:
+        at, label = [p.x for p in record.predictions], f"new point, {percent(record.level)}"
+        middle = [each.median for each in new]
+        if len(at) >= marks.LEAST_IN_BAND and (np.diff(at) > 0).all():
+            low, high = np.transpose([each.interval[1:] for each in new])
+            axes.fill_between(at, low, high, color=GREEN, alpha=0.25, linewidth=0)
+            axes.plot(at, middle, color=GREEN, label=label)
+        else:
+            axes.errorbar(at, middle, _bars(new), fmt="s", color=GREEN, label=label, **style)
+    among_data = (each for each in record.inversions if not each.extrapolated)
+    pairs = [(x, each.response) for each in among_data for x in each.solutions]
+    if pairs := [(x, y) for x, y in pairs if np.isfinite(x.high - x.low)]:
+        (found, y), label = zip(*pairs, strict=True), f"inverted, {percent(record.level)}"
+        middle = [each.median for each in found]
+        axes.errorbar(middle, y, xerr=_bars(found), fmt="s", ms=4, color=PINK, label=label, **style)
+
+
+def _bars(estimates: Sequence[Estimate]) -> Array:
+    return np.abs([np.subtract(each.interval[1:], each.median) for each in estimates]).T

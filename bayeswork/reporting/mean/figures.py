@@ -19,6 +19,7 @@ from bayeswork.reporting.style import (
     INK,
     ORANGE,
     RED,
+    legend_above,
     literal,
     new_figure,
     thinned,
@@ -42,7 +43,7 @@ def belief(record: MeanRecord, curves: pd.DataFrame) -> Figure:
     pad = 0.08 * np.ptp(ends)
     axes.set(xlim=(np.min(ends) - pad, np.max(ends) + pad), ylim=(0, 1.06), ylabel="share of peak")
     _mean_axis(record, axes)
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_above(figure)
     return figure
 
 
@@ -64,7 +65,7 @@ def samplers(record: MeanRecord, curves: pd.DataFrame, groups: Groups) -> Figure
         axes.plot(near["mean"], near["posterior_density"], color=INK, ls=":", label="Student's t")
     axes.set(ylabel="posterior density", yticks=[])
     _mean_axis(record, axes)
-    figure.legend(loc="outside upper center", ncols=4)
+    legend_above(figure)
     return figure
 
 

@@ -12,7 +12,17 @@ from bayeswork.reporting.fit import layout, marks
 from bayeswork.reporting.numbers import percent
 from bayeswork.reporting.page import Block, Page, Plot, Section, repeat_command
 from bayeswork.reporting.predict import text
-from bayeswork.reporting.style import BLUE, GREEN, GREY, INK, ORANGE, literal, new_figure, thinned
+from bayeswork.reporting.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    legend_above,
+    literal,
+    new_figure,
+    thinned,
+)
 
 MOST_LISTED = 200
 MOST_DRAWN = 300
@@ -63,7 +73,7 @@ def _after_history(result: PredictResult) -> Figure:
         axes.set_title(literal(str(name)[:24]))
         layout.label_x(axes, own["time"].iloc[0])
     layout.label_y(grid, result.record.response)
-    layout.legend_above(figure)
+    legend_above(figure)
     return figure
 
 
@@ -93,5 +103,5 @@ def _intervals(result: PredictResult) -> Figure:
         style = {"color": ORANGE, "label": "beyond the data"} if beyond else {"color": BLUE}
         axes.plot(own[along], own["curve_median"], "o", markersize=5, **style)
     axes.set(xlabel=literal(along), ylabel=literal(record.response))
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_above(figure)
     return figure

@@ -1,28 +1,22 @@
 """The curves over the data, the choice of size, and the residuals."""
 
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 from pandas import DataFrame
 
 from bayeswork.analyses.smooth.result import Curve, SmoothRecord, SmoothResult
 from bayeswork.arrays import Array
 from bayeswork.reporting import style
+from bayeswork.reporting.fit.marks import draw_points
 from bayeswork.reporting.smooth.text import resists
 
 MOST_VERTICES = 1000
-MOST_BARS = 300
-MOST_NUMBERED = 12
 
 
 def curves(result: SmoothResult) -> Figure:
     record, line = result.record, _drawn(result.tables["curves"])
     figure, axes = style.new_figure()
-    outliers = sorted({row for curve in record.curves for row in curve.outliers})
-    points, flagged = _split(result.tables["points"], outliers)
-    _scatter(axes, points, "y", label="data")
     for curve, suffix, colour in _each(record):
         alone = line[f"y{suffix}"].notna()
         alone &= ~alone.shift(1, fill_value=False) & ~alone.shift(-1, fill_value=False)
@@ -37,14 +31,10 @@ def curves(result: SmoothResult) -> Figure:
             lw=0,
             label=None if suffix else f"{record.level:.0%} band",
         )
-    heights = _mark(axes, flagged, "y", clip=resists(record))
-    if len(flagged) <= MOST_NUMBERED:
-        for row, x, y in zip(flagged["row"], flagged["x"], heights, strict=True):
-            place = {"xytext": (5, -3), "textcoords": "offset points"}
-            axes.annotate(str(row), (x, y), color=style.RED, fontsize="x-small", **place)
+    _draw_rows(axes, result, "y", [row for curve in record.curves for row in curve.outliers])
     labels = record.input.labels
     axes.set(xlabel=style.literal(labels["x"]), ylabel=style.literal(labels["y"]))
-    figure.legend(loc="outside upper center", ncols=5)
+    style.legend_above(figure)
     return figure
 
 
@@ -69,24 +59,16 @@ def selection(result: SmoothResult) -> Figure:
     if size != "degree" and sizes.max() > 20 * sizes.min():
         axes.set_xscale("log")
     elif size != "bandwidth":
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if table["loo_rms"].max() > 8 * table["loo_rms"].min() > 0:
-        _log_errors(axes, table["loo_rms"].min(), table["loo_rms"].max())
+        axes.locator_params(axis="x", integer=True)
+    low, high = table["loo_rms"].min(), table["loo_rms"].max()
+    if high > 8 * low > 0:  # A few very bad sizes would otherwise flatten the minimum.
+        style.log_axis(axes, "y", low, high)
+        if axes.get_ylim()[0] < low / 1000:  # A training error of 0, but for rounding.
+            axes.set_ylim(low / 10, high * 1.5)
     label = style.literal(result.record.input.labels["y"])
     axes.set(xlabel=size, ylabel=f"rms error in {label}")
-    figure.legend(loc="outside upper center", ncols=3 if correlated else 4)
+    style.legend_above(figure)
     return figure
-
-
-def _log_errors(axes: Any, least: float, most: float) -> None:
-    """A few very bad sizes would otherwise flatten the minimum."""
-    axes.set_yscale("log")
-    if axes.get_ylim()[0] < least / 1000:  # A training error of 0, but for rounding.
-        axes.set_ylim(least / 10, most * 1.5)
-    if most < 100 * least:
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 def residuals(result: SmoothResult) -> Figure:
@@ -94,10 +76,8 @@ def residuals(result: SmoothResult) -> Figure:
     count, labels = len(record.curves), record.input.labels
     figure, panels = style.new_figure(count, height=1.3 + 1.7 * count, sharex=True, squeeze=False)
     for axes, (curve, suffix, colour) in zip(panels[:, 0], _each(record), strict=True):
-        points, flagged = _split(result.tables["points"], curve.outliers)
         axes.axhline(0, color=colour, lw=1.2, zorder=3)
-        _scatter(axes, points, f"residual{suffix}")
-        _mark(axes, flagged, f"residual{suffix}", clip=resists(record))
+        _draw_rows(axes, result, f"residual{suffix}", curve.outliers)
         axes.set(ylabel="residual", title=curve.label if suffix else "")
     panels[-1, 0].set_xlabel(style.literal(labels["x"]))
     return figure
@@ -122,35 +102,10 @@ def _drawn(table: DataFrame) -> DataFrame:
     return table.iloc[order].astype(float)
 
 
-def _split(table: DataFrame, outliers: list[int]) -> tuple[DataFrame, DataFrame]:
-    """The ordinary rows and the outliers, each thinned to what a figure can show."""
-    flagged = table["row"].isin(outliers)
-    ordinary, odd = table[table["x"].notna() & ~flagged], table[flagged]
-    # Outliers are thinned alike, or they would look more common than they are.
-    most = max(MOST_BARS, len(odd) * style.MOST_POINTS // len(table))
-    return ordinary.iloc[style.thinned(len(ordinary))], odd.iloc[style.thinned(len(odd), most)]
-
-
-def _scatter(axes: Any, points: DataFrame, column: str, label: str | None = None) -> None:
-    few = len(points) <= MOST_BARS
-    if few and "yerr" in points:
-        axes.errorbar(points["x"], points[column], points["yerr"], fmt="none", c=style.GREY, lw=0.8)
-    size, alpha = (4, 0.75) if few else (2, 0.3)
-    look = {"ms": size, "alpha": alpha, "mew": 0, "color": style.INK}
-    axes.plot(points["x"], points[column], "o", label=label, **look)
-
-
-def _mark(axes: Any, flagged: DataFrame, column: str, *, clip: bool) -> Array:
-    """Gives the heights drawn. With `clip`, far outliers wait at the edge, to spare the scale."""
-    values = shown = flagged[column].to_numpy(float)
-    if clip:
-        low, high = axes.get_ylim()
-        shown = np.clip(values, low - (high - low) / 4, high + (high - low) / 4)
-    for marker, which, label in [
-        ("x", shown == values, "outlier"),
-        ("^", shown < values, "outlier, above the scale"),
-        ("v", shown > values, "outlier, below the scale"),
-    ]:
-        if which.any():
-            axes.plot(flagged["x"][which], shown[which], marker, color=style.RED, ms=6, label=label)
-    return shown
+def _draw_rows(axes: Axes, result: SmoothResult, column: str, outliers: list[int]) -> None:
+    rows = result.tables["points"].dropna(subset=["x", column])
+    y, bars = rows[column], rows.get("yerr", 0.0)
+    points = rows[["row", "x"]].assign(y=y, low=bars, high=bars, xerr=0.0, side=0)
+    points = points.assign(outlier=rows["row"].isin(outliers))
+    points["pull"] = points["outlier"] * (y - y.mean())  # The farthest outliers are always drawn.
+    draw_points(axes, points, clipped=resists(result.record), light=len(points) > 150, size=4)

@@ -38,7 +38,7 @@ def page(result: SmoothResult) -> Page:
     )
     caption = f"Data minus curve. Long runs on one side of zero {cause}."
     if text.resists(record) and any(curve.outliers for curve in record.curves):
-        caption += " Outliers are crosses, or triangles if they are off the scale."
+        caption += " Outliers are diamonds, or triangles if they are off the scale."
     sections += [
         Section("Residuals", [Plot("residuals", caption, partial(figures.residuals, result))]),
         Section("Method", [*_method(record), *repeat_command(record)]),

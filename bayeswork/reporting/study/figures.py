@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
-from bayeswork.reporting.style import COLOURS, GREY, INK, WIDTH, literal
+from bayeswork.reporting.style import COLOURS, GREY, INK, WIDTH, legend_above, literal, log_axis
 from bayeswork.studies.records import ChartLayout, PanelLayout
 
-LEGEND_LETTERS = 112
 _NEUTRAL = {
     "truth": INK,
     "theory": INK,
@@ -69,23 +68,11 @@ def draw_chart(chart: ChartLayout, table: pd.DataFrame) -> Figure:
         _dress(axes, panel, looks, small=columns > 2)
         if chart.shared:
             axes.label_outer()
-    _legend(figure, handles)
+    keys = {label: kinds[min(kinds, key=_KINDS.index)] for label, kinds in handles.items()}
+    for label, key in keys.items():
+        key.set_label(literal(label))
+    legend_above(figure, list(keys.values()))
     return figure
-
-
-def _legend(figure: Figure, handles: dict[str, dict[str, Any]]) -> None:
-    """One entry a label, below the panels, in rows of even length."""
-    if not handles:
-        return
-    across = max(LEGEND_LETTERS // (7 + max(map(len, handles))), 1)
-    figure.legend(
-        [next(kinds[kind] for kind in _KINDS if kind in kinds) for kinds in handles.values()],
-        [literal(label) for label in handles],
-        loc="outside lower center",
-        ncols=ceil(len(handles) / ceil(len(handles) / across)),
-        markerscale=1.4,
-        columnspacing=1.2,
-    )
 
 
 def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: PanelLayout) -> Any:
@@ -118,7 +105,9 @@ def _dress(axes: Any, panel: PanelLayout, looks: dict[str, Look], *, small: bool
         axes.set_box_aspect((4, 4, 3), zoom=0.92)
         return
     for name in panel.log:
-        _log_axis(axes, name, small=small)
+        low, high = getattr(axes.dataLim, f"interval{name}")
+        if 0 < low <= high:  # Or else nothing was drawn.
+            log_axis(axes, name, low, high)
     if panel.ticks:
         axes.set_xticks(range(len(panel.ticks)), map(literal, panel.ticks), rotation=20, ha="right")
     elif "x" not in panel.log:
@@ -127,20 +116,6 @@ def _dress(axes: Any, panel: PanelLayout, looks: dict[str, Look], *, small: bool
         axes.set_ylim([end if isfinite(end) else None for end in np.array(panel.y_range, float)])
     if panel.marks or panel.regions:
         _mark(axes, panel, looks)
-
-
-def _log_axis(axes: Any, name: str, *, small: bool) -> None:
-    low, high = getattr(axes.dataLim, f"interval{name}")
-    if not 0 < low <= high:
-        return  # Nothing was drawn.
-    axes.set(**{f"{name}scale": "log"})
-    axis = getattr(axes, f"{name}axis")
-    if high > 100 * low or (name == "x" and high > 10 * low):
-        axis.set_major_locator(LogLocator(numticks=5 if small else 7))
-    else:
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(NullFormatter())
 
 
 def _mark(axes: Any, panel: PanelLayout, looks: dict[str, Look]) -> None:

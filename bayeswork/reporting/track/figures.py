@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayeswork.analyses.track.records import FactorChoice, TrackRecord
 from bayeswork.arrays import Array
-from bayeswork.reporting.style import BLUE, GREY, INK, RED, literal, new_figure
+from bayeswork.reporting.style import BLUE, GREY, INK, RED, legend_above, literal, new_figure
 
 
 def drawn_columns(record: TrackRecord, trace: pd.DataFrame) -> list[str]:
@@ -28,7 +28,7 @@ def estimates(record: TrackRecord, trace: pd.DataFrame) -> Figure:
     axes.set_xlabel("row")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     figure.align_ylabels()
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(figure)
     return figure
 
 
@@ -49,7 +49,7 @@ def choice(record: TrackRecord, selection: FactorChoice, trace: pd.DataFrame) ->
     )
     by_row.set(xlabel="row", ylabel="memory in use (rows)", ylim=(0.8, 2 * max(record.count, 6)))
     by_row.xaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
-    figure.legend(loc="outside upper center", ncols=3)
+    legend_above(figure)
     return figure
 
 
