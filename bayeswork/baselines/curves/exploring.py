@@ -91,6 +91,8 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
         losses = whole.loss(whole.residuals(np.array([optima[0], rough[0]])))
         if losses[1] < losses[0] + _HOPELESS / 3:  # Otherwise it is the work of a wild row.
             rough = refusals.in_range(whole, rough)
+        if losses[1] < losses[0]:  # The robust search took a narrow feature for outliers.
+            optima = np.vstack([search.whole.descend(rough[0], rounds=20, tolerance=1e-3), optima])
         fits = [plain.descend(rough[0], rounds=20, tolerance=1e-9), *rough]
         optima = np.vstack([optima, _rivals(search, optima)])
         if (bulks := {j: prior.bulk for j, prior in priors.items()}) != supports:
@@ -100,6 +102,7 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
             optima = np.vstack([searched(bulks | slow)[1], optima])
 
         symmetries.find(optima[0])
+        optima = np.vstack([optima[:1], *_twins(search, symmetries, optima[0]), optima[1:]])
         named = np.array([symmetries.canonical(point) for point in (*optima, *fits)])
         allowed = _bounded(whole, supports)
         found = np.vstack([named, *map(symmetries.twins, named[: len(optima)])])
@@ -159,6 +162,24 @@ def _distinct(search: Search, problem: Problem, points: Array) -> Array:
         if (apart | (np.abs(cycles[kept] - cycles[i]).max(axis=1) > 0.5)).all():
             kept.append(int(i))
     return points[kept]
+
+
+def _twins(search: Search, symmetries: Symmetries, best: Array) -> list[Array]:
+    """Other values that draw the very same curve, and are not just other names of `best`."""
+    problem = search.problem
+    if len(problem.nonlinear) < 2 or search.frequencies or problem.curve.levels:
+        return []
+    heights = problem.curve.heights(best[None])[0]
+    exact = replace(problem, y=heights, errors=problem.noise(best), robust=False)
+    found = search.plain_optima(exact, best[None][:0], 2 * STARTS)
+    kept = [best]
+    for point in found[np.abs(exact.residuals(found)).max(axis=1) < 1e-4]:
+        named = [symmetries.canonical(own) for own in (point, *kept)]
+        slopes = exact.curve.linearise(named[0][None], exact.free, 1 / exact.errors)[1][0]
+        if np.linalg.norm((named[1:] - named[0]) @ slopes, axis=1).min() > 1:
+            symmetries.learn(symmetries.canonical(best), named[0])
+            kept.append(point)
+    return kept[1:_MOST_OPTIMA]
 
 
 def _rivals(search: Search, optima: Array) -> Array:

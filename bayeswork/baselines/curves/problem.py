@@ -93,6 +93,17 @@ class Problem:
         least = np.where(least > 1e-200, least, 1 / np.where(point == 0, 1, np.abs(point)))
         return np.linalg.inv(triangle(np.hstack([slopes, np.diag(least)])))
 
+    @np.errstate(all="ignore")
+    def stepped(self, points: Array, steps: Array) -> Array:
+        """A loose fit's `root` holds only nearby, so a step that sends the curve far is cut."""
+        heights = self.curve.heights(points)
+        for _ in range(3):
+            is_near = np.abs(self.curve.heights(points + steps) - heights) < 10 * self.reach
+            if is_near.all():
+                break
+            steps = steps * np.where(is_near.all(axis=1), 1, 0.03)[:, None]
+        return points + steps * is_near.all(axis=1)[:, None]
+
     def descend(self, point: Array, *, rounds: int = 6, tolerance: float = 0.03) -> Array:
         """Reweigh the rows and fit again, until the loss gains less than `tolerance`."""
         residuals = self.residuals(point[None])

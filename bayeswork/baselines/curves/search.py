@@ -53,9 +53,9 @@ class Search:
         handfuls = self.rng.permuted(np.tile(np.arange(rows) <= count, (256, 1)), axis=1)
         return self._round(problem, self._varied(found)[: HEAT * STARTS], STARTS // 2, handfuls)
 
-    def plain_optima(self, problem: Problem, found: Array) -> Array:
+    def plain_optima(self, problem: Problem, found: Array, heats: int = STARTS // 2) -> Array:
         """Those of least squares, which a wild row can put anywhere."""
-        fresh = self._round(problem, self.draw(problem), STARTS // 2, np.ones((1, len(problem.y))))
+        fresh = self._round(problem, self.draw(problem), heats, np.ones((1, len(problem.y))))
         return self.ranked(problem, fresh, *(problem.descend(point)[None] for point in found))
 
     def ranked(self, problem: Problem, *found: Array) -> Array:

@@ -1,7 +1,8 @@
 """One name for each curve, where several sets of values draw it.
 
 A move flips signs, turns a phase or swaps terms. It is a symmetry if the linear values can then
-bring the curve back exactly. Each symmetry that also keeps the user's priors gives one rule.
+bring the curve back exactly. Each symmetry that only renames things, and keeps the user's priors,
+gives one rule. The others are separate solutions, as where a drug's rates in and out trade places.
 """
 
 from collections.abc import Iterator, Mapping
@@ -25,13 +26,14 @@ class Move:
     flipped: tuple[int, ...] = ()
     turned: tuple[int, ...] = ()  # By half a turn.
     swapped: tuple[tuple[int, int], ...] = ()
+    refitted: tuple[tuple[int, float], ...] = ()  # Nonlinear values that follow, with their starts.
 
 
 @dataclass
 class Symmetries:
     """Each of the `rules` keeps its first value above its second, and has the move that mends it.
 
-    `periods` says after how many half turns each phase repeats. `broken` moves change the priors.
+    `periods` says after how many half turns each phase repeats. `broken` moves give no rule.
     """
 
     problem: Problem
@@ -62,16 +64,26 @@ class Symmetries:
         moved = self._made(moves, point)
         for index in np.flatnonzero(self._same(moved, point)):
             move, after = moves[index], moved[index]
-            if not self._keeps_priors(point, after):
+            if not self._renames(move, point, after):
                 self.broken.append(move)
             elif rule := self._rule(move, point, after):
                 self.rules.setdefault(rule, move)
 
+    def learn(self, point: Array, twin: Array) -> None:
+        """The rule between two names of a curve, if nonlinear values had to follow the move."""
+        free, alike = self.problem.nonlinear, np.isclose(twin, point[:, None], rtol=1e-4, atol=0)
+        flipped = tuple(j for j in free if np.isclose(twin[j], -point[j], rtol=1e-4, atol=0))
+        swapped = tuple((i, j) for i, j in combinations(free, 2) if alike[i, j] and alike[j, i])
+        move, others = Move(flipped, (), swapped), set(free).difference(flipped, *swapped)
+        if self._renames(move, point, twin) and (rule := self._rule(move, point, twin)):
+            kept = twin if _breaks(point, rule) else point
+            self.rules.setdefault(rule, replace(move, refitted=tuple((j, kept[j]) for j in others)))
+
     def canonical(self, point: Array) -> Array:
         """The twin that keeps the rules, with each phase near zero or near the middle of x."""
         for _ in range(len(self.rules)):
-            for (first, second), move in self.rules.items():
-                if point[first] < np.append(point, 0)[second]:
+            for rule, move in self.rules.items():
+                if _breaks(point, rule):
                     point = self._made([move], point)[0]
         for j, count in self.periods.items():
             role = self.roles[self.problem.curve.owners[j]]
@@ -126,6 +138,13 @@ class Symmetries:
             return None
         return next(((j, ZERO) for j in flipped if j not in self.periods), None)
 
+    def _renames(self, move: Move, before: Array, after: Array) -> bool:
+        """Terms are alike if what a swap does to the other values is the same whatever it swaps."""
+        nudged = np.array([before, after])
+        for first, second in move.swapped[:1] if not self.problem.curve.levels else ():
+            nudged[[0, 1], [first, second]] *= 1.01
+        return self._same(nudged[1:], nudged[0]).item() and self._keeps_priors(before, after)
+
     def _keeps_priors(self, before: Array, after: Array) -> bool:
         def keeps(j: int, prior: Prior) -> bool:
             low, high = prior.bulk
@@ -149,7 +168,13 @@ class Symmetries:
             for first, second in move.swapped:
                 after[[first, second]] = point[[second, first]]
         problem = replace(self.problem, y=self.problem.curve.heights(point[None])[0])
-        return problem.solve_linear(moved, problem.errors)
+        moved = problem.solve_linear(moved, problem.errors)
+        for after, move in zip(moved, moves, strict=True):
+            if starts := dict(move.refitted):
+                after[list(starts)] = list(starts.values())
+                rest = replace(problem, free=[*problem.linear, *starts], robust=False)
+                after[:] = rest.descend(after, tolerance=1e-9)
+        return moved
 
     def _turned(self, point: Array, j: int, half_turns: float) -> Array:
         return point + half_turns * self.half_turn(point, j) * (np.arange(len(point)) == j)
@@ -158,3 +183,7 @@ class Symmetries:
         heights, target = map(self.problem.curve.heights, (points, point[None]))
         tolerance = 1e-6 * np.ptp(target) + 1e-14 * np.abs(target).max()
         return np.abs(heights - target).max(axis=1) <= tolerance
+
+
+def _breaks(point: Array, rule: tuple[int, int]) -> bool:
+    return bool(point[rule[0]] < np.append(point, 0)[rule[1]])

@@ -73,8 +73,10 @@ def find_phases(curve: Curve) -> list[Phase]:
     values, found = probes(curve), []
     for angle, name in _uses(curve):
         change = _change(angle, values, name, 1.0) + 0 * values["x"]
-        if change.all() and np.allclose(change, change[:, :1], rtol=1e-6, atol=0):
-            is_plain = np.allclose(change, change[0], rtol=1e-6, atol=0)
+        # Only rounding is allowed for: beside a date in the formula, the rows hardly differ.
+        rounding = 1e-13 * (np.abs(evaluate(angle, values, np)) + np.abs(change)).max()
+        if change.all() and np.ptp(change, axis=1).max() <= rounding:
+            is_plain = bool(np.ptp(change) <= rounding)
             found.append((abs(change[0, 0]), Phase(name, angle, is_plain)))
     return list({phase.name: phase for _, phase in sorted(found, key=lambda f: -f[0])}.values())
 
@@ -91,7 +93,7 @@ def find_frequencies(curve: Evaluator) -> list[Frequency]:
         )
         power = np.round(np.log2(twice[0] / once[0]), 3)
         turned = evaluate(angle, curve.columns | ones, np)
-        if power and np.allclose(fourfold, once * 4**power, rtol=1e-4) and np.ptp(turned) < np.inf:
+        if power and np.allclose(fourfold, once * 4**power, rtol=1e-3) and np.ptp(turned) < np.inf:
             rate, times = np.ptp(turned) / (2 * np.pi), (turned - turned.min()) / np.ptp(turned)
             most = _most_cycles(turned)
             found += [Frequency(j, rate, power, times, most) for j in curve.owned_by(name) if rate]

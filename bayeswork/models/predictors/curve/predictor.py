@@ -129,7 +129,7 @@ class Nonlinear(Predictor):
         chosen = np.arange(count) % len(self._solutions)
         noise = rng.standard_normal((count, len(self.names))) * 10 ** rng.uniform(-2, 0, (count, 1))
         noise[: len(self._solutions)] = 0
-        return self._solutions[chosen] + np.matvec(self._roots[chosen], noise)
+        return self._part.stepped(self._solutions[chosen], np.matvec(self._roots[chosen], noise))
 
     def least_squares(self, rows: Design) -> Array:
         return self.found.least_squares
