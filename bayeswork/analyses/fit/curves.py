@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bayeswork.analyses.fit.records import Alias, Limit
+from bayeswork.analyses.fit.solutions import separate_solutions
 from bayeswork.arrays import Array
 from bayeswork.inference import Posterior
 from bayeswork.models.model import Model
@@ -29,7 +30,9 @@ class CurveFindings:
         if not isinstance(model.predictor, Nonlinear):
             return cls()
         aliases = _aliases(model.predictor, posterior)
-        return cls({} if aliases else _limits(model, posterior), aliases)
+        # A second solution is no long tail.
+        is_split = aliases or separate_solutions(model.predictor.names, posterior)
+        return cls({} if is_split else _limits(model, posterior), aliases)
 
     def notes(self) -> list[str]:
         notes = [

@@ -8,6 +8,7 @@ from bayeswork.analyses.fit import ranking
 from bayeswork.analyses.fit.contest import Comparison, rows_for_outliers
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.records import Check
+from bayeswork.analyses.fit.solutions import notes_on, separate_solutions
 from bayeswork.criticism.remarks import remarks
 from bayeswork.models.model import Model
 from bayeswork.wording import listed
@@ -62,17 +63,6 @@ def _other_answers(comparison: Comparison) -> Iterator[str]:
     for rival in ranking.close_to(best, comparison.fits.values())[:1]:
         topics = listed(ranking.disputed(best, rival), 4)
         yield f"The {rival.model.label} model has comparable evidence, and disagrees on {topics}."
-    yield from best.curve_findings.notes() or _split_posterior(best)
-
-
-def _split_posterior(fit: Fit) -> Iterator[str]:
-    """A median hides a second solution, which shows as an empty stretch between the draws."""
-    for name in reversed(fit.model.predictor.names):
-        draws = fit.posterior.draws[name].ravel()
-        steps = np.quantile(draws, np.linspace(0.02, 0.98, 97))
-        gap = np.diff(steps).argmax()
-        if steps[gap + 1] - steps[gap] > 0.3 * (steps[-1] - steps[0]):
-            below = draws < steps[gap : gap + 2].mean()
-            sides = [f"{np.median(draws[s]):.4g} ({s.mean():.0%})" for s in (below, ~below)]
-            yield f"The data allow separate solutions: {name} is near {' or near '.join(sides)}."
-            return
+    yield from best.curve_findings.notes() or notes_on(
+        separate_solutions(best.model.predictor.names, best.posterior)
+    )

@@ -12,7 +12,7 @@ from bayeswork.baselines.curves.problem import Problem
 from bayeswork.baselines.curves.roles import find_roles
 from bayeswork.baselines.curves.search import STARTS, Search, running_median
 from bayeswork.baselines.curves.symmetry import Symmetries
-from bayeswork.baselines.curves.waves import MOST_CYCLES, Frequency, find_frequencies
+from bayeswork.baselines.curves.waves import MOST_CYCLES, Frequency, find_frequencies, find_phases
 from bayeswork.formulas import Prior
 
 ROWS = 240  # The search sees about this many rows at most.
@@ -64,7 +64,7 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
         in_logs = tuple(j for j in whole.nonlinear if roles[whole.curve.owners[j]].in_logs)
         whole = replace(whole, in_logs=in_logs)
         symmetries = Symmetries(whole[rows], roles, priors)
-        natural = find_frequencies(whole.curve)
+        natural, phases = find_frequencies(whole.curve), find_phases(whole.curve.curve)
         frequencies = [_widened(f, priors.get(f.place)) for f in natural]
         if len(best):
             symmetries.find(point := np.array(best))
@@ -75,7 +75,7 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
             bounded = _bounded(
                 whole, {j: r for j, r in ranges.items() if j not in symmetries.phases}
             )
-            search = Search(bounded, bounded[rows], roles, frequencies, rng)
+            search = Search(bounded, bounded[rows], roles, frequencies, phases, rng)
             found, probes = search.optima(), search.draw(search.problem, 1)
             refusals.check_defined(
                 bounded, np.vstack([found[:1], probes[:20]]), found=len(found) > 0

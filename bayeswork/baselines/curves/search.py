@@ -9,7 +9,7 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.curves.evaluator import triangle
 from bayeswork.baselines.curves.problem import Problem
 from bayeswork.baselines.curves.roles import Role, draw
-from bayeswork.baselines.curves.waves import Frequency
+from bayeswork.baselines.curves.waves import Frequency, Phase
 
 STARTS = 16  # Descents in a round.
 HEAT = 20  # Draws that compete for one descent, for each nonlinear parameter.
@@ -30,6 +30,7 @@ class Search:
     problem: Problem
     roles: list[Role]
     frequencies: list[Frequency]
+    phases: list[Phase]
     rng: np.random.Generator
 
     def optima(self) -> Array:
@@ -90,11 +91,18 @@ class Search:
         spread = np.where(np.isfinite(by_ratio) & (rng.random(points.shape) < 0.5), by_ratio, even)
         beyond = np.where(np.isfinite(low), low + np.abs(points), high - np.abs(points))
         inside = np.where(np.isfinite(high - low), spread, beyond)
-        return np.where((points > low) & (points < high), points, inside)
+        return self._phased(np.where((points > low) & (points < high), points, inside))
 
     @property
     def _nonlinear_count(self) -> int:
         return len(set(self.problem.curve.owners[self.problem.nonlinear]))
+
+    def _phased(self, points: Array) -> Array:
+        """With each angle within a turn of zero. Far from it, rounding would drown the wave."""
+        for phase in self.phases:
+            angles = self.rng.uniform(-np.pi, np.pi, (len(points), 1))
+            points = phase.turned_to(self.problem.curve, points, angles)
+        return points
 
     def _varied(self, found: Array) -> Array:
         """Keep part of a good fit and draw the rest again: one term is often right already."""
@@ -102,7 +110,8 @@ class Search:
         kept = rng.random(points.shape) < rng.uniform(0, 0.8, (len(points), 1))
         if free:
             kept[np.arange(len(points)), rng.choice(free, len(points))] = False
-        return np.where(kept, rng.choice(found[:4], len(points)), points)
+        points = np.where(kept, rng.choice(found[:4], len(points)), points)
+        return np.where(kept, points, self._phased(points))
 
     def _scan(self, frequency: Frequency, best: Array) -> Array:
         """A descent from each high peak in the periodogram of what the rest of the curve leaves."""
@@ -117,8 +126,9 @@ class Search:
         if not len(peaks):
             return without[:0]
         points = self.draw(self.problem, len(peaks))
-        points = np.where(rng.random(points.shape) < 0.6, best, points)
+        points = np.where(kept := rng.random(points.shape) < 0.6, best, points)
         points[:, j] = peaks.repeat(len(points) // len(peaks))
+        points = np.where(kept, points, self._phased(points))
         return self._round(self.problem, points, len(peaks), np.ones((1, len(self.problem.y))))
 
     def _level_by_level(self, best: Array) -> Array:

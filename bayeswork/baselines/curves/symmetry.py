@@ -86,12 +86,11 @@ class Symmetries:
                 if _breaks(point, rule):
                     point = self._made([move], point)[0]
         for j, count in self.periods.items():
-            role = self.roles[self.problem.curve.owners[j]]
-            columns, origin = self.problem.curve.columns, 0.0
+            curve, phase, origin = self.problem.curve, self.phases[j], 0.0
             if j in self.priors:
                 origin = float(np.mean(self.priors[j].bulk))
-            elif not self.phases[j].is_plain or role.is_place:
-                origin = float(np.median(columns[role.shift.variable if role.shift else "x"]))
+            elif not phase.is_plain or self.roles[curve.owners[j]].is_place:
+                origin = phase.turned_to(curve, point[None], 0)[0, j]
             turns = np.round((origin - point[j]) / (count * self.half_turn(point, j)))
             point = self._turned(point, j, count * turns)
         return point

@@ -47,7 +47,10 @@ class Frequency:
         power[(values < low) | (values > high)] = 0
         padded = np.pad(power, 1)
         tops = np.flatnonzero((power > padded[:-2]) & (power >= padded[2:]))
-        return values[tops[np.argsort(-power[tops])[:count]]]
+        found = values[tops[np.argsort(-power[tops])[:count]]]
+        # A sine that is squared, or taken in size, repeats twice in each cycle.
+        halved = self.value(self.cycles(found[:2]) / 2) * (1 if high > 0 else -1)
+        return np.append(found, halved[(halved > low) & (halved < high)])
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,15 @@ class Phase:
             _change(self.angle, values, self.name, step) / step, (1, len(curve))
         )
         return np.pi / np.abs(rates[0, curve.masks[curve.owned_by(self.name)].argmax(axis=1)])
+
+    def turned_to(self, curve: Evaluator, points: Array, angles: Array | float) -> Array:
+        """The points, with the values that give the middle row these angles."""
+        own, points = curve.owned_by(self.name), points.copy()
+        points[:, own] = 0
+        values = curve.values(points)
+        left = angles - np.median(evaluate(self.angle, values, np), axis=-1, keepdims=True)
+        points[:, own] = left / _change(self.angle, values, self.name, 1.0)[:, :1]
+        return points
 
 
 def find_phases(curve: Curve) -> list[Phase]:
