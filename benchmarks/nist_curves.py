@@ -10,7 +10,7 @@ import argparse
 import re
 import time
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import chain, permutations
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +54,7 @@ def read(path):
 def namings(name, case):
     terms = [term.split() for own, ts in ALIKE.items() if name.startswith(own) for term in ts]
     for order in permutations(terms):
-        yield case.certified.rename(dict(zip(sum(terms, []), sum(order, []), strict=True)))
+        yield case.certified.rename(dict(zip(chain(*terms), chain(*order), strict=True)))
 
 
 def distance(result, certified):
