@@ -20,9 +20,9 @@ from bayeswork.studies.outcome import gather
 from bayeswork.studies.planning import plan, read_changes
 from bayeswork.studies.records import (
     ChartLayout,
-    Fitted,
+    ErrorRow,
+    FittedFigure,
     PanelLayout,
-    Row,
     SeriesLayout,
     StudyRecord,
 )
@@ -85,7 +85,9 @@ def study(
         trusted=not silent,
         silent=silent,
         findings=list(story.findings),
-        figures={name: Fitted(value=v, mcse=error) for name, (v, error) in story.figures.items()},
+        figures={
+            name: FittedFigure(value=v, mcse=error) for name, (v, error) in story.figures.items()
+        },
         theory_check=theory,
         rows=rows,
         charts=charts,
@@ -119,7 +121,7 @@ def _home(study: Study) -> Path:
     return Path(next((function.__code__.co_filename for function in functions), "the study"))
 
 
-def _flat(rows: list[Row]) -> pd.DataFrame:
+def _flat(rows: list[ErrorRow]) -> pd.DataFrame:
     """Settings become columns. One that mixes numbers and text becomes text."""
     table = pd.json_normalize([fields_of(row) for row in rows])
     return table.astype({name: "str" for name in table if table[name].dtype == object})

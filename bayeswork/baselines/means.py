@@ -11,17 +11,17 @@ import numpy as np
 from bayeswork.arrays import Array
 
 
-class Estimate(NamedTuple):
+class Mean(NamedTuple):
     value: Array
     se: Array | float
 
 
-def average(values: Array, noise_sd: Array | float) -> Estimate:
+def average(values: Array, noise_sd: Array | float) -> Mean:
     """Every measurement counts the same."""
     return _weighted(values, np.full(values.shape[-1], 1 / values.shape[-1]), noise_sd)
 
 
-def maximum_likelihood(values: Array, noise_sd: Array | float) -> Estimate:
+def maximum_likelihood(values: Array, noise_sd: Array | float) -> Mean:
     """The inverse-variance mean."""
     sd = np.broadcast_to(noise_sd, values.shape[-1:])
     return _weighted(values, inverse_variance_shares(sd), sd)
@@ -33,12 +33,12 @@ def inverse_variance_shares(sd: Array) -> Array:
     return weights / weights.sum()
 
 
-def mmse(values: Array, noise_sd: Array | float, *, prior_mean: float, prior_sd: float) -> Estimate:
+def mmse(values: Array, noise_sd: Array | float, *, prior_mean: float, prior_sd: float) -> Mean:
     """The posterior mean and sd under a normal prior."""
     data = maximum_likelihood(values, noise_sd)
     share = data_share(data.se, prior_sd)
     # Both ends are exact this way round, however far the prior mean is from the data.
-    return Estimate(share * data.value + (1 - share) * prior_mean, np.sqrt(share) * data.se)
+    return Mean(share * data.value + (1 - share) * prior_mean, np.sqrt(share) * data.se)
 
 
 def data_share(se: Array | float, prior_sd: float) -> Array:
@@ -46,8 +46,8 @@ def data_share(se: Array | float, prior_sd: float) -> Array:
     return (prior_sd / np.hypot(prior_sd, se)) ** 2
 
 
-def _weighted(values: Array, shares: Array, noise_sd: Array | float) -> Estimate:
+def _weighted(values: Array, shares: Array, noise_sd: Array | float) -> Mean:
     # Sums about the heaviest measurement keep their digits under a large offset.
     origin = values[..., shares.argmax()]
     value = origin + (values - origin[..., None]) @ shares
-    return Estimate(value, float(np.linalg.norm(shares * noise_sd)))
+    return Mean(value, float(np.linalg.norm(shares * noise_sd)))

@@ -6,14 +6,14 @@ from itertools import compress
 import numpy as np
 
 from bayeswork.studies.outcome import Outcome
-from bayeswork.studies.records import Row, TheoryCheck
+from bayeswork.studies.records import ErrorRow, TheoryCheck
 from bayeswork.studies.tally import ENOUGH
 from bayeswork.wording import listed
 
 WORST_Z = 5.0  # Squared errors are skewed, so their means stray further than a normal's would.
 
 
-def against_theory(rows: list[Row]) -> TheoryCheck | None:
+def against_theory(rows: list[ErrorRow]) -> TheoryCheck | None:
     """The distances from theory in Monte Carlo errors, taken on a log scale to tame the skew."""
     rows = [r for r in rows if r.theory >= 0 and r.replicates - r.failed >= ENOUGH]
     rows = [r for r in rows if not np.isclose(r.mse, r.theory, rtol=1e-9, atol=0)]
@@ -32,7 +32,7 @@ def against_theory(rows: list[Row]) -> TheoryCheck | None:
     )
 
 
-def silent(rows: list[Row]) -> list[str]:
+def silent(rows: list[ErrorRow]) -> list[str]:
     """The estimators that never gave a value."""
     answered = {row.estimator for row in rows if row.failed < row.replicates}
     return [name for name in _estimators(rows) if name not in answered]
@@ -67,5 +67,5 @@ def warnings(outcome: Outcome, theory: TheoryCheck | None) -> Iterator[str]:
         )
 
 
-def _estimators(rows: Iterable[Row]) -> list[str]:
+def _estimators(rows: Iterable[ErrorRow]) -> list[str]:
     return list(dict.fromkeys(row.estimator for row in rows))

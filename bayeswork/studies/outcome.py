@@ -12,7 +12,7 @@ from bayeswork.baselines.polynomial import fit_polynomial
 from bayeswork.errors import is_finite
 from bayeswork.studies.case import Case, Settings
 from bayeswork.studies.moments import Measured
-from bayeswork.studies.records import Row
+from bayeswork.studies.records import ErrorRow
 from bayeswork.studies.runner import Tallies
 
 UNKNOWN = Measured(np.nan, np.nan)
@@ -47,9 +47,9 @@ class Swept:
         return self.numeric and bool(0 < 10 * self.values[0] <= self.values[-1])
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ErrorRow]:
         return [
-            Row(
+            ErrorRow(
                 sweep=self.name,
                 setting=self.setting,
                 value=_shown(case.value),
@@ -114,7 +114,7 @@ class Outcome:
         return self.sweeps[sweep]
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[ErrorRow]:
         return [row for swept in self.sweeps.values() for row in swept.rows]
 
 

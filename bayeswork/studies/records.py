@@ -5,7 +5,7 @@ from typing import Any
 from bayeswork.records import Number, Option, Record, RunRecord
 
 
-class Row(Record):
+class ErrorRow(Record):
     """One estimator at one value of one sweep. Each `mcse` is a Monte Carlo standard error."""
 
     sweep: str
@@ -34,7 +34,7 @@ class Row(Record):
     wild: bool
 
 
-class Fitted(Record):
+class FittedFigure(Record):
     """A slope or a crossing that was fitted to the simulation."""
 
     value: Number
@@ -92,7 +92,7 @@ class StudyRecord(RunRecord):
     trusted: bool
     silent: list[str]
     findings: list[str]
-    figures: dict[str, Fitted]
+    figures: dict[str, FittedFigure]
     theory_check: TheoryCheck | None
-    rows: list[Row]
+    rows: list[ErrorRow]
     charts: list[ChartLayout]

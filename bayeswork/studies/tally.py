@@ -57,7 +57,7 @@ class Tally:
         )
 
     def figures(self) -> dict[str, Any]:
-        """The keywords of a `Row`."""
+        """The keywords of an `ErrorRow`."""
         whole, left_out = self.errors.pooled(), self.errors.without_each()
         loss = self.loss.pooled()
         failed = self.replicates - int(loss.count)

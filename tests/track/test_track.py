@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayeswork
-from bayeswork.analyses.track.result import TRACE_ROWS, Trace
+from bayeswork.analyses.track.result import TRACE_ROWS, ThinnedRows
 from bayeswork.tables import read_table, select
 
 NAMES = ["flux [erg/s]", "$ per kg", "<b>x</b>", "=1+1"]
@@ -82,7 +82,7 @@ def test_the_smallest_and_constant_tables_get_a_page(values):
 def test_the_trace_is_bounded_and_does_not_depend_on_blocks():
     values = np.random.default_rng(3).normal(size=9001)
     whole = bayeswork.track({"v": values}).tables["trace"]
-    tracker, trace, first = bayeswork.Tracker(), Trace(), 1
+    tracker, trace, first = bayeswork.Tracker(), ThinnedRows(), 1
     for part in np.split(values, [1, 700, 701, 4003]):
         block = replace(select(read_table({"v": part}), {"1": "v"}, min_rows=0), first_row=first)
         trace.add(block, tracker.take(block))

@@ -78,7 +78,7 @@ class MarginalMean(Record):
     response: Stated
 
 
-class Change(Record):
+class Difference(Record):
     """A difference on the scale of the link, and the ratios that it amounts to."""
 
     difference: Stated
@@ -86,7 +86,7 @@ class Change(Record):
     hazard_ratio: Stated | None
 
 
-class Contrast(Change):
+class Contrast(Difference):
     """The `second` level less the `first`, which is null for the mean of all levels."""
 
     column: str
@@ -95,7 +95,7 @@ class Contrast(Change):
     within: dict[str, str]
 
 
-class Slope(Change):
+class Slope(Difference):
     """The change over a `step` or a doubling, over a stretch `span`, or under a condition."""
 
     column: str

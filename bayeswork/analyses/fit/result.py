@@ -16,7 +16,7 @@ from bayeswork.analyses.fit.after.inversion import Values, as_table, invert, mea
 from bayeswork.analyses.fit.after.pointwise import log_jacobian, with_rows
 from bayeswork.analyses.fit.after.prediction import for_table
 from bayeswork.analyses.fit.after.restoring import Sampled, restored, saved_selection
-from bayeswork.analyses.fit.effects.estimates import Estimates
+from bayeswork.analyses.fit.effects.estimates import MarginalEffects
 from bayeswork.analyses.fit.effects.grid import ReferenceGrid
 from bayeswork.analyses.fit.effects.overview import of_category
 from bayeswork.analyses.fit.effects.tables import contrasts_table, means_table, terms_table
@@ -186,8 +186,8 @@ class FitResult(Result[FitRecord]):
         return self.record.level if level is None else checked_level(level)
 
     @keeping_warning_filters()
-    def _estimates(self, level: float | None) -> Estimates:
-        return Estimates(ReferenceGrid(self.sampled()), self._level(level))
+    def _estimates(self, level: float | None) -> MarginalEffects:
+        return MarginalEffects(ReferenceGrid(self.sampled()), self._level(level))
 
     def _draws(self) -> Arrays:
         return arrays_in(groups_in(self.draws, self.best), "posterior")

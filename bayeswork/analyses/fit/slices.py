@@ -27,7 +27,7 @@ _SIMULATIONS, _MOST_SIMULATED = 3, 500
 
 
 @dataclass(frozen=True)
-class Panel:
+class Facet:
     """A predictor on the horizontal axis, with a curve for each level of the factor `split`."""
 
     predictor: str
@@ -38,7 +38,7 @@ class Panel:
 class Slice:
     """One curve of a panel. For levels, `x` numbers them, and `ticks` name them."""
 
-    panel: Panel
+    panel: Facet
     level: str
     x: Array
     ticks: Array | str
@@ -78,7 +78,7 @@ def named(levels: Array) -> Array:
     return np.array([own if isinstance(own, str) else f"{own:.12g}" for own in levels], object)
 
 
-def panels(design: Design) -> list[Panel]:
+def panels(design: Design) -> list[Facet]:
     """One for each predictor, and for each pair of factors that interact."""
     names, terms = predictors(design), design.relation.terms
     sizes = {n: len(own) for n in names if (own := levels_of(design, n)) is not None}
@@ -92,11 +92,11 @@ def panels(design: Design) -> list[Panel]:
 
     if design.relation.kind != "formula":  # A curve's levels have no mean to speak of.
         first = next(iter(few), "")
-        return [Panel(name, "" if name in sizes else first) for name in names if name != first]
+        return [Facet(name, "" if name in sizes else first) for name in names if name != first]
     pairs = [sorted(pair, key=lambda name: -sizes[name]) for pair in combinations(sizes, 2)]
-    crossed = [Panel(a, b) for a, b in pairs if b in few and any({a, b} <= own for own in joint)]
-    single = [Panel(name, "" if name in sizes else split(name)) for name in names]
-    return [*single, *crossed[:_MOST_INTERACTIONS]] or [Panel("row")]
+    crossed = [Facet(a, b) for a, b in pairs if b in few and any({a, b} <= own for own in joint)]
+    single = [Facet(name, "" if name in sizes else split(name)) for name in names]
+    return [*single, *crossed[:_MOST_INTERACTIONS]] or [Facet("row")]
 
 
 def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
@@ -239,7 +239,7 @@ def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
     return np.vstack([middle(model, rows.variables, points), reach])
 
 
-def legends(panel: Panel, levels: Array) -> Array:
+def legends(panel: Facet, levels: Array) -> Array:
     return f"{panel.split} = " + named(levels)
 
 

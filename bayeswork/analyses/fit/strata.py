@@ -86,7 +86,7 @@ def _strata(
         sizes = {name: slices.levels_of(design, name) for name in slices.predictors(design)}
         names = [n for n, own in sizes.items() if own is not None and len(own) <= most_levels]
         names += [name for name, own in sizes.items() if own is None]
-        panels = [slices.Panel(name) for name in names]
+        panels = [slices.Facet(name) for name in names]
     if not panels:
         yield Stratum("", "", "all rows", 0.0, np.arange(len(design)))
     for panel in panels:

@@ -1,7 +1,7 @@
 """`mean`: one quantity from measurements of unequal quality, with or without a prior."""
 
 from bayeswork.analyses.fit.after.requests import with_row_names
-from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
 from bayeswork.analyses.mean.result import MeanResult
 from bayeswork.analyses.sentinels import drop_sentinels
 from bayeswork.design.computed import with_errors
@@ -66,11 +66,11 @@ def mean(
     return analyse(selection, data, prior, options)
 
 
-def _prior(centre: object, sd: object) -> Prior | None:
+def _prior(centre: object, sd: object) -> NormalPrior | None:
     if centre is None and sd is None:
         return None
     if centre is None or sd is None:
         raise InputError("A prior needs both --prior-mean and --prior-sd.")
-    return Prior(
+    return NormalPrior(
         finite_number("The prior mean", centre), finite_number("The prior sd", sd, positive=True)
     )

@@ -13,13 +13,13 @@ from bayeswork.analyses.mean.choice import MOST_ROWS, choose
 from bayeswork.analyses.mean.curves import curves
 from bayeswork.analyses.mean.headline import Headline
 from bayeswork.analyses.mean.heterogeneity import heterogeneity
-from bayeswork.analyses.mean.measurements import LEAST_ROWS_FOR_NOISE, Measurements, Prior
+from bayeswork.analyses.mean.measurements import LEAST_ROWS_FOR_NOISE, Measurements, NormalPrior
 from bayeswork.analyses.mean.result import (
     Best,
     Excess,
     MeanRecord,
     MeanResult,
-    Noise,
+    NoiseRecord,
     PriorRecord,
     Value,
 )
@@ -39,14 +39,14 @@ _SAME_PLACE, _SAME_WIDTH = 0.15, 0.12  # A closed form is the posterior within t
 
 
 def analyse(
-    selection: Selection, data: Measurements, given: Prior | None, options: dict[str, Option]
+    selection: Selection, data: Measurements, given: NormalPrior | None, options: dict[str, Option]
 ) -> MeanResult:
     forms, check = estimators.closed_forms(data, given), bool(options["check"])
     _check_resolvable(forms.get("mmse", forms["ml"]))
     headline, used = choose(data, selection.rows, seed := int(str(options["seed"])))
     good = used.take(headline.log_odds < 0)
     width = DEFAULT_PRIOR_WIDTH * (np.ptp(good.values) + good.noise_sd.max())
-    wide = Prior(estimators.closed_forms(good, None)["ml"].value, float(width))
+    wide = NormalPrior(estimators.closed_forms(good, None)["ml"].value, float(width))
     sampled, unreported = alone, _ = headline.sample(wide, seed, check=check and not given)
     conflict = given and _conflict(alone.draws["mean"], given)
     prior = None if conflict else given
@@ -80,7 +80,7 @@ def analyse(
         row_names=_names(selection.row_names, outliers),
         estimators=forms,
         groups=estimators.group_records(data),
-        noise=Noise(fitted=data.known is None, sd=None if np.ptp(noise) else float(noise[0])),
+        noise=NoiseRecord(fitted=data.known is None, sd=None if np.ptp(noise) else float(noise[0])),
         prior=PriorRecord(**(given or wide)._asdict(), given=given is not None),
         closed_form=_normal_summary(closed),
         **fields_of(posterior),
@@ -93,7 +93,9 @@ def analyse(
     return MeanResult(record, tables, Trees({"mean": sampled.groups() | unreported}))
 
 
-def _best(headline: Headline, good: Measurements, prior: Prior | None, summary: Estimate) -> Best:
+def _best(
+    headline: Headline, good: Measurements, prior: NormalPrior | None, summary: Estimate
+) -> Best:
     """The posterior, under the name and with the exact digits of a closed form that equals it."""
     se = (summary.q95 - summary.q05) / (2 * NormalDist().inv_cdf(0.95))
     forms = estimators.closed_forms(good, prior)
@@ -106,7 +108,7 @@ def _best(headline: Headline, good: Measurements, prior: Prior | None, summary: 
     return Best(estimator=name, value=own.value, se=own.se, data_share=share)
 
 
-def _conflict(draws: Array, prior: Prior) -> float | None:
+def _conflict(draws: Array, prior: NormalPrior) -> float | None:
     """How many standard deviations lie between the data and the prior, if that is significant."""
     low, middle, high = np.quantile(draws, [0.16, 0.5, 0.84])
     reach = np.abs(draws - middle).max(), NormalDist().inv_cdf(_CONFLICT / 2) * prior.sd

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.mean.estimators import closed_forms
-from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
 from bayeswork.analyses.mean.result import Value
 from bayeswork.arrays import Array
 from bayeswork.inference import Posterior
@@ -14,8 +14,8 @@ def curves(
     posterior: Posterior,
     alone: Posterior,
     exact: Measurements | None,
-    prior: Prior,
-    used: Prior,
+    prior: NormalPrior,
+    used: NormalPrior,
     closed: Value,
 ) -> pd.DataFrame:
     """`alone` is the posterior under a wide prior, which has the shape of the likelihood.

@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
 from bayeswork.analyses.mean.result import GroupMean, Value
 from bayeswork.arrays import Array
 from bayeswork.baselines import means
 
 
-def closed_forms(data: Measurements, prior: Prior | None) -> dict[str, Value]:
+def closed_forms(data: Measurements, prior: NormalPrior | None) -> dict[str, Value]:
     _, values, errors, _ = data.by_group
     value, se = means.maximum_likelihood(values, errors)
     # Weights that are themselves estimates add error (Meier 1953).
     shares = means.inverse_variance_shares(errors)
-    ml = means.Estimate(value, se * np.sqrt(1 + 4 * np.sum(shares * (1 - shares) / data.freedom)))
+    ml = means.Mean(value, se * np.sqrt(1 + 4 * np.sum(shares * (1 - shares) / data.freedom)))
     found = {"average": means.average(data.values, data.noise_sd), "ml": ml}
     estimates = {name: Value(value=float(v), se=float(se)) for name, (v, se) in found.items()}
     return estimates | ({"mmse": with_prior(estimates["ml"], prior)} if prior else {})
 
 
-def with_prior(estimate: Value, prior: Prior) -> Value:
+def with_prior(estimate: Value, prior: NormalPrior) -> Value:
     measured = np.array([estimate.value])
     value, se = means.mmse(measured, estimate.se, prior_mean=prior.mean, prior_sd=prior.sd)
     return Value(value=float(value), se=float(se))

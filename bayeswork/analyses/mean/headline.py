@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeswork.analyses.fit.after.restoring import UNREPORTED, saved_groups
 from bayeswork.analyses.fit.records import Check
-from bayeswork.analyses.mean.measurements import Prior
+from bayeswork.analyses.mean.measurements import NormalPrior
 from bayeswork.analyses.mean.regression import MeanModel
 from bayeswork.analyses.mean.result import RowModel
 from bayeswork.arrays import Array
@@ -34,7 +34,7 @@ class Headline:
     names: dict[str, str | None] = field(default_factory=dict)
     log_typical: tuple[float, float] | None = None
 
-    def sample(self, prior: Prior, seed: int, *, check: bool) -> tuple[Posterior, Groups]:
+    def sample(self, prior: NormalPrior, seed: int, *, check: bool) -> tuple[Posterior, Groups]:
         """With the coefficients of a drift, which ArviZ needs to score the rows."""
         model = MeanModel.of(self.model, prior, self.names)
         posterior = model.sample(seed, check=check)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeswork.analyses.mean.headline import Headline
-from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
 from bayeswork.analyses.mean.regression import MeanModel, blind, table_of
 from bayeswork.analyses.mean.result import Heterogeneity
 from bayeswork.arrays import Array, Arrays
@@ -13,7 +13,7 @@ from bayeswork.inference.records import Estimate
 
 
 def heterogeneity(
-    headline: Headline, good: Measurements, draws: Arrays, prior: Prior, seed: int
+    headline: Headline, good: Measurements, draws: Arrays, prior: NormalPrior, seed: int
 ) -> Heterogeneity | None:
     """The studies are the groups, or else the rows. An answer with no scatter lacks its draws."""
     studies = good if good.labels else good.regrouped(np.arange(len(good)))

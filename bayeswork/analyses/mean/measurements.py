@@ -16,7 +16,7 @@ MOST_GROUPS = 50_000
 LEAST_ROWS_FOR_NOISE = 3
 
 
-class Prior(NamedTuple):
+class NormalPrior(NamedTuple):
     mean: float
     sd: float
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from bayeswork.analyses.fit.fitting import Sampling
 from bayeswork.analyses.fit.plan import Plan
-from bayeswork.analyses.mean.measurements import Measurements, Prior
+from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Relation
-from bayeswork.formulas import Prior as Distribution
+from bayeswork.formulas import Prior
 from bayeswork.inference import Posterior
 from bayeswork.models.model import Model
 from bayeswork.models.predictors.linear import Linear
@@ -58,7 +58,7 @@ def students(model: Model) -> Model:
     """With the prior 1/sd and no floor on the noise, the mean's posterior is Student's t."""
     y, errors = model.design.y, model.design.errors
     none = np.full(len(y), 1e-9 * y.std())
-    flat = Distribution.of("LogNormal", np.log(y.std()), 30)
+    flat = Prior.of("LogNormal", np.log(y.std()), 30)
     model = replace(model, design=replace(model.design, errors=type(errors)(none, none)))
     return model.respecified(priors={"scatter": str(flat)})
 
@@ -70,8 +70,8 @@ class MeanModel(Model):
     names: Mapping[str, str | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, model: Model, prior: Prior, names: Mapping[str, str | None]) -> "MeanModel":
-        given = {"intercept": Distribution.of("Normal", *prior)}
+    def of(cls, model: Model, prior: NormalPrior, names: Mapping[str, str | None]) -> "MeanModel":
+        given = {"intercept": Prior.of("Normal", *prior)}
         priors = model.specification.priors | {"intercept": str(given["intercept"])}
         predictor = Linear(model.design, model.family, given)
         return cls(model.design, predictor, replace(model.specification, priors=priors), names)

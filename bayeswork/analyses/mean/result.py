@@ -51,7 +51,7 @@ class Heterogeneity(Record):
     prediction: Estimate
 
 
-class Noise(Record):
+class NoiseRecord(Record):
     """`sd` is null unless all rows have the same."""
 
     fitted: bool
@@ -89,7 +89,7 @@ class MeanRecord(PosteriorRecord, RunRecord):
     row_names: dict[str, str] = field(default_factory=dict)  # The outliers' labels, by row.
     estimators: dict[str, Value]
     groups: dict[str, GroupMean]
-    noise: Noise
+    noise: NoiseRecord
     prior: PriorRecord
     closed_form: Estimate
 

@@ -14,7 +14,7 @@ from bayeswork.analyses.track.log_reader import LogReader
 from bayeswork.analyses.track.overlap import WINDOW
 from bayeswork.analyses.track.records import FactorChoice, OneStepErrors, StreamInput, TrackRecord
 from bayeswork.analyses.track.repeats import Repeats
-from bayeswork.analyses.track.result import Trace, estimates_table
+from bayeswork.analyses.track.result import ThinnedRows, estimates_table
 from bayeswork.analyses.track.tracker import Tracker
 from bayeswork.baselines import running
 from bayeswork.errors import InputError
@@ -37,7 +37,7 @@ class _NewRows:
     """What has been found in the rows that are new to the tracker."""
 
     def __init__(self) -> None:
-        self.trace, self.coded, self.far = Trace(), CodedRows(), FarRows()
+        self.trace, self.coded, self.far = ThinnedRows(), CodedRows(), FarRows()
         self.count, self.blank_count = 0, 0
         self.dropped: list[int] = []
         self.blank: list[int] = []

@@ -27,7 +27,7 @@ MOST_BATCHES, HEAD_ROWS = 4000, 20
 _TELLING_DIGITS = 8  # With fewer digits than this, new rows may well equal earlier ones by chance.
 
 
-class _Stretch:
+class _HashedRows:
     """The rows from some point of the table up to now."""
 
     def __init__(self) -> None:
@@ -46,7 +46,7 @@ class _Stretch:
         telling = _digits(head) >= _TELLING_DIGITS
         found = [Batch(rows=self.rows, digest=self.hash.hexdigest(), telling=telling, file=file)]
         if telling and self.rows > HEAD_ROWS:
-            (start := _Stretch()).add(head)
+            (start := _HashedRows()).add(head)
             found.append(replace(start.batches(None)[0], head=True))
         return found
 
@@ -64,7 +64,7 @@ class Repeats:
         self._history, self._state, self._reader = history, state, reader
         self._file, self._open = file_of(source), history.open_line
         self._lengths = sorted({batch.rows for batch in history.batches})
-        self._whole = self._rest = _Stretch()
+        self._whole = self._rest = _HashedRows()
         self._overlap, self._departs, self._open_is_next = Overlap(), False, False
         self._marks = np.empty((0, 2), np.uint32)  # Of the table's last rows.
         self._cut: list[Batch] | None = None  # Its batches without an open line of its own.
@@ -91,7 +91,7 @@ class Repeats:
                 stretch.add(rows[done : done + step])
             done += step
             if self._ends_repeat(marks[done - 1], is_open=is_open, is_overlap=done == overlap):
-                repeated, self.count, self._rest = done, self._whole.rows, _Stretch()
+                repeated, self.count, self._rest = done, self._whole.rows, _HashedRows()
         self._marks = np.concatenate([self._marks, marks])[-WINDOW - 1 :]
         return repeated
 
@@ -205,11 +205,11 @@ class Repeats:
         rest = self._rest.batches(None) if self.count else []
         return [*rest, *self._whole.batches(self._file)]
 
-    def _rows_to_next_length(self, stretch: _Stretch) -> int:
+    def _rows_to_next_length(self, stretch: _HashedRows) -> int:
         place = bisect_right(self._lengths, stretch.rows)
         return self._lengths[place] - stretch.rows if place < len(self._lengths) else 2**62
 
-    def _equal_to(self, stretch: _Stretch) -> list[Batch]:
+    def _equal_to(self, stretch: _HashedRows) -> list[Batch]:
         digest = stretch.hash.hexdigest()
         return [batch for batch in self._history.batches if batch.digest == digest]
 

@@ -71,7 +71,7 @@ def estimates_table(block: Selection, estimates: Estimates) -> pd.DataFrame:
     return pd.concat([pd.DataFrame(v, columns=h, copy=False) for v, h in parts], axis=1)
 
 
-class Trace:
+class ThinnedRows:
     """Evenly spaced rows and the last one, for the figures. Its size is bounded."""
 
     def __init__(self) -> None:

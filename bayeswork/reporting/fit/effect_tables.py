@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from bayeswork.analyses.fit.records import (
-    Change,
     Contrast,
+    Difference,
     Effects,
     FitRecord,
     MarginalMean,
@@ -132,7 +132,7 @@ def _slopes(record: FitRecord, effects: Effects) -> list[Grid]:
     return [Grid(header, rows, caption if len(effects.terms) > 1 else "")]
 
 
-def _sizes(effects: Effects, change: Change) -> dict[str, str]:
+def _sizes(effects: Effects, change: Difference) -> dict[str, str]:
     """A change's cells, by their headings."""
     if not effects.ratio:
         return {_heading("difference", change.difference): _bracketed(change.difference)}

@@ -6,8 +6,8 @@ from math import floor, inf, isfinite, log, log10
 
 from bayeswork.analyses.fit.effects.overview import CLEAR
 from bayeswork.analyses.fit.records import (
-    Change,
     Contrast,
+    Difference,
     Effects,
     FitRecord,
     MarginalMean,
@@ -233,7 +233,7 @@ class Words:
             return f"{direction}, with {self._ratios(slope)} {place}"
         return f"{direction} by {self._size(slope)} {place}"
 
-    def _size(self, change: Change) -> str:
+    def _size(self, change: Difference) -> str:
         own = change.difference
         if own.median < 0:
             own = replace(
@@ -241,7 +241,7 @@ class Words:
             )
         return estimate(own) + self._unit
 
-    def _ratios(self, change: Change) -> str:
+    def _ratios(self, change: Difference) -> str:
         found = []
         for name, own in (
             (self.effects.ratio, change.ratio),

@@ -15,7 +15,7 @@ from bayeswork.models.families import FAMILIES
 from bayeswork.reporting import meta_analysis
 from bayeswork.reporting.fit import data_figures, group_figures, strata_figures, text
 from bayeswork.reporting.fit.marks import has_reach
-from bayeswork.reporting.fit.panels import Panel, by_predictor, panels_of
+from bayeswork.reporting.fit.panels import PanelRows, by_predictor, panels_of
 from bayeswork.reporting.fit.studies import studies_in
 from bayeswork.reporting.fit.tips import tips
 from bayeswork.reporting.numbers import percent
@@ -92,7 +92,7 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
         sentences = _about_panels(record, panels, is_averaged=is_averaged)
     else:
         sentences = [_about_bands(record)]
-        panels = [Panel("x", curves.assign(level="", tick=""), points.assign(level=""), shares)]
+        panels = [PanelRows("x", curves.assign(level="", tick=""), points.assign(level=""), shares)]
     draw = partial(by_predictor, record, panels, joined=data_figures.series_time(record))
     if f"{ZEROS}~intercept" in record.headline.parameters:
         sentences.append("The fit is lowered by the share of extra zeros.")
@@ -124,7 +124,7 @@ def _about_bands(record: FitRecord) -> str:
     return f"The fit has bands that hold 50% and {share} of its posterior."
 
 
-def _about_panels(record: FitRecord, panels: list[Panel], *, is_averaged: bool) -> list[str]:
+def _about_panels(record: FitRecord, panels: list[PanelRows], *, is_averaged: bool) -> list[str]:
     numbers = {panel.predictor for panel in panels if not panel.has_levels}
     factors = {panel.predictor for panel in panels if panel.has_levels}
     family, has_shares = FAMILIES[record.curve.family], panels[0].shares is not None

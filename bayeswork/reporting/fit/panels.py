@@ -21,7 +21,7 @@ _LEVEL_WIDTH = 0.7
 _MOST_IN_NARROW = 10
 
 
-class Panel(NamedTuple):
+class PanelRows(NamedTuple):
     """Its rows of curves.csv, and the points or, for a y of 0 and 1, the shares."""
 
     predictor: str
@@ -42,7 +42,7 @@ class Panel(NamedTuple):
 
 def panels_of(
     curves: pd.DataFrame, points: pd.DataFrame, shares: pd.DataFrame | None
-) -> Iterator[Panel]:
+) -> Iterator[PanelRows]:
     """A factor that interacts has two: its own, and one with a line for each level of the other."""
     for (name, split), own in curves.groupby(["predictor", _split(curves)], sort=False):
         rows, cells = (
@@ -53,10 +53,10 @@ def panels_of(
         )
         assert rows is not None
         errors = rows.get("xerr" if name == "x" and "x as given" in rows else f"xerr:{name}", 0.0)
-        yield Panel(str(name), own, rows.assign(xerr=errors), cells)
+        yield PanelRows(str(name), own, rows.assign(xerr=errors), cells)
 
 
-def by_predictor(record: FitRecord, panels: list[Panel], *, joined: str = "") -> Figure:
+def by_predictor(record: FitRecord, panels: list[PanelRows], *, joined: str = "") -> Figure:
     """The points along the predictor `joined` are one series in time."""
     panels = sorted(panels, key=lambda panel: panel.is_wide)
     wide = sum(panel.is_wide for panel in panels[1:])
@@ -86,13 +86,13 @@ def _split(table: pd.DataFrame) -> pd.Series:
     return table["level"].str.partition(" = ")[0]
 
 
-def _fits(record: FitRecord, panel: Panel) -> dict[str, pd.DataFrame]:
+def _fits(record: FitRecord, panel: PanelRows) -> dict[str, pd.DataFrame]:
     own = panel.curves[panel.curves["model"] == record.best]
     return {str(level): rows for level, rows in own.groupby("level", sort=False)}
 
 
 def _draw_data(
-    axes: Axes, panel: Panel, colours: dict[str, str], shifts: dict[str, float] | None = None
+    axes: Axes, panel: PanelRows, colours: dict[str, str], shifts: dict[str, float] | None = None
 ) -> None:
     """Levels have their `shifts` along the axis."""
     rows = panel.points if panel.shares is None else panel.shares
@@ -108,7 +108,7 @@ def _draw_data(
 
 
 def _curves(
-    axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str], *, is_series: bool
+    axes: Axes, record: FitRecord, panel: PanelRows, colours: dict[str, str], *, is_series: bool
 ) -> None:
     points, low, high = panel.points, panel.curves["x"].min(), panel.curves["x"].max()
     if text.is_logged(record, panel.predictor) and high > 2 * low > 0:
@@ -124,7 +124,7 @@ def _curves(
         _draw_baseline(axes, record, own)
 
 
-def _means(axes: Axes, record: FitRecord, panel: Panel, colours: dict[str, str]) -> None:
+def _means(axes: Axes, record: FitRecord, panel: PanelRows, colours: dict[str, str]) -> None:
     """The levels of a second factor stand side by side, and lines join each one's means."""
     fits = _fits(record, panel)
     step = _LEVEL_WIDTH / len(fits)

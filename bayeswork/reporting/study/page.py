@@ -10,7 +10,7 @@ from bayeswork.reporting.page import Block, Grid, Page, Plot, Section, repeat_co
 from bayeswork.reporting.study.figures import draw_chart
 from bayeswork.reporting.study.text import verdict
 from bayeswork.result import Result
-from bayeswork.studies.records import Row, StudyRecord
+from bayeswork.studies.records import ErrorRow, StudyRecord
 from bayeswork.wording import plain, rounded, with_error
 
 MOST_ROWS = 45  # A longer study shows only its MSEs, an estimator a column.
@@ -47,7 +47,7 @@ def _measured(value: float, error: float) -> str:
     return with_error(value, error) if 0 < error < inf else plain(value)
 
 
-def _theory(row: Row) -> str:
+def _theory(row: ErrorRow) -> str:
     return rounded(row.theory, row.mcse) if 0 < row.mcse < inf else plain(row.theory)
 
 
@@ -55,7 +55,7 @@ def _setting(value: Any) -> str:
     return plain(value, 4) if isinstance(value, float) else str(value)
 
 
-def _caption(rows: list[Row]) -> str:
+def _caption(rows: list[ErrorRow]) -> str:
     first = rows[0]
     held = [
         f"{name} = {_setting(value)}"
@@ -66,7 +66,7 @@ def _caption(rows: list[Row]) -> str:
     return f"The sweep {first.sweep}: {first.replicates:,} replicates a value{settings}."
 
 
-def _full_table(rows: list[Row]) -> Grid:
+def _full_table(rows: list[ErrorRow]) -> Grid:
     # The signed biases of an array's elements would cancel.
     columns = {"Bias²": "bias_squared"} if rows[0].elements > 1 else {"Bias": "bias"}
     columns["Variance"] = "variance"
@@ -95,13 +95,13 @@ def _full_table(rows: list[Row]) -> Grid:
     return Grid(header, cells, _caption(rows))
 
 
-def _mse_tables(rows: list[Row]) -> Iterator[Grid]:
+def _mse_tables(rows: list[ErrorRow]) -> Iterator[Grid]:
     names = list(dict.fromkeys(row.estimator for row in rows))
     for some in batched(names, ceil(len(names) / ceil(len(names) / MOST_COLUMNS))):
         yield _mse_table([row for row in rows if row.estimator in some], some)
 
 
-def _mse_table(rows: list[Row], names: Sequence[str]) -> Grid:
+def _mse_table(rows: list[ErrorRow], names: Sequence[str]) -> Grid:
     cells = []
     for case in batched(rows, len(names)):
         cells.append([_setting(case[0].value), *(_measured(r.mse, r.mcse) for r in case)])

@@ -16,7 +16,7 @@ import pyarrow as pa
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import ERRORS, TEXT, Cells, Kind, find_decimal_mark, kind_of
 from bayeswork.tables.formats.files import named_part, opened, reading_by_library, suffix_of
-from bayeswork.tables.formats.workbooks import READERS, Grid, Percentage, Sheet, Value
+from bayeswork.tables.formats.workbooks import READERS, Percentage, Sheet, SheetCells, Value
 from bayeswork.tables.layout.extent import FOOTER_LINES, HEAD_LINES, footer_notes, lay_out
 from bayeswork.tables.layout.lines import RULE
 from bayeswork.tables.layout.rows import Row, named_lines, one_line
@@ -90,14 +90,14 @@ def sheet_table(path: Path, source: str, options: ReadOptions) -> Table:
     )
 
 
-def _choose(sheets: list[Sheet], wanted: str | int | None) -> Grid:
+def _choose(sheets: list[Sheet], wanted: str | int | None) -> SheetCells:
     if wanted is not None:
         return sheets[named_part([sheet.name for sheet in sheets], wanted)].read()
     grids = {sheet.name: sheet.read() for sheet in sheets if sheet.visible}
     tables = [name for name, grid in grids.items() if _holds_numbers(grid.rows.values())]
     if len(tables) > 1:
         raise InputError(f"Several sheets hold numbers: {itemised(tables)}. Name one with --sheet.")
-    return grids[tables[0]] if tables else next(iter(grids.values()), Grid())
+    return grids[tables[0]] if tables else next(iter(grids.values()), SheetCells())
 
 
 def _holds_numbers(rows: Iterable[dict[int, Value]]) -> bool:

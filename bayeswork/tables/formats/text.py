@@ -17,7 +17,7 @@ from bayeswork.tables.layout.comments import HashLines
 from bayeswork.tables.layout.extent import (
     FOOTER_LINES,
     HEAD_LINES,
-    Layout,
+    TableLayout,
     find_layout,
     footer_notes,
 )
@@ -106,7 +106,7 @@ def table_blocks(pieces: Iterable[str], source: str, options: ReadOptions) -> It
         notes, first_row = (), first_row + len(columns[0])
 
 
-def _begin(pieces: Iterator[str], options: ReadOptions) -> tuple[Layout, str]:
+def _begin(pieces: Iterator[str], options: ReadOptions) -> tuple[TableLayout, str]:
     """The layout, and the text so far from its first data line. A slow pipe gives few lines."""
     text, first, layout = "", 1, None
     for piece in pieces:
@@ -124,7 +124,7 @@ def _begin(pieces: Iterator[str], options: ReadOptions) -> tuple[Layout, str]:
     return layout, text.split("\n", layout.first_line - first)[-1]
 
 
-def _records(pieces: Iterator[str], layout: Layout) -> Iterator[tuple[Lines, tuple[str, ...]]]:
+def _records(pieces: Iterator[str], layout: TableLayout) -> Iterator[tuple[Lines, tuple[str, ...]]]:
     """What may be a footer, or the start of a quoted field, waits for the next piece."""
     hash_lines = HashLines(layout)
 
@@ -149,7 +149,7 @@ def _records(pieces: Iterator[str], layout: Layout) -> Iterator[tuple[Lines, tup
         yield rest[:0], notes
 
 
-def _columns(records: Lines, layout: Layout) -> list[Cells]:
+def _columns(records: Lines, layout: TableLayout) -> list[Cells]:
     fields = pc.utf8_trim_whitespace(records.items.flatten())
     counts = pc.list_value_length(records.items).to_numpy()
     starts = np.cumsum(counts) - counts
@@ -174,7 +174,7 @@ def _columns(records: Lines, layout: Layout) -> list[Cells]:
     ]
 
 
-def _wrong_length(record: Lines, layout: Layout) -> InputError:
+def _wrong_length(record: Lines, layout: TableLayout) -> InputError:
     (row,) = rows_of(record)
     if len(row.cells) < layout.fewest_fields:
         advice = "Write NA for a missing value, and start a comment with #."

@@ -30,7 +30,7 @@ class Percentage(float):
 
 
 @dataclass(frozen=True)
-class Grid:
+class SheetCells:
     """Values by row and then by column, both counted from 1. `merged` has rows and a column."""
 
     rows: dict[int, dict[int, Value]] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class Grid:
 class Sheet:
     name: str
     visible: bool
-    read: Callable[[], Grid]
+    read: Callable[[], SheetCells]
 
 
 def _shows_percent(form: str) -> bool:
@@ -93,13 +93,13 @@ def _transitional(strict: zipfile.ZipFile) -> io.BytesIO:
     return stream
 
 
-def _xlsx_grid(sheet: Any, stale: bool) -> Grid:
+def _xlsx_grid(sheet: Any, stale: bool) -> SheetCells:
     # openpyxl's public readers either hide merged cells and hidden rows, or make an object for
     # every empty cell in a range. The parser under them does neither.
     from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
     from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
-    book, grid = sheet.parent, Grid()
+    book, grid = sheet.parent, SheetCells()
     known = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
     forms = [known.get(style.numFmtId, "") for style in book._cell_styles]
     percent_styles = {style for style, form in enumerate(forms) if _shows_percent(form)}
@@ -148,13 +148,13 @@ def xls_sheets(stream: Any) -> Iterator[Sheet]:
         yield Sheet(sheet.name, not sheet.visibility, partial(_xls_grid, sheet))
 
 
-def _xls_grid(sheet: Any) -> Grid:
+def _xls_grid(sheet: Any) -> SheetCells:
     import xlrd
     from openpyxl.styles.numbers import is_timedelta_format
     from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
     book = sheet.book
-    grid = Grid(
+    grid = SheetCells(
         hidden={row + 1 for row, settings in sheet.rowinfo_map.items() if settings.hidden},
         merged=[(range(top + 1, end + 1), left + 1) for top, end, left, _ in sheet.merged_cells],
     )
@@ -199,11 +199,11 @@ def ods_sheets(stream: Any) -> Iterator[Sheet]:
         yield Sheet(table.get(f"{_TABLE}name", ""), visible, partial(_ods_grid, table))
 
 
-def _ods_grid(table: ElementTree.Element) -> Grid:
+def _ods_grid(table: ElementTree.Element) -> SheetCells:
     def count(element: ElementTree.Element, what: str) -> int:
         return int(element.get(f"{_TABLE}number-{what}", 1))
 
-    grid, row, filled = Grid(), 1, 0
+    grid, row, filled = SheetCells(), 1, 0
     for line in table.iter(f"{_TABLE}table-row"):
         rows, column = range(row, row + count(line, "rows-repeated")), 1
         for cell in line:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from bayeswork.tables.layout.extent import Layout
+from bayeswork.tables.layout.extent import TableLayout
 from bayeswork.tables.layout.lines import Lines, split_fields
 from bayeswork.tables.layout.rows import named_lines, rows_of
 
@@ -13,7 +13,7 @@ from bayeswork.tables.layout.rows import named_lines, rows_of
 class HashLines:
     """A row that was commented out starts like the others after its #. `#3` among names is data."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: TableLayout) -> None:
         self.layout = layout
         self.patterns = {_pattern(row.cells[0]) for row in layout.sample}
         self.skipped: set[int] = set()

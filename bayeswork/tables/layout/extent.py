@@ -76,7 +76,7 @@ def is_summary(row: Row) -> bool:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     """`fields` are the positions that are kept, and `typed` their names, "" where none."""
 
     shape: Shape
@@ -93,7 +93,7 @@ class Layout:
     notes: tuple[str, ...] = ()
 
 
-def find_layout(text: str, first_line: int, options: ReadOptions) -> Layout:
+def find_layout(text: str, first_line: int, options: ReadOptions) -> TableLayout:
     """From the start of a file, whose first line has the number `first_line`."""
     lines, comments = split_lines(text, first_line)
     if not len(lines[:HEAD_LINES].matching("[0-9]")):
@@ -136,14 +136,14 @@ def lay_out(
     options: ReadOptions,
     *,
     top: int,
-) -> Layout:
+) -> TableLayout:
     """From the first rows, and their text and that of the comments by line, from line `top`."""
     shape = _find_shape(rows, separator)
     if not shape.numeric:
         named = options.header is not False
         typed = [one_line(cell) if named else "" for cell in rows[0].cells]
         first_line = _line_after(rows[0], rows, lines) if named else rows[0].line
-        return Layout(replace(shape, width=len(typed)), first_line, range(len(typed)), typed)
+        return TableLayout(replace(shape, width=len(typed)), first_line, range(len(typed)), typed)
 
     start = 0 if options.header is False else _first_data_row(rows, shape)
     body = _body(rows[start:], shape, lines)
@@ -166,7 +166,7 @@ def lay_out(
     names = header.names if header else []
     typed = [one_line(names[i]) if i < len(names) else "" for i in fields]
     units = (units_in_row(header.units) or [])[fields.start :] if header else []
-    return Layout(
+    return TableLayout(
         shape,
         first_line=_line_after((used or titles)[-1], rows, lines) if used or titles else top,
         fields=fields,

@@ -8,8 +8,8 @@ import numpy as np
 
 from bayeswork.analyses.fit.after.intervals import each_stated
 from bayeswork.analyses.fit.effects.grid import ReferenceGrid
-from bayeswork.analyses.fit.effects.scale import Scale
-from bayeswork.analyses.fit.records import Change, Contrast, MarginalMean, Slope
+from bayeswork.analyses.fit.effects.scale import ResponseScale
+from bayeswork.analyses.fit.records import Contrast, Difference, MarginalMean, Slope
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.formulas.trees import is_condition
@@ -21,15 +21,15 @@ MOST_PAIRS = 200_000
 
 
 @dataclass(frozen=True)
-class Estimates:
+class MarginalEffects:
     """Each is given within every combination of the levels of the categories `by`."""
 
     grid: ReferenceGrid
     level: float
 
     @cached_property
-    def scale(self) -> Scale:
-        return Scale.of(self.grid)
+    def scale(self) -> ResponseScale:
+        return ResponseScale.of(self.grid)
 
     def means(self, column: str, by: Sequence[str] = ()) -> list[MarginalMean]:
         cells, draws = self.grid.means([*by, column])
@@ -111,14 +111,14 @@ class Estimates:
             return Slope(column=name, over="condition", **fields_of(change))
         return Slope(column=name, over="step", step=1, **fields_of(change))
 
-    def _changes(self, differences: Array) -> list[Change]:
+    def _changes(self, differences: Array) -> list[Difference]:
         scale, blank = self.scale, [None] * differences.shape[1]
         ratios, hazards = (
             blank if factor is None else each_stated(LOG.inverse(factor * differences), self.level)
             for factor in (scale.per_unit if scale.ratio else None, scale.hazard)
         )
         return [
-            Change(difference=difference, ratio=ratio, hazard_ratio=hazard)
+            Difference(difference=difference, ratio=ratio, hazard_ratio=hazard)
             for difference, ratio, hazard in zip(
                 each_stated(differences, self.level), ratios, hazards, strict=True
             )

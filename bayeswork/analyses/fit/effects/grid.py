@@ -34,7 +34,7 @@ class Means(NamedTuple):
     draws: Array
 
 
-class Piece(NamedTuple):
+class Summand(NamedTuple):
     """A part of the predictor that reads only some `columns`: its `basis` times its `draws`."""
 
     columns: frozenset[str]
@@ -101,14 +101,14 @@ class ReferenceGrid:
         return self.sampled.model.reported(self.values)
 
     @cached_property
-    def smooths(self) -> dict[Smooth, Piece]:
+    def smooths(self) -> dict[Smooth, Summand]:
         model, found = self.sampled.model, {}
         for smooth in model.effects:
             if isinstance(smooth, Smooth):
                 term, z = smooth.splines.term, self.values[smooth.named("free")]
                 draws = self.values[smooth.named("root")].reshape(-1, 1) * z
                 columns = frozenset([*term.along.columns, *term.by])
-                found[smooth] = Piece(columns, partial(self._smooth_basis, smooth), draws)
+                found[smooth] = Summand(columns, partial(self._smooth_basis, smooth), draws)
         return found
 
     def means(self, columns: Sequence[str] = (), at: Mapping[str, float] | None = None) -> Means:
@@ -130,7 +130,7 @@ class ReferenceGrid:
             draws += piece.draws @ self._along(piece, varied, as_observed=as_observed).T
         return draws
 
-    def _along(self, piece: Piece, varied: Arrays, *, as_observed: bool) -> Array:
+    def _along(self, piece: Summand, varied: Arrays, *, as_observed: bool) -> Array:
         others = [name for name in self.levels if name in piece.columns - varied.keys()]
         cells = self._rows(others, self.numbers).variables
         weights = self._counts(others) if as_observed else np.ones(len(cells))
@@ -180,22 +180,22 @@ class ReferenceGrid:
             raise InputError(f"{listed(columns)} make more than {MOST_CELLS:,} combinations.")
 
     @cached_property
-    def _pieces(self) -> list[Piece]:
+    def _pieces(self) -> list[Summand]:
         """Each needs a grid of its own categories only. That of them all could be vast."""
         return [*self._fixed_pieces(), *self.smooths.values()]
 
-    def _fixed_pieces(self) -> Iterator[Piece]:
+    def _fixed_pieces(self) -> Iterator[Summand]:
         matrix, by_columns = self.predictor.matrix, dict[frozenset[str], list[int]]()
         for index, column in enumerate(matrix.columns):
             names = {name for factor in factors_of(column) for name in factor.columns}
             by_columns.setdefault(frozenset(names & self.levels.keys()), []).append(index)
         standard = self.coordinates @ self.predictor.mixed(np.eye(len(matrix.columns))).T
         for columns, indices in by_columns.items():
-            yield Piece(columns, partial(self._fixed_basis, indices), standard[:, indices])
+            yield Summand(columns, partial(self._fixed_basis, indices), standard[:, indices])
         if matrix.offsets:
             columns = frozenset(name for factor in matrix.offsets for name in factor.columns)
             ones = np.ones((len(standard), 1))
-            yield Piece(columns, lambda rows: matrix.offset(rows.variables)[:, None], ones)
+            yield Summand(columns, lambda rows: matrix.offset(rows.variables)[:, None], ones)
 
     def _fixed_basis(self, indices: list[int], rows: Design) -> Array:
         return self.predictor.matrix.at(rows.variables)[:, indices]
@@ -203,7 +203,7 @@ class ReferenceGrid:
     def _smooth_basis(self, smooth: Smooth, rows: Design) -> Array:
         return smooth.block(self.sampled.model, rows).values.T
 
-    def _averaged(self, piece: Piece, kept: Sequence[str], numbers: Mapping[str, float]) -> Array:
+    def _averaged(self, piece: Summand, kept: Sequence[str], numbers: Mapping[str, float]) -> Array:
         """The basis for each cell of the `kept` columns, as a mean over the other categories."""
         own = [name for name in kept if name in piece.columns]
         others = [name for name in self.levels if name in piece.columns and name not in kept]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayeswork.analyses.fit.after.restoring import Sampled
-from bayeswork.analyses.fit.effects.estimates import Estimates
+from bayeswork.analyses.fit.effects.estimates import MarginalEffects
 from bayeswork.analyses.fit.effects.grid import MOST_CELLS, ReferenceGrid
 from bayeswork.analyses.fit.effects.terms import term_tests
 from bayeswork.analyses.fit.records import Contrast, Effects, MarginalMean, Slope, TermTest
@@ -26,11 +26,11 @@ def run_effects(sampled: Sampled, level: float) -> Effects | None:
     if not model.design.relation.terms.predictors:
         return None
     with np.errstate(all="ignore"):  # A posterior that is not trusted may hold anything.
-        found = _overview(Estimates(ReferenceGrid(sampled), level))
+        found = _overview(MarginalEffects(ReferenceGrid(sampled), level))
     return found if found.terms else None
 
 
-def _overview(estimates: Estimates) -> Effects:
+def _overview(estimates: MarginalEffects) -> Effects:
     """Each predictor's effect, also within the levels of another if they clearly interact."""
     grid = estimates.grid
     tests = term_tests(grid)
@@ -57,7 +57,9 @@ def _overview(estimates: Estimates) -> Effects:
     return _effects(estimates, tests, means, contrasts, slopes)
 
 
-def of_category(estimates: Estimates, column: str, by: Sequence[str], *, pairs: bool) -> Effects:
+def of_category(
+    estimates: MarginalEffects, column: str, by: Sequence[str], *, pairs: bool
+) -> Effects:
     """Many levels are compared with their mean, unless the `pairs` are asked for."""
     means = estimates.means(column, by)
     pairs = pairs or len(estimates.grid.levels[column]) <= MOST_PAIRED
@@ -65,7 +67,7 @@ def of_category(estimates: Estimates, column: str, by: Sequence[str], *, pairs: 
 
 
 def _effects(
-    estimates: Estimates,
+    estimates: MarginalEffects,
     terms: list[TermTest],
     means: list[MarginalMean],
     contrasts: list[Contrast],

@@ -24,7 +24,7 @@ _LOG_RATIOS = {"lognormal": "ratio of medians", "weibull": "time ratio"}
 
 
 @dataclass(frozen=True)
-class Scale:
+class ResponseScale:
     """`response` turns (draw, cell) values of the predictor into the `typical` y.
 
     Where there is a `ratio`, its log is a difference times `per_unit`, and that of the hazard
