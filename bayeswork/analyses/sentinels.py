@@ -29,15 +29,13 @@ def drop_sentinels(
         sentinel_note(data.names[role], data.values[role][places], data.rows[places].tolist())
         for role, places in found.items()
     ]
-    coded = np.unique(np.concatenate(list(found.values())))
-    rest = data.take(np.delete(np.arange(len(data)), coded))
+    rest = data.dropping(np.concatenate(list(found.values())))
     if len(rest) < min_rows:
         raise InputError(
             f"Too few rows: the table has {counted(len(rest), 'usable row')}, and this needs at "
             f"least {min_rows}. {notes[0]}"
         )
-    dropped = np.union1d(data.dropped, data.rows[coded])
-    return replace(rest, dropped=dropped, warnings=[*data.warnings, *notes])
+    return replace(rest, warnings=[*data.warnings, *notes])
 
 
 def sentinel_note(name: str, codes: Array, rows: Sequence[int]) -> str:

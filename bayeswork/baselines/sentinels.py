@@ -6,9 +6,9 @@ Distance alone would also take a real peak or a long tail, and the digits alone 
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.far_values import MAD_TO_SD
 
 _LEAST_GAP = 4  # In robust sds of the other values.
-_MAD_TO_SD = 1.4826
 _SAMPLE = 2000
 
 
@@ -66,6 +66,6 @@ def _is_far(code: float, others: Array) -> bool:
     if code == -9 and others.min() < 0:  # So short a code is plain only by its sign.
         return False
     centre, nearest = np.median(others), others[np.abs(others - code).argmin()]
-    sd = _MAD_TO_SD * np.median(np.abs(others - centre))
+    sd = MAD_TO_SD * np.median(np.abs(others - centre))
     # The longer the others' tail on that side, the wider the gap must be.
     return bool(abs(code - nearest) > max(_LEAST_GAP * sd, abs(nearest - centre)))

@@ -3,25 +3,19 @@
 That is the centre and unit of `scale(x)`, the basis of `poly(x, 2)`, and the spelling of labels.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.design.variables import Variables
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor
 from bayeswork.formulas.trees import Among, Statistic, Tree, rewritten
 from bayeswork.tables.categories import as_known
 from bayeswork.wording import counted, itemised, quoted
-
-if TYPE_CHECKING:
-    from bayeswork.design.relation import Relation
-    from bayeswork.design.variables import Variables
 
 _STATISTICS: dict[str, Callable[[Array], Any]] = {
     "mean": np.mean,
@@ -30,18 +24,6 @@ _STATISTICS: dict[str, Callable[[Array], Any]] = {
     "max": np.max,
     "rms": lambda x: np.sqrt(x @ x / max(len(x) - 1, 1)),
 }
-
-
-def fitted_relation(relation: Relation, variables: Variables) -> Relation:
-    """All but its response."""
-    fitted = partial(fitted_factor, variables=variables)
-    noise = tuple(replace(f, terms=f.terms.with_factors(fitted)) for f in relation.noise_formulas)
-    inner = (replace(f, terms=f.terms.with_factors(fitted)) for f in relation.parameter_formulas)
-    relation = replace(relation, parameter_formulas=tuple(inner))
-    if curve := relation.curve:
-        curve = replace(curve, conditions=tuple(map(fitted, curve.conditions)))
-    terms = relation.terms.with_factors(fitted)
-    return replace(relation, terms=terms, curve=curve, noise_formulas=noise)
 
 
 def fitted_factor(factor: Factor, variables: Variables) -> Factor:

@@ -10,13 +10,12 @@ import pandas as pd
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.rounding import rounding_step
-from bayeswork.design.constants import fitted_factor, fitted_relation
+from bayeswork.design.constants import fitted_factor
 from bayeswork.design.errors import Errors
 from bayeswork.design.groupings import Grouping, groupings_of
-from bayeswork.design.matrix import in_stated_order, levels_of
-from bayeswork.design.relation import Relation
+from bayeswork.design.relation import Relation, fitted_relation
 from bayeswork.design.scales import Scales
-from bayeswork.design.variables import Variables, at_rows, by_tag
+from bayeswork.design.variables import Variables, at_rows, by_tag, in_stated_order, levels_of
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor
 from bayeswork.tables import Selection

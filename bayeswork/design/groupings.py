@@ -1,12 +1,10 @@
 """The pooled terms of a formula: which level each row has, and what varies between levels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,12 +12,10 @@ import pandas as pd
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block
 from bayeswork.design.matrix import DesignMatrix, coded
+from bayeswork.design.variables import Variables
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Term, Terms
 from bayeswork.wording import quoted
-
-if TYPE_CHECKING:
-    from bayeswork.design.variables import Variables
 
 MOST_LEVELS = 100_000
 MOST_VARYING = 6

@@ -1,27 +1,21 @@
 """The design matrix of a line, a polynomial or a formula."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 from math import comb
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.gauss_newton import triangular_factor
 from bayeswork.design.scales import Scales
+from bayeswork.design.variables import Variables
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Term, Terms
-from bayeswork.tables.categories import as_known
 from bayeswork.wording import counted, itemised, listed, quoted
-
-if TYPE_CHECKING:
-    from bayeswork.design.variables import Variables
 
 MOST_COEFFICIENTS = 500
 MOST_ENTRIES = 250_000_000
@@ -142,19 +136,6 @@ def factors_of(column: Column) -> list[Factor]:
 
 def column_name(column: Column) -> str:
     return ":".join(part.name for part in column) or "intercept"
-
-
-def levels_of(labels: Array, key: Callable[[str], str] | None = None) -> list[str]:
-    """In sorted order, which for labels that are all numbers is that of the numbers."""
-    levels = pd.Series(sorted(sorted(pd.unique(labels)), key=key))
-    numbers = pd.to_numeric(levels, errors="coerce")
-    return list(levels if numbers.isna().any() else levels[np.argsort(numbers, kind="stable")])
-
-
-def in_stated_order(levels: Sequence[str], order: Sequence[str]) -> list[str]:
-    """Those that the order does not name come last."""
-    known = as_known(order, levels) if order else {}
-    return list(dict.fromkeys([*known.values(), *levels]))
 
 
 def coded(terms: Sequence[Term], variables: Variables) -> tuple[Column, ...]:

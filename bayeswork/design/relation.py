@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 from bayeswork.design.computed import column_for, with_computed
+from bayeswork.design.constants import fitted_factor
 from bayeswork.design.parameter_formulas import ParameterFormula, parameter_formulas
+from bayeswork.design.variables import Variables
 from bayeswork.errors import InputError, whole_number
 from bayeswork.formulas import Curve, Factor, Formula, Terms
 from bayeswork.formulas.arithmetic import CONSTANTS
@@ -246,3 +249,15 @@ def _sorted_formulas(
 
 def _column(table: Table, name: str, factor: Factor | None = None) -> str:
     return column_for(table, name, "The formula", factor.name if factor else "")
+
+
+def fitted_relation(relation: Relation, variables: Variables) -> Relation:
+    """All but its response."""
+    fitted = partial(fitted_factor, variables=variables)
+    noise = tuple(replace(f, terms=f.terms.with_factors(fitted)) for f in relation.noise_formulas)
+    inner = (replace(f, terms=f.terms.with_factors(fitted)) for f in relation.parameter_formulas)
+    relation = replace(relation, parameter_formulas=tuple(inner))
+    if curve := relation.curve:
+        curve = replace(curve, conditions=tuple(map(fitted, curve.conditions)))
+    terms = relation.terms.with_factors(fitted)
+    return replace(relation, terms=terms, curve=curve, noise_formulas=noise)

@@ -1,6 +1,6 @@
 """The predictors' columns at some rows, and the values and levels of factors there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.design.matrix import in_stated_order, levels_of
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor
 from bayeswork.tables import Selection
+from bayeswork.tables.categories import as_known
 from bayeswork.wording import named_rows, quoted
 
 
@@ -107,3 +107,16 @@ def by_tag[T](values: Mapping[str, T], kind: str, untagged: str = "") -> dict[st
 
 def at_rows(columns: Mapping[str, Array], rows: Array) -> Arrays:
     return {name: column[rows] for name, column in columns.items()}
+
+
+def levels_of(labels: Array, key: Callable[[str], str] | None = None) -> list[str]:
+    """In sorted order, which for labels that are all numbers is that of the numbers."""
+    levels = pd.Series(sorted(sorted(pd.unique(labels)), key=key))
+    numbers = pd.to_numeric(levels, errors="coerce")
+    return list(levels if numbers.isna().any() else levels[np.argsort(numbers, kind="stable")])
+
+
+def in_stated_order(levels: Sequence[str], order: Sequence[str]) -> list[str]:
+    """Those that the order does not name come last."""
+    known = as_known(order, levels) if order else {}
+    return list(dict.fromkeys([*known.values(), *levels]))

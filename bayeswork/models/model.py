@@ -10,7 +10,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
-from bayeswork.design.constants import fitted_relation
+from bayeswork.design.relation import fitted_relation
 from bayeswork.formulas import Factor, SmoothTerm
 from bayeswork.models.context import Context
 from bayeswork.models.families import FAMILIES, Family, Measuring, NoiseTerm, zeros

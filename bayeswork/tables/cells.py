@@ -191,16 +191,6 @@ def why_unread(cell: str) -> str:
     return "is not a number."
 
 
-def read_flags(cells: Cells, *, true: Iterable[str] = (), false: Iterable[str] = ()) -> Parsed:
-    """Booleans as people type them, and any further spellings. A missing value is false."""
-    text = pc.utf8_lower(present(cells)).fill_null("false")
-    yes, no = (
-        pc.is_in(text, pa.array(words, TEXT)).to_numpy()
-        for words in ([*TRUE, *true], [*FALSE, *false])
-    )
-    return Parsed(yes, np.flatnonzero(~yes & ~no))
-
-
 def read_truths(cells: Cells, true: Iterable[str] = TRUE, false: Iterable[str] = FALSE) -> Parsed:
     """1 and 0 for these words in any case, and NaN for a missing value."""
     text = pc.utf8_lower(present(cells))

@@ -9,13 +9,14 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
 from bayeswork.tables.categories import Categories, read_categories
 from bayeswork.tables.cells import (
+    FALSE,
+    TRUE,
     UNSAVED,
     Kind,
     Parsed,
     matches,
     plain,
     present,
-    read_flags,
     read_labels,
     read_truths,
     why_unread,
@@ -239,7 +240,8 @@ def _parse(table: Table, role: str, names: dict[str, str], levels: Levels) -> Pa
         # The other sign is false only if it is read as the other limit, and so is not lost.
         (other,) = set(_LIMIT_SIGNS) - {role}
         false = _LIMIT_SIGNS[other] if names.get(other) == name else ()
-        return read_flags(plain(table.cells[name]), true=_LIMIT_SIGNS[role], false=false)
+        flags = read_truths(plain(table.cells[name]), TRUE + _LIMIT_SIGNS[role], FALSE + false)
+        return replace(flags, values=flags.values == 1)  # A missing value is false.
     if role_kind(role) == "x" and table.kind(name) is Kind.DATE:
         return table.dates(name)
     if role == "event":

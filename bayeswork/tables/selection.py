@@ -1,5 +1,6 @@
 """The checked columns that an analysis works on, and where their rows came from."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -80,6 +81,11 @@ class Selection:
         names = {} if self.row_names is None else {"label": self.row_names}
         return pd.DataFrame({"row": numbers, **names, **spread}, copy=False)
 
+    def names_of(self, rows: Iterable[int]) -> dict[str, str]:
+        """The user's names for those of these rows that have one, by the row's number."""
+        names = self.row_names
+        return {} if names is None else {str(n): names[n - 1] for n in rows if names[n - 1]}
+
     def require_spread(self, role: str) -> None:
         values = self.values[role]
         if len(values) and values.min() == values.max():
@@ -101,6 +107,11 @@ class Selection:
             kept=kept,
             faults={row: self.faults[row] for row in rows if row in self.faults},
         )
+
+    def dropping(self, places: Array) -> "Selection":
+        """Without the values at these places, whose rows join `dropped`."""
+        rest = self.take(np.delete(np.arange(len(self)), places))
+        return replace(rest, dropped=np.union1d(self.dropped, self.rows[places]))
 
     def parse(self, role: str, text: object) -> float:
         """A typed value in a column's units. A column of dates takes a date, or a count of days."""

@@ -14,15 +14,15 @@ from bayeswork.analyses.mean.curves import curves
 from bayeswork.analyses.mean.headline import Headline
 from bayeswork.analyses.mean.heterogeneity import heterogeneity
 from bayeswork.analyses.mean.measurements import LEAST_ROWS_FOR_NOISE, Measurements, NormalPrior
-from bayeswork.analyses.mean.result import (
+from bayeswork.analyses.mean.records import (
     Best,
     Excess,
     MeanRecord,
-    MeanResult,
     NoiseRecord,
     PriorRecord,
     Value,
 )
+from bayeswork.analyses.mean.result import MeanResult
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines import means
 from bayeswork.draws import Trees
@@ -77,7 +77,7 @@ def analyse(
         heterogeneity=between,
         prior_conflict=conflict,
         outliers=outliers,
-        row_names=_names(selection.row_names, outliers),
+        row_names=selection.names_of(outliers),
         estimators=forms,
         groups=estimators.group_records(data),
         noise=NoiseRecord(fitted=data.known is None, sd=None if np.ptp(noise) else float(noise[0])),
@@ -138,10 +138,6 @@ def _check_resolvable(closed: Value) -> None:
 def _normal_summary(estimate: Value) -> Estimate:
     ends = {name: NormalDist(estimate.value, estimate.se).inv_cdf(p) for name, p in LEVELS.items()}
     return Estimate(**ends, mean=estimate.value, sd=estimate.se)
-
-
-def _names(labels: Array | None, rows: list[int]) -> dict[str, str]:
-    return {} if labels is None else {str(n): labels[n - 1] for n in rows if labels[n - 1]}
 
 
 def _noise_note(data: Measurements) -> list[str]:

@@ -12,8 +12,8 @@ from bayeswork.analyses.mean import strays
 from bayeswork.analyses.mean.headline import Headline
 from bayeswork.analyses.mean.measurements import Measurements
 from bayeswork.analyses.mean.noises import Noises
+from bayeswork.analyses.mean.records import RowModel
 from bayeswork.analyses.mean.regression import PLAN, blind, pooled, students, table_of
-from bayeswork.analyses.mean.result import RowModel
 from bayeswork.arrays import Array
 from bayeswork.criticism import Residuals
 from bayeswork.criticism.families import family_departures

@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayeswork.analyses.mean.estimators import closed_forms
 from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
-from bayeswork.analyses.mean.result import Value
+from bayeswork.analyses.mean.records import Value
 from bayeswork.arrays import Array
 from bayeswork.inference import Posterior
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
-from bayeswork.analyses.mean.result import GroupMean, Value
+from bayeswork.analyses.mean.records import GroupMean, Value
 from bayeswork.arrays import Array
 from bayeswork.baselines import means
 

@@ -7,8 +7,8 @@ import numpy as np
 from bayeswork.analyses.fit.after.restoring import UNREPORTED, saved_groups
 from bayeswork.analyses.fit.records import Check
 from bayeswork.analyses.mean.measurements import NormalPrior
+from bayeswork.analyses.mean.records import RowModel
 from bayeswork.analyses.mean.regression import MeanModel
-from bayeswork.analyses.mean.result import RowModel
 from bayeswork.arrays import Array
 from bayeswork.draws import Groups
 from bayeswork.inference import Posterior

@@ -4,8 +4,8 @@ import numpy as np
 
 from bayeswork.analyses.mean.headline import Headline
 from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
+from bayeswork.analyses.mean.records import Heterogeneity
 from bayeswork.analyses.mean.regression import MeanModel, blind, table_of
-from bayeswork.analyses.mean.result import Heterogeneity
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.means import inverse_variance_shares
 from bayeswork.inference.diagnostics import LEVELS

@@ -6,8 +6,8 @@ import pandas as pd
 from bayeswork.analyses.fit.after.migration import with_label
 from bayeswork.analyses.fit.after.pointwise import with_rows
 from bayeswork.analyses.fit.after.restoring import UNREPORTED, restored_from
+from bayeswork.analyses.mean.records import MeanRecord, RowModel
 from bayeswork.analyses.mean.regression import PLAN, table_of
-from bayeswork.analyses.mean.result import MeanRecord, RowModel
 from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 

@@ -87,11 +87,7 @@ class CodedRows:
                 rows = self.rows.setdefault(block.names[role], [])
                 rows += block.rows[places[: MOST_LISTED - len(rows)]].tolist()
                 self._codes.setdefault(block.names[role], set()).update(np.unique(values[places]))
-        if not coded:
-            return block
-        places = np.unique(np.concatenate(coded))
-        rest = block.take(np.delete(np.arange(len(block)), places))
-        return replace(rest, dropped=np.union1d(block.dropped, block.rows[places]))
+        return block.dropping(np.concatenate(coded)) if coded else block
 
     def notes(self) -> Iterator[str]:
         for name, rows in list(self.rows.items())[:MOST_NOTED_COLUMNS]:

@@ -6,14 +6,13 @@ from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
-from threading import Event
 from typing import Any, BinaryIO
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from bayeswork import storage
-from bayeswork.analyses.track.following import follow
+from bayeswork.analyses.track.following import Sink, follow
 from bayeswork.analyses.track.log_reader import LogReader
 from bayeswork.analyses.track.pipe import ending_on_interrupt
 from bayeswork.analyses.track.records import TrackRecord
@@ -21,8 +20,7 @@ from bayeswork.analyses.track.result import TrackResult
 from bayeswork.analyses.track.tracker import Tracker, check_forgetting
 from bayeswork.baselines.running import Forgetting
 from bayeswork.errors import InputError, check_seed, flag
-from bayeswork.tables import Selection, Source, stream_blocks
-from bayeswork.tables.options import ReadOptions
+from bayeswork.tables import Source, stream_blocks
 
 ESTIMATES = "estimates.csv"
 
@@ -47,17 +45,10 @@ def track(
     check_seed(seed)
     keep_wild = flag("keep_wild", keep_wild)
     parts: list[pd.DataFrame] = []
-    with (
-        ending_on_interrupt(table) as (source, stopped),
-        _resumed(state, forgetting) as (tracker, draft_state),
-    ):
-        reader, blocks = _reading(source, columns, state)
-        record, trace = follow(
-            tracker, blocks, parts, reader=reader, state=_name(state), keep_wild=keep_wild
-        )
+    with _following(table, columns, forgetting, state, keep_wild) as run:
+        record, trace = run(parts)
         estimates = pd.concat(parts, ignore_index=True)
-        draft_state()
-    return TrackResult(_ended(record, stopped), {"estimates": estimates, "trace": trace})
+    return TrackResult(record, {"estimates": estimates, "trace": trace})
 
 
 @contextmanager
@@ -80,26 +71,12 @@ def tracking_into(
     run_files = (ESTIMATES, "trace.csv", storage.RECORD, storage.REPORT)
     if state and state.resolve() in [(place.folder / name).resolve() for name in run_files]:
         raise InputError(f"The state cannot be {state}, which is one of the run's own files.")
-    with (
-        ending_on_interrupt(table) as (source, stopped),
-        _resumed(state, forgetting) as (tracker, draft_state),
-    ):
-        reader, blocks = _reading(source, columns, state, **reading)
-        blocks = chain([next(blocks)], blocks)  # A table that cannot be read leaves no folder.
+    with _following(table, columns, forgetting, state, keep_wild, **reading) as run:
         with place.replacing() as stage:
             with (stage / ESTIMATES).open("wb") as file:
-                record, trace = follow(
-                    tracker,
-                    blocks,
-                    _CsvSink(file),
-                    reader=reader,
-                    state=_name(state),
-                    keep_wild=keep_wild,
-                )
-            record = replace(_ended(record, stopped), files=[ESTIMATES])
-            result = TrackResult(record, {"trace": trace})
+                record, trace = run(_CsvSink(file))
+            result = TrackResult(replace(record, files=[ESTIMATES]), {"trace": trace})
             result.write(stage, report=report)
-            draft_state()
         if not record.interrupted:
             yield result
             return
@@ -119,25 +96,36 @@ class _CsvSink:
         self.file.truncate()
 
 
-def _reading(
-    source: Source, columns: Sequence[str | int] | None, state: object, **options: Any
-) -> tuple[LogReader, Iterator[Selection]]:
-    """With no state there is no next run, and a table is read as by any other command."""
-    reader = LogReader()
-    if state is None:
-        return reader, stream_blocks(source, columns, **options)
-    return reader, reader.blocks(source, columns, ReadOptions(**options))
+@contextmanager
+def _following(
+    table: Source,
+    columns: Sequence[str | int] | None,
+    forgetting: Forgetting | None,
+    state: str | PathLike[str] | None,
+    keep_wild: bool,
+    **reading: Any,
+) -> Iterator[Callable[[Sink], tuple[TrackRecord, pd.DataFrame]]]:
+    """Give a function that follows the table into a sink, and returns the record and the trace."""
+    with (
+        ending_on_interrupt(table) as (source, stopped),
+        _resumed(state, forgetting) as (tracker, draft_state),
+    ):
+        reader, name = LogReader(), None if state is None else Path(state).name
+        # With no state there is no next run, and a table is read as by any other command.
+        read = stream_blocks if state is None else reader.blocks
+        blocks = read(source, columns, **reading)
+        blocks = chain([next(blocks)], blocks)  # A table that cannot be read leaves no folder.
 
+        def run(sink: Sink) -> tuple[TrackRecord, pd.DataFrame]:
+            record, trace = follow(tracker, blocks, sink, reader, name, keep_wild=keep_wild)
+            draft_state()
+            if stopped.is_set():
+                rows = record.input.rows
+                note = f"Ctrl-C ended the input after row {rows:,}. The rows up to there are kept."
+                record = replace(record, interrupted=True, warnings=[*record.warnings, note])
+            return record, trace
 
-def _name(state: str | PathLike[str] | None) -> str | None:
-    return None if state is None else Path(state).name
-
-
-def _ended(record: TrackRecord, stopped: Event) -> TrackRecord:
-    if not stopped.is_set():
-        return record
-    note = f"Ctrl-C ended the input after row {record.input.rows:,}. The rows up to there are kept."
-    return replace(record, interrupted=True, warnings=[*record.warnings, note])
+        yield run
 
 
 @contextmanager

@@ -75,9 +75,9 @@ def follow(
     tracker: Tracker,
     blocks: Iterable[Selection],
     sink: Sink,
-    *,
     reader: LogReader,
     state: str | None,
+    *,
     keep_wild: bool,
 ) -> tuple[TrackRecord, pd.DataFrame]:
     """Feed the new rows of `blocks` to `tracker`, and their estimates to `sink`.

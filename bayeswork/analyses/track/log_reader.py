@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,9 +39,9 @@ class LogReader:
         return any(map(_DATE.search, self.first_cells))
 
     def blocks(
-        self, source: Source, columns: Sequence[Column] | None, options: ReadOptions
+        self, source: Source, columns: Sequence[Column] | None, **reading: Any
     ) -> Iterator[Selection]:
-        begun = False
+        options, begun = ReadOptions(**reading), False
         try:
             for table, block in stream_tables(source, columns, options, self._reach_open_line):
                 begun = True

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayeswork.analyses.mean.result import MeanRecord
+from bayeswork.analyses.mean.records import MeanRecord
 from bayeswork.draws import Groups, arrays_in
 from bayeswork.reporting.mean.text import NAMES
 from bayeswork.reporting.meta_analysis import shortened

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from bayeswork.analyses.mean.result import MeanRecord, MeanResult
+from bayeswork.analyses.mean.records import MeanRecord
+from bayeswork.analyses.mean.result import MeanResult
 from bayeswork.draws import Groups, groups_in
 from bayeswork.inference.records import Estimate
 from bayeswork.reporting import meta_analysis

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from bayeswork.analyses.mean.result import MeanRecord, MeanResult, Value
+from bayeswork.analyses.mean.records import MeanRecord, Value
+from bayeswork.analyses.mean.result import MeanResult
 from bayeswork.reporting.numbers import interval
 from bayeswork.reporting.page import Grid, Verdict
 from bayeswork.reporting.posterior import text as posterior_text

@@ -19,7 +19,7 @@ from bayeswork.analyses.fit.records import Inversion, Stated
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
 from bayeswork.design.design import NEW_GROUP
-from bayeswork.design.matrix import levels_of
+from bayeswork.design.variables import levels_of
 from bayeswork.errors import InputError, finite_number
 from bayeswork.models.model import Model
 from bayeswork.models.simulation import expected, simulate

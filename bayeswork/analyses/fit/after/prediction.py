@@ -13,7 +13,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
 from bayeswork.design.computed import with_trials
 from bayeswork.design.design import NEW_GROUP
-from bayeswork.design.matrix import levels_of
+from bayeswork.design.variables import levels_of
 from bayeswork.errors import InputError
 from bayeswork.models.simulation import expected, simulate
 from bayeswork.tables import Selection, Source, Table, read_table, select

@@ -66,10 +66,8 @@ def with_row_names(selection: Selection, table: Table, label: Column | None) -> 
 
 
 def flagged_names(selection: Selection, comparison: Comparison) -> dict[str, str]:
-    if (names := selection.row_names) is None:
-        return {}
-    rows = selection.rows[np.any([fit.flagged for fit in comparison.fits.values()], axis=0)]
-    return {str(row): names[row - 1] for row in rows if names[row - 1]}
+    flagged = np.any([fit.flagged for fit in comparison.fits.values()], axis=0)
+    return selection.names_of(selection.rows[flagged])
 
 
 def _parameter_names(models: Sequence[Model]) -> list[str]:

@@ -14,8 +14,8 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Relation
 from bayeswork.design.design import OUTCOME
 from bayeswork.design.extrapolation import beyond_data
-from bayeswork.design.matrix import levels_of
 from bayeswork.design.relation import NOISE_PARAMETERS
+from bayeswork.design.variables import levels_of
 from bayeswork.draws import Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
