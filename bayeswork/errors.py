@@ -39,7 +39,9 @@ def is_finite(value: object) -> TypeGuard[SupportsFloat]:
 
 def finite_number(what: str, value: object, *, positive: bool = False) -> float:
     if not is_finite(value) or (positive and float(value) <= 0):
-        raise InputError(f"{what} must be a finite number{' above 0' * positive}, not {value!r}.")
+        raise InputError(
+            f"{what} must be a finite number{' above 0' if positive else ''}, not {value!r}."
+        )
     return float(value)
 
 

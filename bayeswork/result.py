@@ -130,7 +130,7 @@ class Result[R: RunRecord]:
     def save(self, folder: str | PathLike[str], *, report: bool = True) -> Path:
         """Replace the run in `folder`, whole or not at all, unless a file would be lost."""
         place = storage.Destination(Path(folder), self.origin)
-        place.check([*self._files, *[storage.REPORT] * report])
+        place.check([*self._files, *([storage.REPORT] if report else [])])
         with place.replacing() as stage:
             self.write(stage, report=report)
         return Path(folder)

@@ -56,7 +56,9 @@ def predict(
         frame["row"][rows].tolist()
         for rows in (frame["curve_median"].isna(), frame["extrapolated"])
     )
-    notes = [f"Nothing is predicted for {named_rows(blank)}, where a cell is blank."] * bool(blank)
+    notes = []
+    if blank:
+        notes.append(f"Nothing is predicted for {named_rows(blank)}, where a cell is blank.")
     if beyond:
         notes.append(
             f"The fitted data do not reach as far as {named_rows(beyond)}. The intervals there "

@@ -59,7 +59,7 @@ def destination(
         place = Destination.by_default(Path("reports", "-".join(parts)), origin)
     else:
         place = Destination(out, origin)
-    names = [*USUAL_FILES.get(command, []), *[REPORT] * report]
+    names = [*USUAL_FILES.get(command, []), *([REPORT] if report else [])]
     if groups:
         names.append("groups.csv")
     elif command == "fit":

@@ -91,7 +91,8 @@ class Variables:
         values = factor.evaluate(self.numbers, self.labels)
         if self.strict and len(bad := np.flatnonzero(~np.isfinite(values))):
             cells = ", ".join(f"{n} is {self.numbers[n][bad[0]]:.15g}" for n in factor.numeric)
-            more = f" The same goes for {named_rows(self.rows[bad[1:]].tolist())}." * (len(bad) > 1)
+            others = self.rows[bad[1:]].tolist()
+            more = f" The same goes for {named_rows(others)}." if others else ""
             raise InputError(
                 f"Row {self.rows[bad[0]]}: {quoted(factor.name)} is undefined, as {cells}.{more}"
             )

@@ -129,7 +129,7 @@ def fits_panel(x: Array, y: Array, degree: int) -> Panel:
     series = [Series(DATA, "dots", x[0, :200], y[0, :200])]
     series += [Series("fit", "line", GRID, curves[0]), Series(TRUTH, "dashed", GRID, cubic(GRID))]
     series += [Series("other samples", "faint", GRID, curve) for curve in curves[1:]]
-    title = f"N = {n}, degree {degree}" + "*" * (degree >= n)
+    title = f"N = {n}, degree {degree}" + ("*" if degree >= n else "")
     return Panel(title, "x", "y", series, y_range=Y_RANGE)
 
 

@@ -43,7 +43,8 @@ def duels(swept: Swept) -> Iterator[str]:
             leads["theirs"].append(f"{share} ({rival})")
         else:
             leads["ours"].append(share)
-        clear += [share] * bool(abs(gap.value) > CLEAR * gap.error)
+        if abs(gap.value) > CLEAR * gap.error:
+            clear.append(share)
         details.append(
             f"at {share}, {said(swept.at(position, 'headline'))} against {rival}'s "
             f"{said(swept.at(position, rival))}"

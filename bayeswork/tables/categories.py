@@ -109,4 +109,4 @@ def _spaced(label: str) -> str:
 
 def _shown(alike: Sequence[Sequence[str]]) -> str:
     some = "; ".join(listed(list(map(quoted, same))) for same in alike[:5])
-    return some + f"; and {len(alike) - 5:,} more" * (len(alike) > 5)
+    return some + (f"; and {len(alike) - 5:,} more" if len(alike) > 5 else "")

@@ -172,9 +172,9 @@ def demo(
 
 
 def _check_folders(folder: Path, *, report: bool) -> None:
-    storage.Destination(folder, _ORIGIN).check([storage.INDEX] * report)
+    storage.Destination(folder, _ORIGIN).check([storage.INDEX] if report else [])
     for name in (*BUILT_IN, *(example.name for example in EXAMPLES)):
-        storage.Destination(folder / name, _ORIGIN).check([storage.REPORT] * report)
+        storage.Destination(folder / name, _ORIGIN).check([storage.REPORT] if report else [])
 
 
 def _save(folder: Path, summary: DemoResult, results: dict[str, Result], *, report: bool) -> None:

@@ -66,9 +66,9 @@ class _NewRows:
         return running.advance(state, values[:-1])[0]
 
     def notes(self) -> list[str]:
-        shown = itemised(self.blank) + ", ..." * (self.blank_count > len(self.blank))
+        shown = itemised(self.blank) + (", ..." if self.blank_count > len(self.blank) else "")
         blanks = f"Dropped {counted(self.blank_count, 'row')} with a missing value: {shown}."
-        return [*self.coded.notes(), *self.far.notes(), *[blanks] * bool(self.blank)]
+        return [*self.coded.notes(), *self.far.notes(), *([blanks] if self.blank else [])]
 
 
 def follow(

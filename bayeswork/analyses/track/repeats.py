@@ -113,7 +113,8 @@ class Repeats:
         if line and not self.completes:  # It was whole, so a table that ends before it is cut.
             heads = [replace(batch, head=True) for batch in line.cut if batch.telling]
             batches = [*(batch for batch in batches if batch not in line.cut), *heads, *line.whole]
-            recent = replace(recent, cuts=[*recent.cuts, *[len(recent.marks)] * bool(line.cut)])
+            if line.cut:
+                recent = replace(recent, cuts=[*recent.cuts, len(recent.marks)])
             recent = recent.extended(np.array([line.marks]), 1, overlapped=False)
         if not recent.packed:  # A state that has no marks yet takes those of the repeated rows.
             recent, known = replace(recent, rows=self._state.count), len(self._marks)

@@ -46,7 +46,7 @@ def page(result: CatalogueResult) -> Page:
         names = [name, *(n for n in names if n != name and done[f"{n}_median"].notna().any())]
         plots = [
             Plot(
-                "groups" + f"-{number}" * (number > 1),
+                "groups" + (f"-{number}" if number > 1 else ""),
                 f"Each group's {own} with its {percent(record.level)} interval, in order of size.",
                 partial(_overview, result, own, 4.2 if number == 1 else 3),
             )

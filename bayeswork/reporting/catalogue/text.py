@@ -34,7 +34,7 @@ def fitted(groups: pd.DataFrame) -> pd.DataFrame:
 def quantities(result: CatalogueResult) -> list[str]:
     """The parameters, predictions and inversions, but not what only describes the outliers."""
     record = result.record
-    hidden = {*_OF_OUTLIERS, *["height"] * (record.options.get("pivot") is None)}
+    hidden = {*_OF_OUTLIERS, *(["height"] if record.options.get("pivot") is None else [])}
     hidden -= {*record.curve.parameters, *record.derived}
     names = (name.removesuffix("_median") for name in result.groups if name.endswith("_median"))
     shown = [name for name in names if name not in hidden]

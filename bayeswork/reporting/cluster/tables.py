@@ -100,7 +100,7 @@ def candidates(record: ClusterRecord) -> Grid:
             str(candidate.k),
             "shared" if candidate.shared else "one each",
             str(candidate.parameters),
-            f"{candidate.bic - least:,.1f}" + (" (chosen)" * (candidate.k == record.k)),
+            f"{candidate.bic - least:,.1f}" + (" (chosen)" if candidate.k == record.k else ""),
         ]
         for candidate in found
     ]

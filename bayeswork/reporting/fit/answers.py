@@ -23,7 +23,10 @@ def sentences(record: FitRecord) -> list[str]:
 
 def blocks(record: FitRecord) -> list[Block]:
     rows = [
-        [x + " (beyond the data)" * bool(at.extrapolated), *map(estimate, (at.curve, at.new_point))]
+        [
+            x + (" (beyond the data)" if at.extrapolated else ""),
+            *map(estimate, (at.curve, at.new_point)),
+        ]
         for x, at in zip(typed_places(record), record.predictions, strict=True)
     ]
     caption = "A new point is a good one, with the table's median error bar and any fitted scatter."
@@ -73,25 +76,22 @@ def _inverted(record: FitRecord, found: Inversion) -> str:
     labels = record.input.labels
     x = labels.get(f"x:{found.predictor}", labels.get(found.predictor, found.predictor))
     case = listed([f"{name} = {value}" for name, value in found.at.items()])
-    measured = (
-        f"{labels.get('y', record.curve.response)} = {found.y:.15g}" + f" with {case}" * bool(case)
-    )
-    if found.is_chance:
-        measured = f"a chance of {found.y:.15g}" + (f" with {case}" if case else "")
+    subject = "a chance of" if found.is_chance else f"{labels.get('y', record.curve.response)} ="
+    measured = f"{subject} {found.y:.15g}" + (f" with {case}" if case else "")
     opening = measured[0].upper() + measured[1:] if found.is_chance else measured
     if any(not isfinite(each.low) and not isfinite(each.high) for each in found.solutions):
         return f"{opening} does not fix {x}: the curve changes too little beside the noise."
     values = [_solution(each) for each in found.solutions]
     if not values:
         return f"No {x} gives {measured}: the curve does not reach it."
-    count = f"There are {len(values)} solutions: " * (len(values) > 1)
+    count = f"There are {len(values)} solutions: " if len(values) > 1 else ""
     if len(values) > MOST_SOLUTIONS:
         count = f"There are many solutions, and these are the first {len(values)}: "
     verb = "is reached at" if found.is_chance else "gives"
     sentence = f"{count}{measured if count else opening} {verb} {x} {', or '.join(values)}."
     if not all(isfinite(each.high - each.low) for each in found.solutions):
         sentence += " The curve flattens or turns there, so the other end is open."
-    return sentence + " That is beyond the data." * found.extrapolated
+    return sentence + (" That is beyond the data." if found.extrapolated else "")
 
 
 def _solution(found: Stated) -> str:

@@ -46,7 +46,7 @@ def blocks(result: FitResult) -> list[Block]:
         if grouping.levels > MOST_DRAWN:
             caption += f" Only some of the {grouping.levels:,} levels are drawn, from all ranks."
         draw = partial(effects_by_level, own, _drawn(own), result.record.level)
-        found.append(Plot("groups" + f"-{number}" * (number > 1), caption, draw))
+        found.append(Plot("groups" + (f"-{number}" if number > 1 else ""), caption, draw))
     return [*found, "The file group_effects.csv has these numbers for every level."]
 
 

@@ -17,7 +17,7 @@ def table(record: FitRecord) -> str:
     header, *body = (" & ".join(row[:width]) + r" \\[2pt]" for row in rows)
     lines = [
         f"% The {record.best} model of bayeswork {record.version}."
-        + " THIS FIT IS NOT TRUSTED: see its report." * (not record.trusted),
+        + (" THIS FIT IS NOT TRUSTED: see its report." if not record.trusted else ""),
         rf"\begin{{tabular}}{{{'lcl'[:width]}}}",
         *(r"\hline", header, r"\hline\noalign{\smallskip}", *body, r"\hline"),
         r"\end{tabular}",
@@ -28,6 +28,8 @@ def table(record: FitRecord) -> str:
 def _value(record: FitRecord, name: str) -> str:
     if limit := record.limits.get(name):
         sign = "<" if limit.side == "below" else ">"
-        return f"${sign} {number(limit.value)}$ (95\\%{', in size' * ('size' in limit.side)})"
+        return (
+            f"${sign} {number(limit.value)}$ (95\\%{', in size' if 'size' in limit.side else ''})"
+        )
     summary = record.headline.parameters[name]
     return with_errors(summary.median, *summary.interval[1:])

@@ -59,7 +59,8 @@ def noise_sentences(record: FitRun) -> list[str]:
     family, sentences = FAMILIES[curve.family], []
     if has_error_bars(record):
         sentences.append("Error bars are taken as absolute, and never rescaled.")
-        sentences += [Scatter.wording] * bool(record.options["scatter"])
+        if record.options["scatter"]:
+            sentences.append(Scatter.wording)
     if "yerr:low" in record.input.columns:
         sentences.append("Unequal errors make two half Gaussians, which meet at the curve.")
     own = [str(curve.formula)] if curve.kind == "formula" else curve.parameter_formulas

@@ -214,7 +214,11 @@ def _plotted(record: FitRecord, label: str) -> list[str]:
 
 def _for_a_paper(result: FitResult) -> list[Block]:
     files = "The table below is in parameters.tex, and covariance.csv has the covariance."
-    return [result.methods(), *[files] * ("covariance" in result.tables), Code(result.to_latex())]
+    return [
+        result.methods(),
+        *([files] if "covariance" in result.tables else []),
+        Code(result.to_latex()),
+    ]
 
 
 def _other_doubts(record: FitRecord) -> list[Block]:

@@ -38,7 +38,7 @@ def methods(record: FitRecord, rows: int) -> str:
         f"We fitted the Bayesian {'mixed ' if groups else ''}model {text.equation(record)} to "
         f"{counted(rows, 'observation')}{f' in {listed(groups)}' if groups else ''}, with "
         f"{_distribution(record)}, using bayeswork {record.version} and PyMC.",
-        *[f"Here {listed(axes)}."] * bool(axes),
+        *([f"Here {listed(axes)}."] if axes else []),
         *_dropped(record),
         *_by_level(record),
         *noise_sentences(record),
@@ -113,7 +113,7 @@ def _priors(record: FitRecord) -> list[str]:
         )
         priors = {name: own for name, own in priors.items() if name not in usual}
     stated = [f"for {name}, {_shortened(wording)}" for name, wording in priors.items()]
-    more = f"; and {len(stated) - MOST_PRIORS} more" * (len(stated) > MOST_PRIORS)
+    more = f"; and {len(stated) - MOST_PRIORS} more" if len(stated) > MOST_PRIORS else ""
     if stated:
         found.append(
             f"The {'other ' if found else ''}priors were: {'; '.join(stated[:MOST_PRIORS])}{more}."
@@ -149,7 +149,7 @@ def _outliers(record: FitRecord) -> list[str]:
         return []
     rows, term = record.headline.outliers, record.best.partition("+")[0]
     names = [record.row_names.get(str(row), f"row {row}") for row in rows]
-    which = f" ({listed(names, 6)})" * bool(rows)
+    which = f" ({listed(names, 6)})" if rows else ""
     means = _OUTLIER_TERMS.get(term, "a mixture with a wider component")
     return [
         f"Outliers were allowed for by {means}.",

@@ -36,7 +36,9 @@ _ROLES = {
 
 def summary(result: FitResult) -> list[str]:
     record = result.record
-    tables = [parameter_table(record).shortened(MOST_PRINTED)] * (record.curve.kind != "line")
+    tables = (
+        [] if record.curve.kind == "line" else [parameter_table(record).shortened(MOST_PRINTED)]
+    )
     tables = [*effect_tables.brief(record), *tables, _model_table(record)]
     lines = [line for table in tables for line in effect_tables.as_lines(table)]
     # Without a formula the columns may have been guessed, so the answer needs them first.
@@ -61,7 +63,7 @@ def title(record: FitRecord, name: str) -> str:
 
 def with_unit(record: FitRecord, name: str, model: str) -> str:
     unit = unit_of(record, name, model)
-    return title(record, name) + f" [{unit}]" * bool(unit)
+    return title(record, name) + (f" [{unit}]" if unit else "")
 
 
 def parameter_table(record: FitRecord) -> Grid:
@@ -274,7 +276,7 @@ def _outliers(record: FitRecord) -> str:
 def verdict(record: FitRecord) -> Verdict:
     if record.trusted:
         return posterior_text.verdict(record.headline)
-    doubts = ["the model does not fit the table"] * bool(record.failed)
+    doubts = ["the model does not fit the table"] if record.failed else []
     doubts += sampling_doubts(record.models, record.relevant)
     return Verdict(False, f"Not trusted: {'; '.join(doubts)}.")
 

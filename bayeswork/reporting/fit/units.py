@@ -23,25 +23,25 @@ def unit_of(record: FitRun, name: str, model: str = "") -> str:
     if pooled := re.fullmatch(r"sd\((.*)\|.*\)", name):
         name = pooled[1]
     elif name not in curve.parameters:
-        return y * (name in (*_LIKE_Y, "height"))
+        return y if name in (*_LIKE_Y, "height") else ""
     if curve.kind != "formula":
         return _per(y, units.get("x", ""), curve.parameters.index(name))
     if f"x:{name}" in record.input.columns:
         return _per(y, units.get(f"x:{name}", ""), 1)
     level = re.fullmatch(r"(?:C\((.*)\)|(.*?))\[[^\]]*\]", name)
     is_level = level and f"group:{level[1] or level[2]}" in record.input.columns
-    return y * bool(name == "intercept" or is_level)
+    return y if name == "intercept" or is_level else ""
 
 
 def response_unit(record: FitRun) -> str:
     """A function of y, such as its log, has none."""
     given, left = record.input, record.curve.response
     is_plain = left is None or left.casefold() == given.roles.get("y", "").casefold()
-    return given.units.get("y", "") * is_plain
+    return given.units.get("y", "") if is_plain else ""
 
 
 def _per(y: str, x: str, power: int) -> str:
     if not power:
         return y
     x = x if x.isalpha() or not x else f"({x})"
-    return x and f"{y} per {x}{str(power).translate(_POWERS) * (power > 1)}"
+    return x and f"{y} per {x}{str(power).translate(_POWERS) if power > 1 else ''}"

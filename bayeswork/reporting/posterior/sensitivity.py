@@ -41,7 +41,7 @@ class Sensitivity:
             f"{listed(self.sensitive, 5)}. Either the data say little, or they disagree with a "
             "prior. Check that the priors say what you know."
         )
-        return [warning] * bool(self.sensitive)
+        return [warning] if self.sensitive else []
 
     @property
     def section(self) -> Section:

@@ -87,7 +87,7 @@ def _each(record: SmoothRecord) -> list[tuple[Curve, str, str]]:
     """Each curve with the suffix of its columns and its colour."""
     several = len(record.curves) > 1
     return [
-        (curve, f"_{index + 1}" * several, style.COLOURS[index])
+        (curve, f"_{index + 1}" if several else "", style.COLOURS[index])
         for index, curve in enumerate(record.curves)
     ]
 

@@ -75,11 +75,12 @@ def _method(record: SmoothRecord) -> list[str]:
             "The residual sd comes from the robust fit's pseudo-values."
         )
     if record.selection:
-        paragraphs.append(
-            "The leave-one-out error is exact: it equals a new fit without each row in turn."
-            + " Rows at the least and greatest x are never left out." * bool(options["keep_ends"])
-            + " The outliers of a first robust fit are set aside." * bool(options["robust"])
-        )
+        said = "The leave-one-out error is exact: it equals a new fit without each row in turn."
+        if options["keep_ends"]:
+            said += " Rows at the least and greatest x are never left out."
+        if options["robust"]:
+            said += " The outliers of a first robust fit are set aside."
+        paragraphs.append(said)
     if options["solver"] == "nelder-mead":
         paragraphs.append(
             "Each point of a curve is the minimum that SciPy's Nelder-Mead found. Standard errors "
@@ -102,7 +103,7 @@ def _smoother(record: SmoothRecord) -> str:
     return (
         f"Each value comes from a weighted {shape} of its own, never from interpolation. "
         + _KERNELS[str(options["kernel"] or "tricube")]
-        + " The bandwidth is the distance to the k-th nearest row." * by_k
+        + (" The bandwidth is the distance to the k-th nearest row." if by_k else "")
     )
 
 
@@ -123,6 +124,6 @@ def _errors(record: SmoothRecord) -> str:
     return (
         "Rows are also weighted by the inverse square of their error bars. Standard errors assume "
         "independent rows, and take the bars as they are"
-        + ", but for the widening noted above" * ("residuals" in sources)
+        + (", but for the widening noted above" if "residuals" in sources else "")
         + "."
     )

@@ -32,12 +32,12 @@ def answer(record: SmoothRecord) -> list[str]:
     rows = counted(given.rows - len(given.dropped) - len(record.set_aside), "row")
     sentences = [
         f"Smoothed {names['y']} against {names['x']} ({rows}{bars}) by "
-        f"{'robust ' * bool(options['robust'])}{smoother_name(options)}, with "
+        f"{'robust ' if options['robust'] else ''}{smoother_name(options)}, with "
         f"{listed([curve.label for curve in curves])}."
     ]
     if choice := record.selection:
-        ends = ", with the end points always kept" * bool(options["keep_ends"])
-        corrected = "corrected " * (choice.corrected_rms is not None)
+        ends = ", with the end points always kept" if options["keep_ends"] else ""
+        corrected = "corrected " if choice.corrected_rms is not None else ""
         error = plain(deciding_errors(choice)[choice.values.index(choice.best)])
         sentences.append(
             f"That {choice.size} has the least {corrected}leave-one-out error of the "
@@ -63,7 +63,7 @@ def deciding_errors(choice: SizeChoice) -> Array:
 def _outliers(curve: Curve, *, named: bool) -> str:
     rows = curve.outliers
     which = named_rows(rows) if rows else "none"
-    return f"Outliers, given no weight{f' with {curve.label}' * named}: {which}."
+    return f"Outliers, given no weight{f' with {curve.label}' if named else ''}: {which}."
 
 
 def curve_table(record: SmoothRecord) -> Grid:
@@ -73,7 +73,7 @@ def curve_table(record: SmoothRecord) -> Grid:
     for curve in record.curves:
         k = f" (k = {curve.k})" if record.options["span"] else ""
         row = [curve.label + k, plain(curve.trace_hat), _scatter(curve.residual_scale, curve.df)]
-        rows.append(row + [_scatter(curve.scatter_ratio, curve.df)] * bars)
+        rows.append(row + ([_scatter(curve.scatter_ratio, curve.df)] if bars else []))
     caption = "A constant has 1 effective parameter, and a straight line 2."
     if bars:
         header.append("Residuals / error bars")
