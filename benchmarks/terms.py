@@ -62,7 +62,19 @@ def binomial(rng):
     return result, covered(result, {"x": SLOPE, "intercept": -0.5, "sd(intercept|g)": 1})
 
 
-KINDS = {kind.__name__: kind for kind in (smooth, correlated, scatter, binomial)}
+def curve(rng):
+    """Ten plates of two drugs, which differ in potency and in their upper plateau."""
+    x, plate = np.tile([0, 0.1, 0.3, 1, 3, 10, 30, 100, 300], 10), np.arange(10).repeat(9)
+    top, logec50 = rng.normal([100, 0.5], [10, 0.2], (10, 2))[plate].T
+    y = rng.normal(top / (1 + (x / 10 ** (logec50 + SLOPE * (plate % 2))) ** 1.2), 4)
+    table = {"x": x, "y": y, "plate": plate, "drug": np.where(plate % 2, "B", "A")}
+    formulas = ["top ~ (1 | plate)", "logec50 ~ drug + (1 | plate)"]
+    result = fitted(table, formulas, x="x", y="y", curve="top/(1 + (x/10^logec50)^h)")
+    truths = {"top~intercept": 100, "logec50~drug[B]": SLOPE, "h": 1.2}
+    return result, covered(result, truths | {"sd(logec50~intercept|plate)": 0.2})
+
+
+KINDS = {kind.__name__: kind for kind in (smooth, correlated, scatter, binomial, curve)}
 
 
 def trial(kind, seed):

@@ -60,7 +60,8 @@ def judged(model: Model, posterior: Posterior) -> Posterior:
         for name, aliases in _aliases(model.predictor, posterior).items()
         if len(aliases) >= _MOST_ALIASES
     ]
-    if (gap := _shortfall(model, posterior)) > _FAR_WORSE:
+    # Each coordinate keeps a typical draw half a unit below the peak.
+    if (gap := _shortfall(model, posterior)) > max(_FAR_WORSE, len(model.predictor.names) / 2):
         doubts.append(
             f"its draws fit far worse than the best fit found, by {gap:.3g} in log likelihood"
         )

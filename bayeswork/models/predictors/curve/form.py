@@ -36,6 +36,7 @@ class CurveForm(Form):
     linear: bool
     varied: tuple[str, ...]
     has_gradient: bool
+    is_large: bool
 
     def declare(self, graph: Graph) -> Tensor:
         known = [self._nonlinear(graph)] if self.nonlinear else []
@@ -54,7 +55,7 @@ class CurveForm(Form):
 
         heights, *rates = slopes.in_graph(self.curve, self.curve.parameters, named)
         if self.nonlinear or self.linear:
-            volume = pt.log(self._triangle(graph, "prior", rates)[1]).sum()
+            volume = self._log_volume(graph, rates)
             # For a linear curve this is a multivariate Cauchy (Zellner & Siow 1980).
             away = (heights - graph.number("prior.centre")) * graph.column("prior.row_weights")
             tail = graph.number("prior.tail") * pt.log1p((away**2).sum())
@@ -121,13 +122,26 @@ class CurveForm(Form):
             room.append(graph.column(f"phase.{k}.reach") - pt.abs(off))
         return pt.where(pt.concatenate(room) >= 0, 0, -np.inf).sum() - pt.log1p(speeds).sum()
 
+    def _log_volume(self, graph: Graph, rates: list[Tensor]) -> Tensor:
+        """A determinant costs the cube of its size. So of many values, each has a prior of its own."""
+        if not self.is_large:
+            return pt.log(self._triangle(graph, "prior", rates)[1]).sum()
+        weights = graph.data("prior.weights", 2)
+        squares = pt.dot(_stacked(rates, weights) ** 2, weights.T**2)
+        is_own = pt.eq(np.arange(len(rates) + 1)[:, None], graph.indices("prior.owners"))
+        return pt.log((squares * is_own).sum(axis=0)).sum() / 2
+
     def _triangle(self, graph: Graph, name: str, rates: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """Of the weighted slopes by each value, with its diagonal. An undefined slope is zero."""
+        """Of the weighted slopes by each value, with its diagonal."""
         weights = graph.data(f"{name}.weights", 2)
-        # A last slope that nothing owns keeps any index of the trial data in range.
-        stacked = pt.stack([rate + pt.zeros_like(weights[0]) for rate in (*rates, 0)])
-        columns = pt.where(pt.abs(stacked) < np.inf, stacked, 0)[graph.indices(f"{name}.owners")]
+        columns = _stacked(rates, weights)[graph.indices(f"{name}.owners")] * weights
         adjoint = triangle_adjoint if self.has_gradient else None
-        factor = numpy_op.NumpyOp(triangle, "(p,n)->(p,p)", adjoint)(columns * weights)
+        factor = numpy_op.NumpyOp(triangle, "(p,n)->(p,p)", adjoint)(columns)
         # The gradient of `pt.diagonal` cannot be batched.
         return factor, (factor * graph.data(f"{name}.eye", 2)).sum(axis=1)
+
+
+def _stacked(rates: list[Tensor], weights: Tensor) -> Tensor:
+    """An undefined slope is zero. A last one keeps any index of the trial data in range."""
+    stacked = pt.stack([rate + pt.zeros_like(weights[0]) for rate in (*rates, 0)])
+    return pt.where(pt.abs(stacked) < np.inf, stacked, 0)

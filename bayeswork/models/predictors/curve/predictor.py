@@ -55,7 +55,7 @@ class Nonlinear(Predictor):
         whole, order = posed(self.layout, rows, family)
         is_large = len(self.names) > _MANY_VALUES
         if is_large and not anchor:
-            anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0])
+            anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0], given)
         self.found = explore(whole, self._given, anchor)
         some, best = telling_rows(whole), self.found.solutions[0]
         self._part = whole[some]
@@ -63,13 +63,15 @@ class Nonlinear(Predictor):
         linear = [j for j in whole.linear if j not in self._given]
         # Effects make up for a move of the population's curve, so linear values must not do so too.
         has_effects = not all(terms.is_fixed for terms in relation.terms_of_y)
-        plain, self._linear = (linear, []) if has_effects else ([], linear)
+        plain, self._linear = (linear, []) if has_effects or is_large else ([], linear)
         self._nonlinear = [*bent, *plain]
         # Where the graph keeps each value, and last the zero.
         positions = np.argsort([*self._nonlinear, *self._given, *self._linear, len(best)])
         self._positions = positions[:-1]
         sampled = bool(self._nonlinear), len(self._given), bool(self._linear)
-        self.form = CurveForm(curve, *sampled, self.layout.varied, is_large or has_effects)
+        self.form = CurveForm(
+            curve, *sampled, self.layout.varied, is_large or has_effects, is_large
+        )
         self._of_every_level = tuple(relation.short_forms("vary"))
         with np.errstate(all="ignore"):
             sds = np.linalg.norm(self._part.root(best)[plain], axis=1)
@@ -171,11 +173,24 @@ class Nonlinear(Predictor):
         return replace(curve, offsets=curve.offsets | shifts)
 
     @np.errstate(all="ignore")
-    def _from_one_curve(self, whole: Problem, shared: Problem) -> tuple[float, ...]:
-        owners = self.layout.owners
-        alike = {owners[j]: own for j, own in self._given.items() if "[" not in self.names[j]}
-        point = explore(shared, alike).solutions[0][owners]
-        return tuple(whole.descend(point, rounds=20).tolist())
+    def _from_one_curve(
+        self, whole: Problem, shared: Problem, given: Mapping[str, Prior]
+    ) -> tuple[float, ...]:
+        names, basis = shared.curve.names, whole.curve.basis
+        best = explore(shared, {k: given[n] for k, n in enumerate(names) if n in given}).solutions[
+            0
+        ]
+        alike = [
+            np.linalg.lstsq(basis[self.layout.places_of(name)].T, np.full(len(whole.y), value))[0]
+            for name, value in zip(names, best, strict=True)
+        ]
+        supports = [
+            self._given[j].support if j in self._given else (-np.inf, np.inf) for j in whole.free
+        ]
+        low, high = np.transpose(supports)
+        found = whole.descend(np.concatenate(alike), rounds=20)
+        inside = np.where((found > low) & (found < high), found, np.concatenate(alike))
+        return tuple(inside.tolist())
 
     def _prior_data(self, rows: Design, positions: Array) -> Arrays:
         curve, best = self._part.curve, self.found.solutions[0]
