@@ -172,3 +172,13 @@ def test_errors_in_x_on_a_pooled_curve():
 def test_refusals(options, cause):
     with pytest.raises(bayeswork.InputError, match=cause):
         bayeswork.fit(decays(4), curve=DECAY, **QUICK | options)
+
+
+@pytest.mark.parametrize("rates", [("lKa", "lKe"), ("lKe", "lKa")])
+def test_the_order_of_two_rates_does_not_decide_which_is_pooled(rates):
+    case = json.loads((TEXTBOOK / "models.json").read_text())["theoph"]
+    curve = "Dose*exp({0}+{1}-lCl)*(exp(-exp({0})*x)-exp(-exp({1})*x))/(exp({1})-exp({0}))"
+    options = QUICK | case["options"] | {"curve": curve.format(*rates)}
+    result = bayeswork.fit(TEXTBOOK / "theoph.csv", **options)
+    own = case["estimates"]["lKa~intercept"]
+    assert abs(result.parameters.loc["lKa~intercept", "median"] - own["value"]) < 0.5 * own["se"]

@@ -60,6 +60,11 @@ def judged(model: Model, posterior: Posterior) -> Posterior:
         for name, aliases in _aliases(model.predictor, posterior).items()
         if len(aliases) >= _MOST_ALIASES
     ]
+    if model.predictor.has_rival_solution:
+        doubts.append(
+            "the curve has another solution that fits about as well, and with pooled parameters "
+            "only one is sampled. A --prior can choose between them"
+        )
     # Each coordinate keeps a typical draw half a unit below the peak.
     if (gap := _shortfall(model, posterior)) > max(_FAR_WORSE, len(model.predictor.names) / 2):
         doubts.append(

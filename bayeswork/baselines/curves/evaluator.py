@@ -75,6 +75,13 @@ class Evaluator:
     def heights(self, points: Array) -> Array:
         return self.curve.evaluate(self.values(points))
 
+    def slopes(self, point: Array) -> Array:
+        """At one point, by each parameter and not by its values, as (parameter, row)."""
+        names = self.curve.parameters
+        _, *slopes = self.differentiate(self.curve, names, self.values(point[None]))
+        columns = jacobian(np.arange(len(names)), np.ones((len(names), len(self))), *slopes)
+        return columns.reshape(len(names), -1)
+
     def linearise(self, points: Array, by: Sequence[int], weights: Array) -> tuple[Array, Array]:
         """The heights, and their weighted slopes as (point, value, row)."""
         owners = self.owners[list(by)].tolist()

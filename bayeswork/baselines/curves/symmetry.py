@@ -61,7 +61,7 @@ class Symmetries:
             for count in np.flatnonzero(self._same(np.array(turned), point))[:1]:
                 self.periods[j] = int(count) + 1
         moves = list(self._moves())
-        moved = self._made(moves, point)
+        moved = self.made(moves, point)
         for index in np.flatnonzero(self._same(moved, point)):
             move, after = moves[index], moved[index]
             if not self._renames(move, point, after):
@@ -84,7 +84,7 @@ class Symmetries:
         for _ in range(len(self.rules)):
             for rule, move in self.rules.items():
                 if _breaks(point, rule):
-                    point = self._made([move], point)[0]
+                    point = self.made([move], point)[0]
         for j, count in self.periods.items():
             curve, phase, origin = self.problem.curve, self.phases[j], 0.0
             if j in self.priors:
@@ -97,7 +97,7 @@ class Symmetries:
 
     def twins(self, point: Array) -> Array:
         """The other names of a curve, one of which the user's priors may favour."""
-        moved = self._made(self.broken, point)
+        moved = self.made(self.broken, point)
         return np.array([*map(self.canonical, moved)]).reshape(moved.shape)
 
     def half_turn(self, point: Array, j: int) -> float:
@@ -157,7 +157,7 @@ class Symmetries:
 
         return all(keeps(j, prior) for j, prior in self.priors.items())
 
-    def _made(self, moves: list[Move], point: Array) -> Array:
+    def made(self, moves: list[Move], point: Array) -> Array:
         """The point after each move, with the linear values fitted to its old curve."""
         moved = np.tile(point, (len(moves), 1))
         for after, move in zip(moved, moves, strict=True):

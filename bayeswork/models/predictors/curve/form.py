@@ -123,7 +123,7 @@ class CurveForm(Form):
         return pt.where(pt.concatenate(room) >= 0, 0, -np.inf).sum() - pt.log1p(speeds).sum()
 
     def _log_volume(self, graph: Graph, rates: list[Tensor]) -> Tensor:
-        """A determinant costs the cube of its size. So of many values, each has a prior of its own."""
+        """A determinant costs the cube of its size, so of many values each has its own prior."""
         if not self.is_large:
             return pt.log(self._triangle(graph, "prior", rates)[1]).sum()
         weights = graph.data("prior.weights", 2)

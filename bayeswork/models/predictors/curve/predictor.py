@@ -9,13 +9,15 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.curves import Evaluator, Problem, explore
-from bayeswork.baselines.curves.evaluator import jacobian, triangle
+from bayeswork.baselines.curves.evaluator import triangle
 from bayeswork.baselines.curves.exploring import pose, telling_rows
 from bayeswork.baselines.curves.search import running_median
+from bayeswork.baselines.curves.groups import for_groups
+from bayeswork.baselines.elimination import Block
 from bayeswork.design import Design
 from bayeswork.design.matrix import MOST_COEFFICIENTS
 from bayeswork.errors import InputError
-from bayeswork.formulas import Prior
+from bayeswork.formulas import Curve, Prior
 from bayeswork.models.families import Family
 from bayeswork.models.links import IDENTITY
 from bayeswork.models.predictors.curve import prior
@@ -57,6 +59,10 @@ class Nonlinear(Predictor):
         if is_large and not anchor:
             anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0], given)
         self.found = explore(whole, self._given, anchor)
+        self.has_rival_solution = False
+        if design.groupings and not anchor:
+            blocks = _blocks(design, rows[order], curve)
+            self.found, self.has_rival_solution = for_groups(self.found, whole, blocks, self._given)
         some, best = telling_rows(whole), self.found.solutions[0]
         self._part = whole[some]
         bent = [j for j in whole.nonlinear if j not in self._given]
@@ -118,9 +124,7 @@ class Nonlinear(Predictor):
         """At one curve: each parameter's slope at each row, and the `tangent` that those make."""
         curve, names = self._on(rows), self.layout.curve.parameters
         values = curve.values(coordinates[None])
-        _, *slopes = curve.differentiate(curve.curve, names, values)
-        columns = jacobian(np.arange(len(names)), np.ones((len(names), len(rows))), *slopes)
-        found = dict(zip(names, columns.reshape(len(names), -1), strict=True))
+        found = dict(zip(names, curve.slopes(coordinates), strict=True))
         return found, np.sum([found[name] * values[name][0] for name in names], axis=0)
 
     def shapes_of(self, parameter: str, rows: Design, columns: Collection[str]) -> Array:
@@ -240,6 +244,16 @@ def posed(layout: Layout, rows: Design, family: Family) -> tuple[Problem, Array]
     if rows.has_error_bars:
         return problem, order
     return replace(problem, errors=running_median(problem.errors, 3)), order
+
+
+def _blocks(design: Design, rows: Design, curve: Curve) -> list[tuple[int, Block]]:
+    return [
+        (
+            curve.parameters.index(own.parameter),
+            Block(own.codes_at(rows.variables), own.matrix.at(rows.variables).T, len(own.levels)),
+        )
+        for own in design.groupings
+    ]
 
 
 def _check(design: Design, layout: Layout) -> None:
