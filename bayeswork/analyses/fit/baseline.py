@@ -230,7 +230,7 @@ def _mixed(regression: _Regression, blocks: dict[Effects, Block], found: _Found)
 
     errors = model.observed.errors.mean if model.design.has_error_bars else 1.0
     found = found._replace(effects=effects)
-    for _ in range(_MOST_TANGENTS):
+    for done in range(_MOST_TANGENTS):
         shifted, tangent = near(found)
         earlier, found = found, fit(shifted, pooled, list(tangent.blocks.values()), found)
         if not tangent.slopes:
@@ -238,8 +238,10 @@ def _mixed(regression: _Regression, blocks: dict[Effects, Block], found: _Found)
         before = misses(earlier)
         if np.linalg.norm(misses(found) - before) <= _SETTLED * np.sqrt(np.mean(before**2)):
             return found
-        for _ in range(_MOST_TANGENTS):
-            if np.linalg.norm(misses(found)) < 1.5 * np.linalg.norm(before):
+        # A step is halved while it fits much worse. Late ones may be swinging to and fro.
+        for halved in range(_MOST_TANGENTS):
+            is_fair = np.linalg.norm(misses(found)) < 1.5 * np.linalg.norm(before)
+            if is_fair and (halved or done < _MOST_TANGENTS // 4):
                 break
             halves = [(a + b) / 2 for a, b in zip(found.effects, earlier.effects, strict=True)]
             middle = (found.coefficients + earlier.coefficients) / 2

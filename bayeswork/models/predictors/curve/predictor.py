@@ -11,8 +11,8 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.curves import Evaluator, Problem, explore
 from bayeswork.baselines.curves.evaluator import triangle
 from bayeswork.baselines.curves.exploring import pose, telling_rows
-from bayeswork.baselines.curves.search import running_median
 from bayeswork.baselines.curves.groups import for_groups
+from bayeswork.baselines.curves.search import running_median
 from bayeswork.baselines.elimination import Block
 from bayeswork.design import Design
 from bayeswork.design.matrix import MOST_COEFFICIENTS
@@ -188,13 +188,10 @@ class Nonlinear(Predictor):
             np.linalg.lstsq(basis[self.layout.places_of(name)].T, np.full(len(whole.y), value))[0]
             for name, value in zip(names, best, strict=True)
         ]
-        supports = [
-            self._given[j].support if j in self._given else (-np.inf, np.inf) for j in whole.free
-        ]
-        low, high = np.transpose(supports)
-        found = whole.descend(np.concatenate(alike), rounds=20)
-        inside = np.where((found > low) & (found < high), found, np.concatenate(alike))
-        return tuple(inside.tolist())
+        found = whole.descend(start := np.concatenate(alike), rounds=20)
+        for j, (low, high) in ((j, own.support) for j, own in self._given.items()):
+            found[j] = found[j] if low < found[j] < high else start[j]
+        return tuple(found.tolist())
 
     def _prior_data(self, rows: Design, positions: Array) -> Arrays:
         curve, best = self._part.curve, self.found.solutions[0]
