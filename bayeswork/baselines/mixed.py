@@ -1,7 +1,8 @@
 """Classical fits with group effects: REML, and for counts Laplace's approximate likelihood."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import nan
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ class MixedFit:
     roots: list[Array]
     extras: Array
     effects: list[Array]
+    deviance: float = nan
 
 
 class Working(NamedTuple):
@@ -61,7 +63,8 @@ def restricted_fit(
     coefficients = first + covariance @ gram[:-1, -1]
     added = scatter * faint * abs(np.sinh(best[0]))
     z = system.solve(roots, weights, (y - matrix @ coefficients)[None, None]).effects()
-    return _mixed_fit(coefficients, covariance, roots, np.array([added]), z)
+    fit = _mixed_fit(coefficients, covariance, roots, np.array([added]), z)
+    return replace(fit, deviance=float(deviance(best[None])[0]))
 
 
 def laplace_fit(

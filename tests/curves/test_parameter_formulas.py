@@ -182,3 +182,15 @@ def test_the_order_of_two_rates_does_not_decide_which_is_pooled(rates):
     result = bayeswork.fit(TEXTBOOK / "theoph.csv", **options)
     own = case["estimates"]["lKa~intercept"]
     assert abs(result.parameters.loc["lKa~intercept", "median"] - own["value"]) < 0.5 * own["se"]
+
+
+def test_a_second_solution_of_a_pooled_curve_needs_a_prior():
+    rng, x = np.random.default_rng(0), np.tile([0.25, 0.5, 1, 2, 4, 8, 12, 24], 6)
+    g = np.arange(6).repeat(8)
+    y = rng.normal(10, 1, 6)[g] * 1.5 / 1.3 * (np.exp(-0.2 * x) - np.exp(-1.5 * x))
+    table = {"x": x, "g": g, "y": rng.normal(y, 0.2)}
+    options = QUICK | {"curve": "c*ka/(ka-ke)*(exp(-ke*x)-exp(-ka*x))", "formula": "c ~ (1 | g)"}
+    assert "another solution" in bayeswork.fit(table, **options).record.doubts[0]
+    result = bayeswork.fit(table, prior="ka=LogNormal(0.5, 0.3)", **options)
+    found = result.parameters.loc["ke"]
+    assert result.trusted and abs(found["median"] - 0.2) < 3 * found["sd"]

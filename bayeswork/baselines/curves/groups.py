@@ -12,11 +12,12 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.baselines.curves.exploring import Exploration
 from bayeswork.baselines.curves.problem import Problem
-from bayeswork.baselines.elimination import Block
+from bayeswork.baselines.elimination import Block, Elimination
+from bayeswork.baselines.mixed import restricted_fit
 from bayeswork.formulas import Prior
 
-_ROUNDS = 10
-_CLOSE = 3.0  # In log likelihood.
+_WILD = 4.0  # In robust scales.
+_CLOSE = 6.0  # In deviance.
 _APART = 5.0  # In sds.
 
 
@@ -33,23 +34,30 @@ def for_groups(
     likely = np.ones(len(points), bool)
     for j, (low, high) in ((j, prior.bulk) for j, prior in priors.items()):
         likely &= (low <= points[:, j]) & (points[:, j] <= high)
-    likely |= not likely.any()
-    losses = np.where(likely, [_loss(problem, point, blocks) for point in points], np.inf)
-    close = np.flatnonzero(losses <= np.nanmin(losses) + _CLOSE)
-    best, others = points[close[0]], points[close[close < len(found.solutions)]]
+    kept: list[int] = []
+    for index in np.flatnonzero(likely | (not likely.any())):
+        sds = np.linalg.norm(problem.root(points[index]), axis=1)
+        if (np.abs(points[kept] - points[index]) > _APART * sds).any(axis=1).all():
+            kept.append(int(index))
+    if len(kept) > 1:
+        losses = np.array([_deviance(problem, points[index], blocks) for index in kept])
+        kept = [
+            index for index, loss in zip(kept, losses, strict=True) if loss < losses.min() + _CLOSE
+        ] or kept
+    best = points[kept[0]]
     rules = {(i, j): move for (i, j), move in rules.items() if best[i] >= np.append(best, 0)[j]}
     plain = replace(problem, robust=False).descend(best, rounds=20, tolerance=1e-9)
-    is_apart = np.abs(others - best) > _APART * np.linalg.norm(problem.root(best), axis=1)
-    kept = replace(found, solutions=best[None], least_squares=plain)
-    return replace(kept, symmetries=replace(found.symmetries, rules=rules)), bool(is_apart.any())
+    symmetries = replace(found.symmetries, rules=rules)
+    own = replace(found, solutions=best[None], least_squares=plain, symmetries=symmetries)
+    # What a rule would rename is no second solution.
+    return own, any(index < len(found.solutions) for index in kept[1:])
 
 
-def _loss(problem: Problem, point: Array, blocks: Sequence[tuple[int, Block]]) -> float:
-    """Minus a log likelihood, once each level's effects have been fitted along the tangent."""
-    curve, misses = problem.curve, problem.residuals(point[None])[0]
-    slopes = curve.slopes(point) / problem.errors
-    columns = [(block, slopes[k] * values) for k, block in blocks for values in block.values]
-    for block, column in columns * _ROUNDS:
-        effects = block.totals(column * misses) / (block.totals(column**2) + 1e-300)
-        misses = misses - column * effects[block.codes]
-    return len(misses) * float(np.log(np.abs(misses).mean()))
+def _deviance(problem: Problem, point: Array, blocks: Sequence[tuple[int, Block]]) -> float:
+    """Of a mixed model on the curve's tangent, with wild rows drawn in."""
+    curve, misses = problem.curve, problem.residuals(point[None])
+    reach, slopes = _WILD * problem.scale(misses), curve.slopes(point) / problem.errors
+    system = Elimination([replace(own, values=own.values * slopes[k]) for k, own in blocks])
+    matrix = np.linalg.qr(curve.linearise(point[None], problem.free, 1 / problem.errors)[1][0].T).Q
+    tamed, ones = misses.clip(-reach, reach)[0], np.ones(len(curve))
+    return restricted_fit(system, matrix, tamed, ones, scatter=True).deviance
