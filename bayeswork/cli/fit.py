@@ -17,6 +17,9 @@ from bayeswork.cli.common import (
 @click.argument("table")
 @xy_options
 @click.option(
+    "--covariance", metavar="FILE", help="The covariance matrix of y, in place of --yerr."
+)
+@click.option(
     "--formula",
     metavar="FORMULA",
     multiple=True,

@@ -1,5 +1,7 @@
 """What a table has to say against a fit, and the rival models that might answer it."""
 
+from dataclasses import replace
+
 from bayeswork.criticism.departure import BLATANT, Departure
 from bayeswork.criticism.families import family_departures
 from bayeswork.criticism.interactions import interaction_departures
@@ -21,6 +23,21 @@ __all__ = [
 
 def departures(residuals: Residuals) -> list[Departure]:
     """Everything that can be checked of this fit, whether it is amiss or not."""
+    found = _screened(residuals)
+    return list(map(_under_covariance, found)) if residuals.design.covariance else found
+
+
+def _under_covariance(departure: Departure) -> Departure:
+    """The user's matrix states the noise, and a rival may only add a scatter to it."""
+    if departure.name == "bend":
+        return replace(departure, remedies=(), certain=True)
+    if departure.name in ("scatter", "interaction", "one side", "outlier share"):
+        return departure
+    seen = f"{departure.seen} The covariance matrix does not account for that, so check it."
+    return replace(departure, remedies=(), retry={}, seen=seen)
+
+
+def _screened(residuals: Residuals) -> list[Departure]:
     kinds = [*family_departures(residuals), *bound_departures(residuals)]
     if wrong := [kind for kind in kinds if kind.shows(BLATANT) and not kind.remedies]:
         return wrong  # Under the wrong family, the other screens would see only its symptoms.

@@ -30,14 +30,15 @@ def interaction_departures(residuals: Residuals) -> Iterator[Departure]:
     ]
     if not pairs or residuals.is_faint:
         return
-    rows = np.argsort(residuals.z, kind="stable")[:: 1 + len(design) // _MOST_ROWS]
+    step = 1 if design.covariance else 1 + len(design) // _MOST_ROWS
+    rows = np.argsort(residuals.z, kind="stable")[::step]
     variables, slopes = design.variables[rows], residuals.slopes[rows]
     # By ranks, or a product could explain one wild row that lies in a corner.
-    z, weights = beyond(slopes, scores(residuals.refitted(rows))), 1 / residuals.unit[rows]
+    z = beyond(slopes, scores(residuals.refitted(rows)))
     trials = []
     for a, b in pairs:
         products = columns_of(a, variables)[:, :, None] * columns_of(b, variables)[:, None]
-        products = products.reshape(len(rows), -1) * (weights / weights.max())[:, None]
+        products = residuals.in_sds(products.reshape(len(rows), -1), rows) * residuals.unit.min()
         terms = products.shape[1]
         if (freedom := len(rows) - size - terms) > terms:
             left = beyond(np.hstack([slopes, products]), z)

@@ -104,7 +104,7 @@ def outlier_departure(residuals: Residuals) -> list[Departure]:
     model, count = residuals.model, len(residuals)
     if model.has_outliers or not model.family.shows_outliers(model.design):
         return []
-    sizes, terms = np.abs(residuals.z), ["global"]
+    sizes, terms = np.abs(residuals.z if residuals.pull is None else residuals.pull), ["global"]
     worst = sizes.max() / (min(1, 1.48 * np.median(sizes)) or 1 if model.fits_scatter else 1)
     if model.family.has_width and may_mask_outliers(model):
         worst = max(worst, model.first_pulls[model.design.measured].max() / 2)

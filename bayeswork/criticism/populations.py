@@ -28,7 +28,12 @@ class _Pairs(NamedTuple):
 def two_populations(residuals: Residuals) -> Iterator[Departure]:
     design, size = residuals.design, residuals.slopes.shape[1]
     rows = np.flatnonzero(design.measured)
-    if len(rows) < 6 * size + 8 or size > _MOST_TERMS or residuals.model.series:
+    if (
+        len(rows) < 6 * size + 8
+        or size > _MOST_TERMS
+        or residuals.model.series
+        or design.covariance
+    ):
         return
     # The rows are sorted, so that their order in the table changes nothing.
     rows = rows[np.argsort(residuals.z[rows], kind="stable")]

@@ -61,10 +61,10 @@ def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     most = min(max(distinct - 4, min(distinct - 2, 1)), (len(rows) - size) // 3, _TERMS[-1])
     if most < 1:
         return None
-    z, unit = residuals.refitted(rows), residuals.unit[rows]
-    shapes = beyond(residuals.slopes[rows], _shapes(along[rows]) / unit[:, None])
+    z, shapes = residuals.refitted(rows), residuals.in_sds(_shapes(along[rows]), rows)
+    least, shapes = 1e-6 * np.linalg.norm(shapes[:, 0]), beyond(residuals.slopes[rows], shapes)
     directions, sizes, _ = np.linalg.svd(shapes, full_matrices=False)
-    counts = _TERMS[min(most, np.sum(sizes > 1e-6 * np.linalg.norm(1 / unit))) >= _TERMS]
+    counts = _TERMS[min(most, np.sum(sizes > least)) >= _TERMS]
     if not len(counts):
         return None
     explained, total = np.cumsum((z @ directions) ** 2)[counts - 1], z @ z + 1e-300
@@ -106,6 +106,8 @@ def with_smooth(residuals: Residuals, axis: str) -> dict[str, Option]:
     design, relation = residuals.design, residuals.design.relation
     if any(axis in smooth.along.columns for smooth in relation.terms.smooths):
         return {}
+    if design.covariance:  # It takes no smooth terms.
+        return {"degree": relation.degree + 1} if relation.kind in ("line", "polynomial") else {}
     if axis == axes.ROW:
         return {"command": "track"}
     if axis in design.x_errors:  # Such a predictor may enter in only one form.

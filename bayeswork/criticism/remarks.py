@@ -25,14 +25,21 @@ class Remark(NamedTuple):
 def remarks(residuals: Residuals, summaries: Mapping[str, Summary]) -> Iterator[Remark]:
     if residuals.design.has_error_bars and residuals.model.family.has_width:
         yield _chi_square(residuals, summaries)
-    yield _influence(residuals)
+    if not residuals.design.covariance:  # An innovation's leverage is not its row's alone.
+        yield _influence(residuals)
 
 
 def _chi_square(residuals: Residuals, summaries: Mapping[str, Summary]) -> Remark:
     model, good = residuals.model, residuals.design.measured & ~residuals.flagged
     pulls, names = residuals.z[good], model.predictor.names
     if model.fits_scatter:
-        pulls = ((model.observed.values - residuals.location) / model.observed.errors.mean)[good]
+        misses, covariance = model.observed.values - residuals.location, model.design.covariance
+        pulls = (
+            covariance.whitener(~good)(misses)
+            if covariance
+            else misses / model.observed.errors.mean
+        )
+        pulls = pulls[good]
     freedom = max(len(pulls) - len(names), 1)
     ratio = float(pulls @ pulls) / freedom
     text = f"Chi-squared is {plain(ratio * freedom)} for {freedom:,} degrees of freedom"

@@ -1,5 +1,6 @@
 """One residual that serves every family: a row's place in its own predictive distribution."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -26,6 +27,9 @@ class Residuals:
     width: Array
     flagged: Array
     own: Arrays = field(default_factory=dict)  # The parameters of the family.
+    # Under a covariance matrix, z holds innovations, and `pull` each miss given all other rows.
+    whiten: Callable[[Array], Array] | None = None
+    pull: Array | None = None
 
     @classmethod
     def of(
@@ -51,9 +55,14 @@ class Residuals:
             # A count, a limit and a zero each stand for a stretch of places, so one is drawn.
             low, high = functions.places(family, design, location, own, pull)
             z = _of_places(high - rng.random(len(design)) * (high - low), pull)
+        whiten = None
+        if design.covariance:
+            added = np.median(density.parameters(points).get("scatter", 0)) ** 2
+            whiten = design.covariance.whitener(flagged, added)
+            z = whiten(design.y - location)
         unit = width if model.linked else width * family.link.slope(location)
         z = np.clip(np.nan_to_num(z), -1e12, 1e12)
-        return cls(model, z, unit, location, width, flagged, own)
+        return cls(model, z, unit, location, width, flagged, own, whiten, pull if whiten else None)
 
     def __len__(self) -> int:
         return len(self.z)
@@ -67,14 +76,22 @@ class Residuals:
         """How each row's z changes with each of the relation's parameters, whose scale is lost."""
         predictor = self.model.predictor
         slopes = np.nan_to_num(predictor.jacobian(self.design, predictor.first_fit))
-        slopes = slopes / np.maximum(self.unit, 1e-300)[:, None]
+        slopes = self.in_sds(slopes, np.arange(len(self)))
         return slopes / np.maximum(np.abs(slopes).max(axis=0), 1e-300)
+
+    def in_sds(self, columns: Array, rows: Array) -> Array:
+        """What these changes of the predictor would do to z. The `rows` hold all unflagged ones."""
+        if not self.whiten:
+            return columns / np.maximum(self.unit[rows], 1e-300)[:, None]
+        whole = np.zeros((len(self), columns.shape[1]))
+        whole[rows] = columns
+        return self.whiten(whole)[rows]
 
     @cached_property
     def is_faint(self) -> bool:
         """Whether the misses are so far within the errors that no pattern in them could matter."""
         values, errors = self.model.observed
-        sizes = np.abs(values - self.location) / errors.mean
+        sizes = np.abs(self.z if self.whiten else (values - self.location) / errors.mean)
         return self.model.family.has_width and bool(np.quantile(sizes, 0.75) < 0.4)
 
     def refitted(self, rows: Array) -> Array:

@@ -11,6 +11,7 @@ import pandas as pd
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.rounding import rounding_step
 from bayeswork.design.constants import fitted_factor
+from bayeswork.design.covariance import Covariance
 from bayeswork.design.errors import Errors
 from bayeswork.design.groupings import Grouping, groupings_of
 from bayeswork.design.relation import Relation, fitted_relation
@@ -49,6 +50,7 @@ class Design:
     notes: tuple[str, ...] = ()
     is_new: bool = False  # Whether its rows are places to predict at, and not the table's own.
     y_order: tuple[str, ...] = ()  # Of y's labels, if its column or the formula states one.
+    covariance: Covariance | None = None  # Of y, if the rows' errors are correlated.
 
     @classmethod
     def of(cls, selection: Selection, relation: Relation) -> Self:
@@ -90,6 +92,7 @@ class Design:
             y is values.get("y") and OUTCOME not in values,
             tuple(notes),
             y_order=_stated_order(selection, response),
+            covariance=Covariance.of(selection.covariance),
         )
 
     def __len__(self) -> int:
@@ -101,6 +104,7 @@ class Design:
             self,
             variables=self.variables[rows],
             errors=self.errors[rows],
+            covariance=self.covariance and self.covariance[rows],
             x_errors=at_rows(self.x_errors, rows),
             **at_rows(own, rows),  # type: ignore[arg-type]
         )
@@ -174,6 +178,7 @@ class Design:
             x_errors=dict.fromkeys(self.x_errors, zeros),
             rho=zeros,
             is_new=True,
+            covariance=None,
         )
 
     def along(self, x: Array) -> Self:

@@ -13,6 +13,7 @@ from bayeswork.design import Design
 from bayeswork.design.relation import fitted_relation
 from bayeswork.formulas import Factor, SmoothTerm
 from bayeswork.models.context import Context
+from bayeswork.models.covariance_of_y import CovarianceOfY
 from bayeswork.models.families import FAMILIES, Family, Measuring, NoiseTerm, zeros
 from bayeswork.models.graph import Slot
 from bayeswork.models.noise import BarsFollowY, Batches, Correlated, MeasuredX, Scatter, Spread
@@ -75,7 +76,8 @@ class Model(Context):
     @cached_property
     def outliers(self) -> OutlierTerm:
         guarded = self.has_outliers and self.fits_scatter and self._has_tight_cluster
-        return OUTLIER_TERMS[self.specification.outliers](self.family, guarded)
+        term = OUTLIER_TERMS[self.specification.outliers]
+        return term(self.family, guarded and not self.design.covariance)
 
     @cached_property
     def series(self) -> Series | None:
@@ -171,7 +173,10 @@ class Model(Context):
         return stated | {n: f"{prior}, as given" for n, prior in self.given.items() if n in named}
 
     def density(self, rows: Design | None = None) -> Density:
-        """The posterior density given these rows, with the priors that the whole table sets."""
+        """The posterior density given these rows, with the priors that the whole table sets.
+
+        A covariance matrix holds only among all of the table's rows. Others count as independent.
+        """
         rows = self.design if rows is None else rows
         data = {"margin": np.array(self.margin), "nudge": np.zeros(())}
         data |= self.predictor.data(rows) | self._slots[1]
@@ -181,7 +186,15 @@ class Model(Context):
             data |= zeros.data(self.family, rows)
         for part in self.parts:
             data |= part.data(self, rows)
-        return Density(compiled("regression", self.structure), as_data(data))
+        if rows is not self.design:
+            structure = replace(self.structure, covariance=None)
+            return Density(compiled("regression", structure), as_data(data))
+        return Density(compiled("regression", self.structure), as_data(data | self.covariance_data))
+
+    @cached_property
+    def covariance_data(self) -> Arrays:
+        part, covariance = self.structure.covariance, self.design.covariance
+        return part.data(self, covariance) if part and covariance else {}
 
     @cached_property
     def light_density(self) -> Density:
@@ -193,6 +206,7 @@ class Model(Context):
         errors = self.observed.errors
         same = not (self.family.has_width and (self.design.has_error_bars or np.ptp(errors.mean)))
         kind = "same" if same else "unequal" if errors.unequal else "each"
+        is_linear = not self.design.relation.curve
         return Structure(
             self.predictor.form,
             self.effects,
@@ -203,6 +217,7 @@ class Model(Context):
             self.outliers,
             self.has_outliers and bool(self.changes),
             self._slots[0],
+            self.design.covariance and CovarianceOfY(is_linear, self.fits_scatter),
         )
 
     def starts(self, rows: Design, rng: np.random.Generator, count: int) -> Arrays:
@@ -266,6 +281,7 @@ def prepare(models: Iterable[Model]) -> None:
     """Load what these models need before workers are forked, and not once in each."""
     for model in models:
         preload("regression", model.structure)
+        _ = model.covariance_data
 
 
 def blocks(density: Density, name: str, points: Array) -> Iterator[Array]:

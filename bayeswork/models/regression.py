@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from bayeswork.design.relation import ZEROS
+from bayeswork.models.covariance_of_y import CovarianceOfY
 from bayeswork.models.families import Family, Measuring, zeros
 from bayeswork.models.graph import Graph, Slot
 from bayeswork.models.links import Link
@@ -32,6 +33,7 @@ class Structure:
     outliers: OutlierTerm
     takes_known_outliers: bool
     slots: tuple[Slot, ...]
+    covariance: CovarianceOfY | None = None
 
 
 def declare(structure: Structure) -> Any:
@@ -52,6 +54,9 @@ def declare(structure: Structure) -> Any:
         graph.per_row("location", location)
 
         noise = family.declare(graph, location, structure.measuring)
+        if structure.covariance:
+            structure.covariance.declare(graph, noise, structure.outliers)
+            return model
         if structure.takes_known_outliers:
             noise = replace(noise, good=noise.good + graph.column("barred"))
         log_likelihood, log_odds = structure.outliers.declare(graph, noise)

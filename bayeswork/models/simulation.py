@@ -36,6 +36,9 @@ def simulate(
     location, own = per_row(density, "location", whole), own_values(model, density, rows, whole)
     if model.family.has_width:
         own["width"] = own["width"] * model.outliers.stretch(rng, draws, location.shape)
+    if rows.covariance:
+        location = location + rng.standard_normal(location.shape) @ rows.covariance.root.T
+        own["width"] = draws.get("scatter", 0 * own["width"])
     if series and (model.family.has_width or rows.is_new):
         lengths = draws.get(LENGTH, np.ones((len(points), 1)))
         if forecast and series.can_forecast:

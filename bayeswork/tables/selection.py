@@ -41,6 +41,7 @@ class Selection:
     row_names: Array | None = None
     # The indices among the input rows of those in `values`; None for all of them.
     kept: Array | None = None
+    covariance: Array | None = None  # Of y, between the rows in `values`.
 
     def __len__(self) -> int:
         return self.total if self.kept is None else len(self.kept)
@@ -101,8 +102,10 @@ class Selection:
         indices = np.flatnonzero(indices) if indices.dtype == bool else indices.astype(np.intp)
         kept = indices % max(self.total, 1) if self.kept is None else self.kept[indices]
         rows = (self.first_row + kept).tolist() if self.faults else []
+        shared = self.covariance
         return replace(
             self,
+            covariance=None if shared is None else shared[np.ix_(indices, indices)],
             values={role: column[indices] for role, column in self.values.items()},
             kept=kept,
             faults={row: self.faults[row] for row in rows if row in self.faults},

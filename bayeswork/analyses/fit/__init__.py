@@ -25,13 +25,16 @@ from bayeswork.analyses.fit.plan import Plan, model_names
 from bayeswork.analyses.fit.result import CatalogueResult, FitResult
 from bayeswork.analyses.fit.table import fit_table
 from bayeswork.design import Relation, Variables
+from bayeswork.design.covariance import with_covariance
 from bayeswork.design.design import with_ranks
 from bayeswork.errors import InputError, check_seed, flag
 from bayeswork.formulas import parse_priors
 from bayeswork.formulas.derived import Definitions, parse_derived
 from bayeswork.models.families import OTHER_NAMES
+from bayeswork.paths import shown_path
 from bayeswork.records import Option
 from bayeswork.tables import Selection, Source, read_table, select
+from bayeswork.tables.matrix import MatrixSource
 
 if TYPE_CHECKING:
     from bayeswork.tables.table import Column
@@ -47,6 +50,7 @@ def fit(
     x: Column | None = None,
     y: Column | None = None,
     yerr: Column | Sequence[Column] | None = None,
+    covariance: MatrixSource | None = None,
     formula: str | Sequence[str] | None = None,
     family: str | None = None,
     link: str | None = None,
@@ -94,6 +98,9 @@ def fit(
     `only` then picks one group to show in full. With `by`, finished groups are kept in the file
     `checkpoint`, from which a killed run goes on. `check=False` skips the second sampler.
 
+    `covariance` is the covariance matrix of y, in place of `yerr`: an array, a DataFrame or a file,
+    with a row and a column for each of the table's rows.
+
     `invert` gives the x for measured values of y, and `derive` adds functions of the parameters,
     such as "ratio=a/b". `pivot` is the x of a line's height, `level` the share in each printed
     interval, `label` a column that names the rows, and `figures` a format to save them in.
@@ -119,6 +126,7 @@ def fit(
         seed=int(seed),
     )
     columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by, labels_in(order))
+    columns = replace(columns, has_covariance=covariance is not None)
     cells = columns.with_errors(read_table(table))
     varied, pooled = by_parameter(cells, "--vary", vary), by_parameter(cells, "--pool", pool)
     relation = Relation.of(
@@ -144,6 +152,8 @@ def fit(
     selection = select(
         cells, roles, min_rows=3, lenient=by is not None, limits=True, whole=plan.family.is_discrete
     )
+    if covariance is not None:
+        selection = with_covariance(selection, cells, covariance)
     if plan.family.has_levels:
         selection = with_ranks(selection, relation.response, columns.order)
     notes = [*relation.notes(cells.names), *unused_errors(cells, roles, plan.family)]
@@ -161,6 +171,7 @@ def fit(
         "order": list(columns.order),
         "truncated": plan.truncated,
         **as_options(roles, relation),
+        "covariance": _shown(covariance),
         "model": None if plan.named_models is None else list(plan.named_models),
         "scatter": plan.scatter,
         "spread": plan.spread,
@@ -189,6 +200,12 @@ def fit(
         return fit_groups(selection, groups, plan, options, scheduler, checkpoint)
     group = replace(one_group(groups, str(only)), row_names=selection.row_names)
     return fit_table(group, plan, options, key=str(only))
+
+
+def _shown(source: MatrixSource | None) -> str | None:
+    if isinstance(source, str | PathLike):
+        return shown_path(source)
+    return None if source is None else "MATRIX"
 
 
 def _new_x(selection: Selection, relation: Relation, places: Sequence[object]) -> tuple[float, ...]:

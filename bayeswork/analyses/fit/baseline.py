@@ -1,8 +1,8 @@
 """The classical fit of the same relation and family, with no outlier term."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 from math import nan
 from typing import NamedTuple
@@ -168,25 +168,34 @@ def _regression_splines(model: Model, rows: Design) -> Array:
 def _measurements(regression: _Regression) -> _Found:
     model, rows = regression.model, regression.rows
     y, errors = model.family.observed(rows)
+    known, added, method = errors.mean**2, 0.0, "weighted least squares"
+    location, jacobian = regression.location, regression.jacobian
+    if rows.covariance:
+        turn, known, _ = rows.covariance.basis(scatter=model.fits_scatter)
+        y, method = turn @ y, "generalised least squares"
+        location, jacobian = (partial(_turned, turn, own) for own in (location, jacobian))
 
     def solved(variance: Array, start: Array) -> Solution:
-        return gauss_newton(regression.location, regression.jacobian, variance, y, start)
+        return gauss_newton(location, jacobian, variance, y, start)
 
     if not rows.has_error_bars:
         fit = solved(np.ones(len(y)), regression.start)
         scatter = float(np.linalg.norm(y - fit.expected) / np.sqrt(len(y) - len(fit.coefficients)))
         record = _record(model, "least squares", scatter=scatter)
         return _Found(record, fit.coefficients, scatter * fit.root)
-    known, added = errors.mean**2, 0.0
     fit = solved(known, regression.start)
     if not model.fits_scatter:
-        return _Found(_record(model, "weighted least squares"), fit.coefficients, fit.root)
+        return _Found(_record(model, method), fit.coefficients, fit.root)
     for _ in range(_MOST_ROUNDS):
         earlier, added = added, restricted_variance(y - fit.expected, fit.leverage, known, added)
         if abs(added - earlier) <= 1e-6 * (added + known.min()):
             break
         fit = solved(known + added, fit.coefficients)
     return _Found(_record(model, "REML", scatter=float(np.sqrt(added))), fit.coefficients, fit.root)
+
+
+def _turned(turn: Array, function: Callable[[Array], Array], coefficients: Array) -> Array:
+    return turn @ function(coefficients)
 
 
 def _by_likelihood(regression: _Regression) -> tuple[_Found, Array]:

@@ -102,6 +102,8 @@ def _key(label: str, group: Selection, plan: Plan) -> bytes:
     """A finished group is reused only for the same rows, options and version."""
     digest = hashlib.sha256(repr((__version__, plan, label, group.faults, group.names)).encode())
     digest.update(as_json([group.rows, data_columns(group), group.orders]))
+    if group.covariance is not None:
+        digest.update(group.covariance.tobytes())
     return digest.hexdigest().encode()
 
 

@@ -42,6 +42,7 @@ class Columns:
     trials: Column | None = None
     by: Column | None = None
     order: tuple[str, ...] = ()  # Of the labels of y.
+    has_covariance: bool = False
 
     def with_errors(self, table: Table) -> Table:
         """The table, with a column for each error that is arithmetic, such as `sqrt(vi)`."""
@@ -75,7 +76,10 @@ class Columns:
 
         yerr = self.yerr if isinstance(self.yerr, str | int) and not ends else None
         guessed = yerr is None and not ends
-        yerr, taken = "none" if ends else yerr, [*roles.values(), *extras.values()]
+        yerr, taken = (
+            "none" if ends or self.has_covariance else yerr,
+            [*roles.values(), *extras.values()],
+        )
         if formula is None:
             try:
                 roles = choose_xy(table, x, self.y, yerr, taken=taken)
@@ -133,6 +137,13 @@ class Columns:
             raise InputError("--trials needs --family binomial or beta-binomial.")
         if self.order and not family.has_levels:
             raise InputError("--order is for the labels of y, under --family ordinal.")
+        if self.has_covariance and family.name != "normal":
+            raise InputError("--covariance is that of Gaussian errors, so leave out --family.")
+        if self.has_covariance and self.yerr not in (None, "none"):
+            raise InputError(
+                "Give --covariance or --yerr, not both. If the matrix lacks the error bars, add "
+                "their squares to its diagonal."
+            )
         for role in () if family.has_width else ("yerr", "xerr"):
             if getattr(self, role) not in (None, "none"):
                 raise InputError(

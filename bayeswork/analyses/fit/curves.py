@@ -8,6 +8,7 @@ from bayeswork.analyses.fit.records import Alias, Limit
 from bayeswork.analyses.fit.solutions import separate_solutions
 from bayeswork.arrays import Array
 from bayeswork.inference import Posterior
+from bayeswork.models.covariance_of_y import JOINT
 from bayeswork.models.model import Model
 from bayeswork.models.predictors.curve import Nonlinear
 from bayeswork.wording import listed
@@ -134,7 +135,7 @@ def _aliases(predictor: Nonlinear, posterior: Posterior) -> dict[str, list[Alias
 
 
 def _log_likelihood(model: Model, points: Array) -> Array:
-    blocks = model.density().per_row("log_likelihood", points)
+    blocks = model.density().per_row(JOINT if model.design.covariance else "log_likelihood", points)
     return np.concatenate([block.sum(axis=1) for block in blocks])
 
 

@@ -123,7 +123,8 @@ class Sampling:
         # The later models are the slower ones, so they start first.
         task, order = partial(self._fit, models, thorough, least), range(len(models))[::-1]
         fits = list(run_tasks(task, order, label="Fitting"))[::-1]
-        return {fit.model.label: fit for fit in fits}
+        # A worker's copy of a model has lost what was worked out for it here.
+        return {m.label: replace(fit, model=m) for m, fit in zip(models, fits, strict=True)}
 
     def _weigh(self, models: Sequence[Model], index: int) -> RoughEvidence:
         return laplace_evidence(problem(models[index]), seed=self.entropy(models[index].label))

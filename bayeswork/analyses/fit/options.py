@@ -55,6 +55,8 @@ def next_options(plan: Plan, comparison: Comparison) -> dict[str, Option]:
     model = comparison.headline.model
     if comparison.failed:
         is_open = plan.named_models is None and model.family.has_width
+        if model.design.covariance:
+            return {} if is_open else {"model": None}
         return {"model": "student" if is_open else None, "family": None}
     if model.has_outliers:
         return options_of(model) | {"model": "blind"}

@@ -82,9 +82,8 @@ class Plan:
         has_prior = self.priors.keys() & _OF_OUTLIERS
         if not (has_prior or (is_line and self.family.shows_outliers(design))):
             return ["blind"]
-        return [
-            name for name, term in OUTLIER_TERMS.items() if term.by_default and self._suits(term)
-        ]
+        terms = [term for term in OUTLIER_TERMS.values() if term.by_default and self._suits(term)]
+        return [term.name for term in terms if term.takes_covariance or not design.covariance]
 
     @property
     def specification(self) -> Specification:
@@ -110,6 +109,8 @@ class Plan:
             raise InputError(f"Too few rows: {len(selection)}. This fit needs at least 3.")
         design = Design.of(selection, self.relation)
         self._check_rows(design, selection)
+        if design.covariance:
+            self._check_covariance(design)
         self.family.fitted_to(design).check(design)
         predictor = self.predictor(design)
         _check_enough(design, len(predictor.names))
@@ -189,6 +190,31 @@ class Plan:
                 f"In the {family.name} family, correlated noise acts on the {family.link.name} of "
                 f"the mean, {cause if relation.curve else 'so leave out --link'}."
             )
+
+    def _check_covariance(self, design: Design) -> None:
+        relation, terms = self.relation, [OUTLIER_TERMS[name] for name in self.named_models or ()]
+        has_effects = design.is_pooled or not all(side.is_fixed for side in relation.all_terms)
+        reasons = {
+            "a left side that is not a plain column. Give a column of those values, and their "
+            "own matrix": not design.is_plain,
+            "limits, whose joint chance has no closed form. Leave their y blank": design.has_limits,
+            "--xerr, which would change the matrix with every slope": design.x_errors,
+            "--bars-follow. Work the matrix out from the fitted curve instead": self.bars_follow,
+            "--correlated or ar(), since the matrix itself says how the rows are correlated": (
+                self.correlated or relation.terms.serial
+            ),
+            "a scatter that differs between rows, which would change the matrix's eigenvectors. "
+            "--scatter adds one to all rows": self.spread or relation.noise_formulas,
+            "pooled or smooth terms, whose sampler takes the rows as independent. Use a category "
+            "or poly(), or add what a group shares to the matrix": has_effects,
+        }
+        for term in (term for term in terms if not term.takes_covariance):
+            others = listed(
+                [t.name for t in OUTLIER_TERMS.values() if t.takes_covariance], word="or"
+            )
+            reasons[f"the {term.name} model, which doubts every row at once. Use {others}"] = True
+        for reason in (reason for reason, holds in reasons.items() if holds):
+            raise InputError(f"--covariance does not combine with {reason}.")
 
     def _suits(self, term: type[OutlierTerm]) -> bool:
         return self.family.has_width or not term.needs_width

@@ -27,7 +27,8 @@ _MOST_R_HAT = 1.1  # Among many effects, each with few draws, some pass 1.01 by 
 def problem(model: Model) -> Problem:
     """A large table is searched on some of its rows."""
     density, few = model.density(), _few_rows(model)
-    sketch = None if few is model.design or model.effects_by_owner else model.density(few)
+    is_whole = few is model.design or model.effects_by_owner or model.design.covariance
+    sketch = None if is_whole else model.density(few)
 
     def starts(rng: np.random.Generator, count: int) -> Array:
         return (sketch or density).pack(model.starts(few, rng, count))

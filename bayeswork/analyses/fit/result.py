@@ -161,7 +161,8 @@ class FitResult(Result[FitRecord]):
     @cached_property
     def selection(self) -> Selection:
         """The rows that were fitted."""
-        return saved_selection(self.record, self.points)
+        groups = groups_in(self.draws, self.best) if self.record.options.get("covariance") else {}
+        return saved_selection(self.record, self.points, groups)
 
     @property
     def left_columns(self) -> Arrays:

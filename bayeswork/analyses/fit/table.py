@@ -9,7 +9,7 @@ import pandas as pd
 from bayeswork.analyses.fit import slices, strata
 from bayeswork.analyses.fit.after.derived import covariance
 from bayeswork.analyses.fit.after.requests import answered, flagged_names
-from bayeswork.analyses.fit.after.restoring import saved_groups
+from bayeswork.analyses.fit.after.restoring import saved_covariance, saved_groups
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
 from bayeswork.analyses.fit.contest import Comparison
 from bayeswork.analyses.fit.effects.overview import run_effects
@@ -81,8 +81,9 @@ def fit_table(
         record = replace(record, groupings=grouping_records(tables["group_effects"]))
     if plan.relation.kind == "formula":
         tables |= run_tables(record.effects)
-    draws = Trees({m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()})
-    return FitResult(record, tables, draws)
+    draws = {m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()}
+    draws[comparison.best] |= saved_covariance(models[0].design)
+    return FitResult(record, tables, Trees(draws))
 
 
 def _curves(

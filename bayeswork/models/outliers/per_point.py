@@ -22,6 +22,7 @@ class PerPoint(Global):
     wording = "Each point has its own weight between a good Gaussian and a wide one."
     needs_width = True
     may_lead = False
+    takes_covariance = False
 
     def share(self, graph: Graph) -> Tensor:
         return np.float64(0.5)

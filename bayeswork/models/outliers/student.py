@@ -23,6 +23,7 @@ class Student(OutlierTerm):
         f"point's Gaussian by a factor of its own, and an outlier's is above {LEAST_INFLATION}."
     )
     by_default = False
+    takes_covariance = False
 
     def parameters(self, context: Context) -> list[Parameter]:
         return [Parameter("nu", Prior.of("Gamma", 2, 0.1), POSITIVE)]

@@ -22,6 +22,7 @@ class OutlierTerm(Part, ABC):
 
     by_default: ClassVar[bool] = True
     needs_width: ClassVar[bool] = True  # If so it suits measurements, and not counts.
+    takes_covariance: ClassVar[bool] = True  # It does if most rows are good, and each is or is not.
     gives_odds: ClassVar[bool] = True
     may_lead: ClassVar[bool] = True  # Whether it can be the headline beside other models.
 

@@ -3,6 +3,7 @@
 from bayeswork.analyses.fit.records import FitRun
 from bayeswork.design.relation import ZEROS
 from bayeswork.formulas import Formula
+from bayeswork.models import covariance_of_y
 from bayeswork.models.families import FAMILIES, zeros
 from bayeswork.models.noise import (
     BarsFollowY,
@@ -58,7 +59,8 @@ def noise_sentences(record: FitRun) -> list[str]:
     curve, roles = record.curve, {role.partition(":")[0] for role in record.input.columns}
     family, sentences = FAMILIES[curve.family], []
     if has_error_bars(record):
-        sentences.append("Error bars are taken as absolute, and never rescaled.")
+        bars = "Error bars are taken as absolute, and never rescaled."
+        sentences.append(covariance_of_y.WORDING if record.options.get("covariance") else bars)
         if record.options["scatter"]:
             sentences.append(Scatter.wording)
     if "yerr:low" in record.input.columns:

@@ -18,7 +18,7 @@ def studies_in(result: FitResult, points: pd.DataFrame) -> MetaAnalysis | None:
     has_numbers = any(role.startswith("x:") for role in record.input.labels)
     if not is_one_mean or has_numbers or curve.link != "identity" or curve.noise_formulas:
         return None
-    if not (errors > 0).all() or points["side"].any():
+    if not (errors > 0).all() or points["side"].any() or record.options.get("covariance"):
         return None
     draws = arrays_in(groups_in(result.draws, record.best), "posterior")
     sds = [own for name, own in draws.items() if name == "scatter" or name.startswith("sd(")]

@@ -129,7 +129,9 @@ def columns_used(record: FitRun) -> str:
     given, roles = record.input, []
     for role, name in given.roles.items():
         kind = f"errors of {role[5:]}" if role.startswith("xerr:") else _ROLES.get(role)
-        if kind and not (kind == "y" and record.curve.kind == "formula"):
+        if role == "yerr" and (matrix := record.options.get("covariance")):
+            roles.append(f"the covariance of y from {matrix}")
+        elif kind and not (kind == "y" and record.curve.kind == "formula"):
             roles.append(f"{kind} from column {name if name.isdecimal() else f"'{name}'"}")
     if record.curve.family != "normal":
         truncated = "zero-truncated " if record.options.get("truncated") else ""

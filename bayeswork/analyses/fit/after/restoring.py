@@ -16,7 +16,7 @@ from bayeswork.design.design import OUTCOME
 from bayeswork.design.extrapolation import beyond_data
 from bayeswork.design.relation import NOISE_PARAMETERS
 from bayeswork.design.variables import levels_of
-from bayeswork.draws import Groups, arrays_in, labelled
+from bayeswork.draws import Group, Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
 from bayeswork.inference import Posterior
@@ -27,6 +27,7 @@ from bayeswork.tables import Selection
 from bayeswork.tables.dates import Calendar
 
 UNREPORTED = "unreported"  # The group of a .nc file that holds the model's other free variables.
+_CONSTANTS = "constant_data"
 _TOLERANCE = 1e-3  # In interquartile ranges.
 
 
@@ -65,8 +66,16 @@ def saved_groups(model: Model, posterior: Posterior) -> Groups:
     return posterior.groups() | (labelled({UNREPORTED: others}, {}) if others else {})
 
 
-def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
-    """The rows that were fitted."""
+def saved_covariance(design: Design) -> Groups:
+    """The headline's draws keep it, for the likelihood of each row."""
+    if not design.covariance:
+        return {}
+    axes = dict.fromkeys(("row", "other_row"), design.rows)
+    return {_CONSTANTS: Group({"covariance": (tuple(axes), design.covariance.matrix)}, axes)}
+
+
+def saved_selection(record: FitRecord, points: pd.DataFrame, groups: Groups) -> Selection:
+    """The rows that were fitted. `groups` are the headline's."""
     given, rows = record.input, points[points["p_outlier"].notna()]
     roles = [name for name in points if name in (*given.roles, "upper_limit", "lower_limit")]
     calendars = {role: Calendar.in_label(label) for role, label in given.labels.items()}
@@ -88,6 +97,7 @@ def saved_selection(record: FitRecord, points: pd.DataFrame) -> Selection:
         dropped=np.array(given.dropped, int),
         warnings=[],
         kept=rows["row"].to_numpy() - 1,
+        covariance=arrays_in(groups, _CONSTANTS).get("covariance"),
     )
 
 

@@ -1,0 +1,116 @@
+"""Which rows of a regression with correlated errors are outliers, by stepwise selection.
+
+To set a row aside is to sweep the precision matrix on it (Goodnight 1979). That gives every other
+row's miss given the good rows alone, so an outlier's neighbours are cleared as soon as it is found.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeswork.arrays import Array
+
+_NEEDED = 1e-9  # A row with less of its precision left is alone in fixing a coefficient.
+
+
+class Verdicts(NamedTuple):
+    """A set of `outliers`, with its log probability up to a constant.
+
+    `as_outlier` and `as_good` hold that of the best set nearby in which each row is such. A row's
+    miss and width are those of its prediction from the other good rows.
+    """
+
+    score: float
+    outliers: Array
+    as_outlier: Array
+    as_good: Array
+    misses: Array
+    widths: Array
+
+
+def stepwise(
+    precision: Array, slopes: Array, misses: Array, reach: Array, start: Array
+) -> Verdicts:
+    """From the outliers in `start`, change one row at a time for as long as that gains.
+
+    The coefficients, which have these `slopes`, are integrated out. An outlier's density is that
+    of a Gaussian as wide as its `reach`, one sd out, and every count of them is equally likely.
+    """
+    sweep, score = _Sweep(precision, slopes, misses, reach), 0.0
+    for row in np.flatnonzero(start):
+        if np.isfinite(gain := sweep.gains()[row]):
+            score += gain
+            sweep.flip(row)
+    for _ in range(2 * len(misses)):
+        if (gains := sweep.gains()).max() < 1e-3:
+            break
+        score += gains.max()
+        sweep.flip(int(gains.argmax()))
+    out, pivots = sweep.pivots < -_NEEDED, np.maximum(np.abs(sweep.pivots), _NEEDED)
+    gains, swaps = sweep.gains(), sweep.swaps(np.flatnonzero(out))
+    gains[out] = np.maximum(gains[out], swaps.max(axis=1))
+    gains[~out] = np.maximum(gains, swaps.max(axis=0, initial=-np.inf))[~out]
+    return Verdicts(
+        score,
+        out,
+        score + np.where(out, 0, gains),
+        score + np.where(out, gains, 0),
+        sweep.unit * np.where(out, sweep.scores, sweep.scores / pivots),
+        sweep.unit * np.where(out, pivots, 1 / pivots) ** 0.5,
+    )
+
+
+class _Sweep:
+    """The swept matrix is the first one less a rank for each step. Outliers' pivots are below 0."""
+
+    def __init__(self, precision: Array, slopes: Array, misses: Array, reach: Array) -> None:
+        self.unit, self._precision = precision.diagonal() ** -0.5, precision
+        self._costs = np.log(reach / self.unit) + 0.5
+        pulled = precision @ slopes
+        sizes = np.sqrt(np.vecdot(slopes.T, pulled.T)) + 1e-300
+        values, vectors = np.linalg.eigh(slopes.T @ pulled / sizes / sizes[:, None])
+        firm = values > 1e-12
+        fitted = (pulled / sizes) @ (vectors[:, firm] / np.sqrt(values[firm]))
+        self._steps, self._divisors = (fitted * self.unit[:, None]).T, [1.0] * fitted.shape[1]
+        self.pivots = np.maximum(1 - np.vecdot(self._steps.T, self._steps.T), 0)
+        self.scores = self.unit * (precision @ misses - fitted @ (misses @ fitted))
+        self._count = 0
+
+    def gains(self) -> Array:
+        """Of changing each row."""
+        return self._gains(self.pivots, self.scores, self._count)
+
+    def flip(self, row: int) -> None:
+        pivot, step = self.pivots[row], self._rows(np.array([row]))[0]
+        step[row] = pivot - np.sign(pivot)
+        self.scores = self.scores - step * self.scores[row] / pivot
+        self.pivots = self.pivots - step**2 / pivot
+        self.pivots[row] = -1 / pivot
+        if len(self._steps) == (taken := len(self._divisors)):
+            self._steps = np.resize(self._steps, (2 * taken + 1, len(step)))
+        self._steps[taken] = step
+        self._divisors.append(pivot)
+        self._count += int(np.sign(pivot))
+
+    def swaps(self, outliers: Array) -> Array:
+        """The gain of blaming each good row in place of each of these, as (outlier, row)."""
+        shared = self._rows(outliers)
+        ratios = shared / self.pivots[outliers, None]
+        pivots, scores = self.pivots - ratios * shared, ratios * self.scores[outliers, None]
+        then = self._gains(pivots, self.scores - scores, max(self._count - 1, 0))
+        return np.where(self.pivots < 0, -np.inf, self.gains()[outliers, None] + then)
+
+    def _rows(self, rows: Array) -> Array:
+        """Of the swept matrix, but for its diagonal."""
+        steps = self._steps[: len(self._divisors)]
+        first = self._precision[rows] * self.unit * self.unit[rows, None]
+        return first - (steps[:, rows].T / self._divisors) @ steps
+
+    @np.errstate(all="ignore")
+    def _gains(self, pivots: Array, scores: Array, count: int) -> Array:
+        """Fewer than half of the rows may be outliers."""
+        size = len(self.unit)
+        more = np.log((count + 1) / (size - count)) if 2 * count + 2 < size else -np.inf
+        priors = np.where(pivots > 0, more, np.log((size - count + 1) / np.float64(count)))
+        fits = (scores**2 / pivots - np.log(np.abs(pivots))) / 2 - np.sign(pivots) * self._costs
+        return np.where(np.abs(pivots) > _NEEDED, fits + priors, -np.inf)

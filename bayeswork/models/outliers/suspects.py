@@ -1,0 +1,138 @@
+"""The rows that may be outliers under a covariance matrix, and the sum over which of them are."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeswork.arrays import Array
+from bayeswork.baselines.gauss_newton import gauss_newton, restricted_variance
+from bayeswork.baselines.stepwise import Verdicts, stepwise
+from bayeswork.design.covariance import Covariance
+from bayeswork.models.context import Context
+from bayeswork.models.families.normal import LEAST_INFLATION
+
+_MOST_ROUNDS = 8
+_WILD = 1e3  # In sds. A larger miss would only cost the search its digits.
+_LIKELY, _SURE = np.log(0.1), 10.0  # Log odds.
+_CLUSTER, _CLUSTER_OF_MANY = 8, 4  # Each row doubles the cost of a cluster.
+_TIED = 0.02  # A smaller correlation between two suspects is ignored.
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """The other rows are `cleared`, and have the covariance `of_cleared`.
+
+    `clusters` lists places among the `rows`, padded with -1. Suspects that are surely outliers
+    are in none. `misses` and `widths` are those of each row's prediction from the good ones.
+    """
+
+    rows: Array
+    clusters: Array
+    cleared: Array
+    of_cleared: Covariance
+    misses: Array
+    widths: Array
+
+
+def suspects_of(context: Context, covariance: Covariance) -> Suspects:
+    """They are found once for all of a table's outlier terms."""
+    key = "suspects", context.fits_scatter
+    if key not in covariance.kept:
+        covariance.kept[key] = _chosen(covariance, *_search(context, covariance))
+    return covariance.kept[key]
+
+
+def _search(context: Context, covariance: Covariance) -> tuple[list[Verdicts], Array]:
+    """The outliers and the fit of the others improve each other in turn. The best comes first.
+
+    Outliers can mask each other, so one search starts from those of the robust fit. The scatter
+    starts from zero for the same reason.
+    """
+    design, coordinates = context.design, context.predictor.first_fit
+    basis, errors = covariance.basis(scatter=context.fits_scatter), design.errors.mean
+    spread = np.maximum(errors, 1.5 * np.median(context.first_misses))
+    out, added, precision = context.first_misses > LEAST_INFLATION * spread, 0.0, basis.precision(0)
+    for step in range(_MOST_ROUNDS):
+        location = context.location(design, coordinates[None])[0]
+        misses = np.nan_to_num(design.y - location).clip(-_WILD * spread, _WILD * spread)
+        slopes = np.nan_to_num(context.jacobian(design, coordinates))
+        widths = np.sqrt(errors**2 + added)
+        reach = np.maximum(LEAST_INFLATION * np.median(widths), widths)
+        starts = [out, np.zeros_like(out)] if out.any() else [out]
+        found = [stepwise(precision, slopes, misses, reach, start) for start in starts]
+        found.sort(key=lambda verdicts: -verdicts.score)
+        if step and (found[0].outliers == out).all():
+            break
+        out, earlier = found[0].outliers, added
+        mended = location + misses - np.where(out, found[0].misses, 0)
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+            fit = gauss_newton(
+                lambda at: basis.turn @ context.location(design, at[None])[0],
+                lambda at: basis.turn @ context.jacobian(design, at),
+                basis.variances + added,
+                turned := basis.turn @ mended,
+                coordinates,
+            )
+            coordinates, spent = fit.coefficients, 1 - (1 - fit.leverage) * (1 - out.mean())
+            for _ in range(_MOST_ROUNDS if context.fits_scatter else 0):
+                added = restricted_variance(turned - fit.expected, spent, basis.variances, added)
+        if added != earlier:
+            precision = basis.precision(added)
+    return found, precision
+
+
+def _chosen(covariance: Covariance, found: list[Verdicts], precision: Array) -> Suspects:
+    """All that are likely, and as many of the next as one cluster holds."""
+    best, size = found[0], len(precision)
+    as_outlier = np.max([own.as_outlier for own in found], axis=0) - best.score
+    is_sure = np.max([own.as_good for own in found], axis=0) - best.score < -_SURE
+    ranked = np.lexsort((-as_outlier, ~best.outliers))
+    likely = min(np.sum(as_outlier > _LIKELY), size // 2)
+    rows = np.sort(ranked[: min(max(likely, is_sure.sum() + _CLUSTER), size - 1)])
+    cleared = np.setdiff1d(ranked, rows)
+    open_places = np.flatnonzero(~is_sure[rows])
+    shared = np.linalg.inv(precision[np.ix_(rows, rows)])[np.ix_(open_places, open_places)]
+    clusters = np.append(open_places, -1)[_clusters(shared)]
+    return Suspects(rows, clusters, cleared, covariance[cleared], best.misses, best.widths)
+
+
+def _clusters(covariance: Array) -> Array:
+    """The most correlated pairs join first, for as long as their cluster has room."""
+    sds = np.sqrt(covariance.diagonal())
+    ties = np.triu(np.abs(covariance / sds / sds[:, None]), 1)
+    room = _CLUSTER if len(sds) <= 4 * _CLUSTER else _CLUSTER_OF_MANY
+    members = [(row,) for row in range(len(sds))]
+    for a, b in np.argwhere(ties > _TIED)[np.argsort(-ties[ties > _TIED])].tolist():
+        if members[a] != members[b] and len(joined := members[a] + members[b]) <= room:
+            for row in joined:
+                members[row] = joined
+    found = sorted({own for own in members if len(own) > 1}) or [(-1,)]
+    longest = max(map(len, found))
+    return np.array([own + (-1,) * (longest - len(own)) for own in found])
+
+
+def enumerated(pulls: Array, log_odds: Array, correlations: Array) -> Array:
+    """Over every choice of outliers in each cluster, whose rows are on the last axis.
+
+    It gives each row's log odds, and last the log of the factor by which the cluster is more
+    likely than its rows would be apart, where they have these `pulls` and `log_odds`.
+    """
+    size = pulls.shape[-1]
+    batch = np.broadcast_shapes(pulls.shape, log_odds.shape, correlations.shape[:-1])[:-1]
+    misses = np.broadcast_to(pulls[..., None], (*batch, size, 1))
+    shared = np.broadcast_to(correlations[..., None], (*batch, size, size, 1))
+    totals = np.zeros((*batch, 1))
+    for row in range(size):  # Each doubles the choices. If it is good, it informs the later rows.
+        miss, variance = misses[..., 0, :], shared[..., 0, 0, :]
+        pull, odds = pulls[..., row, None], log_odds[..., row, None]
+        good = (pull**2 - miss**2 / variance - np.log(variance)) / 2 - np.logaddexp(0, odds)
+        totals = np.concatenate([totals + good, totals - np.logaddexp(0, -odds)], axis=-1)
+        gains, links = shared[..., 1:, 0, :] / variance[..., None, :], shared[..., :1, 1:, :]
+        misses, shared = misses[..., 1:, :], shared[..., 1:, 1:, :]
+        misses = np.concatenate([misses - gains * miss[..., None, :], misses], axis=-1)
+        shared = np.concatenate([shared - gains[..., None, :] * links, shared], axis=-1)
+    highest = totals.max(axis=-1, keepdims=True)
+    weights, is_out = np.exp(totals - highest), (np.arange(2**size)[:, None] >> np.arange(size)) % 2
+    odds = np.log(weights @ is_out + 1e-300) - np.log(weights @ (1 - is_out) + 1e-300)
+    return np.concatenate([odds, highest + np.log(weights.sum(axis=-1, keepdims=True))], axis=-1)
