@@ -11,6 +11,7 @@ import numpy as np
 from bayeswork.arrays import Array
 
 _NEEDED = 1e-9  # A row with less of its precision left is alone in fixing a coefficient.
+_NEIGHBOURS, _TIED = 4, 0.2  # How many, and their least partial correlation.
 
 
 class Verdicts(NamedTuple):
@@ -42,7 +43,10 @@ def stepwise(
             score += gain
             sweep.flip(row)
     for _ in range(2 * len(misses)):
-        if (gains := sweep.gains()).max() < 1e-3:
+        gains = sweep.gains()
+        if 2 * sweep.count + 2 >= len(misses):  # Most rows are good.
+            gains[sweep.pivots > 0] = -np.inf
+        if gains.max() < 1e-3 and 2 * sweep.count < len(misses):
             break
         score += gains.max()
         sweep.flip(int(gains.argmax()))
@@ -60,6 +64,16 @@ def stepwise(
     )
 
 
+def with_neighbours(precision: Array, outliers: Array) -> Array:
+    """A run of outliers can pass for good rows between bad ones. From this start, it cannot."""
+    unit, start = precision.diagonal() ** -0.5, outliers.copy()
+    for row in np.flatnonzero(outliers):
+        ties = np.abs(precision[row]) * unit * unit[row]
+        nearest = np.argsort(-ties)[: 1 + _NEIGHBOURS]
+        start[nearest[ties[nearest] > _TIED]] = True
+    return start
+
+
 class _Sweep:
     """The swept matrix is the first one less a rank for each step. Outliers' pivots are below 0."""
 
@@ -74,11 +88,11 @@ class _Sweep:
         self._steps, self._divisors = (fitted * self.unit[:, None]).T, [1.0] * fitted.shape[1]
         self.pivots = np.maximum(1 - np.vecdot(self._steps.T, self._steps.T), 0)
         self.scores = self.unit * (precision @ misses - fitted @ (misses @ fitted))
-        self._count = 0
+        self.count = 0
 
     def gains(self) -> Array:
         """Of changing each row."""
-        return self._gains(self.pivots, self.scores, self._count)
+        return self._gains(self.pivots, self.scores, self.count)
 
     def flip(self, row: int) -> None:
         pivot, step = self.pivots[row], self._rows(np.array([row]))[0]
@@ -90,14 +104,14 @@ class _Sweep:
             self._steps = np.resize(self._steps, (2 * taken + 1, len(step)))
         self._steps[taken] = step
         self._divisors.append(pivot)
-        self._count += int(np.sign(pivot))
+        self.count += int(np.sign(pivot))
 
     def swaps(self, outliers: Array) -> Array:
         """The gain of blaming each good row in place of each of these, as (outlier, row)."""
         shared = self._rows(outliers)
         ratios = shared / self.pivots[outliers, None]
         pivots, scores = self.pivots - ratios * shared, ratios * self.scores[outliers, None]
-        then = self._gains(pivots, self.scores - scores, max(self._count - 1, 0))
+        then = self._gains(pivots, self.scores - scores, max(self.count - 1, 0))
         return np.where(self.pivots < 0, -np.inf, self.gains()[outliers, None] + then)
 
     def _rows(self, rows: Array) -> Array:
@@ -108,9 +122,8 @@ class _Sweep:
 
     @np.errstate(all="ignore")
     def _gains(self, pivots: Array, scores: Array, count: int) -> Array:
-        """Fewer than half of the rows may be outliers."""
         size = len(self.unit)
-        more = np.log((count + 1) / (size - count)) if 2 * count + 2 < size else -np.inf
-        priors = np.where(pivots > 0, more, np.log((size - count + 1) / np.float64(count)))
+        more, fewer = np.log(np.divide([count + 1, size - count + 1], [size - count, count]))
+        priors = np.where(pivots > 0, more, fewer)
         fits = (scores**2 / pivots - np.log(np.abs(pivots))) / 2 - np.sign(pivots) * self._costs
         return np.where(np.abs(pivots) > _NEEDED, fits + priors, -np.inf)

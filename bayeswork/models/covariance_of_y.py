@@ -1,16 +1,17 @@
 """The likelihood of measurements whose covariance matrix is given.
 
-The good rows are jointly Gaussian, and an outlier says nothing of any other row. The sum over which
-rows are outliers is taken in full among the suspects, given the cleared rows. A cleared row adds
-the small chance that it alone is one more, from the miss that the search found for it. Were that
-miss to follow the draws, correlated rows would each claim the same misfit, without bound.
+The good rows are jointly Gaussian, and an outlier says nothing of any other row. A search sorts the
+rows into the cleared, sure outliers and suspects. Every choice of outliers among the suspects is
+summed over, given the cleared rows. Each other row takes its outlier term from the miss that the
+search found for it, which is right to first order. Were those misses to follow the draws,
+correlated rows would each claim the same misfit, and gain from it without bound.
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeswork.arrays import Array, Arrays
+from bayeswork.arrays import Arrays
 from bayeswork.design.covariance import Covariance
 from bayeswork.models.context import Context
 from bayeswork.models.families import Gaussian, Noise
@@ -62,10 +63,16 @@ class CovarianceOfY:
         first, second = (np.append(np.arange(len(rows)), own[is_pair]) for own in (a, b))
         places = np.zeros(a.shape, int)
         places[is_pair] = np.arange(len(rows), len(first))
+        slots, filled = np.full(len(matrix), -1), np.flatnonzero(clusters >= 0)
+        slots[rows[clusters.flat[filled]]] = filled
         return {
+            "held.misses": suspects.misses,
+            "held.widths": suspects.widths,
+            "held.is_suspect": slots >= 0,
+            "held.places": np.searchsorted(rows, np.arange(len(matrix))) % len(rows),
+            "held.slots": slots,
             "suspects.rows": rows,
             "suspects.places": np.arange(len(rows)),
-            "suspects.back": np.argsort(np.append(suspects.cleared, rows)),
             "suspects.links": links,
             "pairs.first": first,
             "pairs.second": second,
@@ -77,12 +84,10 @@ class CovarianceOfY:
             "clusters.pairs": places,
             "clusters.is_pair": is_pair,
             "clusters.diagonal": np.eye(a.shape[1]),
-            "cleared.misses": suspects.misses[suspects.cleared],
-            "cleared.widths": suspects.widths[suspects.cleared],
-        } | _places_of_odds(rows, clusters, len(matrix))
+        }
 
     def declare(self, graph: Graph, noise: Noise, outliers: OutlierTerm) -> None:
-        """Each row's own results are given the other cleared rows, as leave-one-out needs them."""
+        """Each row's own likelihood is given the other good rows, as leave-one-out needs it."""
         assert isinstance(noise, Gaussian)
         added = fitted_scatter(graph).rows ** 2 if self.scatter else 0
         turn, weights = (
@@ -95,34 +100,19 @@ class CovarianceOfY:
             turned = pt.dot(noise.residual[graph.indices("cleared.rows")], turn.T)
         joint = (pt.log(weights / (2 * np.pi)) - weights * turned**2).sum() / 2
         joint += graph.number("cleared.log_determinant")
-        precisions = pt.dot(weights, turn**2)
-        misses, widths = pt.dot(weights * turned, turn) / precisions, precisions**-0.5
-        if not outliers.gives_odds:
-            log_likelihood = _given(noise, misses, widths).good
-            graph.per_row("pull", misses / widths)
-        else:
-            own = noise.residual[graph.indices("suspects.rows")]
-            own -= pt.dot(weights * turned, graph.data("suspects.links", 2))
+        if outliers.gives_odds:
+            misses = noise.residual[graph.indices("suspects.rows")]
+            misses -= pt.dot(weights * turned, graph.data("suspects.links", 2))
             pairs = graph.column("pairs.covariance") + added * graph.column("pairs.is_same")
             pairs -= pt.dot(weights, graph.data("pairs.links", 2))
-            sds = pt.sqrt(pairs[graph.indices("suspects.places")])
-            pairs /= sds[graph.indices("pairs.first")] * sds[graph.indices("pairs.second")]
-
-            def beside(misses: Tensor, widths: Tensor) -> Gaussian:
-                back, both = graph.indices("suspects.back"), ((misses, own), (widths, sds))
-                return _given(noise, *(pt.concatenate(parts)[back] for parts in both))
-
-            live = beside(misses, widths)
-            held = beside(graph.column("cleared.misses"), graph.column("cleared.widths"))
-            log_likelihood, log_odds = outliers.declare(graph, live)
-            changes = {live.residual: held.residual, live.width: held.width}
-            mixed, odds = graphs.graph_replace([log_likelihood, log_odds], changes)
-            together = _in_clusters(graph, held.pull, odds, pairs)
-            joint += mixed.sum() - held.good[graph.indices("cleared.rows")].sum()
-            joint += together[:, -1].sum()
-            in_cluster = together[:, :-1].ravel()[graph.indices("odds.places")]
-            graph.per_row("log_odds", pt.where(graph.column("odds.joint"), in_cluster, log_odds))
-            graph.per_row("pull", live.pull)
+            alone = _given(noise, graph.column("held.misses"), graph.column("held.widths"))
+            log_likelihood, others = _with_outliers(graph, outliers, alone, misses, pairs)
+            joint += others
+        else:
+            precisions = pt.dot(weights, turn**2)
+            alone = _given(noise, pt.dot(weights * turned, turn) / precisions, precisions**-0.5)
+            log_likelihood = alone.good
+        graph.per_row("pull", alone.pull)
         pm.Deterministic("log_likelihood", log_likelihood, dims=ROW)
         pm.Potential(JOINT, joint[None], dims=ROW)
 
@@ -132,6 +122,31 @@ def _given(noise: Gaussian, misses: Tensor, widths: Tensor) -> Gaussian:
     return replace(noise, good=good, pull=misses / widths, residual=misses, width=widths)
 
 
+def _with_outliers(
+    graph: Graph, outliers: OutlierTerm, held: Gaussian, misses: Tensor, pairs: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Each row's log likelihood, and what all add to that of the cleared rows as good points.
+
+    The suspects' `misses` and the covariances of their `pairs` are given the cleared rows.
+    """
+    log_likelihood, log_odds = outliers.declare(graph, held)
+    sds, is_suspect = (
+        pt.sqrt(pairs[graph.indices("suspects.places")]),
+        graph.column("held.is_suspect"),
+    )
+    changes = {
+        old: pt.where(is_suspect, new[graph.indices("held.places")], old)
+        for old, new in ((held.residual, misses), (held.width, sds))
+    }
+    apart, odds, pulls = graphs.graph_replace([log_likelihood, log_odds, held.pull], changes)
+    pairs /= sds[graph.indices("pairs.first")] * sds[graph.indices("pairs.second")]
+    together = _in_clusters(graph, pulls, odds, pairs)
+    in_cluster = together[:, :-1].ravel()[graph.indices("held.slots")]
+    graph.per_row("log_odds", pt.where(is_suspect, in_cluster, log_odds))
+    counted = held.good[graph.indices("cleared.rows")].sum()
+    return log_likelihood, apart.sum() - counted + together[:, -1].sum()
+
+
 def _in_clusters(graph: Graph, pulls: Tensor, log_odds: Tensor, correlations: Tensor) -> Tensor:
     """A place that only pads a cluster holds a row that is tied to no other."""
     rows, is_filled = graph.indices("clusters.rows", 2), graph.data("clusters.is_filled", 2)
@@ -139,9 +154,3 @@ def _in_clusters(graph: Graph, pulls: Tensor, log_odds: Tensor, correlations: Te
     kernel = numpy_op.NumpyOp(enumerated, "(c,n),(c,n),(c,n,n)->(c,m)")
     own = (pt.where(is_filled, values[rows], 0) for values in (pulls, log_odds))
     return kernel(*own, shared + graph.data("clusters.diagonal", 2))
-
-
-def _places_of_odds(rows: Array, clusters: Array, size: int) -> Arrays:
-    places, filled = np.full(size, -1), np.flatnonzero(clusters >= 0)
-    places[rows[clusters.flat[filled]]] = filled
-    return {"odds.places": places, "odds.joint": places >= 0}

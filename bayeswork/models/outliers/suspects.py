@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.gauss_newton import gauss_newton, restricted_variance
-from bayeswork.baselines.stepwise import Verdicts, stepwise
+from bayeswork.baselines.stepwise import Verdicts, stepwise, with_neighbours
 from bayeswork.design.covariance import Covariance
 from bayeswork.models.context import Context
 from bayeswork.models.families.normal import LEAST_INFLATION
@@ -21,10 +21,10 @@ _TIED = 0.02  # A smaller correlation between two suspects is ignored.
 
 @dataclass(frozen=True)
 class Suspects:
-    """The other rows are `cleared`, and have the covariance `of_cleared`.
+    """The `rows` in doubt. The others are `cleared`, or else surely outliers.
 
-    `clusters` lists places among the `rows`, padded with -1. Suspects that are surely outliers
-    are in none. `misses` and `widths` are those of each row's prediction from the good ones.
+    `clusters` lists places among the `rows`, padded with -1. `misses` and `widths` are those of
+    every row's prediction from the other good ones.
     """
 
     rows: Array
@@ -59,7 +59,7 @@ def _search(context: Context, covariance: Covariance) -> tuple[list[Verdicts], A
         slopes = np.nan_to_num(context.jacobian(design, coordinates))
         widths = np.sqrt(errors**2 + added)
         reach = np.maximum(LEAST_INFLATION * np.median(widths), widths)
-        starts = [out, np.zeros_like(out)] if out.any() else [out]
+        starts = np.unique([out, with_neighbours(precision, out), np.zeros_like(out)], axis=0)
         found = [stepwise(precision, slopes, misses, reach, start) for start in starts]
         found.sort(key=lambda verdicts: -verdicts.score)
         if step and (found[0].outliers == out).all():
@@ -79,22 +79,21 @@ def _search(context: Context, covariance: Covariance) -> tuple[list[Verdicts], A
                 added = restricted_variance(turned - fit.expected, spent, basis.variances, added)
         if added != earlier:
             precision = basis.precision(added)
-    return found, precision
+    clipped = np.nan_to_num(design.y - location) - misses
+    return [own._replace(misses=own.misses + clipped) for own in found], precision
 
 
 def _chosen(covariance: Covariance, found: list[Verdicts], precision: Array) -> Suspects:
     """All that are likely, and as many of the next as one cluster holds."""
     best, size = found[0], len(precision)
     as_outlier = np.max([own.as_outlier for own in found], axis=0) - best.score
-    is_sure = np.max([own.as_good for own in found], axis=0) - best.score < -_SURE
-    ranked = np.lexsort((-as_outlier, ~best.outliers))
-    likely = min(np.sum(as_outlier > _LIKELY), size // 2)
-    rows = np.sort(ranked[: min(max(likely, is_sure.sum() + _CLUSTER), size - 1)])
-    cleared = np.setdiff1d(ranked, rows)
-    open_places = np.flatnonzero(~is_sure[rows])
-    shared = np.linalg.inv(precision[np.ix_(rows, rows)])[np.ix_(open_places, open_places)]
-    clusters = np.append(open_places, -1)[_clusters(shared)]
-    return Suspects(rows, clusters, cleared, covariance[cleared], best.misses, best.widths)
+    kept = np.flatnonzero(np.max([own.as_good for own in found], axis=0) - best.score > -_SURE)
+    ranked = kept[np.lexsort((-as_outlier[kept], ~best.outliers[kept]))]
+    likely = min(np.sum(as_outlier[kept] > _LIKELY), len(kept) // 2)
+    rows, cleared = map(np.sort, np.split(ranked, [min(max(likely, _CLUSTER), len(kept) - 1)]))
+    others = np.append(rows, np.setdiff1d(np.arange(size), kept))
+    shared = np.linalg.inv(precision[np.ix_(others, others)])[: len(rows), : len(rows)]
+    return Suspects(rows, _clusters(shared), cleared, covariance[cleared], best.misses, best.widths)
 
 
 def _clusters(covariance: Array) -> Array:
@@ -107,7 +106,7 @@ def _clusters(covariance: Array) -> Array:
         if members[a] != members[b] and len(joined := members[a] + members[b]) <= room:
             for row in joined:
                 members[row] = joined
-    found = sorted({own for own in members if len(own) > 1}) or [(-1,)]
+    found = sorted(set(members))
     longest = max(map(len, found))
     return np.array([own + (-1,) * (longest - len(own)) for own in found])
 
