@@ -38,7 +38,7 @@ def stepwise(
     of a Gaussian as wide as its `reach`, one sd out, and every count of them is equally likely.
     """
     sweep, score = _Sweep(precision, slopes, misses, reach), 0.0
-    for row in np.flatnonzero(start):
+    for row in np.flatnonzero(start).tolist():
         if np.isfinite(gain := sweep.gains()[row]):
             score += gain
             sweep.flip(row)

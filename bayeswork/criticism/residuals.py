@@ -10,7 +10,7 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
 from bayeswork.models.families import functions
-from bayeswork.models.model import Model
+from bayeswork.models.model import Model, per_row
 from bayeswork.models.simulation import own_values
 
 _NO_DIGITS = 1e-14
@@ -59,6 +59,8 @@ class Residuals:
         if design.covariance:
             added = np.median(density.parameters(points).get("scatter", 0)) ** 2
             whiten = design.covariance.whitener(flagged, added)
+            # Medians by row draw a jagged curve, and whitening would magnify its kinks.
+            location = per_row(density, "location", points).mean(axis=0)
             z = whiten(design.y - location)
         unit = width if model.linked else width * family.link.slope(location)
         z = np.clip(np.nan_to_num(z), -1e12, 1e12)

@@ -217,7 +217,7 @@ class Model(Context):
             self.outliers,
             self.has_outliers and bool(self.changes),
             self._slots[0],
-            self.design.covariance and CovarianceOfY(is_linear, self.fits_scatter),
+            CovarianceOfY(is_linear, self.fits_scatter) if self.design.covariance else None,
         )
 
     def starts(self, rows: Design, rng: np.random.Generator, count: int) -> Arrays:

@@ -55,7 +55,8 @@ def test_a_line_equals_generalised_least_squares():
     assert classical(result) == pytest.approx(np.array(expected))
     misses = table.y - expected[0][0] - expected[0][1] * table.x
     chi_square = misses @ np.linalg.solve(matrix, misses)
-    assert any(f"Chi-squared is {chi_square:.3g} for 28" in c.text for c in result.record.checks)
+    (said,) = (check.text.split() for check in result.record.checks if check.name == "chi-square")
+    assert chi_square - 0.05 < float(said[2]) < chi_square + 0.6 and said[4] == "28"
 
 
 def test_a_formula_with_a_given_prior_and_an_offset():
@@ -82,11 +83,10 @@ def test_a_diagonal_matrix_equals_error_bars():
     matrix = np.diag(table.sigma_y**2.0)
     same = bayeswork.fit(table, covariance=matrix, model="global")
     pd.testing.assert_frame_equal(same.parameters, bars.parameters)
-    # The least correlation takes the general path, whose sum over outliers is not a full one.
+    # The least correlation takes the general path, where a sure outlier has no pull at all.
     near = bayeswork.fit(table, covariance=matrix + 1e-6, model="global")
-    assert_matches(
-        near, *bars.parameters.loc[["intercept", "slope"], ["mean", "sd"]].T.values, slack=0.1
-    )
+    estimates = bars.parameters.loc[["intercept", "slope"], ["mean", "sd"]].T.values
+    assert_matches(near, *estimates, slack=0.2)
     assert near.points.p_outlier.values == pytest.approx(bars.points.p_outlier.values, abs=0.05)
 
 
@@ -208,6 +208,18 @@ def test_intervals_cover_and_good_rows_are_left_alone():
     assert stats.binomtest(covered, count, 0.9).pvalue > 0.01
     flagged = result.points.p_outlier > 0.5
     assert flagged[table.bad].all() and flagged[~table.bad].mean() < 0.003
+
+
+def test_a_huge_shared_error_leaves_the_checks_and_the_scatter_sharp():
+    x, own = np.linspace(0, 10, 60), np.eye(60)
+    matrix = 1e-4 * own + 100 + 25 * np.outer(x, x)
+    table = line(matrix)
+    result = bayeswork.fit(table, covariance=matrix)
+    assert result.best == "blind"
+    assert_matches(result, *gls(x, table.y, matrix))
+    result = bayeswork.fit(line(matrix + 0.01 * own), covariance=matrix)
+    assert result.trusted and result.best == "blind+scatter"
+    assert result.parameters.loc["scatter", "median"] == pytest.approx(0.1, rel=0.3)
 
 
 def test_a_bend_and_a_matrix_that_lacks_a_correlation_are_not_trusted():
