@@ -108,4 +108,8 @@ def _draw_rows(axes: Axes, result: SmoothResult, column: str, outliers: list[int
     points = rows[["row", "x"]].assign(y=y, low=bars, high=bars, xerr=0.0, side=0)
     points = points.assign(outlier=rows["row"].isin(outliers))
     points["pull"] = points["outlier"] * (y - y.mean())  # The farthest outliers are always drawn.
-    draw_points(axes, points, clipped=resists(result.record), light=len(points) > 150, size=4)
+    if clipped := resists(result.record) and bool(outliers):  # They must not flatten the curve.
+        axes.update_datalim(points.loc[~points["outlier"], ["x", "y"]].to_numpy())
+        axes.margins(y=0.25)
+        axes.set_ylim(axes.get_ylim())
+    draw_points(axes, points, clipped=clipped, light=len(points) > 150, size=4)
