@@ -29,14 +29,15 @@ def run_file(path: Path) -> dict[str, Any]:
 def blaming(path: Path, hint: str = "") -> Iterator[None]:
     try:
         yield
-    except SyntaxError as error:
-        raise InputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [
-            f", line {frame.lineno}" for frame in frames if frame.filename in (str(path), _SHIPPED)
-        ]
-        where = f"{path}{lines[-1] if lines else ''}"
-        raise InputError(
-            f"{where}: {type(error).__name__}: {str(error).rstrip('.')}.{hint}"
-        ) from error
+        raise InputError(described(error, path, hint)) from error
+
+
+def described(error: Exception, path: Path, hint: str = "") -> str:
+    """With the last line of this file that it passed through."""
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}, line {error.lineno}: {error.msg}"
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f", line {own.lineno}" for own in frames if own.filename in (str(path), _SHIPPED)]
+    where = f"{path}{lines[-1] if lines else ''}"
+    return f"{where}: {type(error).__name__}: {str(error).rstrip('.')}.{hint}"

@@ -72,8 +72,15 @@ def compare(
     return result.ranking
 
 
-def comparison(results: Sequence[Run] | Mapping[str, Run]) -> CompareResult:
+def comparison(
+    results: Sequence[Run] | Mapping[str, Run], curves: Sequence[str] = ()
+) -> CompareResult:
+    """`curves` are the Python functions of the runs that lack theirs."""
     fits = _named(results)
+    lacking = [name for name, fit in fits.items() if fit.record.curve.function and not fit.function]
+    if len(curves) > len(lacking):
+        raise InputError("Give --curve only once for each run that fitted a Python function.")
+    fits |= {name: fits[name].with_curve(own) for name, own in zip(lacking, curves, strict=False)}
     response, jacobians = _common_scale(fits)
     scores = {name: _scores(fit, jacobians[name]) for name, fit in fits.items()}
     for name in (name for name, (own, _) in scores.items() if not np.isfinite(own.elpd).all()):

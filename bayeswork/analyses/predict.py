@@ -11,6 +11,7 @@ from bayeswork.analyses.fit.after.prediction import new_rows, new_selection
 from bayeswork.analyses.fit.records import CurveRecord
 from bayeswork.analyses.saved import one_fit
 from bayeswork.formulas import Factor
+from bayeswork.functions import CurveOption
 from bayeswork.paths import shown_path
 from bayeswork.records import Input, Numbers, RunRecord
 from bayeswork.result import Result
@@ -46,10 +47,15 @@ class PredictResult(Result[PredictRecord]):
 
 
 def predict(
-    run: FitResult | str | PathLike[str], table: Source, *, level: float | None = None
+    run: FitResult | str | PathLike[str],
+    table: Source,
+    *,
+    level: float | None = None,
+    curve: CurveOption | None = None,
 ) -> PredictResult:
     """As `result.predict(table)`, but a result that can be saved, with a report."""
     fit, cells = one_fit(run, "predict"), read_table(table)
+    fit = fit if curve is None else fit.with_curve(curve)
     frame = fit.predict(cells, level=level)
     names = [name for part in _PARTS for q in _QUANTILES if (name := f"{part}_{q}") in frame]
     blank, beyond = (

@@ -17,6 +17,7 @@ from bayeswork.result import Result
 
 if TYPE_CHECKING:
     from bayeswork.analyses.fit import FitResult
+    from bayeswork.functions import CurveOption
 
 COMMANDS = (
     "cluster",
@@ -32,9 +33,10 @@ COMMANDS = (
 )
 
 
-def load(folder: str | PathLike[str]) -> Result:
-    """The result that was saved in `folder`."""
-    return _opened(Path(folder), streamed=True)
+def load(folder: str | PathLike[str], *, curve: CurveOption | None = None) -> Result:
+    """The result that was saved in `folder`. If it fitted a Python function, `curve` gives that."""
+    result = _opened(Path(folder), streamed=True)
+    return result if curve is None else one_fit(result, "curve=").with_curve(curve)
 
 
 def one_fit(run: Result | str | PathLike[str], purpose: str) -> FitResult:

@@ -61,7 +61,9 @@ from bayeswork.cli.common import (
 @click.option("--upper-limit", metavar="COL", help="True where y is an upper limit.")
 @click.option("--lower-limit", metavar="COL", help="True where y is a lower limit.")
 @click.option("--degree", type=int, help="Fit a polynomial of this degree.")
-@click.option("--curve", metavar="FORMULA", help='Fit a curve, such as "a*(1-exp(-b*x))".')
+@click.option(
+    "--curve", metavar="FORMULA", help='Such as "a*(1-exp(-b*x))", or a function: models.py:f.'
+)
 @click.option(
     "--vary", metavar="NAME=COL", multiple=True, help="A curve's parameter, free for each level."
 )

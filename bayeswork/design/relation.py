@@ -15,6 +15,7 @@ from bayeswork.formulas.arithmetic import CONSTANTS
 from bayeswork.formulas.backticks import advice_on_backticks
 from bayeswork.formulas.factors import MOST_DEGREE
 from bayeswork.formulas.left_side import LeftSide
+from bayeswork.functions import Function, curve_of
 from bayeswork.tables import Table
 from bayeswork.tables.categories import holds_bins
 from bayeswork.wording import listed, quoted
@@ -49,7 +50,7 @@ class Relation:
         cls,
         *,
         formula: str | Sequence[str] | None,
-        curve: str | None,
+        curve: str | Function | None,
         degree: int | None,
         x_name: str | None = None,
         y_name: str | None = None,
@@ -65,7 +66,7 @@ class Relation:
         parsed, is_needed = None, curve is None and degree is None
         if curve is not None:
             usable = [name for name in columns if name != y_name or name not in CONSTANTS]
-            parsed = Curve.parse(curve, x_name=x_name, columns=usable)
+            parsed = curve_of(curve, x_name=x_name, columns=usable)
         own, others = _sorted_formulas(formula, columns, spare, parsed, is_needed=is_needed)
         options = {"--formula": own, "--curve": curve, "--degree": degree}
         if len(given := [option for option, value in options.items() if value is not None]) > 1:
@@ -259,5 +260,6 @@ def fitted_relation(relation: Relation, variables: Variables) -> Relation:
     relation = replace(relation, parameter_formulas=tuple(inner))
     if curve := relation.curve:
         curve = replace(curve, conditions=tuple(map(fitted, curve.conditions)))
+        curve = curve.on_table(variables.numbers)
     terms = relation.terms.with_factors(fitted)
     return replace(relation, terms=terms, curve=curve, noise_formulas=noise)

@@ -27,6 +27,7 @@ class Curve:
     """The `variables` are x and any other columns. Other names are `parameters`, in order of use.
 
     `x_name` is what the text calls x. The `conditions`, such as g == "a", are variables too.
+    One that was given as a Python `function` has its defaults as `hints` for the search.
     """
 
     tree: Tree
@@ -35,6 +36,20 @@ class Curve:
     text: str = field(compare=False, repr=False)
     x_name: str = field(compare=False, repr=False)
     conditions: tuple[Factor, ...] = field(default=(), compare=False, repr=False)
+    hints: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    function: Any = field(default=None, compare=False, repr=False)
+
+    slope_error = 0.0  # Relative, beyond that of rounding.
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether each of its points takes so long that a search should draw fewer."""
+        return False
+
+    @property
+    def roughness(self) -> float:
+        """The largest jump near its best fit that was smoothed over, in units of the noise."""
+        return 0.0
 
     @classmethod
     def parse(cls, text: str, *, x_name: str | None = None, columns: Collection[str] = ()) -> Self:
@@ -43,7 +58,9 @@ class Curve:
         x may be called by its column's name. If that is not known, it is the first column used.
         """
         if not isinstance(text, str):
-            raise InputError(f"The curve must be text such as 'a*exp(-b*x)', not {text!r}.")
+            raise InputError(
+                f"The curve must be a function, or text such as 'a*exp(-b*x)', not {text!r}."
+            )
         text = _LEFT_SIDE.sub("", " ".join(text.split()))
         try:
             text = arithmetic.shadowing(text, [name for name in columns if name != x_name])
@@ -54,8 +71,8 @@ class Curve:
             own = _name_of_x(names, x_name, columns)
             others = tuple(name for name in names if name != own and name in columns)
             parameters = tuple(name for name in names if name not in (own, *others))
-            _check_parameters(parameters)
-            _check_jumps(tree, parameters)
+            check_parameters(parameters)
+            check_jumps(tree, parameters)
         except ReadError as error:
             shown = textwrap.shorten(text, 120, placeholder="...")
             cause = advice_on_backticks(text, columns) or error
@@ -70,6 +87,10 @@ class Curve:
         """What gives the values of each of the `variables`."""
         conditions = {condition.name: condition for condition in self.conditions}
         return tuple(conditions.get(name) or Factor.column(name) for name in self.variables)
+
+    def on_table(self, columns: Mapping[str, Any]) -> Self:
+        """A curve that is known only by its calls learns from the table's columns."""
+        return self
 
     def evaluate(self, values: Mapping[str, Any], functions: Any = np) -> Any:
         """The values broadcast against each other. `functions` may be `pytensor.tensor`."""
@@ -103,7 +124,7 @@ def _name_of_x(names: list[str], x_name: str | None, columns: Collection[str]) -
     return used[0]
 
 
-def _check_parameters(parameters: tuple[str, ...]) -> None:
+def check_parameters(parameters: tuple[str, ...]) -> None:
     if not parameters:
         raise ReadError("it has no parameter to fit. Any name but x and the columns' is one")
     if len(parameters) > MAX_PARAMETERS:
@@ -115,7 +136,7 @@ def _check_parameters(parameters: tuple[str, ...]) -> None:
             raise ReadError(f"{name} is a function, and needs brackets: {name}(...)")
 
 
-def _check_jumps(tree: Tree, parameters: tuple[str, ...]) -> None:
+def check_jumps(tree: Tree, parameters: tuple[str, ...]) -> None:
     """The search and the priors go by slopes, and the place of a jump has none."""
     smooth = rewritten(tree, lambda part: 1.0 if is_condition(part) else part)
     for name in parameters:

@@ -52,7 +52,7 @@ class Density:
     def __init__(self, model: CompiledModel, data: Mapping[str, Any] | None = None) -> None:
         self.model = model
         self.data = model.data | {
-            name: np.asarray(value, model.data[name].dtype)
+            name: value if _is_object(value) else np.asarray(value, model.data[name].dtype)
             for name, value in (data or {}).items()
             if name in model.data
         }
@@ -197,6 +197,11 @@ class Density:
                 name: value if len(value) == len(block) else value.repeat(len(block), axis=0)
                 for name, value in program(self.split(block)).items()
             }
+
+
+def _is_object(value: Any) -> bool:
+    """A graph may hand a Python object, such as a user's function, to an operation."""
+    return isinstance(value, np.ndarray) and value.dtype == object
 
 
 def _joined(values: list[Array]) -> Array:

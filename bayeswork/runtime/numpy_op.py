@@ -52,6 +52,16 @@ class NumpyOp(Op):
         return [slopes[place] for place in range(len(inputs))] if len(inputs) > 1 else [slopes]
 
 
+class WithObject(NumpyOp):
+    """`function(object, values)`, for data that hold an object. `adjoint` also takes the slopes."""
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        assert self.adjoint
+        given, _, result = self.gufunc_signature.partition("->")
+        backwards = NumpyOp(self.adjoint, f"{given},{result}->{given.partition(',')[2]}")
+        return [pt.zeros_like(inputs[0]), backwards(*inputs, *cotangents)]
+
+
 class _Special(ps.ScalarOp):
     """A function of arrays that broadcast, whose slopes are finite differences.
 

@@ -30,6 +30,7 @@ from bayeswork.design.design import with_ranks
 from bayeswork.errors import InputError, check_seed, flag
 from bayeswork.formulas import parse_priors
 from bayeswork.formulas.derived import Definitions, parse_derived
+from bayeswork.functions import CurveOption, Function, loaded
 from bayeswork.models.families import OTHER_NAMES
 from bayeswork.paths import shown_path
 from bayeswork.records import Option
@@ -67,7 +68,7 @@ def fit(
     upper_limit: Column | None = None,
     lower_limit: Column | None = None,
     degree: int | None = None,
-    curve: str | None = None,
+    curve: CurveOption | None = None,
     vary: str | Sequence[str] | Mapping[str, Column] | None = None,
     pool: str | Sequence[str] | Mapping[str, Column] | None = None,
     prior: str | Sequence[str] | Mapping[str, str] | None = None,
@@ -98,6 +99,7 @@ def fit(
     `only` then picks one group to show in full. With `by`, finished groups are kept in the file
     `checkpoint`, from which a killed run goes on. `check=False` skips the second sampler.
 
+    `curve` is arithmetic as text, a function `f(x, a, b)`, or one in a file, as "models.py:f".
     `covariance` is the covariance matrix of y, in place of `yerr`: an array, a DataFrame or a file,
     with a row and a column for each of the table's rows.
 
@@ -129,9 +131,10 @@ def fit(
     columns = replace(columns, has_covariance=covariance is not None)
     cells = columns.with_errors(read_table(table))
     varied, pooled = by_parameter(cells, "--vary", vary), by_parameter(cells, "--pool", pool)
+    given = loaded(curve)
     relation = Relation.of(
         formula=formula,
-        curve=curve,
+        curve=given,
         degree=degree,
         x_name=None if x is None else cells.column(x),
         y_name=None if y is None else cells.column(y),
@@ -178,7 +181,7 @@ def fit(
         "correlated": plan.correlated,
         "bars_follow": bars_follow,
         "degree": None if degree is None else int(degree),
-        "curve": curve,
+        "curve": given.given if isinstance(given, Function) else given,
         "vary": varied,
         "pool": pooled,
         "prior": {name: str(value) for name, value in plan.priors.items()},

@@ -101,6 +101,8 @@ def _outcomes(
 def _key(label: str, group: Selection, plan: Plan) -> bytes:
     """A finished group is reused only for the same rows, options and version."""
     digest = hashlib.sha256(repr((__version__, plan, label, group.faults, group.names)).encode())
+    if plan.relation.curve and (function := plan.relation.curve.function):
+        digest.update(function.fingerprint.encode())
     digest.update(as_json([group.rows, data_columns(group), group.orders]))
     if group.covariance is not None:
         digest.update(group.covariance.tobytes())

@@ -10,7 +10,7 @@ from bayeswork.arrays import Array
 from bayeswork.inference import Posterior
 from bayeswork.models.covariance_of_y import JOINT
 from bayeswork.models.model import Model
-from bayeswork.models.predictors.curve import Nonlinear
+from bayeswork.models.predictors.curve import Nonlinear, called
 from bayeswork.wording import listed
 
 _FAR_WORSE = 10.0  # In log likelihood, from the best of the draws.
@@ -19,12 +19,14 @@ _LONG_TAIL = 4.0  # In interquartile ranges. That of a Gaussian is 1.5.
 _AS_GOOD = 2.0  # In log likelihood. Draws so far out in a Gaussian lose 2.5.
 _LEAST_WEIGHT = 0.005
 _MOST_ALIASES = 10
+_ROUGH = 0.1  # A jump in a function, in units of the noise.
 
 
 @dataclass(frozen=True)
 class CurveFindings:
     limits: dict[str, Limit] = field(default_factory=dict)
     aliases: dict[str, list[Alias]] = field(default_factory=dict)
+    roughness: float = 0.0
 
     @classmethod
     def of(cls, model: Model, posterior: Posterior) -> "CurveFindings":
@@ -33,7 +35,8 @@ class CurveFindings:
         aliases = _aliases(model.predictor, posterior)
         # A second solution is no long tail.
         is_split = aliases or separate_solutions(model.predictor.names, posterior)
-        return cls({} if is_split else _limits(model, posterior), aliases)
+        limits = {} if is_split else _limits(model, posterior)
+        return cls(limits, aliases, model.predictor.layout.curve.roughness)
 
     def notes(self) -> list[str]:
         notes = [
@@ -49,6 +52,12 @@ class CurveFindings:
                 f"{listed(limits)}. Beyond that, values far apart fit about equally well, so a "
                 "median depends on the prior. Measure over a wider range, or give a --prior."
             )
+        if self.roughness > _ROUGH:
+            notes.append(
+                f"Between all but equal values, the function jumps by {self.roughness:.2g} times "
+                "the noise, as a solver does at a loose tolerance. The fit smooths over that. To "
+                "be rid of it, tighten the tolerance, as with rtol=1e-8."
+            )
         return notes
 
 
@@ -61,6 +70,9 @@ def judged(model: Model, posterior: Posterior) -> Posterior:
         for name, aliases in _aliases(model.predictor, posterior).items()
         if len(aliases) >= _MOST_ALIASES
     ]
+    doubts += called.doubts(
+        model.predictor.layout.curve, model.density(), posterior.some_points(30)
+    )
     if model.predictor.has_rival_solution:
         doubts.append(
             "the curve has another solution that fits about as well, and with pooled parameters "

@@ -74,6 +74,7 @@ def findings(
 
 def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ()) -> CurveRecord:
     relation = plan.relation
+    function = relation.curve and relation.curve.function
     return CurveRecord(
         kind=relation.kind,
         formula=relation.text,
@@ -83,6 +84,7 @@ def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ())
         family=plan.family.name,
         link="identity" if relation.curve else plan.link or plan.family.link.name,
         response=relation.response.name if relation.kind == "formula" else None,
+        function=function.given if function else None,
         anchor=list(anchor),
     )
 

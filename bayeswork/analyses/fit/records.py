@@ -200,6 +200,7 @@ class CurveRecord(Record):
     response: str | None = None  # The left side of a formula.
     success: str | None = None  # The label that counts as 1, in a y of labels.
     orders: dict[str, list[str]] = field(default_factory=dict)  # Of Categoricals, by role.
+    function: str | None = None  # As a command names it, if the curve is a Python function.
     anchor: list[float] = field(default_factory=list)  # The fit from which a curve's draws count.
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NoReturn
 
@@ -32,7 +32,9 @@ from bayeswork.design.design import response_columns
 from bayeswork.draws import arrays_in, groups_in, tree_of
 from bayeswork.errors import InputError, check_choice
 from bayeswork.formulas.derived import Definitions, check_derived, parse_derived
+from bayeswork.functions import CurveOption, Function, curve_of, loaded
 from bayeswork.global_state import keeping_warning_filters
+from bayeswork.models.simulation import expected
 from bayeswork.result import Result, frame_of
 from bayeswork.tables import Selection, Source
 
@@ -47,7 +49,12 @@ WITHOUT_DRAWS = (
 type Within = str | Sequence[str] | None
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class FitResult(Result[FitRecord]):
+    """A curve's Python `function` is neither saved nor pickled."""
+
+    function: Function | None = None
+
     @property
     def best(self) -> str:
         """The name of the headline model."""
@@ -149,13 +156,33 @@ class FitResult(Result[FitRecord]):
         """A paragraph that says how the fit was made, to paste into a paper."""
         return self._reporter("paragraph").methods(self.record, len(self.selection))
 
+    @keeping_warning_filters()
+    def with_curve(self, curve: CurveOption) -> FitResult:
+        """A saved run with its Python function, which must still give the curve that was fitted."""
+        function, fitted = loaded(curve), self.record.curve.formula
+        if not (self.record.curve.function and isinstance(function, Function)):
+            raise InputError("--curve gives a Python function again, to a run that fitted one.")
+        text = curve_of(function, x_name=None, columns=()).text
+        if text.partition("(")[2] != str(fitted).partition("(")[2]:
+            raise InputError(f"This run fitted {fitted}, and {text} has other arguments.")
+        result = replace(self, function=function)
+        sampled, saved = result.sampled(), self.points["fitted"].to_numpy()[self.selection.rows - 1]
+        design = sampled.model.design
+        curves = expected(sampled.model, design, sampled.some_points(400)) * design.trials
+        room = curves.std(axis=0) + 1e-6 * np.abs(saved).max()
+        if not (np.abs(np.median(curves, axis=0) - saved) <= room).all():
+            raise InputError(f"{text} does not give the curve that this run fitted. Fit it again.")
+        return result
+
     def sampled(self, model: str | None = None) -> Sampled:
         """A model with its posterior, made again from the record, the points and the draws."""
         label = self.best if model is None else model
         check_choice("model", label, self.models)
         if label not in self._restored:
             groups = groups_in(self.draws, label)
-            self._restored[label] = restored(self.record, self.selection, label, groups)
+            self._restored[label] = restored(
+                self.record, self.selection, label, groups, self.function
+            )
         return self._restored[label]
 
     @cached_property
@@ -173,7 +200,7 @@ class FitResult(Result[FitRecord]):
         return {"parameters.tex": self.to_latex} if "covariance" in self.tables else {}
 
     def __getstate__(self) -> dict[str, object]:
-        return {part.name: getattr(self, part.name) for part in fields(self)}
+        return {part.name: getattr(self, part.name) for part in fields(Result)}
 
     @cached_property
     def _restored(self) -> dict[str, Sampled]:

@@ -83,7 +83,8 @@ def fit_table(
         tables |= run_tables(record.effects)
     draws = {m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()}
     draws[comparison.best] |= saved_covariance(models[0].design)
-    return FitResult(record, tables, Trees(draws))
+    function = plan.relation.curve.function if plan.relation.curve else None
+    return FitResult(record, tables, Trees(draws), function=function)
 
 
 def _curves(

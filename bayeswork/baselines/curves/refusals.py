@@ -30,9 +30,10 @@ def check_separable(problem: Problem, points: Array) -> None:
     slopes = slopes[np.isfinite(heights).all(axis=1)].mT
     slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=1, keepdims=True))
     _, values, vectors = np.linalg.svd(slopes, full_matrices=False)
-    lost = values <= 1e-14 * values[:, :1]
+    error = problem.curve.curve.slope_error
+    lost = values <= max(1e-14, error) * values[:, :1]
     # Rounding can make a few far-fetched points look separable.
-    if values[0, -1] > 1e-12 * values[0, 0] or lost.any(axis=1).mean() < 0.95:
+    if values[0, -1] > max(1e-12, error) * values[0, 0] or lost.any(axis=1).mean() < 0.95:
         return
     best = np.where(lost.any(axis=1), lost.sum(axis=1), len(names) + 1).argmin()
     shares = np.linalg.norm(vectors[best, lost[best]], axis=0)

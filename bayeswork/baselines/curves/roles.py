@@ -58,10 +58,13 @@ def find_roles(evaluator: Evaluator) -> list[Role]:
     defined = np.isfinite(heights)[:, None].repeat(len(names) + 1, axis=1)
     columns = jacobian(np.arange(len(names) + 1), defined, *slopes, heights)
 
+    # A solver's steps do not follow a stretch exactly, and its slopes are the rougher for it.
+    room, digits = (1e-2, 1) if curve.slope_error else (1e-10, 4)
+
     def rates(change: Array) -> Array:
         solved = regress(columns[:, :count], change[:, None])
         missed = change - (solved @ columns[:, :count])[:, 0]
-        exact = np.abs(missed).max(axis=1) < 1e-10 * np.abs(change).max(axis=1)
+        exact = np.abs(missed).max(axis=1) < room * np.abs(change).max(axis=1)
         return np.where(exact[:, None], solved[:, 0], np.nan)
 
     along = {name: -columns[:, count + k] for k, name in enumerate(curve.variables)}
@@ -70,26 +73,26 @@ def find_roles(evaluator: Evaluator) -> list[Role]:
     shifts = {name: rates(slope) for name, slope in along.items()}
     return [
         Role(
-            tuple(_constant(power[:, j]) for power in powers),
-            _constant(y_powers[:, j]),
-            _shift(shifts, points, j),
+            tuple(_constant(power[:, j], digits) for power in powers),
+            _constant(y_powers[:, j], digits),
+            _shift(shifts, points, j, digits),
         )
         for j in range(count)
     ]
 
 
-def _constant(values: Array) -> float | None:
+def _constant(values: Array, digits: int) -> float | None:
     """The value on which most of the probes agree."""
-    agreeing = (np.abs(values - values[:, None]) < 1e-4).sum(axis=1)
-    return round(float(values[agreeing.argmax()]), 4) if agreeing.max() >= 3 else None
+    agreeing = (np.abs(values - values[:, None]) < 10**-digits).sum(axis=1)
+    return round(float(values[agreeing.argmax()]), digits) if agreeing.max() >= 3 else None
 
 
-def _shift(shifts: Arrays, points: Array, own: int) -> Shift | None:
+def _shift(shifts: Arrays, points: Array, own: int, digits: int) -> Shift | None:
     others = [(j, power) for j in range(points.shape[1]) if j != own for power in (1, -1)]
     for variable, rates in shifts.items():
         for in_logs, (other, power) in [(False, (own, 0)), *product((False, True), others)]:
             ratios = rates[:, own] / points[:, other] ** power / points[:, own] ** in_logs
-            if _constant(ratios):
+            if _constant(ratios, digits):
                 return Shift(variable, float(np.nanmedian(ratios)), other, power, in_logs)
     return None
 

@@ -71,11 +71,17 @@ class Search:
         problem = self.problem
         weights = problem.weights(residuals := problem.residuals(point[None]))
         least, scale = problem.loss(residuals), problem.scale(residuals)
-        for j in problem.nonlinear:
-            trials = np.tile(point, (len(_FACTORS), 1))
-            trials[:, j] *= _FACTORS
+
+        def as_good(point: Array, j: int, factors: Array) -> Array:
+            trials = np.tile(point, (len(factors), 1))
+            trials[:, j] *= factors
             trials = problem.solve_linear(trials, weights)
-            trials = trials[problem.loss(problem.residuals(trials), scale) < least + 0.5]
+            return trials[problem.loss(problem.residuals(trials), scale) < least + 0.5]
+
+        for j in problem.nonlinear:
+            if problem.curve.curve.is_slow and not len(as_good(point, j, np.array([0.5, 2]))):
+                continue
+            trials = as_good(point, j, _FACTORS)
             gains = _distinctness(problem, trials) - _distinctness(problem, point[None])
             point = trials[gains.argmax()] if gains.max(initial=0) > 1 else point
         return point
@@ -83,8 +89,13 @@ class Search:
     def draw(self, problem: Problem, heats: int = STARTS) -> Array:
         """Likely values within the bounds."""
         low, high, rng = problem.low, problem.high, self.rng
-        count = heats * HEAT * int(np.clip(self._nonlinear_count, 1, 3))
+        most = 1 if problem.curve.curve.is_slow else 3
+        count = heats * HEAT * int(np.clip(self._nonlinear_count, 1, most))
         points = draw(self.roles, problem.curve.columns, running_median(problem.y, 5), count, rng)
+        curve, hinted = problem.curve.curve, count // 4  # Whole heats start near any hints.
+        spread = np.exp(rng.normal(size=(hinted, len(curve.hints))).T * np.linspace(0, 1, hinted))
+        for (name, hint), factors in zip(curve.hints.items(), spread, strict=True):
+            points[:hinted, curve.parameters.index(name)] = hint * factors
         points = points[:, problem.curve.owners]
         share = rng.random(points.shape)
         even, by_ratio = low + share * (high - low), low * (high / low) ** share

@@ -3,6 +3,7 @@
 from bayeswork.analyses.fit.records import FitRun
 from bayeswork.design.relation import ZEROS
 from bayeswork.formulas import Formula
+from bayeswork.functions import patch
 from bayeswork.models import covariance_of_y
 from bayeswork.models.families import FAMILIES, zeros
 from bayeswork.models.noise import (
@@ -90,4 +91,6 @@ def noise_sentences(record: FitRun) -> list[str]:
         sentences.append("A censored value counts by the probability of lying beyond its limit.")
     if curve.kind == "curve":
         sentences.append(curve_prior.WORDING)
+    if curve.function:
+        sentences.append(patch.WORDING)
     return sentences

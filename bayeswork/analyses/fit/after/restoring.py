@@ -19,6 +19,7 @@ from bayeswork.design.variables import levels_of
 from bayeswork.draws import Group, Groups, arrays_in, labelled
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior, parse_priors
+from bayeswork.functions import Function
 from bayeswork.inference import Posterior
 from bayeswork.models.families import FAMILIES
 from bayeswork.models.model import Model
@@ -101,14 +102,22 @@ def saved_selection(record: FitRecord, points: pd.DataFrame, groups: Groups) -> 
     )
 
 
-def restored(record: FitRecord, selection: Selection, label: str, groups: Groups) -> Sampled:
+def restored(
+    record: FitRecord, selection: Selection, label: str, groups: Groups, function: Function | None
+) -> Sampled:
+    if record.curve.function and not function:
+        raise InputError(
+            f"The curve of this run is the Python function {record.curve.formula}, and a saved run "
+            f"holds no code. Give it again: --curve {record.curve.function}, or in Python "
+            "bayeswork.load(folder, curve=...)."
+        )
     own, draws = specification_of(record, label), arrays_in(groups, "posterior")
     names = [name for role, name in selection.names.items() if role.startswith("x:")]
     if not own.curve:  # The formula for y may be that of a column called scatter.
         names = [name for name in NOISE_PARAMETERS if name == record.curve.response]
     relation = Relation.of(
         formula=own.formulas,
-        curve=own.curve,
+        curve=function or own.curve,
         degree=own.degree,
         x_name=selection.names.get("x", "x"),
         columns=names,

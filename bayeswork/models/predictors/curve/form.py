@@ -71,7 +71,7 @@ class CurveForm(Form):
             # Other rows are copies of the fitted ones, at other x.
             own = shift if prefix == "rows." else shift[graph.indices(f"{prefix}sources")]
             named[name] = named[name] + numpy_op.with_finite_slopes(own)
-        return self.curve.evaluate(named, pt)
+        return slopes.in_graph(self.curve, (), named)[0]
 
     def tangent(self, graph: Graph) -> Tensor:
         named = self._named(graph, "rows.", graph[VALUES])

@@ -20,7 +20,7 @@ from bayeswork.errors import InputError
 from bayeswork.formulas import Curve, Prior
 from bayeswork.models.families import Family
 from bayeswork.models.links import IDENTITY
-from bayeswork.models.predictors.curve import prior
+from bayeswork.models.predictors.curve import called, prior
 from bayeswork.models.predictors.curve.form import VALUES, CurveForm
 from bayeswork.models.predictors.curve.layout import Layout
 from bayeswork.models.predictors.curve.scales import PLAIN, STRETCH, Scales, straightest
@@ -58,7 +58,9 @@ class Nonlinear(Predictor):
         is_large = len(self.names) > _MANY_VALUES
         if is_large and not anchor:
             anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0], given)
-        self.found = explore(whole, self._given, anchor)
+        levels = max((len(own.levels) for own in design.groupings), default=1)
+        self.found, whole = called.explored(whole, self._given, anchor, levels)
+        self.layout = replace(self.layout, curve=(curve := whole.curve.curve))
         self.has_rival_solution = False
         if design.groupings and not anchor:
             blocks = _blocks(design, rows[order], curve)
@@ -204,6 +206,7 @@ class Nonlinear(Predictor):
                 f"place.{k}": own if name in curve.bases else own[0]
                 for k, (name, own) in enumerate(places.items())
             },
+            **called.data(curve.curve),
             **self._row_data("prior.", curve),
             **prior.jeffreys_data(rows, curve, [*self._linear, *self._nonlinear]),
             **prior.labelling_data(self.found, curve, self._given, positions),

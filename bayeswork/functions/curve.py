@@ -1,0 +1,277 @@
+"""A curve that is known only by calling a function."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from bayeswork.arrays import Array, Arrays
+from bayeswork.formulas import Curve
+from bayeswork.formulas.trees import Tree
+from bayeswork.functions.habits import Habits
+from bayeswork.functions.patch import Patch
+from bayeswork.functions.rows import Rows, places_in
+
+_STEP = 1e-7  # Of a difference. Within so short a one, a solver seldom changes its own steps.
+_RADII = (6.0, 4.0, 2.5)  # Of a patch, in standard deviations. The widest that holds is kept.
+_WIDE = 15.0
+_SLOW = 200  # In the watchdog's count, of which a thousand take about a millisecond.
+_MOST_PATCHES = 24
+_MOST_KEPT = 16  # Sets of rows.
+_PATIENCE = 100  # Times the work of a call at the best fit.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class FunctionCurve(Curve):
+    """Its tree is one call. Its `habits` are those on a table, and the `patches` spare calls.
+
+    `noise` is the least sd of a measurement at each of that table's distinct rows.
+    """
+
+    habits: Habits | None = None
+    patches: tuple[Patch, ...] = ()
+    noise: Array = field(default_factory=lambda: np.ones(0))
+    _kept: dict[Any, Any] = field(default_factory=dict)
+
+    slope_error = 1e-6
+
+    def __repr__(self) -> str:
+        """All that shapes a graph. The function itself is data there, so none can go stale."""
+        return repr(("function", self.variables, self.parameters, self.linear, self.angles))
+
+    def __eq__(self, other: object) -> bool:
+        return repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    @cached_property
+    def linear(self) -> tuple[str, ...]:
+        return tuple(self.parameters[j] for j in self.habits.linear) if self.habits else ()
+
+    @cached_property
+    def angles(self) -> tuple[Tree, ...]:
+        return self.habits.angles if self.habits else ()
+
+    @property
+    def is_slow(self) -> bool:
+        return self._habits.usual_work > _SLOW
+
+    @property
+    def roughness(self) -> float:
+        return self.patches[0].jump if self.patches else 0.0
+
+    def more_patient(self) -> Self:
+        """Itself, if no call was given up."""
+        if not self.function.has_given_up:
+            return self
+        return replace(self, habits=replace(self._habits, patience=10 * self._habits.patience))
+
+    @np.errstate(all="ignore")
+    def on_table(self, columns: Mapping[str, Any]) -> Self:
+        if self.habits:
+            return self
+        own = (self.function.arguments[0], *self.variables[1:])
+        return replace(self, habits=Habits.of(self.function, own, self._rows(columns), self.hints))
+
+    @np.errstate(all="ignore")
+    def confirmed(self, values: Arrays) -> Self:
+        """Itself, if what a search took for granted holds at the fit that it found."""
+        habits = before = self._habits
+        for _, points in self._sets(values):
+            habits = habits.at(points[0])
+            if 1.5 * (work := habits.work_at(points[0])) > habits.patience:
+                habits = replace(habits, patience=6 * work)
+        was, now = ((h.linear, h.needs_all, h.patience) for h in (before, habits))
+        return replace(self, habits=habits, _kept={}) if was != now else self
+
+    @np.errstate(all="ignore")
+    def near(self, clouds: Sequence[Arrays], noise: Array) -> Self:
+        """With patches for clouds of values, each of which starts with a fit, the best first."""
+        table, linear = self._habits.table, list(self._habits.linear)
+        sets = [points for cloud in clouds for _, points in self._sets(cloud)][:_MOST_PATCHES]
+        habits = self._habits.at_best(sets[0][0], _PATIENCE)
+        least = np.full(len(table), np.inf)
+        np.minimum.at(least, places_in(table, self._rows(clouds[0])), noise)
+        curve, patches = replace(self, habits=habits, noise=least, _kept={}), list[Patch]()
+        parts = partial(curve._parts, curve._plan(table))
+        for radii in (_RADII, [_WIDE]):
+            for points in (points for points in sets if np.isfinite(points).all()):
+                cloud = points[:, self._nonlinear]
+                sizes = np.append(1, np.abs(points[:, linear]).mean(axis=0))
+                centre = cloud.mean(axis=0)
+                farther = centre + (cloud - centre) * radii[0] / 4
+                if np.any([patch.covers(farther) for patch in patches], axis=0).mean() < 0.9:
+                    balls = (Patch.around(cloud, sizes, radius) for radius in radii)
+                    trials = (ball.fitted(parts, least, smooths=self.is_slow) for ball in balls)
+                    patches += filter(None, [next(filter(None, trials), None)])
+        curve = replace(curve, patches=tuple(patches))
+        for k in range(len(patches)):  # Once here, and not in each worker.
+            curve._coefficients(k, table)
+        return curve
+
+    def evaluate(self, values: Mapping[str, Any], functions: Any = np) -> Any:
+        return self.differentiate((), values)[0]
+
+    @np.errstate(all="ignore")
+    def differentiate(self, names: Sequence[str], values: Mapping[str, Any]) -> Array:
+        """The height and then its slope by each name, on a first axis."""
+        shape = np.broadcast_shapes(*(np.shape(values[name]) for name in ("x", *self.parameters)))
+        rows = self._rows(values)
+        sets, each_set = zip(*self._sets(values), strict=True)
+        points, left = np.array(each_set), np.ones((len(sets), len(each_set[0])), bool)
+        found = np.empty((1 + len(names), points.shape[1], shape[-1]))
+        for k, patch in enumerate(self.patches if {*names} <= {*self.parameters} else ()):
+            inside = left.copy()
+            inside[left] = patch.covers(points[left][:, self._nonlinear])
+            if not inside.any() or (coefficients := self._coefficients(k, rows)) is None:
+                continue
+            terms = self._terms(patch, names, points[inside])
+            each = np.split(terms, inside.sum(axis=1).cumsum()[:-1], axis=1)
+            for own, chosen, terms in zip(sets, inside, each, strict=True):
+                matrix = coefficients[..., own].reshape(-1, len(own))
+                found[:, np.flatnonzero(chosen)[:, None], own] = terms @ matrix
+            if not (left := left & ~inside).any():
+                break
+        for k in np.flatnonzero(left.any(axis=1)).tolist():
+            own, chosen = sets[k], np.flatnonzero(left[k])
+            found[:, chosen[:, None], own] = self._called(rows[own], names, points[k, chosen])
+        return found.reshape(len(found), *shape)
+
+    @property
+    def _habits(self) -> Habits:
+        assert self.habits
+        return self.habits
+
+    @cached_property
+    def _nonlinear(self) -> list[int]:
+        return [j for j, name in enumerate(self.parameters) if name not in self.linear]
+
+    def _rows(self, values: Mapping[str, Any]) -> Array:
+        columns = np.broadcast_arrays(*(np.ravel(values[name]) for name in self.variables))
+        return np.column_stack(columns).astype(float)
+
+    def _sets(self, values: Mapping[str, Any]) -> Iterator[tuple[Array, Array]]:
+        """Each set of rows that share all their values, with those as (point, parameter)."""
+        own = [np.atleast_1d(np.asarray(values[name], float)) for name in self.parameters]
+        stacked = np.stack(np.broadcast_arrays(*own), axis=-1)
+        stacked = stacked.reshape(-1, *stacked.shape[-2:])
+        if (stacked.view(np.int64) == stacked[:, :1].view(np.int64)).all():
+            yield np.arange(np.size(values["x"])), stacked[:, 0]
+            return
+        sets: dict[bytes, list[int]] = {}
+        for row, numbers in enumerate(np.ascontiguousarray(stacked.swapaxes(0, 1))):
+            sets.setdefault(numbers.tobytes(), []).append(row)
+        yield from ((np.array(rows), stacked[:, rows[0]]) for rows in sets.values())
+
+    def _plan(self, rows: Array) -> Rows:
+        return self._remembered(rows.tobytes(), partial(self._habits.rows, rows))
+
+    def _remembered(self, key: Any, make: Any) -> Any:
+        if (found := self._kept.get(key, self)) is self:
+            if len(self._kept) > _MOST_KEPT * (1 + len(self.patches)):
+                self._kept.clear()
+            found = self._kept[key] = make()
+        return found
+
+    def _heights(self, rows: Rows, points: Array) -> Array:
+        return rows.spread(self._habits.heights(rows.called, points))
+
+    def _called(self, rows: Array, names: Sequence[str], points: Array) -> Array:
+        plan = self._plan(rows)
+        # A search tries many linear values with the same others, and those calls are remembered.
+        is_summed = self.linear and not self.noise.size and {*names} <= {*self.linear}
+        if is_summed or {*names} & {*self.linear}:
+            parts = self._parts(plan, points[:, self._nonlinear])
+        heights = (
+            np.vecmat(self._weights(points), parts) if is_summed else self._heights(plan, points)
+        )
+        found, points = [heights], _where_defined(points, heights)
+        for name in names:
+            if name in self.linear:
+                found.append(parts[:, 1 + self.linear.index(name)])
+            elif name in self.parameters:
+                found.append(self._slope(plan, points, heights, self.parameters.index(name)))
+            else:
+                steps = _STEP * (np.abs(rows) + _STEP) * (np.array(self.variables) == name)
+                rise = self._heights(self._plan(rows + steps), points) - heights
+                found.append(rise / steps.sum(axis=1))
+        return np.array(found)
+
+    def _slope(self, rows: Rows, points: Array, heights: Array, j: int) -> Array:
+        """A step that moves the curve too little to show, or too far, is taken again."""
+
+        def rise(chosen: Array, steps: Array) -> tuple[Array, Array]:
+            moved = points[chosen]
+            moved[:, j] += steps
+            change = self._heights(rows, moved) - heights[chosen]
+            return change, moved[:, j] - points[chosen, j]
+
+        sizes = np.where(points[:, j] == 0, 1, np.abs(points[:, j]))
+        change, steps = rise(np.arange(len(points)), _STEP * sizes)
+        shares = np.fmax.reduce(np.abs(change), 1) / np.fmax.reduce(np.abs(heights), 1) / _STEP
+        again = np.flatnonzero((shares < 1e-4) | (shares > 1e3))
+        factors = np.clip(1 / shares[again], 1e-7, 1e4)
+        change[again], steps[again] = rise(again, steps[again] * factors)
+        return change / steps[:, None]
+
+    def _parts(self, rows: Rows, nonlinear: Array) -> Array:
+        """The curve without its linear parameters, and each one's slope, as (point, part, row)."""
+        points = np.zeros((len(nonlinear), len(self.parameters)))
+        points[:, self._nonlinear] = nonlinear
+        found = [rest := self._heights(rows, points)]
+        points = _where_defined(points, rest)
+        for j in self._habits.linear:
+            slope, left = np.zeros_like(rest), np.arange(len(points))
+            for step in (
+                1.0,
+                2.0**20,
+                2.0**200,
+            ):  # Until it is not lost in the rounding of the rest.
+                moved = points[left] + step * (np.arange(points.shape[1]) == j)
+                change = self._heights(rows, moved) - rest[left]
+                slope[left] = change / step
+                left = left[np.abs(change).max(axis=1) < 1e-4 * np.abs(rest[left]).max(axis=1)]
+            found.append(slope)
+        return np.stack(found, axis=1)
+
+    def _coefficients(self, k: int, rows: Array) -> Array | None:
+        """Those of a patch on these rows. Any of the table's come from those on all of it."""
+
+        def made() -> Array | None:
+            table = self._habits.table
+            if rows.shape == table.shape and (rows == table).all():
+                return self.patches[k].coefficients(partial(self._parts, plan), self.noise)
+            if ((places := places_in(table, rows)) >= 0).all():
+                whole = self._coefficients(k, table)
+                return None if whole is None else whole[..., places]
+            # Rows of which there are more may each miss by no more than the table's.
+            noise = np.interp(rows[:, 0], table[:, 0], self.noise)
+            noise *= max(1, len(rows) / len(table)) ** 0.5
+            return self.patches[k].coefficients(partial(self._parts, plan), noise)
+
+        plan = self._plan(rows)
+        return self._remembered((k, rows.tobytes()), made)
+
+    def _weights(self, points: Array) -> Array:
+        return np.column_stack([np.ones(len(points)), points[:, self._habits.linear]])
+
+    def _terms(self, patch: Patch, names: Sequence[str], points: Array) -> Array:
+        """What multiplies a patch's coefficients, for the height and for each slope."""
+        nonlinear, weights = points[:, self._nonlinear], self._weights(points)[:, None]
+        own = patch.terms(nonlinear)[..., None]
+        found = [own * weights]
+        for name in names:
+            if name in self.linear:
+                found.append(own * np.eye(weights.shape[2])[1 + self.linear.index(name)])
+            else:
+                place = self._nonlinear.index(self.parameters.index(name))
+                found.append(patch.terms(nonlinear, place)[..., None] * weights)
+        return np.reshape(found, (len(found), len(points), -1))
+
+
+def _where_defined(points: Array, heights: Array) -> Array:
+    """The others become NaN, for which the function is not called."""
+    return np.where(np.isfinite(heights).any(axis=1, keepdims=True), points, np.nan)
