@@ -3,8 +3,8 @@
     python benchmarks/formulas.py [--repeats 3] [JOB ...]
 
 Bambi pins other libraries, so it has an environment of its own, in the folder that BAMBI_ENV names.
-If there is none, it is made. The peers in R need Rscript, and are left out without it. A table that
-is not in this repository is sought under BAYESWORK_REFERENCE.
+If there is none, it is made. A peer in R is left out unless its package is installed. lme4 is timed
+on every pooled formula. A table that is not in this repository is sought under BAYESWORK_REFERENCE.
 """
 
 import argparse
@@ -34,12 +34,13 @@ FOLDERS += [
 
 
 class Job(NamedTuple):
-    """`family` is in the peers' words, and `left` is Bambi's left side where that differs."""
+    """`family` is in the peers' words. `left` and `r_left` are their left sides, if not ours."""
 
     formula: str
     options: tuple[str, ...] = ()
     family: str = "gaussian"
     left: str | None = None
+    r_left: str | None = None
     model: str = "blind"
     peers: tuple[str, ...] = ("Bambi",)
 
@@ -56,6 +57,7 @@ JOBS = {
         (*BINOMIAL, "--trials", "size"),
         "binomial",
         "p(incidence, size)",
+        "cbind(incidence, size - incidence)",
     ),
     "oxboys": Job("height ~ age + (age | Subject)"),
     "mathach": Job("MathAch ~ SES + MEANSES + Sex + (SES | School)"),
@@ -70,7 +72,7 @@ JOBS = {
     "npk": Job("yield ~ C(block) + C(N) * C(P) + C(K)", model="global"),
     "sleep": Job("extra ~ C(group) + (1 | ID)", model="global"),
     "orthodont": Job("distance ~ age * Sex + (age | Subject)", model="global"),
-    "insteval": Job("y ~ service + (1 | s) + (1 | d)", peers=("lme4",)),
+    "insteval": Job("y ~ service + (1 | s) + (1 | d)", peers=()),
     "levels": Job("y ~ x + g", peers=()),
 }
 
@@ -94,15 +96,21 @@ def table_of(name, folder):
     return table
 
 
+def r_has(package):
+    command = ["Rscript", "-e", f"find.package('{package}')"]
+    return shutil.which("Rscript") and not subprocess.run(command, capture_output=True).returncode
+
+
 def peers(job, table):
-    for peer in job.peers:
+    left, right = job.formula.split(" ~ ")
+    for peer in (*job.peers, "lme4") if "|" in right else job.peers:
         if peer == "Bambi":
-            left, right = job.formula.split(" ~ ")
             script, formula = HERE / "peers/bambi_formula.py", f"{job.left or left} ~ {right}"
             yield peer, [bambi_python(), script, table, formula, job.family]
-        elif shutil.which("Rscript"):
-            script = HERE / f"peers/{peer}_formula.R"
-            yield peer, ["Rscript", script, table, job.formula, job.family]
+        elif r_has(peer):
+            script, family = HERE / f"peers/{peer}_formula.R", job.family
+            formula = f"{job.r_left or left} ~ {right.replace('C(', 'factor(')}"
+            yield peer, ["Rscript", script, table, formula, family.replace("bernoulli", "binomial")]
 
 
 def rows(name, table, folder, repeats):
