@@ -25,6 +25,7 @@ from bayeswork.inference.proposal import Mixture, tuned
 from bayeswork.inference.records import CrossCheck
 from bayeswork.inference.sampling import by_nuts, by_own_sampler, by_walking, can_walk
 from bayeswork.inference.walking import Run
+from bayeswork.quantiles import quantile
 
 MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
@@ -146,7 +147,7 @@ def _with_effects(
         proposed.points[:, shared] = points[:, shared]
         return proposed.points, np.nan_to_num(correction, nan=-np.inf)
 
-    walkers, starts = run.walkers, [run.walkers.points]
+    walkers, starts = run.ends[0], [run.ends[0].points]
     while len(starts) * len(walkers.points) < max(density.affordable(64, 24), 3 * len(shared)):
         walkers = run.kernel(walkers, rng)[0]
         starts.append(walkers.points)
@@ -205,7 +206,7 @@ def compare(main: Mapping[str, Array], other: Mapping[str, Array]) -> CrossCheck
 
 def _gaps(first: Array, second: Array) -> Array:
     """Each scalar's largest difference in Monte Carlo errors, and the second sampler's ESS."""
-    cuts = np.quantile(first, list(LEVELS.values()), axis=(1, 2), keepdims=True)
+    cuts = quantile(first.reshape(len(first), -1), list(LEVELS.values()))[..., None, None]
     below = [draws <= cuts for draws in (first, second)]
     shares = [marks.mean(axis=(2, 3)) for marks in below]
     # The slowest of median and tails speaks for all: a tail seldom visited hides its slowness.

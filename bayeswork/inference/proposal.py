@@ -88,11 +88,13 @@ class Mixture:
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         noise = rng.standard_normal((count, self.centres.shape[1]))
         noise *= np.sqrt(self.freedom / rng.chisquare(self.freedom, (count, 1)))
+        if len(self.shares) == 1:
+            return (self.centres.T + self.roots[0] @ noise.T).T
         sources = rng.choice(len(self.shares), count, p=self.shares)
-        points = np.empty_like(noise)
-        for index, (centre, root) in enumerate(zip(self.centres, self.roots, strict=True)):
-            points[sources == index] = centre + noise[sources == index] @ root.T
-        return points
+        for index in np.unique(sources):
+            own = np.flatnonzero(sources == index)
+            noise[own] = self.centres[index] + noise[own] @ self.roots[index].T
+        return noise
 
     def draw(self, density: Density, rng: np.random.Generator, count: int) -> Weighted:
         points = self.sample(rng, count)
@@ -123,6 +125,29 @@ class Mixture:
         centres = self.centres + np.matvec(self.roots, shifts)
         shares = np.maximum(shares, 1e-4)
         return type(self)(shares / shares.sum(), centres, self.roots @ np.linalg.cholesky(scatter))
+
+    def fitted(self, points: Array, weights: Array) -> Self:
+        """A few such steps."""
+        mixture = self
+        with suppress(np.linalg.LinAlgError):  # Scales 1e30 apart can round to a singular fit.
+            for _ in range(4):
+                refitted = mixture.refitted(points, weights, 1 / (weights @ weights))
+                refitted.logpdf(points[:1])
+                mixture = refitted
+        return mixture
+
+    def moved_to(self, draws: Array, rng: np.random.Generator) -> Self:
+        """Fitted to a chain's draws, with new components where it is thin, as chains stick there.
+
+        A mode that the draws have missed keeps some of its share.
+        """
+        draws = draws[:: 1 + len(draws) // _FITTED_DRAWS]
+        weights = np.full(len(draws), 1 / len(draws))
+        moved = replace(self.fitted(draws, weights), shares=self.shares)
+        thin = np.argsort(moved.logpdf(draws) - rng.gumbel(size=len(draws)))
+        grown = moved.joined_by(draws[thin[:3]])
+        fitted = grown.fitted(draws, weights)
+        return replace(fitted, shares=normalised(np.log(fitted.shares + grown.shares / 10) / 2))
 
     def joined_by(self, points: Array) -> Self:
         """Add a component at each point, shaped like the one that covers it best."""
@@ -195,11 +220,7 @@ def improved(mixture: Mixture, sample: Weighted, rng: np.random.Generator) -> Mi
         mixture = mixture.joined_by(sample.points[neglected[:room]])
     repeats = np.diff(np.floor(_FITTED_DRAWS * np.cumsum(weights) + rng.random()), prepend=0)
     points, weights = sample.points[repeats > 0], repeats[repeats > 0] / repeats.sum()
-    with suppress(np.linalg.LinAlgError):  # Scales that are 1e30 apart can round to a singular fit.
-        for _ in range(4):
-            refitted = mixture.refitted(points, weights, 1 / (weights @ weights))
-            refitted.logpdf(points[:1])
-            mixture = refitted
+    mixture = mixture.fitted(points, weights)
     # The outskirts get more than their share of draws, since that is where weights blow up.
     return replace(mixture, shares=normalised(np.log(mixture.shares) / 2))
 

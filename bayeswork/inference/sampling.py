@@ -86,7 +86,7 @@ def by_walking(
         run = run.lengthened(more, rng)
         chains, whole = run.chains()
         posterior = _judged(held, found, chains)
-        needed = run.draws * np.clip(_MARGIN * wanted / max(posterior.ess, 1), 1.4, 6)
+        needed = run.draws * np.clip(_MARGIN * wanted / max(posterior.ess, 1), 1.4, 3)
         is_hopeless = run.draws * wanted > 2 * most * posterior.ess and run.draws > most / 8
         more = 0 if is_hopeless or run.draws > most / 1.2 else min(needed, most) - run.draws
         if wanted < LEAST_ESS:  # A check needs no more than its draws.

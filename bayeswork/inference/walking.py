@@ -2,8 +2,12 @@
 
 Each chain joins the short runs of walkers that began at one point. So R-hat sees whatever they
 remember of their start, as a nested R-hat does (Margossian et al. 2024).
+
+A run grows at both of its ends, since a stationary chain is as good backwards. So two cores can
+each work on a whole batch of walkers.
 """
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
@@ -23,7 +27,7 @@ from bayeswork.parallel import run_tasks
 
 CHAINS = 4
 _BATCH_COST = 12_000  # Beyond so many values in a batch, the overhead of a call is small.
-_COSTLY = 1000  # From this cost on, half of the walkers are worth a process of their own.
+_LONG = 1e6  # From so much work on, a task is worth a process of its own.
 _MOST_DENSE_EFFECTS = 45  # A term with no more is in the dense part of the metric.
 _MOST_DIMENSIONS_TO_JUMP = 12
 _MOST_KEPT_VALUES, _LEAST_KEPT, _MOST_DRAWS = 2_000_000, 400, 12_000
@@ -44,7 +48,7 @@ class Run:
     """`visits` are those of the tuning. One in each `stride` iterations keeps its effects."""
 
     kernel: Kernel
-    walkers: Walkers
+    ends: tuple[Walkers, ...]
     visits: Array
     stride: int
     trace: Trace | None = None
@@ -81,7 +85,8 @@ class Run:
         starts = np.where(is_near[:, None], near, at_peaks).repeat(count // CHAINS, axis=0)
         kept = max(_MOST_KEPT_VALUES / density.size, _LEAST_KEPT)
         stride = max(1, int(draws / kept)) if problem.effects else 1
-        return cls(*kernel.tuned(Walkers.at(density, starts), rng), stride)
+        kernel, walkers, visits = kernel.tuned(Walkers.at(density, starts), rng)
+        return cls(kernel, (walkers, walkers), visits, stride)
 
     @property
     def draws(self) -> int:
@@ -93,21 +98,16 @@ class Run:
         return (self.kernel.steps + 1) * max(self.kernel.density.cost, 50)
 
     def lengthened(self, draws: float, rng: np.random.Generator) -> Self:
-        count = len(self.walkers.logp)
-        length = self.stride * ceil(draws / count / self.stride)
-        parts = np.array_split(np.arange(count), 2 if self.kernel.density.cost > _COSTLY else 1)
-        tasks = [
-            (self.walkers[rows], own)
-            for rows, own in zip(parts, rng.spawn(len(parts)), strict=True)
-        ]
-        walk = partial(_walk, self.kernel, length, self.stride)
-        ends, traces = zip(*run_tasks(walk, tasks, label="Sampling"), strict=True)
-        trace = Trace(*(np.concatenate(own, axis=1) for own in zip(*traces, strict=True)))
-        if self.trace:
-            trace = Trace(*map(np.concatenate, zip(self.trace, trace, strict=True)))
-        return replace(
-            self, walkers=Walkers(*map(np.concatenate, zip(*ends, strict=True))), trace=trace
-        )
+        kernel, middle = self.kernel, [self.trace] if self.trace else []
+        if self.trace and kernel.jumps and len(kernel.shared) <= _MOST_DIMENSIONS_TO_JUMP:
+            seen = np.concatenate(self.trace.shared)
+            kernel = replace(kernel, jumps=kernel.jumps.moved_to(seen, rng))
+        length = self.stride * ceil(draws / 2 / len(self.ends[0].logp) / self.stride)
+        walk = partial(_walk, kernel, length, self.stride)
+        tasks = zip(self.ends, (-1, 1), rng.spawn(2), strict=True)
+        ends, (early, late) = zip(*_each(walk, tasks, draws * self.work, "Sampling"), strict=True)
+        parts = zip(early, *middle, late, strict=True)
+        return replace(self, ends=ends, trace=Trace(*map(np.concatenate, parts)))
 
     def chains(self) -> tuple[Chains, Array]:
         """Those of the shared coordinates, and the whole points of some of their draws."""
@@ -137,26 +137,29 @@ class Run:
             tasks = zip(
                 (fresh, np.concatenate(draws)), (powers, powers[::-1]), rng.spawn(2), strict=True
             )
-            anneal, tasks = partial(_annealed, kernel), list(tasks)  # type: ignore[assignment]
-            is_long = stages * count * density.cost > 1e6
-            up, down = run_tasks(anneal, tasks, label="Evidence") if is_long else map(anneal, tasks)  # type: ignore[arg-type]
+            work = stages * count * density.cost
+            up, down = _each(partial(_annealed, kernel), tasks, work, "Evidence")
             found = bridged(down.reshape(CHAINS, -1), up)
             if found.error < _EVIDENCE_ERROR:
                 break
         return found
 
 
+def _each[T, R](task: Callable[[T], R], items: Iterable[T], work: float, label: str) -> Iterator[R]:
+    return run_tasks(task, list(items), label=label) if work > _LONG else map(task, items)
+
+
 def _walk(
-    kernel: Kernel, length: int, stride: int, task: tuple[Walkers, np.random.Generator]
+    kernel: Kernel, length: int, stride: int, task: tuple[Walkers, int, np.random.Generator]
 ) -> tuple[Walkers, Trace]:
-    (walkers, rng), steps, whole = task, [], []
-    for iteration in range(length):
+    (walkers, direction, rng), steps, whole = task, [], []
+    for iteration in range(length)[::direction]:
         walkers, chance = kernel(walkers, rng)
         steps.append((walkers.points[:, kernel.shared], walkers.logp, [chance]))
         if not iteration % stride:
             whole.append(walkers.points)
-    shared, logp, acceptance = map(np.array, zip(*steps, strict=True))
-    return walkers, Trace(shared, logp, np.array(whole), acceptance)
+    shared, logp, acceptance = map(np.array, zip(*steps[::direction], strict=True))
+    return walkers, Trace(shared, logp, np.array(whole[::direction]), acceptance)
 
 
 def _annealed(kernel: Kernel, task: tuple[Array, Array, np.random.Generator]) -> Array:

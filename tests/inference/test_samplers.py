@@ -1,5 +1,6 @@
 """One harness for every sampler, and the cross-check on cases that must fail."""
 
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -12,6 +13,8 @@ import bayeswork
 from bayeswork.inference import Problem, independence, infer, laplace_evidence, regions, sampling
 from bayeswork.inference.crosscheck import compare, cross_check
 from bayeswork.inference.diagnostics import summarise
+from bayeswork.inference.modes import search
+from bayeswork.inference.walking import Run
 from bayeswork.runtime import Density
 from bayeswork.runtime.compiling import compile_model
 
@@ -66,6 +69,17 @@ def test_every_sampler_gets_the_posterior_and_evidence(model, method, monkeypatc
     assert_right(posterior.draws)
     assert_right(posterior.emcee)
     assert abs(record.log_evidence) < 4 * record.log_evidence_error
+
+
+def test_a_run_that_grows_at_both_ends_keeps_its_draws_in_step_and_right(model):
+    task, rng = problem(model), np.random.default_rng(0)
+    run = replace(Run.start(task, search(task, rng).modes, rng, 1800), stride=3)
+    for draws in (1800, 2500, 5000):
+        run = run.lengthened(draws, rng)
+    chains, whole = run.chains()
+    assert (chains.points[:, ::3] == whole).all()
+    assert chains.logp == pytest.approx(task.density.logp(chains.points))
+    assert_right(task.draws(chains.points))
 
 
 def test_a_mode_that_nuts_cannot_weigh_is_not_trusted(model, monkeypatch):
