@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.subsets import exact_fits
 from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.residuals import Residuals
+from bayeswork.quantiles import quantile
 
 _LEAST_SHARE = 0.28
 _APART = 3.8  # In sds. Two Gaussians that are fitted to flat noise lie 3.1 apart.
@@ -80,10 +82,9 @@ def _as_one(z: Array, flagged: Array) -> float:
 def _fitted(slopes: Array, z: Array, floor: float) -> _Pairs:
     """By expectation and maximisation, from curves through few rows and from plain splits."""
     rng, (rows, size) = np.random.default_rng(0), slopes.shape
-    chosen = rng.random((20 * _STARTS, rows)).argpartition(size, axis=1)[:, :size]
-    misses = np.abs(z - np.matvec(np.linalg.pinv(slopes[chosen]), z[chosen]) @ slopes.T)
-    misses = misses[np.argsort(np.quantile(misses, 0.3, axis=1))[: _STARTS - 2]]
-    near = misses < np.quantile(misses, 0.4, axis=1, keepdims=True)
+    misses = np.abs(z - exact_fits(slopes, z, rng, 20 * _STARTS) @ slopes.T)
+    misses = misses[np.argsort(quantile(misses, 0.3))[: _STARTS - 2]]
+    near = misses < quantile(misses, 0.4)[:, None]
     first = np.vstack([near, z > np.median(z), np.abs(z) < np.median(np.abs(z))])
     belonging = np.stack([first, ~first], axis=1) + 1e-6
     for _ in range(_STEPS):

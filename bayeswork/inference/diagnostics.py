@@ -7,6 +7,7 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.inference.convergence import bulk_size_and_r_hat, effective_size
 from bayeswork.inference.records import Estimate, Summary
+from bayeswork.quantiles import quantile
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 1000
@@ -68,7 +69,7 @@ def summarise(values: Array) -> Summary:
 
 
 def _estimates(values: Array) -> Arrays:
-    quantiles = np.quantile(values, list(LEVELS.values()), axis=_DRAWS)
+    quantiles = quantile(values.reshape(len(values), -1), list(LEVELS.values()))
     moments = {"mean": values.mean(axis=_DRAWS), "sd": values.std(axis=_DRAWS, ddof=1)}
     return dict(zip(LEVELS, quantiles, strict=True)) | moments
 
@@ -76,7 +77,9 @@ def _estimates(values: Array) -> Arrays:
 def _diagnosed(values: Array) -> Arrays:
     with np.errstate(all="ignore"):
         found = _estimates(values)
-        cuts = np.array([*np.quantile(values, _TAILS, axis=_DRAWS), found["q05"], found["q95"]])
+        cuts = np.array(
+            [*quantile(values.reshape(len(values), -1), _TAILS), found["q05"], found["q95"]]
+        )
         tails = effective_size(values <= cuts[..., None, None])
         bulk, r_hat = bulk_size_and_r_hat(values)
         checks = {

@@ -32,8 +32,10 @@ def walk(sample: Weighted, rng: np.random.Generator, thinning: int = 1) -> Chain
 def _visits(log_weights: Array, rng: np.random.Generator) -> Array:
     bids = log_weights + rng.standard_exponential(len(log_weights))
     moved, current = [], -np.inf
-    for bid, weight in zip(bids.tolist(), log_weights.tolist(), strict=True):
-        moved.append(accepted := bid > current)
-        if accepted:
+    for bid, weight in zip(bids.data, log_weights.data, strict=True):
+        if bid > current:
+            moved.append(1)
             current = weight
+        else:
+            moved.append(0)
     return np.maximum.accumulate(np.frombuffer(bytes(moved), bool) * np.arange(len(moved)))

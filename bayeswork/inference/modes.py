@@ -8,6 +8,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.inference.problem import Problem
+from bayeswork.quantiles import quantile
 from bayeswork.runtime import Density
 
 MOST_DIMENSIONS = 600  # Beyond this, Hessians cost more than they save.
@@ -101,9 +102,9 @@ def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
     for rows in np.array_split(np.arange(len(starts)), 1 + len(starts) // 100):
         distances = (-2 * scaled[rows]) @ scaled.T
         distances += lengths  # Squared, less a constant a row.
-        earlier = distances[:, : rows[-1] + 1]
-        better = rows[:, None] > np.arange(rows[-1] + 1)
-        nearest_better = earlier.min(axis=1, where=better, initial=np.inf)
+        earlier = distances[:, : rows[-1] + 1].copy()
+        earlier[:, rows[0] :][rows[:, None] <= rows] = np.inf
+        nearest_better = earlier.min(axis=1)
         beaten.append(np.count_nonzero(distances < nearest_better[:, None], axis=1))
     local_bests = np.argsort(-np.concatenate(beaten), kind="stable")[: count // 3]
     best = range(min(max(count // 3, 1), len(starts)))
@@ -113,9 +114,9 @@ def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
 
 def typical_spread(points: Array) -> Array:
     """A first guess at each coordinate's scale, whatever its units."""
-    distances = np.abs(points - np.median(points, axis=0))
+    distances = np.abs(points - quantile(points.T, 0.5))
     sizes = np.abs(points[0])
-    guesses = [np.median(distances, axis=0), distances.mean(axis=0), 1e-3 * sizes]
+    guesses = [quantile(distances.T, 0.5), distances.mean(axis=0), 1e-3 * sizes]
     # Starts that agree, such as lines through rows on one line, still differ by rounding errors.
     least = 1e-12 * np.maximum(sizes, distances.mean(axis=0))
     return np.select([guess > least for guess in guesses], guesses, 1.0)

@@ -13,6 +13,7 @@ from bayeswork.runtime.program import BLOCK_ELEMENTS, Function, Program
 
 ROW = "table_row"  # Deterministics and potentials on this dimension are worked out on request.
 _MOST_THREADS = 4
+_COSTLY = 12_000  # Beyond this cost, threads pay.
 _PROGRAMS = ("initial", "pack", "logp", "gradient", "leapfrog", "parameters", "log_prior")
 _PER_ROW = "per row: "
 DIFFERENCE = 1e-3  # In posterior standard deviations.
@@ -166,7 +167,7 @@ class Density:
         """Few enough points to stay in the cache, or enough to share the reading of a matrix."""
         reads = max((values.size for values in self.data.values()), default=0) // self.cost
         shared = min(reads // 2, 16, 1_000_000 // self.cost)
-        return max(1, BLOCK_ELEMENTS // self.cost, min(8, 3 * BLOCK_ELEMENTS // self.cost), shared)
+        return max(1, BLOCK_ELEMENTS // self.cost, shared)
 
     def _bind(self, program: Program) -> Function:
         return program.bind(self.data)
@@ -183,7 +184,7 @@ class Density:
             return np.concatenate([_joined(list(block.values())) for block in blocks])
 
         flat = points.reshape(-1, self.size)
-        if self.cost <= BLOCK_ELEMENTS // 2 or len(flat) < 2 * self._block_length:
+        if self.cost <= _COSTLY or len(flat) < 2 * self._block_length:
             return outputs(flat)
         count = min(len(flat) // self._block_length, 2 + len(flat) * self.cost // 300_000)
         parts = np.array_split(flat, count)

@@ -175,8 +175,20 @@ def asserted(value: Array, *conditions: Array) -> Array:
     return value
 
 
-def take(axis: int, x: Array, places: Array) -> Array:
-    return np.take(x, places, axis)
+def runs(places: Array) -> tuple[Array, Array | None]:
+    """Where equal places come in long runs, as a group's rows do: each run's place and length."""
+    if np.ndim(places) == 1 and len(places) > 100:
+        starts = np.flatnonzero(np.concatenate([[True], places[1:] != places[:-1]]))
+        if len(starts) < len(places) / 10:
+            return places[starts], np.diff(starts, append=len(places))
+    return places, None
+
+
+def take(axis: int, x: Array, plan: tuple[Array, Array | None]) -> Array:
+    """Repeating is several times as fast as gathering."""
+    places, lengths = plan
+    taken = np.take(x, places, axis)
+    return taken if lengths is None else taken.repeat(lengths, axis)
 
 
 def indexed(pattern: Pattern, x: Array, *values: Any) -> Array:

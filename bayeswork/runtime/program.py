@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 
-BLOCK_ELEMENTS = 24_000  # Intermediate arrays of this size stay in the processor's cache.
+BLOCK_ELEMENTS = 96_000  # Arrays of this size stay in the cache, and outweigh the cost of a call.
 
 # Once it has freed one large block, glibc keeps mid-sized ones instead of mapping them afresh
 # for every intermediate array, which would double the cost of arithmetic.
@@ -65,9 +65,8 @@ class _Bound:
         return {name: slots[slot] for name, slot in self._program.outputs.items()}
 
     def width(self, inputs: Sequence[Array]) -> int:
-        slots = self._filled(inputs)
-        steps = [step._replace(frees=()) for step in self._program.steps]
-        _execute(steps, slots)
+        slots, steps = self._filled(inputs), self._program.steps
+        _execute(steps, slots, free=False)
         return max((getattr(slots[step.writes], "size", 1) for step in steps), default=1)
 
     def _filled(self, inputs: Sequence[Array]) -> list[Any]:
@@ -77,7 +76,7 @@ class _Bound:
         return slots
 
 
-def _execute(steps: list[Step], slots: list[Any]) -> None:
+def _execute(steps: list[Step], slots: list[Any], *, free: bool = True) -> None:
     with np.errstate(all="ignore"):  # Samplers visit places of zero density.
         for function, reads, writes, frees in steps:
             if len(reads) == 2:  # Spelled out, the usual calls have half the overhead.
@@ -86,5 +85,5 @@ def _execute(steps: list[Step], slots: list[Any]) -> None:
                 slots[writes] = function(slots[reads[0]])
             else:
                 slots[writes] = function(*[slots[slot] for slot in reads])
-            for slot in frees:
+            for slot in frees if free else ():
                 slots[slot] = None

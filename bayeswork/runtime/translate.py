@@ -227,6 +227,9 @@ class _Builder:
         elif _sums_by_level(node):
             plan = self.call(operations.segments, reads[2])
             self.slots[node.out] = self.call(operations.summed_by_segment, *reads[:2], plan)
+        elif _gathers(node):
+            take = partial(operations.take, len(node.op.idx_list) - 1)
+            self.slots[node.out] = self.call(take, reads[0], self.call(operations.runs, reads[1]))
         elif function := _array_function(node):
             if function is operations.matmul and not self.varying.isdisjoint(reads):
                 reads = [
@@ -258,10 +261,26 @@ class _Builder:
             is_condition = function is np.where and index == 0
             if not is_condition and _needs_cast(variable, node):
                 reads[index] = self.call(partial(operations.cast, dtype), reads[index])
+            if reads[index] not in self.varying and _is_lone_number(variable, node):
+                reads[index] = self.call(methodcaller("reshape", ()), reads[index])
         function = _OPERATORS.get(function, function)
         while chained and len(reads) > 2:
             reads[:2] = [self.call(function, *reads[:2])]
         return self.call(function, *reads)
+
+
+def _is_lone_number(operand: Variable, node: Apply) -> bool:
+    """Without its axes, NumPy need not broadcast it, which is half of a small call's time."""
+    return operand.ndim > 0 and all(operand.broadcastable) and not any(node.out.broadcastable)
+
+
+def _gathers(node: Apply) -> bool:
+    """Whether it takes whole numbers' places along one axis."""
+    if not isinstance(node.op, Subtensor | AdvancedSubtensor):
+        return False
+    pattern = node.op.idx_list
+    is_plain = all(entry == slice(None) for entry in pattern[:-1]) and pattern[-1:] == (0,)
+    return is_plain and node.inputs[1].type.dtype != "bool"
 
 
 def _sums_by_level(node: Apply) -> bool:
@@ -339,9 +358,6 @@ def _split(node: Apply) -> Callable[..., Any] | None:
 def _indexing(node: Apply) -> Callable[..., Any] | None:
     op, pattern = node.op, node.op.idx_list
     if isinstance(op, Subtensor | AdvancedSubtensor):
-        gathers = all(entry == slice(None) for entry in pattern[:-1]) and pattern[-1:] == (0,)
-        if gathers and node.inputs[1].type.dtype != "bool":
-            return partial(operations.take, len(pattern) - 1)
         return partial(operations.indexed, pattern)
     if op.set_instead_of_inc:
         return partial(operations.assigned, pattern)

@@ -20,8 +20,9 @@ MISSING_LABELS = ("", "NA", "N/A", "n/a", "<NA>", "nan", "NaN", "NULL")
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _END = f"[$€£]?(?:{NUMBER})"
-_CLOSED_BIN = re.compile(rf"{_END} ?(?:[-–]|to) ?<?{_END}.*|[(\[]{_END}, ?{_END}[)\]]")
-_OPEN_BIN = re.compile(rf"[<>≤≥]=? ?{_END}.*|{_END}(?: ?\+| and | or ).*")
+# These take long to compile, and few runs need them.
+_CLOSED_BIN = rf"{_END} ?(?:[-–]|to) ?<?{_END}.*|[(\[]{_END}, ?{_END}[)\]]"
+_OPEN_BIN = rf"[<>≤≥]=? ?{_END}.*|{_END}(?: ?\+| and | or ).*"
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ def holds_bins(cells: Cells) -> bool:
     sample = present(cells.take(np.arange(0, len(cells), len(cells) // 1000 + 1)))
     typed = [cell for cell in sample.drop_null().unique().to_pylist() if len(cell) < 100]
     numbers = {cell for cell in typed if kind_of(cell) in (Kind.NUMBER, Kind.DATE)}
-    closed = set(filter(_CLOSED_BIN.fullmatch, typed)) - numbers
-    bins = closed | set(filter(_OPEN_BIN.fullmatch, typed))
+    closed = set(filter(re.compile(_CLOSED_BIN).fullmatch, typed)) - numbers
+    bins = closed | set(filter(re.compile(_OPEN_BIN).fullmatch, typed))
     numbers |= {cell for cell in typed if kind_of(cell) is Kind.SPOILT} - bins
     # Beside numbers, open ends alone are detection limits.
     return len(bins) >= len(numbers) if closed else len(bins) > 1 and not numbers

@@ -128,13 +128,14 @@ def test_a_wrong_translation_is_caught(monkeypatch):
         assert_equals_pymc(model, Density(compiled))
 
 
-def test_one_program_serves_every_shape_without_pytensor():
+@pytest.mark.parametrize("run", [1, 20])
+def test_one_program_serves_every_shape_without_pytensor(run):
     rng = np.random.default_rng(0)
 
     def table(rows, columns, groups):
         return {
             "X": rng.normal(size=(rows, columns)),
-            "group": rng.integers(groups, size=rows),
+            "group": rng.integers(groups, size=rows).repeat(run)[:rows],
             "levels": np.zeros(groups),
             "y": rng.normal(size=rows),
         }

@@ -16,6 +16,7 @@ from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.relation import ZEROS
 from bayeswork.models.model import Model
 from bayeswork.models.simulation import expected, simulate
+from bayeswork.quantiles import quantile
 
 MOST_PREDICTORS = 9
 MOST_CURVES = 6  # A factor with no more levels may have a curve for each.
@@ -136,7 +137,7 @@ def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> pd.DataF
 
 
 def quantiles(draws: Array, level: float) -> Arrays:
-    found = np.quantile(draws, list(tabled(level).values()), axis=0)
+    found = quantile(draws.T, list(tabled(level).values()))
     return dict(zip(tabled(level), found, strict=True))
 
 

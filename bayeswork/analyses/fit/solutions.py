@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.inference import Posterior
+from bayeswork.quantiles import quantile
 from bayeswork.wording import listed, with_error
 
 _WIDE = 0.3  # An empty stretch, as a share of the range of the draws.
@@ -28,7 +29,7 @@ def separate_solutions(names: Sequence[str], posterior: Posterior) -> list[Solut
     """Two, or none."""
     draws = {name: posterior.draws[name].ravel() for name in names}
     for values in draws.values():
-        steps = np.quantile(values, np.linspace(0.02, 0.98, 97))
+        steps = quantile(values, np.linspace(0.02, 0.98, 97))
         gap = np.diff(steps).argmax()
         if steps[gap + 1] - steps[gap] > _WIDE * (steps[-1] - steps[0]):
             below = values < steps[gap : gap + 2].mean()

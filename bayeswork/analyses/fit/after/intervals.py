@@ -8,6 +8,7 @@ from bayeswork.analyses.fit.records import USUAL_LEVEL, Stated
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError, is_finite
 from bayeswork.inference.diagnostics import LEVELS, describe
+from bayeswork.quantiles import quantile
 from bayeswork.records import fields_of
 
 
@@ -42,17 +43,15 @@ def shares(level: float) -> dict[str, float]:
 
 
 def quantiles(values: Array, wanted: Mapping[str, float]) -> dict[str, float]:
-    return dict(zip(wanted, np.quantile(values, list(wanted.values())).tolist(), strict=True))
+    return dict(zip(wanted, quantile(values.ravel(), list(wanted.values())).tolist(), strict=True))
 
 
 def each_stated(draws: Array, level: float) -> list[Stated]:
-    """For each column of (draw, column) values. One sort is faster than `np.quantile`."""
-    ranked, wanted = np.sort(np.ascontiguousarray(draws.T)), shares(level)
-    places = np.array(list(wanted.values())) * (len(draws) - 1)
-    below, above = (ranked[:, rounding(places).astype(int)] for rounding in (np.floor, np.ceil))
+    """For each column of (draw, column) values."""
+    wanted = shares(level)
     with np.errstate(all="ignore"):  # A ratio may be vast.
-        found = below + (above - below) * (places % 1)
-        found = np.column_stack([found, ranked.mean(axis=1), ranked.std(axis=1)])
+        moments = draws.mean(axis=0), draws.std(axis=0)
+    found = np.column_stack([*quantile(draws.T, list(wanted.values())), *moments])
     names = [*wanted, "mean", "sd"]
     return [Stated(level=level, **dict(zip(names, row, strict=True))) for row in found.tolist()]
 

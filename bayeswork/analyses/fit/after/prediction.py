@@ -16,6 +16,7 @@ from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.variables import levels_of
 from bayeswork.errors import InputError
 from bayeswork.models.simulation import expected, simulate
+from bayeswork.quantiles import quantile
 from bayeswork.tables import Selection, Source, Table, read_table, select
 from bayeswork.wording import itemised, named_rows, quoted
 
@@ -155,10 +156,6 @@ def _blocks(
 
 
 def _by_row(prefix: str, draws: Array, wanted: Mapping[str, float]) -> Arrays:
-    """The quantiles of (draw, row) values. One sort is several times faster than `np.quantile`."""
-    ranked = np.ascontiguousarray(draws.T)
-    ranked.sort(axis=1)
-    places = np.array(list(wanted.values())) * (len(draws) - 1)
-    below, above = (ranked[:, rounding(places).astype(int)] for rounding in (np.floor, np.ceil))
-    found = np.where(np.isnan(ranked[:, -1:]), np.nan, below + (above - below) * (places % 1))
-    return {f"{prefix}_{name}": column for name, column in zip(wanted, found.T, strict=True)}
+    """The quantiles of (draw, row) values."""
+    found = quantile(draws.T, list(wanted.values()))
+    return {f"{prefix}_{name}": column for name, column in zip(wanted, found, strict=True)}

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import fdtrc
 
 from bayeswork.analyses.fit.effects.grid import ReferenceGrid
 from bayeswork.analyses.fit.records import TermTest
@@ -108,6 +107,8 @@ def _share_beyond(squares: Array, limit: float, df: int) -> float:
     last = np.quantile(squares, 1 - _COUNTED)
     if limit <= last:
         return float(np.mean(squares >= limit))
+    from scipy.special import fdtrc
+
     excess = df * squares.var() / squares.mean() ** 2 / 2 - 1
     freedom = 4 + (df + 2) / max(excess, 1e-6)
     unit = squares.mean() * (freedom - 2) / freedom
