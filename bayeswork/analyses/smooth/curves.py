@@ -48,14 +48,15 @@ def fit_curve(
         residuals = pseudo.y - smoother.at_rows(pseudo, variance=False).value
         robust["weight"] = rows.with_aside(sample.unsorted(weights), 0)
     noise = residual_noise(sample, smoother, plain, residuals)
-    del residuals  # The next array takes their memory, which is quicker than fresh pages.
     errors = errors_from(noise, bar, correlated, plain.variance)
+    value, variance = fit.value, fit.variance
+    del residuals, fit, plain  # The next arrays take their memory, which beats fresh pages.
 
     def evaluated(x: Array) -> tuple[Array, Array, int]:
         value, variance, spikes = _at_places(weighted, smoother, x)
         return value, errors.at(x, variance), spikes
 
-    fitted, se = sample.unsorted(fit.value), sample.unsorted(errors.at(sample.x, fit.variance))
+    fitted, se = sample.unsorted(value), sample.unsorted(errors.at(sample.x, variance))
     if len(rows.aside):
         own = evaluated(data.values["x"][rows.aside])
         fitted, se = rows.with_aside(fitted, own[0]), rows.with_aside(se, own[1])

@@ -58,6 +58,7 @@ def smoothed(
         selection=choice,
         curves=curves,
     )
+    del rows, noise  # The tables take their memory.
     tables |= {"curves": _curves_table(curves), "points": _points_table(data, fits)}
     return SmoothResult(record, tables)
 

@@ -33,15 +33,17 @@ class Local:
         self, sample: Sample, at: Array, *, variance: bool = True, omit: bool = False
     ) -> Estimate:
         """At increasing x. With `omit` these are x of single rows, each left out of its own fit."""
-        fits, sources = np.empty((3, len(at))), sample.sources
+        # As three arrays, each of which can be freed for reuse when it has served.
+        fits, sources = Estimate(*(np.empty(len(at)) for _ in range(3))), sample.sources
 
         def fill(piece: slice) -> None:
-            fits[:, piece] = self._fits(sample, at[piece], variance, omit)
-            fits[0, piece] *= sources.unit
-            fits[0, piece] += sources.level
+            value, fits.influence[piece], fits.variance[piece] = self._fits(
+                sample, at[piece], variance, omit
+            )
+            fits.value[piece] = sources.level + sources.unit * value
 
         in_pieces(fill, len(at))
-        return Estimate(*fits)
+        return fits
 
     def at_rows(self, sample: Sample, *, variance: bool = True) -> Estimate:
         estimate = self.estimate(sample, sample.distinct, variance=variance)

@@ -14,7 +14,7 @@ loop = partial(jit, _nrt=False)
 vector_loop = partial(loop, fastmath={"reassoc", "contract"})
 
 
-def in_pieces(work: Callable[[slice], None], count: int) -> None:
+def in_pieces(work: Callable[[slice], object], count: int) -> None:
     """Cover `range(count)` on threads. The pieces, and so the rounding, ignore the core count."""
     number = min(count // LEAST_PIECE, MOST_PIECES)
     if number < 2:

@@ -31,7 +31,7 @@ _QUIET = 0.65  # Most rows scatter this much less than the noise should, if it i
 
 
 class _Stretch(NamedTuple):
-    """Consecutive rows. `root` is the square root of their weights."""
+    """Consecutive rows, or a stack of such. `root` is the square root of their weights."""
 
     x: Array
     y: Array
@@ -55,11 +55,11 @@ def find_correlation(sample: Sample, odds: float = 3) -> CorrelatedNoise | None:
 
 def _judged(sample: Sample, step: int, odds: float) -> tuple[CorrelatedNoise, bool] | None:
     """From every `step`-th row. Also tells whether the length may be beyond those tried."""
-    stretches = _stretches(sample, step)
-    near, far = (sum(np.mean(_bumps(s, lag) ** 2) for s in stretches) for lag in (1, 4))
-    if not far > _LEAST_GROWTH * near > 1e-20 * len(stretches):
+    stack = _stretches(sample, step)
+    near, far = (np.mean(_bumps(stack, lag) ** 2) for lag in (1, 4))
+    if not far > _LEAST_GROWTH * near > 1e-20:
         return None
-    stretches = stretches[:: -(-len(stretches) // _MOST_STRETCHES)]
+    stretches = list(map(_Stretch, *stack))[:: -(-len(stack.x) // _MOST_STRETCHES)]
     stretches = [rows for rows in stretches if len(np.unique(rows.x)) >= LEAST_ROWS / 2]
     if not stretches:
         return None
@@ -96,27 +96,27 @@ def _judged(sample: Sample, step: int, odds: float) -> tuple[CorrelatedNoise, bo
     return noise, noise.length > longest / 2
 
 
-def _stretches(sample: Sample, step: int) -> list[_Stretch]:
+def _stretches(sample: Sample, step: int) -> _Stretch:
     """All the rows of a small table, and stretches spread evenly over a large one."""
     x, y, weights = (values[::step] for values in (sample.x, sample.y, sample.weights))
     count = -(-len(x) // _STRETCH)
-    size, found = len(x) // count, []
-    shuffled = np.random.default_rng(0).permutation(size)
-    for first in np.linspace(0, len(x) - size, min(count, _SCREENED_STRETCHES)).astype(int):
-        rows = np.arange(first, first + size)
-        if sample.tied:  # Their order must depend neither on the table's nor on their size.
-            rows = rows[np.lexsort((y[rows], x[rows]))]
-            rows = rows[np.lexsort((shuffled, x[rows]))]
-        standard = (y[rows] - sample.sources.level) / sample.sources.unit
-        found.append(_Stretch(x[rows] - x[first], standard, np.sqrt(weights[rows])))
-    return found
+    size = len(x) // count
+    firsts = np.linspace(0, len(x) - size, min(count, _SCREENED_STRETCHES)).astype(int)[:, None]
+    rows = firsts + np.arange(size)
+    if sample.tied:  # Their order must depend neither on the table's nor on their size.
+        shuffled = np.broadcast_to(np.random.default_rng(0).permutation(size), rows.shape)
+        for key in (y[rows], shuffled):
+            rows = np.take_along_axis(rows, np.lexsort((key, x[rows])), axis=1)
+    standard = (y[rows] - sample.sources.level) / sample.sources.unit
+    return _Stretch(x[rows] - x[firsts], standard, np.sqrt(weights[rows]))
 
 
 def _bumps(rows: _Stretch, lag: int, share: float = 0, length: float = 1) -> Array:
     """Each row less the line through the rows `lag` before and after, scaled like the noise."""
-    x, y, sd = ((v[: -2 * lag], v[lag:-lag], v[2 * lag :]) for v in (rows.x, rows.y, 1 / rows.root))
+    thirds = slice(-2 * lag), slice(lag, -lag), slice(2 * lag, None)
+    x, y, sd = ([v[..., third] for third in thirds] for v in (rows.x, rows.y, 1 / rows.root))
     width = x[2] - x[0]
-    part = np.divide(x[2] - x[1], width, out=np.full(len(width), 0.5), where=width > 0)
+    part = np.divide(x[2] - x[1], width, out=np.full_like(width, 0.5), where=width > 0)
     sizes = -part * sd[0], sd[1], (part - 1) * sd[2]
     variance = sum(size**2 for size in sizes)
     for i, j in combinations(range(3), 2) if share else ():

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.smoothing.loops import in_pieces
 
 ENOUGH_FOR_A_SCALE = 2000
 
@@ -61,7 +62,7 @@ class Sample:
         x, y = np.asarray(x, float), np.asarray(y, float)
         order, x = _sorted(x)
         ordered = np.ones(len(x)) if weights is None else np.asarray(weights, float)[order]
-        return cls(x, y.take(order), ordered, order)
+        return cls(x, _taken(y, order), ordered, order)
 
     def reweighted(self, factors: Array) -> Self:
         return replace(self, weights=self.weights * factors, factors=factors)
@@ -75,7 +76,7 @@ class Sample:
     def unsorted(self, values: Array) -> Array:
         """One value a row, back in the order in which the rows came."""
         result = np.empty_like(values)
-        result[self.order] = values
+        in_pieces(lambda piece: result.__setitem__(self.order[piece], values[piece]), len(values))
         return result
 
     @cached_property
@@ -118,19 +119,24 @@ class Sample:
 def _sorted(x: Array) -> tuple[Array, Array]:
     """The order of x, and x in it. Sorting keys that end in their own place beats `argsort`."""
     bits, low = len(x).bit_length(), x.min()
-    ordered, keys = x - low, np.empty(len(x), np.int64)
     with np.errstate(all="ignore"):  # Any keys give a valid order, which is then put right.
-        np.multiply(ordered, 2.0 ** (62 - bits) / (x.max() - low), out=keys, casting="unsafe")
+        keys = ((x - low) * (2.0 ** (62 - bits) / (x.max() - low))).astype(np.int64)
     keys <<= bits
     keys |= np.arange(len(x))
     keys.sort()
     order = np.bitwise_and(keys, 2**bits - 1, out=keys)
-    x.take(order, out=ordered, mode="clip")  # The default mode would buffer `out`.
+    ordered = _taken(x, order)
     if falls := np.count_nonzero(ordered[1:] < ordered[:-1]):
         # The stable sort is the quicker only where little is out of place.
         mended = ordered.argsort(kind="stable" if falls < len(x) / 100 else "quicksort")
         return order[mended], ordered[mended]
     return order, ordered
+
+
+def _taken(values: Array, order: Array) -> Array:
+    taken = np.empty(len(order))  # The default mode of `take` would buffer it.
+    in_pieces(lambda piece: values.take(order[piece], out=taken[piece], mode="clip"), len(order))
+    return taken
 
 
 def _middle(values: Array) -> float:
