@@ -76,7 +76,15 @@ def meanwhile[R](function: Callable[[], R]) -> Iterator[Callable[[], R]]:
         yield function
         return
     with worker_pool(partial(_run, lambda _: function()), 1, forked=True) as submit:
-        yield submit(None).result
+        yield partial(_awaited, submit(None))
+
+
+def while_importing[R](function: Callable[[], R]) -> R:
+    """`function()`, on another core if modules are waiting to be imported on this one."""
+    if not _imports:
+        return function()
+    with meanwhile(function) as result:
+        return result()
 
 
 def import_while_waiting(*modules: str) -> None:

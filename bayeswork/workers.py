@@ -40,6 +40,9 @@ class _Reply(Future[Any]):
         self._pipe = pipe
         _send(pipe, task)
 
+    def done(self) -> bool:
+        return self._pipe.poll()
+
     def result(self, timeout: float | None = None) -> Any:
         return _received(self._pipe)
 

@@ -18,10 +18,13 @@ import tables
 from measure import Cost, of_call, of_process, side_by_side
 
 import bayeswork
+from bayeswork.cli.output import NOT_TRUSTED
 
 PEERS = Path(__file__).resolve().parent / "peers"
 LINE, GEYSER = "line.dat", "geyser.dat"
 FIVE_MODELS = "blind,per-point,global,cauchy,background"
+REFERENCE = Path(os.environ.get("BAYESWORK_REFERENCE", "")).resolve()
+CLUSTERED = ("ruspini", "fgl", "quakes") if "BAYESWORK_REFERENCE" in os.environ else ()
 QUICK = ("--no-report", "--no-check")
 
 
@@ -128,6 +131,12 @@ def cluster_default():
     return ours("cluster", GEYSER), ours("fit", LINE)
 
 
+def cluster_table(name):
+    """A real table, with the geyser as its peer. A run that ends as not trusted counts too."""
+    table = REFERENCE / f"cases/faults/{name}.csv"
+    return ours("cluster", table, statuses=(0, NOT_TRUSTED)), ours("cluster", GEYSER)
+
+
 def loess(rows=20_000, exact=True):
     import fastlowess
 
@@ -195,6 +204,7 @@ JOBS = {
     "fit-by": (fit_by, 6),
     "cluster": (cluster, 3),
     "cluster-default": (cluster_default, 1 / 2),
+    **{f"cluster-{name}": (partial(cluster_table, name), 1 / 3) for name in CLUSTERED},
     "loess": (loess, 20),
     "loess-million": (loess_million, 2),
     "track": (track, 2),

@@ -39,13 +39,13 @@ def infer(
         found = search or modes.search(problem, random.search)
         posterior = best_of(attempts(problem, found, random.main, thorough=thorough))
         if check and posterior.usable:
-            posterior = _checked(problem, posterior, random, thorough)
+            posterior = checked(problem, posterior, random, thorough)
         if loo and "log_likelihood" in problem.density.model.per_row:
             posterior = posterior.amended(loo=_loo(problem.density, posterior))
     return posterior
 
 
-def _checked(problem: Problem, posterior: Posterior, random: Streams, thorough: bool) -> Posterior:
+def checked(problem: Problem, posterior: Posterior, random: Streams, thorough: bool) -> Posterior:
     thorough = thorough and posterior.record.trusted  # A slow check could not save it.
     check = cross_check(problem, posterior, random.second, thorough=thorough)
     if posterior.record.trusted and check.record.conclusive and check.doubt:

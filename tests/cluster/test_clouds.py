@@ -10,6 +10,7 @@ import bayeswork
 from bayeswork.analyses.cluster.fits import best_fits
 from bayeswork.analyses.cluster.inputs import prepare
 from bayeswork.analyses.cluster.shape import clusters_of, density_summary
+from bayeswork.baselines.clusters.gaussians import quadratic_features
 from bayeswork.tables import read_table
 
 
@@ -48,6 +49,15 @@ def test_a_background_is_no_bridge():
     rng = np.random.default_rng(0)
     parts = rng.normal(-4, 1, (150, 2)), rng.normal(4, 1, (150, 2)), rng.normal(0, 12, (80, 2))
     assert clusters_and_peaks(np.concatenate(parts), 3) == (2, 2)
+
+
+def test_a_component_that_the_posterior_empties_is_no_cluster():
+    table = read_table(as_table(separate(3, 2, 150)[0]))
+    inputs = prepare(table, table.names, 3)
+    fit = best_fits(inputs, 3)[0][0]
+    labels = fit.log_terms(quadratic_features(inputs.points)).argmax(axis=0)
+    assert len(set(clusters_of(inputs, fit, labels))) == 3
+    assert len(set(clusters_of(inputs, fit, np.minimum(labels, 1)))) == 2
 
 
 def test_many_columns_have_one_peak_for_each_cluster():

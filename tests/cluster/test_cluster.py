@@ -165,6 +165,13 @@ def test_the_stated_command_repeats_the_run(cli):
     assert again.returncode == 0 and json.loads(again.stdout) == first.to_dict()
 
 
+def test_a_report_changes_no_number(geyser, cli):
+    """The command then samples in a worker, while it imports what draws the figures."""
+    done = cli("cluster", "example:geyser", "--columns", ",".join(COLUMNS), "--k", "2", "--json")
+    for key in ("parameters", "cross_check"):
+        assert json.loads(done.stdout)[key] == geyser.to_dict()[key]
+
+
 NOISE = np.random.default_rng(0).normal(size=(3, 40))
 TABLE = {"a": NOISE[0], "b": NOISE[1]}
 

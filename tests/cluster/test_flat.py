@@ -1,5 +1,6 @@
 """Clusters with next to no spread in some direction: collinear columns, and tied ones."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -77,6 +78,12 @@ def test_ruspini_has_four_clusters(reference):
     result = bayeswork.cluster(reference / "cases/faults/ruspini.csv")
     assert result.trusted and result.record.sampler.method == "gibbs"
     assert sorted(cluster["count"] for cluster in result.clusters) == [15, 17, 20, 23]
+
+
+def test_the_clusters_of_quakes_outlast_the_doubt_about_its_components(reference):
+    result = bayeswork.cluster(reference / "cases/faults/quakes.csv", check=False)
+    [agreed] = re.findall(r"8 chains agree on the cluster of (\d+) of the 1,000", repr(result))
+    assert not result.trusted and 950 < int(agreed) < 1000
 
 
 @pytest.mark.slow

@@ -101,6 +101,13 @@ def test_posterior_equals_a_gibbs_sampler():
     np.testing.assert_allclose(result.membership["p2"], draws[:, 6:].mean(axis=0), atol=0.06)
 
 
+def test_gibbs_reports_the_whole_density_of_its_draws():
+    problem = model_of(separate(2, 2, 300, gap=4)[0], 2).problem(settle=True)
+    rng = np.random.default_rng(0)
+    chains = next(Gibbs(problem.density, CONCENTRATION, PRIOR_ROWS)(problem.starts(rng, 3), rng))
+    np.testing.assert_allclose(chains.logp, problem.density.logp(chains.points), rtol=1e-12)
+
+
 def test_our_gibbs_sampler_equals_the_general_one_where_rounding_and_overlap_matter():
     rng = np.random.default_rng(0)
     points = np.concatenate([rng.normal(0, [0.6, 2], (80, 2)), rng.normal(3.5, 1.2, (40, 2))])

@@ -30,22 +30,25 @@ def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
         fits, choice = best_fits(inputs, plan.k)
         ml = maximum_likelihood(inputs, fits)
         fits = posterior_fits(inputs, fits)
-        clouds = shape.clusters_of(inputs, fits[0])
-        bar.set_description_str("Finding the density's peaks")
-        kde = shape.density_summary(inputs, plan.bandwidth, fits[0], clouds)
-        if plan.cut is None and len(set(clouds)) == 1 and len(kde.maxima) < 2:
-            split = None
         bar.set_description_str("Sampling the Bayesian mixture")
         model = BayesianMixture(inputs, fits)
-        posterior, membership, order = sample(model, check=plan.check, seed=plan.seed)
+        posterior, order = sample(model, check=plan.check, seed=plan.seed)
+        membership = model.membership(posterior.points)[:, order]
+        first, labels = fits[0][order], membership.argmax(axis=1)
+        # By the posterior's labels, since it may empty a component that the first fit had filled.
+        clouds = shape.clusters_of(inputs, first, labels)
+        bar.set_description_str("Finding the density's peaks")
+        kde = shape.density_summary(inputs, plan.bandwidth, first, clouds)
+        if plan.cut is None and len(set(clouds)) == 1 and len(kde.maxima) < 2:
+            split = None
         mixture = mean_mixture(posterior.draws)
         view = shape.view_of(inputs, mixture, split)
         tables = shape.density_tables(inputs, plan.bandwidth, view)
 
     # As (cluster, component), with the clusters in the order of their first components.
-    holds = np.array([clouds[order] == cloud for cloud in dict.fromkeys(clouds[order])])
+    holds = np.array([clouds == cloud for cloud in dict.fromkeys(clouds)])
     of_cluster = membership @ holds.T
-    labels, cluster_labels = membership.argmax(axis=1), of_cluster.argmax(axis=1)
+    cluster_labels = of_cluster.argmax(axis=1)
     record = ClusterRecord(
         command="cluster",
         options=plan.options(inputs.names),
@@ -73,7 +76,13 @@ def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
         view=view,
         **fields_of(posterior.record),
     )
-    record = replace(record, warnings=list(notes(inputs, record)))
+    agreed = None
+    if not record.trusted and len(holds) > 1:
+        each = [
+            (model.membership(chain)[:, order] @ holds.T).argmax(1) for chain in posterior.points
+        ]
+        agreed = int(np.sum(np.ptp(each, axis=0) == 0))
+    record = replace(record, warnings=list(notes(inputs, record, agreed)))
     tables["points"] = _points(inputs, labels, cluster_labels, membership)
     return ClusterResult(record, tables, Trees({"mixture": posterior.groups()}))
 

@@ -7,27 +7,33 @@ the draws follow that density whatever the proposal leaves out.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.clusters.gaussians import as_matrices, pairs
 from bayeswork.inference.chains import Chains, Evidence
 from bayeswork.inference.records import Sampler
 from bayeswork.runtime import Density
 
 _BURN_IN = 50
 _FIRST_LENGTH, _MOST_KEPT = 400, 800
-_NEGLIGIBLE_PULL = 1e-6
 
 
 class _State(NamedTuple):
-    """Arrays start with (chain, component). A precision is UᵀU, for the upper triangle U."""
+    """Arrays start with the chain. A precision is UᵀU, for the upper `triangle` U."""
 
+    points: Array
     mass: Array
     mean: Array
     triangle: Array
+    logp: Array
+    log_prior: Array  # With the settled rows.
+    terms: Array  # The log of weight times density, as (chain, component, row).
+    ladder: Array  # Proportional to the running total of the exponentials of these.
 
 
 class _Conjugate(NamedTuple):
@@ -68,51 +74,54 @@ class Gibbs:
         self, points: Array, rng: np.random.Generator
     ) -> Iterator[tuple[Array, Array, Array]]:
         start = self.density.parameters(points)
-        state = _State(*(start[name] for name in _State._fields))
-        logp, log_shares = self.density.logp(points), self._log_shares(points)
+        state = self._state(start["mass"], start["mean"], start["triangle"])
+        components = np.arange(state.mass.shape[1])[:, None]
         while True:
-            below = np.exp(np.maximum(log_shares, -100)).cumsum(axis=1)[:, :-1] < rng.random(
-                log_shares[:, :1].shape
-            )
-            assigned = below.sum(axis=1, keepdims=True) == np.arange(log_shares.shape[1])[:, None]
+            picks = state.ladder[:, -1:] * rng.random(state.ladder[:, -1:].shape)
+            labels = (state.ladder < picks).sum(axis=1, keepdims=True, dtype=np.int8)
+            assigned = (labels == components.astype(np.int8)).astype(float)
             conjugate = self._conjugate(assigned)
-            proposed = self._draw(conjugate, rng)
-            new_points = packed(self.density, *proposed)
-            new_logp, new_shares = self.density.logp(new_points), self._log_shares(new_points)
-            log_odds = new_logp - logp + np.sum(new_shares - log_shares, (1, 2), where=assigned)
-            log_odds += self._log_proposal(conjugate, state) - self._log_proposal(
-                conjugate, proposed
+            proposed = self._state(*self._draw(conjugate, rng))
+            new, old = (
+                one.log_prior
+                + np.einsum("ckr,ckr->c", one.terms, assigned)
+                - self._log_proposal(conjugate, one)
+                for one in (proposed, state)
             )
-            taken = log_odds > -rng.standard_exponential(len(points))
-            points, logp, log_shares, *parts = (
-                np.where(taken.reshape(-1, *[1] * (old.ndim - 1)), new, old)
-                for new, old in zip(
-                    (new_points, new_logp, new_shares, *proposed),
-                    (points, logp, log_shares, *state),
-                    strict=True,
-                )
-            )
-            state = _State(*parts)
-            yield points, logp, taken
+            taken = new - old > -rng.standard_exponential(len(points))
+            for part, before in zip(proposed, state, strict=True):
+                part[~taken] = before[~taken]
+            state = proposed
+            yield state.points, state.logp, taken
 
     @property
     def _size(self) -> int:
         return len(self.density.data["middle"])
 
-    def _log_shares(self, points: Array) -> Array:
+    @cached_property
+    def _without_rows(self) -> Density:
+        return self.density.with_data({"features": self.density.data["features"][:, :0]})
+
+    @cached_property
+    def _mean_precision(self) -> Array:
+        return np.linalg.inv(self.density.data["reach"].T @ self.density.data["reach"])
+
+    def _state(self, mass: Array, mean: Array, triangle: Array) -> _State:
+        points = packed(self.density, mass, mean, triangle)
+        log_prior = self._without_rows.logp(points)
         terms = np.concatenate(list(self.density.per_row("log_terms", points)))
-        terms -= terms.max(axis=1, keepdims=True)
-        return terms - np.log(np.exp(np.maximum(terms, -100)).sum(axis=1, keepdims=True))
+        top = terms.max(axis=1, keepdims=True)
+        ladder = terms - top
+        np.exp(np.maximum(ladder, -100, out=ladder), out=ladder)
+        for component in range(1, mass.shape[1]):  # Several times as quick as `cumsum`.
+            ladder[:, component] += ladder[:, component - 1]
+        logp = log_prior + np.sum(top[:, 0] + np.log(ladder[:, -1]), axis=1)
+        return _State(points, mass, mean, triangle, logp, log_prior, terms, ladder)
 
     def _conjugate(self, assigned: Array) -> _Conjugate:
         size, data = self._size, self.density.data
-        totals = assigned.astype(float) @ data["features"].T + data["settled"]
-        totals, guards = totals[..., :-size], totals[..., -size:]
-        moments, (first, second) = (
-            np.empty((*totals.shape[:2], size + 1, size + 1)),
-            np.triu_indices(size + 1),
-        )
-        moments[..., first, second] = moments[..., second, first] = totals
+        totals = assigned @ data["features"].T + data["settled"]
+        moments, guards = as_matrices(totals[..., :-size]), totals[..., -size:]
         counts, sums = moments[..., -1, -1], moments[..., -1, :-1]
         means = sums / np.maximum(counts, 1)[..., None]
         scatter = moments[..., :-1, :-1] - sums[..., None] * means[..., None, :]
@@ -127,28 +136,22 @@ class Gibbs:
         this scatter then gives. The fourth root of each correction keeps it from overshooting.
         """
         axes = self.density.data["axes"]
-
-        def widened(extra: Array) -> Array:
-            return scatter + (axes * extra[..., None, :]) @ axes.T
-
-        def pull(scatter: Array) -> Array:
-            return 8 * guards * (freedom * np.sum(axes * np.linalg.solve(scatter, axes), -2)) ** 3
-
-        extra = np.minimum(pull(scatter), most := (8 * guards * freedom**3) ** 0.25)
-        if (extra > _NEGLIGIBLE_PULL * most).any():
-            for _ in range(4):
-                extra = extra**0.75 * pull(widened(extra)) ** 0.25
-        return widened(extra)
+        # The scatter along each column given the others, to which its own λ simply adds.
+        own = 1 / np.sum(axes * (np.linalg.inv(scatter) @ axes), axis=-2)
+        strength = 8 * guards * freedom**3
+        extra = np.minimum(strength / own**3, strength**0.25)
+        for _ in range(4):
+            extra = (strength * (extra / (own + extra)) ** 3) ** 0.25
+        return scatter + (axes * extra[..., None, :]) @ axes.T
 
     def _mean_given(self, conjugate: _Conjugate, triangle: Array) -> tuple[Array, Array]:
         """The centre of each mean, and the lower root of its precision."""
-        data, precision = self.density.data, triangle.mT @ triangle
-        prior = np.linalg.inv(data["reach"].T @ data["reach"])
+        prior, precision = self._mean_precision, triangle.mT @ triangle
         total = conjugate.counts[..., None, None] * precision + prior
-        pull = np.matvec(precision, conjugate.sums) + prior @ data["middle"]
+        pull = np.matvec(precision, conjugate.sums) + prior @ self.density.data["middle"]
         return np.linalg.solve(total, pull[..., None])[..., 0], np.linalg.cholesky(total)
 
-    def _draw(self, conjugate: _Conjugate, rng: np.random.Generator) -> _State:
+    def _draw(self, conjugate: _Conjugate, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         masses = rng.gamma(self.concentration + conjugate.counts)
         total = rng.gamma(self.concentration * masses.shape[1], size=(len(masses), 1))
         # Bartlett's decomposition of a Wishart draw.
@@ -158,7 +161,7 @@ class Gibbs:
         triangle = unit @ np.linalg.cholesky(np.linalg.inv(conjugate.scatter), upper=True)
         centre, root = self._mean_given(conjugate, triangle)
         offset = np.linalg.solve(root.mT, rng.standard_normal((*centre.shape, 1)))[..., 0]
-        return _State(masses * total / masses.sum(axis=1, keepdims=True), centre + offset, triangle)
+        return masses * total / masses.sum(axis=1, keepdims=True), centre + offset, triangle
 
     def _log_proposal(self, conjugate: _Conjugate, state: _State) -> Array:
         """Over the model's unconstrained coordinates, less a constant."""
@@ -178,7 +181,7 @@ class Gibbs:
 
 def packed(density: Density, mass: Array, mean: Array, triangle: Array) -> Array:
     """The mixture model's unconstrained points, from its masses, means and triangles."""
-    diagonal, above = np.linalg.diagonal(triangle), np.triu_indices(mean.shape[-1], 1)
+    diagonal, above = np.linalg.diagonal(triangle), pairs(mean.shape[-1], 1)
     return density.pack(
         {
             "mass": mass,

@@ -19,7 +19,8 @@ def heaps(inputs: Inputs) -> Iterator[Heap]:
                 yield Heap(column=name, value=float(values[index]), count=int(counts[index]))
 
 
-def notes(inputs: Inputs, record: ClusterRecord) -> Iterator[str]:
+def notes(inputs: Inputs, record: ClusterRecord, agreed: int | None) -> Iterator[str]:
+    """`agreed` counts the rows that every chain of an untrusted run puts in the same cluster."""
     yield from inputs.selection.warnings
     if record.heaps:
         found = (
@@ -37,6 +38,11 @@ def notes(inputs: Inputs, record: ClusterRecord) -> Iterator[str]:
                 f"Component {number} is the most probable one for only "
                 f"{counted(component.count, 'row')}, so its shape comes mostly from the prior."
             )
+    if agreed is not None:
+        yield (
+            f"Though the components are in doubt, all {record.sampler.chains} chains agree on the "
+            f"cluster of {agreed:,} of the {len(inputs.points):,} rows."
+        )
     if not record.trusted and record.k > len(record.clusters):
         yield (
             "Components that form one cluster can often share its rows in several ways, and chains "

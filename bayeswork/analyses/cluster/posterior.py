@@ -2,15 +2,20 @@
 
 import re
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from bayeswork.analyses.cluster.gibbs import Gibbs
 from bayeswork.analyses.cluster.problem import BayesianMixture
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.clusters.gaussians import Mixture
-from bayeswork.inference import Posterior, infer
+from bayeswork.inference import Posterior, Problem, infer
+from bayeswork.inference.pipeline import checked
+from bayeswork.inference.problem import streams
 from bayeswork.inference.records import PosteriorRecord
+from bayeswork.parallel import while_importing
 from bayeswork.records import typed
 from bayeswork.runtime import Density
 
@@ -19,19 +24,28 @@ _MOST_DRIFT = 0.05  # In log density, over the posterior.
 _ELEMENT = re.compile(r"(?<=\w\[)\d+")
 
 
-def sample(model: BayesianMixture, *, check: bool, seed: int) -> tuple[Posterior, Array, Array]:
-    """The posterior and each row's membership, with components by increasing first coordinate.
+def sample(model: BayesianMixture, *, check: bool, seed: int) -> tuple[Posterior, Array]:
+    """The posterior, with components by increasing first coordinate, and their places in the fits.
 
-    The last item gives the place in the model's fits of each component.
+    Its two long stages each leave this core free to import what the report needs.
     """
-    terms = len(model.inputs.points) * model.fits.weights.shape[1]
-    problem = model.problem(settle=terms > _SETTLE_FROM)
-    posterior = infer(problem, seed=seed, check=check, loo=False)
-    if terms > _SETTLE_FROM and _drift(problem.density, model.density(), posterior) > _MOST_DRIFT:
-        posterior = infer(model.problem(settle=False), seed=seed, check=check, loo=False)
-    membership = model.membership(posterior.some_points(int(np.clip(2e7 / terms, 40, 2000))))
+    for settle in [True, False] if model.terms > _SETTLE_FROM else [False]:
+        problem = model.problem(settle=settle)
+        posterior = while_importing(partial(infer, problem, seed=seed, check=False, loo=False))
+        if not settle or _drift(problem.density, model.density(), posterior) <= _MOST_DRIFT:
+            break
+    if check and posterior.usable:
+        posterior = while_importing(partial(_checked, problem, posterior, seed))
     order = posterior.draws["mean"][..., 0].mean(axis=(0, 1)).argsort()
-    return _renumbered(posterior, order), membership[:, order], order
+    return _renumbered(posterior, order), order
+
+
+def _checked(problem: Problem, posterior: Posterior, seed: int) -> Posterior:
+    if isinstance(problem.sampler, Gibbs) and not posterior.record.trusted:
+        # A longer second run could not save it.
+        problem = replace(problem, sampler=replace(problem.sampler, runs=1))
+    with np.errstate(all="ignore"):
+        return checked(problem, posterior, streams(seed), thorough=True)
 
 
 def _drift(used: Density, whole: Density, posterior: Posterior) -> float:

@@ -55,6 +55,11 @@ class BayesianMixture:
         return max(2.0, float(np.hypot.reduce(offsets, initial=0).max()) / 2)
 
     @property
+    def terms(self) -> int:
+        """Rows times components."""
+        return len(self.inputs.points) * self.fits.weights.shape[1]
+
+    @property
     def heavily_guarded(self) -> bool:
         """Whether tie guards shape the best fit. They are steep walls, which slow NUTS down."""
         best, rounding = self.fits[0], self.inputs.rounding
@@ -99,8 +104,9 @@ class BayesianMixture:
         return Density(compiled("mixture", k, size, CONCENTRATION, PRIOR_ROWS), data)
 
     def membership(self, points: Array) -> Array:
-        """Each row's mean probability of each component, over unconstrained draws."""
-        density = self.density()
+        """Each row's mean probability of each component, over some of the unconstrained draws."""
+        density, points = self.density(), points.reshape(-1, points.shape[-1])
+        points = points[:: max(1, len(points) // int(np.clip(2e7 / self.terms, 40, 2000)))]
         orders = iter(matching(self.mixtures(density.parameters(points)), self.fits[0]))
         total = np.zeros((self.fits.weights.shape[1], len(self.inputs.points)))
         for block in density.per_row("log_terms", points):

@@ -27,9 +27,9 @@ def _density(inputs: Inputs, factor: float | None, column: int | None = None) ->
     return KernelDensity.of(inputs.points[:, columns], steps[columns], factor)
 
 
-def clusters_of(inputs: Inputs, fit: Mixture) -> Array:
+def clusters_of(inputs: Inputs, fit: Mixture, labels: Array | None = None) -> Array:
     """A number for each component of the fit, which those of one cluster share."""
-    return find_clusters(fit, inputs.points, inputs.rounding)
+    return find_clusters(fit, inputs.points, inputs.rounding, labels)
 
 
 def density_summary(

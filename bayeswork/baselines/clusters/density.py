@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.clusters.gaussians import quadratic_features
+from bayeswork.baselines.clusters.gaussians import as_matrices, quadratic_features
 
 LEAST_CLIMBERS = 3  # A maximum that fewer rows climb to is left out.
 _LEAST_WIDTH = 0.75  # In steps of a column's grid. A narrower kernel shows a peak on each value.
@@ -150,10 +150,8 @@ def _climb(
     starts: Array, centres: Array, counts: Array, *, precision: float
 ) -> tuple[Array, Array]:
     """Mean shift, hastened by short Newton steps wherever these gain height."""
-    size = starts.shape[1]
     features = quadratic_features(centres)
     features *= counts
-    first, second = np.triu_indices(size + 1)
     places, safe, heights = starts.copy(), starts.copy(), np.zeros(len(starts))
     active = np.arange(len(starts))
     for _ in range(300):
@@ -161,8 +159,7 @@ def _climb(
         rose = sums[:, -1] >= heights[active] * (1 - 1e-9)
         back, active, sums = active[~rose], active[rose], sums[rose]
         places[back], heights[back] = safe[back], 0
-        moments = np.empty((len(active), size + 1, size + 1))
-        moments[:, first, second] = moments[:, second, first] = sums / sums[:, -1:]
+        moments = as_matrices(sums / sums[:, -1:])
         safe[active], heights[active] = moments[:, -1, :-1], sums[:, -1]
         steps = _newton_steps(moments, places[active])
         places[active] += steps

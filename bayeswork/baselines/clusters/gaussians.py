@@ -6,6 +6,7 @@ is one matrix product.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -15,6 +16,8 @@ from bayeswork.arrays import Array
 type Covariances = Literal["free", "shrunk", "shared"]
 
 _ROUNDING_ERROR = 1e-13
+
+pairs = cache(np.triu_indices)  # On a small table these cost as much as the arithmetic.
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Mixture:
         roots = np.linalg.cholesky(self.covariances)
         whiten = np.linalg.inv(roots)
         affine = np.concatenate([whiten, -whiten @ self.means[..., None]], axis=-1)
-        first, second = np.triu_indices(size + 1)
+        first, second = pairs(size + 1)
         slopes = (affine.mT @ affine)[..., first, second] * np.where(first == second, -0.5, -1)
         log_volumes = np.log(np.sqrt(2 * np.pi) * np.linalg.diagonal(roots)).sum(axis=-1)
         slopes[..., -1] += np.log(self.weights) - log_volumes
@@ -62,7 +65,7 @@ class Mixture:
     def features(self) -> Array:
         """The mean of `quadratic_features` under each component of one mixture."""
         features = quadratic_features(self.means)
-        first, second = np.triu_indices(self.means.shape[1] + 1)
+        first, second = pairs(self.means.shape[1] + 1)
         return features + np.pad(self.covariances, [(0, 0), (0, 1), (0, 1)])[:, first, second].T
 
 
@@ -73,7 +76,7 @@ def quadratic_features(points: Array, rounding: Array | None = None) -> Array:
     """
     size = points.shape[1]
     columns = np.vstack([points.T, np.ones(len(points))])
-    first, second = np.triu_indices(size + 1)
+    first, second = pairs(size + 1)
     features = np.empty((len(first), len(points)))
     for feature, one, other in zip(features, first, second, strict=True):
         np.multiply(columns[one], columns[other], out=feature)
@@ -82,17 +85,23 @@ def quadratic_features(points: Array, rounding: Array | None = None) -> Array:
     return features
 
 
+def as_matrices(sums: Array) -> Array:
+    """Sums of `quadratic_features` as symmetric matrices, whose last row is that of the 1."""
+    size = int(np.sqrt(2 * sums.shape[-1]))
+    matrices, (first, second) = np.empty((*sums.shape[:-1], size, size)), pairs(size)
+    matrices[..., first, second] = matrices[..., second, first] = sums
+    return matrices
+
+
 def maximise(shares: Array, features: Array, kind: Covariances) -> Mixture:
     """The mixtures that best fit the rows given their `shares`, of shape (..., k, row).
 
     `shrunk` adds one row's worth of the typical covariance to each, so that none is singular.
     """
-    size = int(np.sqrt(2 * len(features))) - 1
     sums = (shares.reshape(-1, shares.shape[-1]) @ features.T).reshape(*shares.shape[:-1], -1)
     counts = sums[..., -1] + 1e-100
-    moments = np.empty((*counts.shape, size + 1, size + 1))
-    first, second = np.triu_indices(size + 1)
-    moments[..., first, second] = moments[..., second, first] = sums / counts[..., None]
+    moments = as_matrices(sums / counts[..., None])
+    size = moments.shape[-1] - 1
     means, squares = moments[..., :-1, -1], moments[..., :-1, :-1]
     rounding_error = np.eye(size) * (_ROUNDING_ERROR * squares + 1e-30)
     covariances = squares - means[..., None] * means[..., None, :] + rounding_error

@@ -18,13 +18,17 @@ _INVOLVED = 0.1  # A component's share of the density in a valley, at which its 
 _STEPS = np.linspace(-12, 12, 193)  # Log odds along a ridgeline.
 
 
-def find_clusters(mixture: Mixture, points: Array, rounding: Array) -> Array:
+def find_clusters(
+    mixture: Mixture, points: Array, rounding: Array, labels: Array | None = None
+) -> Array:
     """The cluster of each component, as the index of that cluster's highest component.
 
     Valleys are judged from the highest down, each against the peaks of the whole clusters that it
-    parts. So a broad background joins one cluster, and is no bridge between two.
+    parts. So a broad background joins one cluster, and is no bridge between two. `labels` give
+    each row's component, and default to the mixture's own.
     """
-    labels = mixture.log_terms(quadratic_features(points)).argmax(axis=0)
+    if labels is None:
+        labels = mixture.log_terms(quadratic_features(points)).argmax(axis=0)
     # Rounded values are spread over their intervals, or a window could fall between two.
     spread = points + np.sqrt(12 * rounding) * np.random.default_rng(0).uniform(
         -0.5, 0.5, points.shape
