@@ -32,7 +32,8 @@ def gauss_newton(
     coefficients, expected, weights = start, predict(start), variance**-0.5
     for _ in range(_MOST_STEPS):
         slopes, pulls = jacobian(coefficients) * weights[:, None], (y - expected) * weights
-        root = np.linalg.inv(triangular_factor(slopes))
+        held = np.diag(~slopes.any(axis=0))  # Such as the place of a jump.
+        root = np.linalg.inv(triangular_factor(np.vstack([slopes, held])))
         slopes = slopes @ root
         step, misfit = root @ (gain := pulls @ slopes), pulls @ pulls
         if not np.isfinite(step).all():

@@ -15,7 +15,7 @@ from bayeswork.formulas.arithmetic import ReadError
 from bayeswork.formulas.backticks import advice_on_backticks
 from bayeswork.formulas.factors import Factor
 from bayeswork.formulas.functions import FUNCTIONS
-from bayeswork.formulas.trees import Among, Tree, degree_in, is_condition, label_tests, rewritten
+from bayeswork.formulas.trees import Among, Tree, degree_in, label_tests, rewritten
 
 MAX_PARAMETERS = 20
 
@@ -137,13 +137,13 @@ def check_parameters(parameters: tuple[str, ...]) -> None:
 
 
 def check_jumps(tree: Tree, parameters: tuple[str, ...]) -> None:
-    """The search and the priors go by slopes, and the place of a jump has none."""
-    smooth = rewritten(tree, lambda part: 1.0 if is_condition(part) else part)
+    """A jump may lie between rows, but no search could find a value that must equal one."""
+    rest = rewritten(tree, lambda part: 1.0 if part[0] in ("==", "!=") else part)
     for name in parameters:
-        if name not in arithmetic.names_in(smooth):
+        if name not in arithmetic.names_in(rest):
             raise ReadError(
-                f"{name} is only in a comparison, and the place of a jump cannot be fitted. Put a "
-                f"number or a quoted label there, or write a ramp: 1/(1 + exp(({name} - x)/w))"
+                f"{name} is only in a test of equality, so it cannot be fitted. Put a number or "
+                "a quoted label there"
             )
 
 

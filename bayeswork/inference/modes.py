@@ -18,6 +18,7 @@ _PROBE = 0.1  # The length of the finite differences, in standard deviations.
 _FINER = 5  # Differences of the density itself take so much shorter steps.
 _MOST_WIDENING = 4.0  # Of a climber's scales, in one step.
 _STEP_LENGTHS = np.array([4, 2, 1, 0.4, 0.1, 0.01, 0.001])
+_STRIDES = np.geomspace(1e-6, 6, 50)  # Of a scan, along a coordinate whose prior is about 1 wide.
 
 
 @dataclass(frozen=True)
@@ -85,13 +86,16 @@ def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Sear
 
     chosen = starts[_promising(starts, climbers, rng)]
     roots = np.tile(np.diag(0.1 * typical_spread(starts)), (len(chosen), 1, 1))
-    modes = climb(density, chosen, roots)
+    steps = problem.stepped
+    modes = climb(
+        density, chosen, roots[..., [*np.delete(range(density.size), list(steps)), *steps]], steps
+    )
     if not modes.converged.any():  # One wild coordinate can shrink all scales, which regrow slowly.
-        modes = climb(density, modes.points, modes.roots)
+        modes = climb(density, modes.points, modes.roots, steps)
     modes = _distinct(density, modes)
     if problem.sketch:  # Its ranking of the modes is rough, so several go on to the full data.
         modes = modes[: 4 * breadth]
-        modes = _distinct(problem.density, climb(problem.density, modes.points, modes.roots))
+        modes = _distinct(problem.density, climb(problem.density, modes.points, modes.roots, steps))
     return Search(starts, len(chosen), modes[modes.log_mass >= modes.log_mass[0] - NEGLIGIBLE])
 
 
@@ -122,7 +126,37 @@ def typical_spread(points: Array) -> Array:
     return np.select([guess > least for guess in guesses], guesses, 1.0)
 
 
-def climb(density: Density, points: Array, roots: Array) -> Modes:
+def climb(density: Density, points: Array, roots: Array, stepped: tuple[int, ...] = ()) -> Modes:
+    """Newton's method cannot see steps, so those coordinates are scanned. Their roots come last."""
+    if not stepped:
+        return _by_newton(density, points, roots)
+    points, roots = points.copy(), roots[..., : -len(stepped)]
+    axes = np.eye(density.size)[list(stepped)]
+    for _ in range(3):
+        peaks = _by_newton(density, points, roots)
+        points, roots, widths = peaks.points, peaks.roots, []
+        for axis in axes:
+            points, width = _along_steps(density, points, axis)
+            widths.append(width[:, None, None] * axis[:, None])
+    roots = np.concatenate([roots, *widths], axis=2)
+    return Modes(points, roots, density.logp(points), peaks.converged)
+
+
+def _along_steps(density: Density, points: Array, axis: Array) -> tuple[Array, Array]:
+    """A high point near the middle of the stretch that no deep step divides, and that one's sd."""
+    offsets, here = np.concatenate([-_STRIDES[::-1], [0], _STRIDES]), len(_STRIDES)
+    gains = density.logp(points[:, None] + offsets[:, None] * axis) - density.logp(points)[:, None]
+    valleys = np.cumsum(~(gains > -3), axis=1)
+    gains[(valleys != valleys[:, [here]]) | ~(gains > -3)] = -np.inf
+    weights = np.exp(gains - gains.max(axis=1, keepdims=True)) * np.gradient(offsets)
+    weights /= weights.sum(axis=1, keepdims=True)
+    squares = (offsets - (weights @ offsets)[:, None]) ** 2
+    variances = np.vecdot(weights, squares) + _STRIDES[0] ** 2
+    best = (gains - squares / variances[:, None] / 2).argmax(axis=1)
+    return points + offsets[best, None] * axis, np.sqrt(variances)
+
+
+def _by_newton(density: Density, points: Array, roots: Array) -> Modes:
     """Each climber works in whitened coordinates, in which its last Hessian is the identity.
 
     So no step size has units, and parameters of very different sizes do no harm.
@@ -175,11 +209,12 @@ def _slopes_around(density: Density, points: Array, roots: Array) -> Array:
             np.concatenate([points[:, None], points[:, None] + steps], 1), roots
         )
     # Without an exact gradient, second differences take a quarter of the evaluations.
-    steps, (first, second) = steps / _FINER, np.triu_indices(density.size, 1)
+    size = roots.shape[-1]
+    steps, (first, second) = steps / _FINER, np.triu_indices(size, 1)
     offsets = np.concatenate([steps, -steps, steps[:, first] + steps[:, second]], axis=1)
     changes = density.logp(points[:, None] + offsets) - density.logp(points)[:, None]
-    ahead, behind, both = np.split(changes, [density.size, 2 * density.size], axis=1)
-    bends = np.eye(density.size) * (ahead + behind)[:, None]
+    ahead, behind, both = np.split(changes, [size, 2 * size], axis=1)
+    bends = np.eye(size) * (ahead + behind)[:, None]
     bends[:, first, second] = bends[:, second, first] = both - ahead[:, first] - ahead[:, second]
     here = (ahead - behind)[:, None] / 2
     return np.concatenate([here, here + _FINER * bends], axis=1) * _FINER / _PROBE

@@ -51,6 +51,7 @@ class Problem:
     tree_depth: int = 10  # Of NUTS. A draw takes at most two to this power gradients.
     climbers: int | None = None  # So many are enough, where the starts lie at the modes already.
     effects: tuple[Array, ...] = ()  # By term, the coordinates that are nearly standard normal.
+    stepped: tuple[int, ...] = ()  # The coordinates along which the density changes in steps.
 
     @property
     def shared(self) -> Array:
@@ -69,6 +70,7 @@ class Problem:
             density=Held(self.density, shared),
             starts=lambda rng, count: self.starts(rng, count)[:, shared],
             effects=(),
+            stepped=tuple(np.searchsorted(shared, self.stepped).tolist()),
         )
 
     def with_effects(self, shared: Array, rng: np.random.Generator) -> Array:

@@ -249,7 +249,7 @@ def test_the_mean_takes_arithmetic_for_its_errors():
         ("pmax(y, 5) ~ z", {"yerr": "x"}, "has no steps"),
         ("y ~ x", {"yerr": "sqrt(z)"}, "'sqrt(z)' is undefined"),
         ("y ~ x", {"yerr": "pmin(z, 1)"}, "cannot be an error bar"),
-        (None, {"curve": "ifelse(x < t, a, b)"}, "t is only in a comparison"),
+        (None, {"curve": "ifelse(x == t, a, b)"}, "t is only in a test of equality"),
         (None, {"curve": "a*scale(x)"}, "is for a --formula"),
     ],
 )

@@ -122,6 +122,8 @@ def _estimates(regression: _Regression, found: _Found) -> dict[str, Classical]:
             rows[name] = np.append(value, slopes @ found.root[size:])
     for name, parts in model.family.sums().items():
         rows[name] = np.sum([weight * rows[part] for part, weight in parts.items()], axis=0)
+    for j in model.predictor.jumps:  # Least squares gives the place of a jump no error.
+        rows[model.predictor.names[j]][1:] = np.nan
     return {
         name: Classical(value=float(row[0]), se=float(np.hypot.reduce(row[1:], initial=0)))
         for name, row in rows.items()
@@ -209,6 +211,7 @@ def _by_likelihood(regression: _Regression) -> tuple[_Found, Array]:
         own = likelihood.slopes(regression.location(point[:size]), point[size:])
         matrix = regression.jacobian(point[:size])
         main, shared = (matrix.T * own.rows.information) @ matrix, matrix.T @ own.shared
+        main += np.diag(~matrix.any(axis=0))
         information = np.block([[main, shared], [shared.T, own.information]])
         return np.append(own.rows.score @ matrix, own.score), information
 

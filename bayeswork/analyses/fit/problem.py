@@ -36,8 +36,17 @@ def problem(model: Model) -> Problem:
     climbers = model.predictor.climbers
     if len(model.predictor.names) > _MANY_COEFFICIENTS and not model.has_outliers:
         climbers = climbers or 1  # Each step is costly, and without outliers there is one peak.
+    places = dict(
+        zip(density.model.free, density.split(np.arange(density.size)[None]), strict=True)
+    )
     plain = Problem(
-        density, starts, sketch, model.reported, tree_depth=_TREE_DEPTH, climbers=climbers
+        density,
+        starts,
+        sketch,
+        model.reported,
+        tree_depth=_TREE_DEPTH,
+        climbers=climbers,
+        stepped=tuple(places[name].item() for name in model.predictor.jumps.values()),
     )
     return _with_guides(model, plain) if model.effects_by_owner else plain
 
@@ -82,7 +91,8 @@ def _with_guides(model: Model, plain: Problem) -> Problem:
     for _ in range(_MOST_GUIDES):
         guided, earlier = guide.guided(model, task.density, centre, is_rough=False), peaks.logp[0]
         centre, task = guide.moved(centre, task.density, guided), replace(task, density=guided)
-        peaks = climb(task.held().density, centre[None, task.shared], peaks.roots[:1])
+        held = task.held()
+        peaks = climb(held.density, centre[None, task.shared], peaks.roots[:1], held.stepped)
         centre[task.shared] = peaks.points[0]
         if abs(peaks.logp[0] - earlier) < _SETTLED:
             break

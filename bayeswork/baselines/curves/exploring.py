@@ -167,7 +167,7 @@ def _distinct(search: Search, problem: Problem, points: Array) -> Array:
 def _twins(search: Search, symmetries: Symmetries, best: Array) -> list[Array]:
     """Other values that draw the very same curve, and are not just other names of `best`."""
     problem = search.problem
-    if len(problem.nonlinear) < 2 or search.frequencies or problem.curve.levels:
+    if len(problem.nonlinear) < 2 or search.frequencies or problem.curve.bases or problem.jumps:
         return []
     heights = problem.curve.heights(best[None])[0]
     exact = replace(problem, y=heights, errors=problem.noise(best), robust=False)

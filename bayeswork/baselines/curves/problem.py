@@ -4,7 +4,8 @@ Values that enter linearly are solved for at every step, so they need no start a
 (Golub & Pereyra 1973).
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Self
 
@@ -12,6 +13,8 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.curves.evaluator import Evaluator, regress, triangle
+
+_STRIDES = np.unique(np.geomspace(1, 1e7, 70).round()).astype(int)  # Of a jump, in rows.
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Problem:
     in_logs: tuple[int, ...] = ()  # Values that descend by factors.
     robust: bool = True
     share: float = 0.5  # Of the rows, that a robust fit must pass near.
+    jumps: Mapping[int, Array] = field(default_factory=dict)  # As `find_jumps` gives them.
 
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, curve=self.curve[rows], y=self.y[rows], errors=self.errors[rows])
@@ -39,6 +43,11 @@ class Problem:
     @cached_property
     def nonlinear(self) -> list[int]:
         return [j for j in self.free if j not in self.linear]
+
+    @cached_property
+    def smooth(self) -> list[int]:
+        """The free values that act through their slopes."""
+        return [j for j in self.free if j not in self.jumps]
 
     def residuals(self, points: Array) -> Array:
         return (self.y - self.curve.heights(points)) / self.errors
@@ -90,6 +99,8 @@ class Problem:
         """A square root of the covariance of a fit, where `firmness` is one over a prior's sd."""
         slopes = self.curve.linearise(point[None], self.free, 1 / self.noise(point))[1][0]
         least = np.maximum(1e-13 * np.abs(slopes).max(axis=1), firmness)
+        for j, places in self.jumps.items():
+            slopes[j], least[j] = 0, len(places) / np.ptp(places)
         least = np.where(least > 1e-200, least, 1 / np.where(point == 0, 1, np.abs(point)))
         return np.linalg.inv(triangle(np.hstack([slopes, np.diag(least)])))
 
@@ -104,15 +115,26 @@ class Problem:
             steps = steps * np.where(is_near.all(axis=1), 1, 0.03)[:, None]
         return points + steps * is_near.all(axis=1)[:, None]
 
+    @np.errstate(all="ignore")
+    def with_other_jumps(self, points: Array, rng: np.random.Generator) -> Array:
+        """Each jump is moved by a few rows or by many, and the linear values follow."""
+        points, weights = points.copy(), self.weights(self.residuals(points))
+        for j, places in self.jumps.items():
+            reach = len(places) ** np.minimum(rng.uniform(0, 2, len(points)), 1)
+            ranks = np.searchsorted(places, points[:, j]) + reach * rng.uniform(-1, 1, len(points))
+            points[:, j] = np.interp(ranks % (len(places) - 1), range(len(places)), places)
+        return self.solve_linear(points, weights ** rng.integers(0, 2, (len(points), 1)))
+
     def descend(self, point: Array, *, rounds: int = 6, tolerance: float = 0.03) -> Array:
         """Reweigh the rows and fit again, until the loss gains less than `tolerance`."""
         residuals = self.residuals(point[None])
         is_usable = np.isfinite(residuals).all() and len(self.y) >= len(self.free)
         for _ in range(rounds if is_usable else 0):
-            weights, scale = self.weights(residuals)[0], self.scale(residuals)
+            scale, trial = self.scale(residuals), self._scanned(point)
+            weights = self.weights(self.residuals(trial[None]) if self.jumps else residuals)[0]
             # MINPACK's first step has a fixed reach in the units of the residuals.
             weights /= np.linalg.norm(weights * residuals) or 1
-            trial = self._least_squares(point, weights, tolerance)
+            trial = self._least_squares(trial, weights, tolerance)
             before, residuals = self.loss(residuals, scale), self.residuals(trial[None])
             gain = (before - self.loss(residuals, scale)).item()
             point = trial if gain > 0 else point
@@ -120,10 +142,25 @@ class Problem:
                 break
         return point
 
+    def _scanned(self, point: Array) -> Array:
+        """With each jump moved to the best of the gaps near it, and of a few farther off."""
+        for j in (j for j in self.free if j in self.jumps):
+            places, residuals = self.jumps[j], self.residuals(point[None])
+            gaps = np.searchsorted(places, point[j]) + np.array([0, *_STRIDES, *-_STRIDES])
+            gaps = gaps[(gaps > 0) & (gaps < len(places))]
+            trials = np.tile(point, (len(gaps) + 1, 1))
+            trials[:-1, j] = (places[gaps - 1] + places[gaps]) / 2
+            blocks = np.array_split(trials, 1 + len(trials) * len(self.y) // 1_000_000)
+            weights, scale = self.weights(residuals), self.scale(residuals)
+            blocks = [self.solve_linear(block, weights) for block in blocks if len(block)]
+            losses = [self.loss(self.residuals(block), scale) for block in blocks]
+            point = np.concatenate(blocks)[np.concatenate(losses).argmin()]
+        return point
+
     def _least_squares(self, start: Array, weights: Array, tolerance: float) -> Array:
         from scipy.optimize import leastsq
 
-        free, count = self.nonlinear, len(self.linear)
+        free, count = [j for j in self.nonlinear if j in self.smooth], len(self.linear)
         in_logs = np.array([j in self.in_logs for j in free])
 
         @lru_cache(2)

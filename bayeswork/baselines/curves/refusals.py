@@ -25,8 +25,9 @@ def check_defined(problem: Problem, points: Array, *, found: bool) -> None:
 
 def check_separable(problem: Problem, points: Array) -> None:
     """Refuse parameters that make up for each other exactly. The best fit comes first."""
-    names = problem.curve.names
-    heights, slopes = problem.curve.linearise(points, problem.free, np.ones(len(problem.y)))
+    if not (names := [problem.curve.names[j] for j in problem.smooth]):
+        return
+    heights, slopes = problem.curve.linearise(points, problem.smooth, np.ones(len(problem.y)))
     slopes = slopes[np.isfinite(heights).all(axis=1)].mT
     slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=1, keepdims=True))
     _, values, vectors = np.linalg.svd(slopes, full_matrices=False)

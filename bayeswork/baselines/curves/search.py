@@ -78,7 +78,7 @@ class Search:
             trials = problem.solve_linear(trials, weights)
             return trials[problem.loss(problem.residuals(trials), scale) < least + 0.5]
 
-        for j in problem.nonlinear:
+        for j in (j for j in problem.nonlinear if j in problem.smooth):
             if problem.curve.curve.is_slow and not len(as_good(point, j, np.array([0.5, 2]))):
                 continue
             trials = as_good(point, j, _FACTORS)
@@ -179,7 +179,7 @@ def _cancellation(problem: Problem, points: Array) -> Array:
 
 def _distinctness(problem: Problem, points: Array) -> Array:
     """How far the parameters' effects are from repeating each other: a log volume, at most 0."""
-    slopes = problem.curve.linearise(points, problem.free, 1 / problem.errors)[1]
+    slopes = problem.curve.linearise(points, problem.smooth, 1 / problem.errors)[1]
     slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=2, keepdims=True))
     heights = np.diagonal(triangle(slopes), axis1=1, axis2=2) / np.linalg.norm(slopes, axis=2)
     return np.log(np.fmax(heights, 1e-15)).sum(axis=1)

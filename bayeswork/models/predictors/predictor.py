@@ -44,6 +44,7 @@ class Predictor(ABC):
     pivot: float = nan  # The x at which a line's height is given.
     anchor: tuple[float, ...] = ()  # A curve's best fit, from which its free variables count.
     climbers: int | None = None  # Enough for the mode search, if the `starts` are at the modes.
+    jumps: Mapping[int, str] = {}  # The coordinates that place a curve's jumps, as free variables.
 
     @abstractmethod
     def data(self, rows: Design) -> Arrays: ...

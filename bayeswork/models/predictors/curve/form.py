@@ -12,6 +12,7 @@ import numpy as np
 from bayeswork.baselines.curves.evaluator import triangle, triangle_adjoint
 from bayeswork.formulas import Curve
 from bayeswork.formulas.arithmetic import evaluate
+from bayeswork.formulas.trees import has_steps
 from bayeswork.models.graph import Graph
 from bayeswork.models.predictors.curve import slopes
 from bayeswork.models.predictors.curve.scales import STRETCH, Scales
@@ -100,6 +101,9 @@ class CurveForm(Form):
         target = graph.column("linear.reference") - rest
         factor, diagonal = self._triangle(graph, "linear", [*columns, target])
         pm.Potential("curve.projection", pt.log(STRETCH / diagonal[:-1]).sum())
+        if has_steps(self.curve.tree):  # A piece with too few rows leaves only rounding errors.
+            is_fixed = diagonal > 1e-13 * pt.abs(factor).sum(axis=0)
+            pm.Potential("curve.pieces", pt.where(is_fixed[:-1], 0, -np.inf).sum())
         return pt.linalg.solve_triangular(
             factor[:-1, :-1], factor[:-1, -1] + STRETCH * sampled, b_ndim=1, check_finite=False
         )

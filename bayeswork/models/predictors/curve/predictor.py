@@ -12,6 +12,7 @@ from bayeswork.baselines.curves import Evaluator, Problem, explore
 from bayeswork.baselines.curves.evaluator import triangle
 from bayeswork.baselines.curves.exploring import pose, telling_rows
 from bayeswork.baselines.curves.groups import for_groups
+from bayeswork.baselines.curves.jumps import find_jumps
 from bayeswork.baselines.curves.search import running_median
 from bayeswork.baselines.elimination import Block
 from bayeswork.design import Design
@@ -52,9 +53,18 @@ class Nonlinear(Predictor):
             for j, (name, owner) in enumerate(zip(self.names, self.layout.owners, strict=True))
             if (own := given.get(name) or given.get(curve.parameters[owner]))
         }
-        self.priors = {f"given.{k}": own for k, own in enumerate(self._given.values())}
-
         whole, order = posed(self.layout, rows, family)
+        whole = replace(whole, jumps=find_jumps(whole.curve, self._given))
+        _check_jumps(design, [curve.parameters[self.layout.owners[j]] for j in whole.jumps])
+        # A jump has no slope for Jeffreys' prior. It may be anywhere among the rows.
+        self._even = {
+            j: Prior.of("Uniform", places[0], places[-1])
+            for j, places in whole.jumps.items()
+            if j not in self._given
+        }
+        self._given |= self._even
+        self.jumps = {j: f"given.{k}" for k, j in enumerate(self._given) if j in whole.jumps}
+        self.priors = {f"given.{k}": own for k, own in enumerate(self._given.values())}
         is_large = len(self.names) > _MANY_VALUES
         if is_large and not anchor:
             anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0], given)
@@ -93,7 +103,7 @@ class Nonlinear(Predictor):
             enough = whole if len(rows) <= _MOST_ROWS_FOR_ERRORS else self._part
             self._roots = np.array([enough.root(point) for point in self._solutions])
         self.first_fit, self.anchor = best, tuple(best.tolist())
-        self.climbers = 5 + len(self._solutions)
+        self.climbers = 5 + len(self._solutions) + 12 * bool(self.jumps)
 
     @property
     def supports(self) -> dict[str, tuple[float, float]]:
@@ -113,7 +123,9 @@ class Nonlinear(Predictor):
     def jacobian(self, rows: Design, coordinates: Array) -> Array:
         curve, everything = self._on(rows), range(len(self.names))
         with np.errstate(all="ignore"):
-            return curve.linearise(coordinates[None], everything, np.ones(len(rows)))[1][0].T
+            slopes = curve.linearise(coordinates[None], everything, np.ones(len(rows)))[1][0]
+        slopes[list(self.jumps)] = 0
+        return slopes.T
 
     def shifted(self, shifts: Arrays) -> Self:
         """For the fitted rows alone, with what effects add to its parameters."""
@@ -137,7 +149,10 @@ class Nonlinear(Predictor):
         chosen = np.arange(count) % len(self._solutions)
         noise = rng.standard_normal((count, len(self.names))) * 10 ** rng.uniform(-2, 0, (count, 1))
         noise[: len(self._solutions)] = 0
-        return self._part.stepped(self._solutions[chosen], np.matvec(self._roots[chosen], noise))
+        points = self._part.stepped(self._solutions[chosen], np.matvec(self._roots[chosen], noise))
+        if self.jumps:
+            points[count // 3 + 1 :] = self._part.with_other_jumps(points[count // 3 + 1 :], rng)
+        return points
 
     def least_squares(self, rows: Design) -> Array:
         return self.found.least_squares
@@ -171,7 +186,10 @@ class Nonlinear(Predictor):
             name: prior.stated(self.found, names, j) if is_value[j].all() else "Jeffreys' prior"
             for j, name in enumerate(names)
         }
-        return stated | {names[j]: f"{own}, as given" for j, own in self._given.items()}
+        stated |= {names[j]: f"{own}, as given" for j, own in self._given.items()}
+        return stated | {
+            names[j]: prior.stated(self.found, names, j, own) for j, own in self._even.items()
+        }
 
     def _on(self, rows: Design) -> Evaluator:
         curve = self.layout.on(rows.variables)
@@ -272,4 +290,13 @@ def _check(design: Design, layout: Layout) -> None:
             raise InputError(
                 f"--pool needs at least 3 levels, and {quoted(column)} has {levels}. Use --vary "
                 f"{name}={column}."
+            )
+
+
+def _check_jumps(design: Design, parameters: Collection[str]) -> None:
+    for formula in design.relation.parameter_formulas:
+        if formula.parameter in parameters and formula.short_form != "vary":
+            raise InputError(
+                f"{formula.parameter} sets where the curve jumps, so it cannot have a formula or "
+                "be pooled. --vary gives it a value for each level."
             )

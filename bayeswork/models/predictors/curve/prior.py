@@ -9,6 +9,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.curves import Evaluator, Exploration
 from bayeswork.baselines.curves.symmetry import ZERO
 from bayeswork.design import Design, Scales
+from bayeswork.formulas import Prior
 from bayeswork.formulas.arithmetic import Tree, evaluate
 from bayeswork.models.parts import PRIOR_WIDTHS
 
@@ -71,9 +72,9 @@ def within_periods(found: Exploration, curve: Evaluator, given: Collection[int])
     return solutions
 
 
-def stated(found: Exploration, names: tuple[str, ...], place: int) -> str:
+def stated(found: Exploration, names: tuple[str, ...], place: int, own: Prior | None = None) -> str:
     rules = found.symmetries.rules
-    words = ["Jeffreys' prior"]
+    words = [f"{own.rounded()}, the range of the rows" if own else "Jeffreys' prior"]
     words += [
         f"with at most {frequency.most:.0f} cycles over the rows"
         for frequency in found.frequencies
