@@ -93,6 +93,16 @@ def fit_curve():
     return ours("fit", "peak.dat", "--curve", curve), ours("fit", "line100.dat")
 
 
+def fit_lmfit(name):
+    """The default run, with its report. The peer is handed the true values to start from."""
+    curve, truth, table = tables.curve(name)
+    np.savetxt("curve.dat", table)
+    starts = (f"{parameter}={value}" for parameter, value in truth.items())
+    return ours("fit", "curve.dat", "--curve", curve), peer(
+        "lmfit_curve.py", "curve.dat", curve, *starts
+    )
+
+
 def fit_again():
     """Seconds for 1,000 effective draws of the worst parameter, on a new table each time."""
     script = PEERS / "emcee_line.py"
@@ -201,6 +211,7 @@ JOBS = {
     "fit-100000": (partial(fit_growth, 100_000), 1 / 6),
     "fit-again": (fit_again, 2),
     "fit-curve": (fit_curve, 0.5),
+    **{f"lmfit-{name}": (partial(fit_lmfit, name), 2) for name in tables.CURVES},
     "fit-by": (fit_by, 6),
     "cluster": (cluster, 3),
     "cluster-default": (cluster_default, 1 / 2),

@@ -7,6 +7,6 @@
 from bayeswork.inference.pipeline import infer
 from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
-from bayeswork.inference.screening import RoughEvidence, laplace_evidence
+from bayeswork.inference.screening import RoughEvidence, find_modes, laplace_evidence
 
-__all__ = ["Posterior", "Problem", "RoughEvidence", "infer", "laplace_evidence"]
+__all__ = ["Posterior", "Problem", "RoughEvidence", "find_modes", "infer", "laplace_evidence"]

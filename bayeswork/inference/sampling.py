@@ -55,7 +55,7 @@ def attempts(
         # NUTS could do better only by a run for each of several modes.
         if not thorough or problem.effects or found.notable == 1:
             return
-    if thorough or found.modes is None:
+    if (thorough and not problem.stepped) or found.modes is None:  # NUTS cannot cross a step.
         yield from by_nuts(problem, found, rng)
     else:
         yield _flawed(problem, found, rng, _UNEVEN)

@@ -6,7 +6,8 @@ import numpy as np
 
 from bayeswork.inference.chains import Chains, Evidence
 from bayeswork.inference.independence import CHAINS
-from bayeswork.inference.modes import Search, search
+from bayeswork.inference.modes import Search
+from bayeswork.inference.modes import search as search_modes
 from bayeswork.inference.posterior import Posterior, diagnosed
 from bayeswork.inference.problem import Problem, Seed, streams
 from bayeswork.inference.proposal import Mixture, Weighted, tuned
@@ -53,14 +54,22 @@ class RoughEvidence:
         )
 
 
-def laplace_evidence(problem: Problem, *, seed: Seed) -> RoughEvidence:
+def find_modes(problem: Problem, *, seed: Seed) -> Search:
+    """The search with which `infer` and `laplace_evidence` begin, for a caller who may need both."""
+    with one_thread(), np.errstate(all="ignore"):
+        return search_modes(problem, streams(seed).search)
+
+
+def laplace_evidence(
+    problem: Problem, *, seed: Seed, search: Search | None = None
+) -> RoughEvidence:
     """Search for the modes, and weigh a few draws around them.
 
     `infer(problem, seed=seed, search=rough.search)` then gives what it would have given alone.
     """
     density, random = problem.held().density, streams(seed)
     with one_thread(), np.errstate(all="ignore"):
-        found = search(problem, random.search)
+        found = search or find_modes(problem, seed=seed)
         if found.modes is None:
             return RoughEvidence(np.nan, np.nan, 0.0, found)
         count, rounds = density.affordable(1000, 40), density.affordable(3, 1)

@@ -14,7 +14,14 @@ from bayeswork.analyses.fit.odds import outlier_odds
 from bayeswork.analyses.fit.problem import problem, with_effects
 from bayeswork.arrays import Array, Arrays
 from bayeswork.criticism import Residuals
-from bayeswork.inference import Posterior, RoughEvidence, infer, laplace_evidence
+from bayeswork.inference import (
+    Posterior,
+    Problem,
+    RoughEvidence,
+    find_modes,
+    infer,
+    laplace_evidence,
+)
 from bayeswork.models.model import Model, blocks, per_row, prepare
 from bayeswork.models.simulation import expected
 from bayeswork.parallel import run_tasks
@@ -108,7 +115,7 @@ class Sampling:
         """A weighed model's fit from the draws of its weighing, if enough of them count."""
         if self._weighed[model].efficiency < _FAIR_EFFICIENCY and not model.effects:
             return self.fit([model])[model.label]
-        return self._fit([model], False, np.inf, 0)
+        return self._approximated(model)
 
     def fit(
         self, models: Sequence[Model], *, thorough: bool = False, skip_hopeless: bool = False
@@ -130,15 +137,27 @@ class Sampling:
         return laplace_evidence(problem(models[index]), seed=self.entropy(models[index].label))
 
     def _fit(self, models: Sequence[Model], thorough: bool, least: float, index: int) -> Fit:
-        model = models[index]
-        task, rows, rough = problem(model), len(model.design), self._weighed.get(model)
+        model, rough = models[index], self._weighed.get(models[index])
         # Uneven weights may hide some evidence, though never as much again.
         if rough and rough.log_evidence < least - _HOPELESS * (rough.efficiency < _FAIR_EFFICIENCY):
-            posterior, effort = rough.approximated(task, self.rng(model.label)), 0.1
-        else:
-            seed, search = self.entropy(model.label), rough.search if rough else None
-            options = {"check": self.check, "loo": not self.brief, "thorough": thorough}
-            posterior, effort = infer(task, seed=seed, search=search, **options), 1.0
+            return self._approximated(model)
+        task, seed = problem(model), self.entropy(model.label)
+        search = rough.search if rough else find_modes(task, seed=seed)
+        options = {"check": self.check, "loo": not self.brief, "thorough": thorough}
+        fit = self._summarised(model, task, infer(task, seed=seed, search=search, **options), 1.0)
+        if fit.posterior.record.trusted:
+            return fit
+        rough = rough or laplace_evidence(task, seed=seed, search=search)
+        return replace(fit, could_do_better=not thorough, log_evidence=_ranked(rough.log_evidence))
+
+    def _approximated(self, model: Model) -> Fit:
+        task = problem(model)
+        posterior = self._weighed[model].approximated(task, self.rng(model.label))
+        return self._summarised(model, task, posterior, 0.1)
+
+    def _summarised(self, model: Model, task: Problem, posterior: Posterior, effort: float) -> Fit:
+        """`effort` is the share of the usual draws that each row's summaries take."""
+        rows = len(model.design)
         posterior = posterior.with_log_prior(task.density)
         if model.effects_by_owner:
             posterior = with_effects(model, task, posterior)
@@ -165,11 +184,9 @@ class Sampling:
             log_odds = log_odds.reshape(*posterior.points.shape[:2], -1)
             drawn = model.outliers.row_draws(log_odds, self.rng("rows"))
             posterior = replace(posterior, draws=posterior.draws | drawn)
-        is_sound, evidence = posterior.record.trusted, posterior.record.log_evidence
-        if not is_sound:
-            evidence = (rough or self._weigh(models, index)).log_evidence
-        ranked = not (thorough or is_sound), _ranked(evidence), self.entropy("residuals")
-        return Fit(model, posterior, location, pull, odds, *ranked)
+        record, entropy = posterior.record, self.entropy("residuals")
+        evidence = _ranked(record.log_evidence)
+        return Fit(model, posterior, location, pull, odds, not record.trusted, evidence, entropy)
 
 
 def _ranked(log_evidence: float) -> float:

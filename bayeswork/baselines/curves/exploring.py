@@ -120,7 +120,7 @@ def _bounded(problem: Problem, ranges: Mapping[int, tuple[float, float]]) -> Pro
 
 def _widened(frequency: Frequency, prior: Prior | None) -> Frequency:
     """A user's prior may ask for faster waves, if it does not reach to infinitely fast ones."""
-    if prior is None or (frequency.power < 0 and prior.bulk[0] <= 0):
+    if prior is None or (frequency.power < 0 and prior.bulk[0] <= 0 and not frequency.in_logs):
         return frequency
     fastest = frequency.cycles(np.array(prior.bulk)).max()
     return replace(frequency, most=max(frequency.most, min(fastest, MOST_CYCLES)))
@@ -134,7 +134,8 @@ def _slow_waves(
     for own in (own for own in frequencies if own.place in bulks):
         (low, high), limit = bulks[own.place], float(own.value(own.most))
         if low < limit < high:
-            ranges[own.place] = (max(low, -limit), limit) if own.power > 0 else (limit, high)
+            low = low if own.in_logs else max(low, -limit)
+            ranges[own.place] = (low, limit) if own.power > 0 else (limit, high)
     return ranges
 
 

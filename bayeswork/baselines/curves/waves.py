@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -21,7 +22,8 @@ _OVERSAMPLING, _BINS_PER_CYCLE = 5, 8
 class Frequency:
     """A value that sets how many cycles the rows span: `rate * |value|**power`.
 
-    `times` run from 0 to 1 over the rows. No more than `most` cycles are looked for.
+    If it is `in_logs`, its exponential takes its place. `times` run from 0 to 1 over the rows. No
+    more than `most` cycles are looked for.
     """
 
     place: int
@@ -29,12 +31,14 @@ class Frequency:
     power: float
     times: Array
     most: float
+    in_logs: bool
 
     def cycles(self, values: Array) -> Array:
-        return self.rate * np.abs(values) ** self.power
+        return self.rate * (np.exp(values) if self.in_logs else np.abs(values)) ** self.power
 
     def value(self, cycles: Array | float) -> Array:
-        return np.power(cycles / self.rate, 1 / self.power)
+        size = np.power(cycles / self.rate, 1 / self.power)
+        return np.log(size) if self.in_logs else size
 
     def peaks(self, residuals: Array, low: float, high: float, count: int) -> Array:
         """The values between `low` and `high` at which the periodogram has its highest peaks."""
@@ -43,13 +47,14 @@ class Frequency:
         length = 2 ** int(np.ceil(np.log2(_OVERSAMPLING * bins)))
         cycles = np.arange(1, self.most * length / bins) * bins / length
         power = np.abs(np.fft.rfft(binned, length)[1 : len(cycles) + 1])
-        values = self.value(cycles) * (1 if high > 0 else -1)
+        sign = 1 if high > 0 or self.in_logs else -1
+        values = self.value(cycles) * sign
         power[(values < low) | (values > high)] = 0
         padded = np.pad(power, 1)
         tops = np.flatnonzero((power > padded[:-2]) & (power >= padded[2:]))
         found = values[tops[np.argsort(-power[tops])[:count]]]
         # A sine that is squared, or taken in size, repeats twice in each cycle.
-        halved = self.value(self.cycles(found[:2]) / 2) * (1 if high > 0 else -1)
+        halved = self.value(self.cycles(found[:2]) / 2) * sign
         return np.append(found, halved[(halved > low) & (halved < high)])
 
 
@@ -94,21 +99,22 @@ def find_phases(curve: Curve) -> list[Phase]:
 
 
 def find_frequencies(curve: Evaluator) -> list[Frequency]:
-    """Likewise. A frequency stretches its angle, as a power of itself."""
+    """Likewise. A frequency stretches its angle, as a power of itself or of its exponential."""
     values, found = probes(curve.curve), []
     phases = {phase.name: np.zeros(1) for phase in find_phases(curve.curve)}
-    for angle, name in _uses(curve.curve):
+    for (angle, name), in_logs in product(_uses(curve.curve), (False, True)):
         ones = dict.fromkeys(curve.curve.parameters, np.ones(1)) | phases
+        sizes = np.log([1.0, 2.0, 4.0]) if in_logs else np.array([1.0, 2.0, 4.0])
         once, twice, fourfold = (
             np.diff(evaluate(angle, values | ones | {name: size}, np) + 0 * values["x"])
-            for size in (1.0, 2.0, 4.0)
+            for size in sizes
         )
-        power = np.round(np.log2(twice[0] / once[0]), 3)
-        turned = evaluate(angle, curve.columns | ones, np)
+        power = np.round(np.log2(twice[0] / once[0]), 6 if in_logs else 3)
+        turned = evaluate(angle, curve.columns | ones | {name: sizes[0]}, np)
         if power and np.allclose(fourfold, once * 4**power, rtol=1e-3) and np.ptp(turned) < np.inf:
             rate, times = np.ptp(turned) / (2 * np.pi), (turned - turned.min()) / np.ptp(turned)
-            most = _most_cycles(turned)
-            found += [Frequency(j, rate, power, times, most) for j in curve.owned_by(name) if rate]
+            most, own = _most_cycles(turned), curve.owned_by(name) if rate else []
+            found += [Frequency(j, rate, power, times, most, in_logs) for j in own]
     return list({f.place: f for f in sorted(found, key=lambda f: -f.rate)}.values())
 
 

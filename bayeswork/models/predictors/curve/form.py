@@ -114,9 +114,9 @@ class CurveForm(Form):
         def chosen(name: str) -> Tensor:
             return values[graph.indices(name)]
 
-        speeds = graph.column("wave.rate") * pt.abs(chosen("wave.places")) ** graph.column(
-            "wave.power"
-        )
+        waves = chosen("wave.places")
+        logs = pt.where(graph.column("wave.in_logs") > 0, waves, pt.log(pt.abs(waves)))
+        speeds = graph.column("wave.rate") * pt.exp(graph.column("wave.power") * logs)
         room = [chosen("rule.above") - chosen("rule.below"), graph.column("wave.most") - speeds]
         for k, angle in enumerate(self.curve.angles):
             turned = evaluate(angle, named, pt) + pt.zeros_like(named["x"])

@@ -49,6 +49,7 @@ def labelling_data(
         "rule.below": below,
         "wave.places": positions[[wave.place for wave in waves]],
         "wave.power": np.array([wave.power for wave in waves]),
+        "wave.in_logs": np.array([wave.in_logs for wave in waves], float),
         "wave.rate": [wave.rate for wave in waves] / slow,
         "wave.most": [wave.most for wave in waves] / slow,
     }

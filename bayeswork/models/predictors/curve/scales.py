@@ -71,6 +71,7 @@ def straightest(problem: Problem, found: Exploration, places: list[int]) -> Scal
     kind = np.where(one_sign | (np.abs(centre) > 3 * sd), LOG, PLAIN)
     # Angles are linear in these. And a loose fit says too little of its ridges to judge them.
     fixed = {f.place: f.power if abs(f.power) == 1 else LOG for f in found.frequencies}
+    fixed |= {f.place: PLAIN for f in found.frequencies if f.in_logs}
     fixed |= dict.fromkeys(found.symmetries.phases, PLAIN)
     kind = np.array([fixed.get(j, own) for j, own in zip(free, kind, strict=True)])
     is_open = ~np.isin(free, list(fixed)) & ~(one_sign & (sd > np.abs(centre)))
