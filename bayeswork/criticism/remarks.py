@@ -71,7 +71,8 @@ def _influence(residuals: Residuals) -> Remark:
         leverage = np.vecdot(whitened, whitened)
     if leverage.max() > 1 - 1 / _DECIDES:
         row = leverage.argmax()
-        moves = (root @ whitened[row]) ** 2 / np.vecdot(root, root) / max(1 - leverage[row], 1e-12)
+        variances = np.vecdot(root, root) + 1e-300  # The place of a jump has none.
+        moves = (root @ whitened[row]) ** 2 / variances / max(1 - leverage[row], 1e-12)
         decided = [n for n, m in zip(predictor.names, moves, strict=True) if m > _DECIDES - 1]
         if decided := [name for name in decided if name not in ("intercept", "c0")]:
             return Remark(

@@ -18,7 +18,7 @@ _PROBE = 0.1  # The length of the finite differences, in standard deviations.
 _FINER = 5  # Differences of the density itself take so much shorter steps.
 _MOST_WIDENING = 4.0  # Of a climber's scales, in one step.
 _STEP_LENGTHS = np.array([4, 2, 1, 0.4, 0.1, 0.01, 0.001])
-_STRIDES = np.geomspace(1e-6, 6, 50)  # Of a scan, along a coordinate whose prior is about 1 wide.
+_STRIDES = np.geomspace(1e-4, 300, 50)  # Of a scan, in the widths that a climber starts with.
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,20 @@ def search(problem: Problem, rng: np.random.Generator, breadth: int = 1) -> Sear
     if problem.sketch:  # Its ranking of the modes is rough, so several go on to the full data.
         modes = modes[: 4 * breadth]
         modes = _distinct(problem.density, climb(problem.density, modes.points, modes.roots, steps))
-    return Search(starts, len(chosen), modes[modes.log_mass >= modes.log_mass[0] - NEGLIGIBLE])
+    modes = modes[modes.log_mass >= modes.log_mass[0] - NEGLIGIBLE]
+    return Search(starts, len(chosen), _with_floor(modes, starts, steps) if steps else modes)
+
+
+def _with_floor(modes: Modes, starts: Array, stepped: tuple[int, ...]) -> Modes:
+    """Many low steps may hold weight, and no peak. So a light mode is spread over them all."""
+    modes, own = modes[[*range(len(modes)), 0]], list(stepped)
+    low, high = np.quantile(starts[:, own], [0.03, 0.97], axis=0)
+    modes.points[-1, own] = (low + high) / 2
+    modes.roots[-1] *= 1.3
+    modes.roots[-1, own, range(-len(own), 0)] = (high - low) / 3
+    modes.logp[-1] += modes.log_mass[0] - 2 - modes.log_mass[-1]
+    modes.converged[-1] = False
+    return modes
 
 
 def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
@@ -130,14 +143,13 @@ def climb(density: Density, points: Array, roots: Array, stepped: tuple[int, ...
     """Newton's method cannot see steps, so those coordinates are scanned. Their roots come last."""
     if not stepped:
         return _by_newton(density, points, roots)
-    points, roots = points.copy(), roots[..., : -len(stepped)]
-    axes = np.eye(density.size)[list(stepped)]
+    roots, axes = np.split(roots, [-len(stepped)], axis=2)
     for _ in range(3):
         peaks = _by_newton(density, points, roots)
         points, roots, widths = peaks.points, peaks.roots, []
-        for axis in axes:
+        for axis in np.moveaxis(axes, 2, 0):
             points, width = _along_steps(density, points, axis)
-            widths.append(width[:, None, None] * axis[:, None])
+            widths.append(width[:, None, None] * axis[..., None])
     roots = np.concatenate([roots, *widths], axis=2)
     return Modes(points, roots, density.logp(points), peaks.converged)
 
@@ -145,7 +157,10 @@ def climb(density: Density, points: Array, roots: Array, stepped: tuple[int, ...
 def _along_steps(density: Density, points: Array, axis: Array) -> tuple[Array, Array]:
     """A high point near the middle of the stretch that no deep step divides, and that one's sd."""
     offsets, here = np.concatenate([-_STRIDES[::-1], [0], _STRIDES]), len(_STRIDES)
-    gains = density.logp(points[:, None] + offsets[:, None] * axis) - density.logp(points)[:, None]
+    gains = (
+        density.logp(points[:, None] + offsets[:, None] * axis[:, None])
+        - density.logp(points)[:, None]
+    )
     valleys = np.cumsum(~(gains > -3), axis=1)
     gains[(valleys != valleys[:, [here]]) | ~(gains > -3)] = -np.inf
     weights = np.exp(gains - gains.max(axis=1, keepdims=True)) * np.gradient(offsets)

@@ -55,7 +55,7 @@ class RoughEvidence:
 
 
 def find_modes(problem: Problem, *, seed: Seed) -> Search:
-    """The search with which `infer` and `laplace_evidence` begin, for a caller who may need both."""
+    """The search with which `infer` and `laplace_evidence` begin, for one who may need both."""
     with one_thread(), np.errstate(all="ignore"):
         return search_modes(problem, streams(seed).search)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from problems import evaluator
+from curves.problems import evaluator
 
 import bayeswork
 from bayeswork.baselines.curves.jumps import find_jumps

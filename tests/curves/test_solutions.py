@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import problems
 import pytest
+from curves import problems
 from places import CASES
 
 import bayeswork
