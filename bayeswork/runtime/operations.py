@@ -40,6 +40,10 @@ def sigmoid(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
+def trigamma(x: Array) -> Array:
+    return by_name("scipy.special.zeta")(2, x)
+
+
 def log_rising(start: Array, count: Array) -> Array:
     """By Stirling's series, where a difference of two log gammas would cancel."""
     gammaln = by_name("scipy.special.gammaln")

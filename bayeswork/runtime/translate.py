@@ -60,6 +60,7 @@ _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Second: operations.second,
     ps.Sigmoid: operations.sigmoid,
     ps.Softplus: operations.softplus,
+    ps.TriGamma: operations.trigamma,
 }
 # On NumPy's scalars these are ten times as quick as the functions.
 _OPERATORS: dict[Any, Callable[..., Any]] = {
