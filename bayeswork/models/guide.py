@@ -4,6 +4,7 @@ The terms act in turn, and the later ones follow whatever the earlier ones do. S
 is what the rows say of it once the later terms have taken their share.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from bayeswork.models.terms.effects import Guide
 from bayeswork.runtime import Density
 
 _NUDGE = 0.1  # In a typical row's sds.
+_WILD = 4.0  # In sds.
 
 
 class _Later(NamedTuple):
@@ -59,11 +61,15 @@ def guided(model: Model, density: Density, point: Array, *, is_rough: bool) -> D
         predictor = per_row(density, f"{owner}predictor", point[None])[0]
         if is_rough and owner:
             continue
+        blocks = {term: term.block(model, model.design) for term in terms}
         if is_rough and not (model.family.has_width and model.linked):
             score, weights = _by_observed(model, predictor)
+        elif not owner and _cross_the_series(model, blocks.values()):
+            pull, width = (per_row(density, name, point[None])[0] for name in ("pull", "width"))
+            score, weights = pull.clip(-_WILD, _WILD) / width, width**-2.0
+            data["shared.is_crossed"] = np.ones(())
         else:
             score, weights = _by_nudging(model, density, point, owner)
-        blocks = {term: term.block(model, model.design) for term in terms}
         z |= {term: z[term].reshape(len(block.values), -1) for term, block in blocks.items()}
         effects = {term: term.at_levels(values, z[term])[0] for term in terms}
         tangent = Tangent.at(model, coordinates, blocks, effects)
@@ -71,6 +77,18 @@ def guided(model: Model, density: Density, point: Array, *, is_rough: bool) -> D
         data |= {f"slope.{name}": own for name, own in tangent.slopes.items()}
         data |= _guide_data(tangent.blocks, owner, values, z, predictor, score, weights)
     return density.with_data(as_data(data))
+
+
+def _cross_the_series(model: Model, blocks: Iterable[Block]) -> bool:
+    """Whether all terms change from row to row, so that shared noise cannot blur them."""
+    if not (model.series and model.family.has_width and model.linked):
+        return False
+    order = model.series.sequence(model, model.design)[0]
+    for block in blocks:
+        values, is_same = block.values[:, order], np.diff(block.codes[order]) == 0
+        if np.sum(values[:, 1:] * values[:, :-1] * is_same) > np.sum(values**2) / 3:
+            return False
+    return True
 
 
 def _by_observed(model: Model, predictor: Array) -> tuple[Array, Array]:

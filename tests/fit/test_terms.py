@@ -279,3 +279,18 @@ def test_the_funnel_of_few_groups_is_that_of_quadrature(groups, between):
     for level, value in {0.05: own.q05, 0.5: own.median, 0.95: own.q95}.items():
         share = weights[sds < value].sum() / weights.sum()
         assert abs(share - level) < 4 * np.sqrt(level * (1 - level) / 1000)
+
+
+def test_groups_that_cross_a_series_equal_generalised_least_squares():
+    rng, t = np.random.default_rng(0), np.arange(300)
+    x, g, shared = rng.normal(size=300), rng.integers(20, size=300), 0.9 ** abs(t - t[:, None])
+    covariance = 3 * shared + np.eye(300) + (g == g[:, None])
+    y = rng.multivariate_normal(x, covariance)
+    table, matrix = {"t": t, "x": x, "g": g, "y": y}, np.column_stack([np.ones(300), x])
+    result = bayeswork.fit(table, formula="y ~ x + (1 | g) + ar(t)", model="blind", check=False)
+    weighted = np.linalg.solve(covariance, matrix).T
+    errors = np.linalg.inv(weighted @ matrix)
+    found, error = result.parameters.loc["x"], np.sqrt(errors[1, 1])
+    assert result.models["blind"].trusted
+    assert found["median"] == pytest.approx((errors @ weighted @ y)[1], abs=0.5 * error)
+    assert found["sd"] == pytest.approx(error, rel=0.2)

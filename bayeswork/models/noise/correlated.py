@@ -55,6 +55,7 @@ class Batches(NoiseTerm):
             "shared.order": order,
             "shared.back": np.argsort(order),
             "shared.gaps": gaps,
+            "shared.is_crossed": np.zeros(()),
             "shared.reach": self.reach(context, rows)[order],
         }
 
@@ -84,8 +85,11 @@ class Batches(NoiseTerm):
         )
 
     def variance_in_mean(self, graph: Graph) -> Tensor:
+        """For effects that cross the series, what neighbours share is no noise at all."""
         shared = graph.parameter("shared_fraction") * fitted_scatter(graph).typical ** 2
-        return shared * (self.series.inflation(graph) - 1)
+        inflation = self.series.inflation(graph)
+        correlation = (inflation - 1) / (inflation + 1)
+        return shared * pt.where(graph.number("shared.is_crossed") > 0, -correlation, inflation - 1)
 
 
 @dataclass(frozen=True)
