@@ -12,7 +12,7 @@ _SETTLED = 1e-6  # In standard errors.
 
 
 @dataclass(frozen=True)
-class Solution:
+class LeastSquares:
     """`root` times its transpose is the covariance."""
 
     coefficients: Array
@@ -27,7 +27,7 @@ def gauss_newton(
     variance: Array,
     y: Array,
     start: Array,
-) -> Solution:
+) -> LeastSquares:
     """Raises `LinAlgError` where it is lost."""
     coefficients, expected, weights = start, predict(start), variance**-0.5
     for _ in range(_MOST_STEPS):
@@ -47,7 +47,7 @@ def gauss_newton(
                 break
         else:
             break
-    return Solution(coefficients, root, expected, np.vecdot(slopes, slopes))
+    return LeastSquares(coefficients, root, expected, np.vecdot(slopes, slopes))
 
 
 def restricted_variance(residuals: Array, leverage: Array, known: Array, added: float) -> float:

@@ -13,7 +13,7 @@ from bayeswork.analyses.fit.likelihood import Likelihood, Slopes, working
 from bayeswork.analyses.fit.records import Baseline, Classical
 from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block, Elimination, is_affordable
-from bayeswork.baselines.gauss_newton import Solution, gauss_newton, restricted_variance
+from bayeswork.baselines.gauss_newton import LeastSquares, gauss_newton, restricted_variance
 from bayeswork.baselines.mixed import Working, laplace_fit, restricted_fit
 from bayeswork.baselines.newton import covariance_root, maximum
 from bayeswork.design import Design
@@ -177,7 +177,7 @@ def _measurements(regression: _Regression) -> _Found:
         y, method = turn @ y, "generalised least squares"
         location, jacobian = (partial(_turned, turn, own) for own in (location, jacobian))
 
-    def solved(variance: Array, start: Array) -> Solution:
+    def solved(variance: Array, start: Array) -> LeastSquares:
         return gauss_newton(location, jacobian, variance, y, start)
 
     if not rows.has_error_bars:

@@ -105,7 +105,7 @@ class Slope(Difference):
     within: dict[str, str] = field(default_factory=dict)
 
 
-class Effects(Record):
+class EffectsRecord(Record):
     """`typical` names what a response is, and `ratio` a ratio. `held` has the numbers' values."""
 
     typical: str
@@ -260,7 +260,7 @@ class FitRecord(Findings, FitRun):
 
     row_names: dict[str, str] = field(default_factory=dict)
     groupings: list[GroupingRecord] = field(default_factory=list)
-    effects: Effects | None = None
+    effects: EffectsRecord | None = None
 
 
 class GroupRecord(Findings):

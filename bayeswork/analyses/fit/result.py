@@ -23,7 +23,7 @@ from bayeswork.analyses.fit.effects.tables import contrasts_table, means_table, 
 from bayeswork.analyses.fit.effects.terms import term_tests
 from bayeswork.analyses.fit.records import (
     CatalogueRecord,
-    Effects,
+    EffectsRecord,
     FitRecord,
     ModelRecord,
 )
@@ -108,7 +108,7 @@ class FitResult(Result[FitRecord]):
 
     def effects(
         self, column: str, by: Within = None, *, pairs: bool = False, level: float | None = None
-    ) -> Effects:
+    ) -> EffectsRecord:
         """The means and contrasts that `bayeswork effects` prints, as a record."""
         return of_category(self._estimates(level), column, _names(by), pairs=pairs)
 

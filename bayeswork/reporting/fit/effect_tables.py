@@ -7,7 +7,7 @@ from itertools import groupby
 from bayeswork.analyses.fit.records import (
     Contrast,
     Difference,
-    Effects,
+    EffectsRecord,
     FitRecord,
     MarginalMean,
     Stated,
@@ -45,7 +45,7 @@ def brief(record: FitRecord) -> list[Grid]:
     return [grid.shortened(_MOST_PRINTED) for grid in (*terms, *grids)]
 
 
-def printed(record: FitRecord, effects: Effects) -> str:
+def printed(record: FitRecord, effects: EffectsRecord) -> str:
     """The output of `bayeswork effects`."""
     lines = [line for grid in _categories(record, effects) for line in as_lines(grid)][1:]
     lines += Words(record, effects).caveats()
@@ -58,7 +58,7 @@ def as_lines(grid: Grid) -> list[str]:
     return ["", *grid.lines(), *([f"  {grid.caption}"] if grid.caption else [])]
 
 
-def _terms(record: FitRecord, effects: Effects) -> Grid:
+def _terms(record: FitRecord, effects: EffectsRecord) -> Grid:
     rows = [[test.name, str(test.df), p_value(test.p)] for test in effects.terms]
     caption = (
         "Each term is tested beside the others, but without the interactions that contain it "
@@ -68,7 +68,7 @@ def _terms(record: FitRecord, effects: Effects) -> Grid:
     return Grid(["term", "df", "p"], rows, caption)
 
 
-def _categories(record: FitRecord, effects: Effects) -> list[Grid]:
+def _categories(record: FitRecord, effects: EffectsRecord) -> list[Grid]:
     pairs = zip(_by_subject(effects.means), _by_subject(effects.contrasts), strict=True)
     return [
         grid
@@ -77,7 +77,7 @@ def _categories(record: FitRecord, effects: Effects) -> list[Grid]:
     ]
 
 
-def _means(record: FitRecord, effects: Effects, means: Sequence[MarginalMean]) -> Grid:
+def _means(record: FitRecord, effects: EffectsRecord, means: Sequence[MarginalMean]) -> Grid:
     first = means[0]
     rows = [[*own.within.values(), own.level, _bracketed(own.response)] for own in means]
     name = f"{effects.typical} of {outcome(record, effects)}"
@@ -93,7 +93,7 @@ def _means(record: FitRecord, effects: Effects, means: Sequence[MarginalMean]) -
     return Grid(header, rows, caption)
 
 
-def _contrasts(effects: Effects, contrasts: Sequence[Contrast]) -> Grid:
+def _contrasts(effects: EffectsRecord, contrasts: Sequence[Contrast]) -> Grid:
     first = contrasts[0]
     rows = [
         [
@@ -118,7 +118,7 @@ def _contrasts(effects: Effects, contrasts: Sequence[Contrast]) -> Grid:
     return Grid([*first.within, first.column, "against", *_sizes(effects, first)], rows, caption)
 
 
-def _slopes(record: FitRecord, effects: Effects) -> list[Grid]:
+def _slopes(record: FitRecord, effects: EffectsRecord) -> list[Grid]:
     rows = [
         [over(record, own) + _where(own.within), *_sizes(effects, own).values()]
         for own in effects.slopes
@@ -132,7 +132,7 @@ def _slopes(record: FitRecord, effects: Effects) -> list[Grid]:
     return [Grid(header, rows, caption if len(effects.terms) > 1 else "")]
 
 
-def _sizes(effects: Effects, change: Difference) -> dict[str, str]:
+def _sizes(effects: EffectsRecord, change: Difference) -> dict[str, str]:
     """A change's cells, by their headings."""
     if not effects.ratio:
         return {_heading("difference", change.difference): _bracketed(change.difference)}

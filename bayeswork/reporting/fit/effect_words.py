@@ -8,7 +8,7 @@ from bayeswork.analyses.fit.effects.overview import CLEAR
 from bayeswork.analyses.fit.records import (
     Contrast,
     Difference,
-    Effects,
+    EffectsRecord,
     FitRecord,
     MarginalMean,
     Slope,
@@ -25,7 +25,7 @@ _MOST_LISTED = 6
 _FEW_TERMS = 3  # With no more, even an effect that is not clear has its size stated.
 
 
-def findings(record: FitRecord, effects: Effects) -> list[str]:
+def findings(record: FitRecord, effects: EffectsRecord) -> list[str]:
     """A sentence or two for each set of terms on the same columns, interactions first."""
     by_columns = dict[frozenset[str], list[TermTest]]()
     for test in effects.terms:
@@ -83,7 +83,7 @@ def over(record: FitRecord, slope: Slope) -> str:
     return f"for each {amount} of {name}"
 
 
-def outcome(record: FitRecord, effects: Effects) -> str:
+def outcome(record: FitRecord, effects: EffectsRecord) -> str:
     """What the effects are on. A ratio is one of y itself, where the left side is its log."""
     curve, columns = record.curve, record.input.roles
     own = columns.get("y", columns.get("group:", "y"))
@@ -94,7 +94,7 @@ def outcome(record: FitRecord, effects: Effects) -> str:
 @dataclass(frozen=True)
 class Words:
     record: FitRecord
-    effects: Effects
+    effects: EffectsRecord
 
     def names(self, topics: Sequence[Sequence[TermTest]]) -> list[str]:
         return [f"{self._name(test)} ({_stated_p(test.p)})" for own in topics for test in own]

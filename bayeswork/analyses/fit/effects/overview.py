@@ -8,7 +8,7 @@ from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.effects.estimates import MarginalEffects
 from bayeswork.analyses.fit.effects.grid import MOST_CELLS, ReferenceGrid
 from bayeswork.analyses.fit.effects.terms import term_tests
-from bayeswork.analyses.fit.records import Contrast, Effects, MarginalMean, Slope, TermTest
+from bayeswork.analyses.fit.records import Contrast, EffectsRecord, MarginalMean, Slope, TermTest
 
 MOST_PAIRED = 12  # With more levels, each is compared with their mean.
 CLEAR = 0.05
@@ -17,7 +17,7 @@ _MOST_WITHIN = 60  # Cells of an interaction.
 type Subject = tuple[str, Sequence[str]]  # A column, and the categories to give its effect within.
 
 
-def run_effects(sampled: Sampled, level: float) -> Effects | None:
+def run_effects(sampled: Sampled, level: float) -> EffectsRecord | None:
     """A curve has none, and the parameters of a line in y's own units need no translation."""
     model = sampled.model
     kind = model.design.relation.kind
@@ -30,7 +30,7 @@ def run_effects(sampled: Sampled, level: float) -> Effects | None:
     return found if found.terms else None
 
 
-def _overview(estimates: MarginalEffects) -> Effects:
+def _overview(estimates: MarginalEffects) -> EffectsRecord:
     """Each predictor's effect, also within the levels of another if they clearly interact."""
     grid = estimates.grid
     tests = term_tests(grid)
@@ -59,7 +59,7 @@ def _overview(estimates: MarginalEffects) -> Effects:
 
 def of_category(
     estimates: MarginalEffects, column: str, by: Sequence[str], *, pairs: bool
-) -> Effects:
+) -> EffectsRecord:
     """Many levels are compared with their mean, unless the `pairs` are asked for."""
     means = estimates.means(column, by)
     pairs = pairs or len(estimates.grid.levels[column]) <= MOST_PAIRED
@@ -72,8 +72,8 @@ def _effects(
     means: list[MarginalMean],
     contrasts: list[Contrast],
     slopes: list[Slope],
-) -> Effects:
-    return Effects(
+) -> EffectsRecord:
+    return EffectsRecord(
         typical=estimates.scale.typical,
         ratio=estimates.scale.ratio,
         held=estimates.grid.numbers,

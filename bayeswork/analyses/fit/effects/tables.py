@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import end_names
-from bayeswork.analyses.fit.records import Contrast, Effects, MarginalMean, Stated, TermTest
+from bayeswork.analyses.fit.records import Contrast, EffectsRecord, MarginalMean, Stated, TermTest
 
 ALL_LEVELS = "(mean)"  # The first of a contrast with the mean of all levels.
 _TAKEN = ("column", "first", "second", "median", "sd", "q05", "q95", "low", "high")
@@ -33,7 +33,7 @@ def terms_table(terms: Sequence[TermTest]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["term", "df", "p"])
 
 
-def run_tables(effects: Effects | None) -> dict[str, pd.DataFrame]:
+def run_tables(effects: EffectsRecord | None) -> dict[str, pd.DataFrame]:
     """A run's files have every category, and name each row's in `column`."""
     if effects is None:
         return {}
