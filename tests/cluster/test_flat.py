@@ -80,10 +80,11 @@ def test_ruspini_has_four_clusters(reference):
     assert sorted(cluster["count"] for cluster in result.clusters) == [15, 17, 20, 23]
 
 
-def test_the_clusters_of_quakes_outlast_the_doubt_about_its_components(reference):
-    result = bayeswork.cluster(reference / "cases/faults/quakes.csv", check=False)
-    [agreed] = re.findall(r"8 chains agree on the cluster of (\d+) of the 1,000", repr(result))
-    assert not result.trusted and 950 < int(agreed) < 1000
+@pytest.mark.parametrize("name", ["fgl", "quakes"])
+def test_clusters_outlast_the_doubt_about_their_components(reference, name):
+    result = bayeswork.cluster(reference / f"cases/faults/{name}.csv", check=False)
+    [agreed] = re.findall(r"8 chains agree on the cluster of (\d+) of", repr(result))
+    assert not result.trusted and int(agreed) > 0.95 * len(result.labels)
 
 
 @pytest.mark.slow

@@ -100,3 +100,11 @@ def test_a_peak_of_three_rows_is_kept():
     result = bayeswork.smooth(CASES / "misfits/s_spike3.csv", at="data")
     assert result.record.set_aside == result.warnings == []
     assert result.curves[0].y[81] > 100
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_chirp_with_little_noise_is_not_taken_for_noise(seed):
+    x = np.linspace(0, 1, 200)
+    chirp = 5 * np.sqrt(x * (1 - x)) * np.sin(2.1 * np.pi / (x + 0.05))
+    noise = np.random.default_rng(seed).normal(0, 0.02, len(x))
+    assert find_correlation(Sample.of(x, chirp + noise)) is None

@@ -12,7 +12,7 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.clusters.density import KernelDensity
 from bayeswork.baselines.clusters.gaussians import Mixture, quadratic_features
 from bayeswork.baselines.clusters.merging import find_clusters
-from bayeswork.baselines.clusters.split import boundary, sides
+from bayeswork.baselines.clusters.split import boundary
 from bayeswork.errors import InputError
 from bayeswork.wording import counted, quoted
 
@@ -70,12 +70,12 @@ def hard_split(inputs: Inputs, cut: Cut | None, factor: float | None) -> Split |
         )
     clusters = [
         Component(
-            count=count,
-            weight=count / len(above),
-            mean=inputs.centre + inputs.scale * mean,
-            covariance=covariance * np.outer(inputs.scale, inputs.scale),
+            count=len(rows),
+            weight=len(rows) / len(above),
+            mean=inputs.centre + inputs.scale * rows.mean(axis=0),
+            covariance=np.atleast_2d(np.cov(rows.T)) * np.outer(inputs.scale, inputs.scale),
         )
-        for count, mean, covariance in sides(inputs.points, above)
+        for rows in (inputs.points[~above], inputs.points[above])
     ]
     return Split(column=name, value=found.value, given=found is cut, clusters=clusters)
 

@@ -55,13 +55,11 @@ def smooth(
         kernel,
         degree,
         solver,
+        {"k": k, "span": span, "bandwidth": bandwidth},
         keep_ends=keep_ends,
         robust=robust,
         keep_wild=keep_wild,
         independent=independent,
-        k=k,
-        span=span,
-        bandwidth=bandwidth,
     )
     grid, places = check_places(grid, at)
     read = with_errors(read_table(table), yerr)

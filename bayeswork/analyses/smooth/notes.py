@@ -10,20 +10,15 @@ from bayeswork.analyses.smooth.result import Correlation, SizeChoice
 from bayeswork.wording import counted, plain
 
 
-def correlation_notes(plan: Plan, correlation: Correlation | None) -> Iterator[str]:
+def notes(plan: Plan, correlation: Correlation | None, choice: SizeChoice | None) -> Iterator[str]:
     if correlation:
-        allowing = (
-            "The band allows" if plan.sizes else f"The choice of {plan.size} and the band allow"
-        )
+        allowing = f"The choice of {plan.size} and the band allow" if choice else "The band allows"
         yield (
             f"The noise is correlated along x: by {correlation.neighbours:.2f} between "
             f"neighbouring rows. {allowing} for that. If those short swings are real, use "
             "--independent."
         )
-
-
-def choice_notes(choice: SizeChoice) -> Iterator[str]:
-    if choice.size == "degree" and choice.best == choice.values[-1] > 1:
+    if choice and choice.size == "degree" and choice.best == choice.values[-1] > 1:
         yield "The highest degree tried was the best. LOESS may follow these data better."
 
 

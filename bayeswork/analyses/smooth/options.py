@@ -71,12 +71,8 @@ def make_plan(
     kernel: str | None,
     degree: Any,
     solver: str | None,
-    *,
-    keep_ends: bool,
-    robust: bool,
-    keep_wild: bool,
-    independent: bool,
-    **widths: Any,
+    widths: dict[str, Any],
+    **flags: object,
 ) -> Plan:
     check_choice("method", method, KERNELS)
     solver = SOLVERS[0] if solver is None else solver
@@ -91,7 +87,7 @@ def make_plan(
     if method == "polynomial":
         widths["degree"], degree = degree, None
     size, sizes = _given_size(method, kernel, widths)
-    if keep_ends and sizes:
+    if flags["keep_ends"] and sizes:
         raise InputError(
             f"--keep-ends changes how a size is chosen, so it cannot go with --{size}."
         )
@@ -102,10 +98,7 @@ def make_plan(
         size=size,
         sizes=sizes,
         solver=solver,
-        keep_ends=flag("keep_ends", keep_ends),
-        robust=flag("robust", robust),
-        keep_wild=flag("keep_wild", keep_wild),
-        independent=flag("independent", independent),
+        **{name: flag(name, value) for name, value in flags.items()},
     )
 
 
@@ -139,7 +132,9 @@ def _local_degree(method: str, degree: Any) -> int:
     if method != "loess" and degrees != [0]:
         raise InputError(f"--method {method} takes no degree: loess and polynomial do.")
     if degrees not in ([0], [1], [2]):
-        raise InputError(f"The degree of LOESS must be 0, 1 or 2, not {_typed(degrees)}.")
+        raise InputError(
+            f"The degree of LOESS must be 0, 1 or 2, not {','.join(map(str, degrees))}."
+        )
     return degrees[0]
 
 
@@ -151,10 +146,6 @@ def _numbers(name: str, given: Any, *, whole: bool) -> list[Any]:
     if not values or any(not (is_number(v) and isinstance(v, kind)) for v in values):
         raise InputError(f"--{name} takes {'whole ' * whole}numbers, not {given!r}.")
     return [int(value) if whole else float(value) for value in values]
-
-
-def _typed(values: list[Any]) -> str:
-    return ",".join(map(str, values))
 
 
 def k_of_span(span: float, rows: int) -> int:

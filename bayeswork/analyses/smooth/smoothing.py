@@ -1,11 +1,13 @@
 """Judge the noise, choose a size, fit the curves, and lay them out as a record and tables."""
 
+from itertools import chain
+
 import numpy as np
 from pandas import DataFrame
 
 from bayeswork.analyses.smooth.band import LEVEL
 from bayeswork.analyses.smooth.curves import Fitted, fit_curve
-from bayeswork.analyses.smooth.notes import choice_notes, correlation_notes, curve_notes
+from bayeswork.analyses.smooth.notes import curve_notes, notes
 from bayeswork.analyses.smooth.options import Plan
 from bayeswork.analyses.smooth.result import Correlation, Curve, SmoothRecord, SmoothResult
 from bayeswork.analyses.smooth.rows import rows_to_fit
@@ -33,7 +35,6 @@ def smoothed(
         correlation = Correlation(
             neighbours=noise.between_neighbours, length=noise.length, sd=noise.sd
         )
-    notes = [*rows.notes, *correlation_notes(plan, correlation)]
 
     sizes, choice, tables = plan.sizes, None, {}
     if not sizes:
@@ -43,14 +44,13 @@ def smoothed(
         if choice.corrected_rms is not None:
             errors["corrected_rms"] = choice.corrected_rms
         tables["selection"] = DataFrame({plan.size: choice.values, **errors})
-        notes += choice_notes(choice)
 
     fits = [fit_curve(plan, rows, size, at, noise) for size in progress(sizes, desc="Fitting")]
     curves = [fitted.curve for fitted in fits]
     record = SmoothRecord(
         command="smooth",
         options=options,
-        warnings=notes + [note for fitted in fits for note in curve_notes(fitted)],
+        warnings=[*chain(rows.notes, notes(plan, correlation, choice), *map(curve_notes, fits))],
         input=data.record(),
         level=LEVEL,
         set_aside=data.take(rows.aside).rows.tolist(),

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from bayeswork.arrays import Array
 from bayeswork.baselines.clusters.density import KernelDensity
 
 _LEAST_DEPTH = 1.5  # In standard errors of the density.
@@ -39,9 +38,3 @@ def _lowest(density: KernelDensity, low: float, high: float) -> tuple[float, flo
         rising = np.exp(np.maximum(exponents - exponents.max(), -100)) @ offsets > 0
         low, high = (low, middle) if rising else (middle, high)
     return float(middle), float(heights.min())
-
-
-def sides(points: Array, above: Array) -> list[tuple[int, Array, Array]]:
-    """The count, mean and sample covariance of the rows below a boundary, then of those above."""
-    groups = points[~above], points[above]
-    return [(len(rows), rows.mean(axis=0), np.atleast_2d(np.cov(rows.T))) for rows in groups]

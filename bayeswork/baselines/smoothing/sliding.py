@@ -62,6 +62,7 @@ class _Scratch(NamedTuple):
     stretch: Array
     masses: Array  # Of the weights and of |weighted y|, which bound the rounding error.
     equations: Array
+    solved: Array
     chunk: Array
 
 
@@ -74,6 +75,7 @@ def _scratch(moments: int) -> _Scratch:
         stretch=_aligned(POWERS, BATCH, fill=1),
         masses=_aligned(2, BATCH),
         equations=_aligned(EQUATIONS, BATCH),
+        solved=_aligned(3, BATCH),
         chunk=_aligned(KINDS + 1, CHUNK),
     )
 
@@ -120,7 +122,7 @@ def _slide(
     fits: Array,
 ) -> None:
     x, weight, weighted_y, noise = points
-    running, sums, moments, shift, stretch, masses, equations, chunk = scratch
+    running, sums, moments, shift, stretch, masses, equations, solved, chunk = scratch
     anchor, scale, last, y_mass = -np.inf, 0.0, 0, 0.0
     for n in range(len(queries)):
         i, slot = queries[n], n % BATCH
@@ -168,9 +170,11 @@ def _slide(
         if slot == BATCH - 1 or n == len(queries) - 1:
             _recentre(sums, expansion.moments, shift, moments)
             _combine(moments, expansion, stretch, equations)
+            for s in range(BATCH):  # In their own loop, several are solved at once.
+                solved[0, s], solved[1, s], solved[2, s] = _solve(equations, s, degree, masses)
             for s in range(slot + 1):
                 q = queries[n - slot + s]
-                fits[0, q], fits[1, q], fits[2, q] = _solve(equations, s, degree, masses)
+                fits[0, q], fits[1, q], fits[2, q] = solved[0, s], solved[1, s], solved[2, s]
 
 
 @vector_loop
