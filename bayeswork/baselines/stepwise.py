@@ -15,10 +15,10 @@ _NEIGHBOURS, _TIED = 4, 0.2  # How many, and their least partial correlation.
 
 
 class Verdicts(NamedTuple):
-    """A set of `outliers`, with its log probability up to a constant.
+    """A set of `outliers`, with its log probability, but for the matrix's determinant.
 
-    `as_outlier` and `as_good` hold that of the best set nearby in which each row is such. A row's
-    miss and width are those of its prediction from the other good rows.
+    `as_outlier` and `as_good` hold the gain of the best set nearby in which each row is such. A
+    row's miss and width are those of its prediction from the other good rows.
     """
 
     score: float
@@ -34,10 +34,12 @@ def stepwise(
 ) -> Verdicts:
     """From the outliers in `start`, change one row at a time for as long as that gains.
 
-    The coefficients, which have these `slopes`, are integrated out. An outlier's density is that
-    of a Gaussian as wide as its `reach`, one sd out, and every count of them is equally likely.
+    The coefficients, which have these `slopes`, are integrated out. Meanwhile an outlier's density
+    is that of a Gaussian as wide as its `reach`, one sd out, and every count of them is equally
+    likely.
     """
-    sweep, score = _Sweep(precision, slopes, misses, reach), 0.0
+    sweep = _Sweep(precision, slopes, misses, reach)
+    score = sweep.first_score
     for row in np.flatnonzero(start).tolist():
         if np.isfinite(gain := sweep.gains()[row]):
             score += gain
@@ -52,14 +54,19 @@ def stepwise(
         sweep.flip(int(gains.argmax()))
     out, pivots = sweep.pivots < -_NEEDED, np.maximum(np.abs(sweep.pivots), _NEEDED)
     gains, swaps = sweep.gains(), sweep.swaps(np.flatnonzero(out))
+    left = sweep.unit * np.where(out, sweep.scores, sweep.scores / pivots)
+    if out.any():  # Those that were found show how wide outliers are, and they may have any tail.
+        scales = np.maximum(reach[out], np.median(np.abs(left[out])))
+        cauchy = -np.log(np.pi * scales * (1 + (left[out] / scales) ** 2))
+        score += np.sum(cauchy + np.log(2 * np.pi * np.e * reach[out] ** 2) / 2)
     gains[out] = np.maximum(gains[out], swaps.max(axis=1))
     gains[~out] = np.maximum(gains, swaps.max(axis=0, initial=-np.inf))[~out]
     return Verdicts(
         score,
         out,
-        score + np.where(out, 0, gains),
-        score + np.where(out, gains, 0),
-        sweep.unit * np.where(out, sweep.scores, sweep.scores / pivots),
+        np.where(out, 0, gains),
+        np.where(out, gains, 0),
+        left,
         sweep.unit * np.where(out, pivots, 1 / pivots) ** 0.5,
     )
 
@@ -88,7 +95,8 @@ class _Sweep:
         self._steps, self._divisors = (fitted * self.unit[:, None]).T, [1.0] * fitted.shape[1]
         self.pivots = np.maximum(1 - np.vecdot(self._steps.T, self._steps.T), 0)
         self.scores = self.unit * (precision @ misses - fitted @ (misses @ fitted))
-        self.count = 0
+        volume = np.log(values[firm]).sum() / 2 + np.log(sizes).sum()
+        self.first_score, self.count = -self.scores @ (misses / self.unit) / 2 - volume, 0
 
     def gains(self) -> Array:
         """Of changing each row."""

@@ -34,7 +34,8 @@ def _under_covariance(departure: Departure) -> Departure:
     if departure.name in ("scatter", "interaction", "one side", "outlier share"):
         return departure
     seen = f"{departure.seen} The covariance matrix does not account for that, so check it."
-    return replace(departure, remedies=(), retry={}, seen=seen)
+    fine = f"Once the covariance is allowed for: {departure.fine}"
+    return replace(departure, remedies=(), retry={}, seen=seen, fine=fine)
 
 
 def _screened(residuals: Residuals) -> list[Departure]:

@@ -54,10 +54,11 @@ def _chi_square(residuals: Residuals, summaries: Mapping[str, Summary]) -> Remar
         for name, words in chief.items()
     ]
     times = f"about {plain(1 / factor, 2)} times" if factor > 1e-3 else "far"
+    check = "" if model.design.covariance else ", as --yerr none would show"
     return Remark(
         "chi-square",
         f"The error bars are {times} too large for the scatter: {text}. The intervals trust the "
-        f"bars. The scatter alone supports {listed(values)}, as --yerr none would show.",
+        f"bars. The scatter alone supports {listed(values)}{check}.",
         notable=True,
     )
 

@@ -24,9 +24,9 @@ class Basis(NamedTuple):
     variances: Array
     log_determinant: float
 
-    def precision(self, added: float) -> Array:
-        """The inverse of the matrix, with this variance added to its diagonal."""
-        whitening = self.turn / np.sqrt(self.variances + added)[:, None]
+    def precision(self, added: float, rows: Array | slice = slice(None)) -> Array:
+        """Some rows and columns of the inverse, once this variance is added to the diagonal."""
+        whitening = self.turn[:, rows] / np.sqrt(self.variances + added)[:, None]
         return whitening.T @ whitening
 
 

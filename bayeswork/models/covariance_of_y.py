@@ -25,7 +25,7 @@ from bayeswork.runtime import ROW
 JOINT = "rows.together"
 WORDING = (
     "The errors of y have the given covariance matrix, which is taken as absolute. Each row's "
-    "residual, and its odds of being an outlier, are given the good rows among the others."
+    "residual, and its odds of being an outlier, are conditional on the other good rows."
 )
 
 

@@ -193,6 +193,17 @@ def test_gross_outliers_are_flagged_alone_and_leave_the_fit(shifts):
     assert_matches(result, *gls(table.x[good], table.y[good], matrix[np.ix_(good, good)]))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_scatter_among_outliers_is_not_taken_for_more_of_them(seed):
+    matrix, bad = np.exp(-(steps(50) ** 2) / 50) + 0.01 * np.eye(50), [4, 17, 18, 30, 44]
+    table = line(matrix + np.eye(50), seed)
+    table.loc[bad, "y"] += [12, -25, 30, 18, -40]
+    result = bayeswork.fit(table, covariance=matrix, check=False)
+    assert result.outliers == [row + 1 for row in bad]
+    scatter = result.parameters.loc["scatter"]
+    assert abs(scatter["median"] - 1) < 3 * scatter["sd"]
+
+
 def test_intervals_cover_and_good_rows_are_left_alone():
     rng, count, matrix = np.random.default_rng(0), 60, serial(25, 0.95)
     tables = [line(matrix, seed).assign(table=seed, bad=False) for seed in range(count)]

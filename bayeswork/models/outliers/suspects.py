@@ -2,17 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.gauss_newton import gauss_newton, restricted_variance
 from bayeswork.baselines.stepwise import Verdicts, stepwise, with_neighbours
-from bayeswork.design.covariance import Covariance
+from bayeswork.design.covariance import Basis, Covariance
 from bayeswork.models.context import Context
 from bayeswork.models.families.normal import LEAST_INFLATION
 
-_MOST_ROUNDS = 8
+_MOST_ROUNDS, _MOST_RUNGS = 8, 12
+_MANY = 0.3  # With such a share of outliers, a yet smaller scatter is not worth trying.
 _WILD = 1e3  # In sds. A larger miss would only cost the search its digits.
 _LIKELY, _SURE = np.log(0.1), 10.0  # Log odds.
 _CLUSTER, _CLUSTER_OF_MANY = 8, 4  # Each row doubles the cost of a cluster.
@@ -39,60 +42,96 @@ def suspects_of(context: Context, covariance: Covariance) -> Suspects:
     """They are found once for all of a table's outlier terms."""
     key = "suspects", context.fits_scatter
     if key not in covariance.kept:
-        covariance.kept[key] = _chosen(covariance, *_search(context, covariance))
+        found, added = _search(context, covariance)
+        basis = covariance.basis(scatter=context.fits_scatter)
+        covariance.kept[key] = _chosen(covariance, found, basis, added)
     return covariance.kept[key]
 
 
-def _search(context: Context, covariance: Covariance) -> tuple[list[Verdicts], Array]:
-    """The outliers and the fit of the others improve each other in turn. The best comes first.
+class _Trial(NamedTuple):
+    """Sets of outliers at one `added` variance, the best first, and the fit of the good rows."""
 
-    Outliers can mask each other, so one search starts from those of the robust fit. The scatter
-    starts from zero for the same reason.
+    added: float
+    found: list[Verdicts]
+    coordinates: Array
+    fitted_added: float
+
+
+def _search(context: Context, covariance: Covariance) -> tuple[list[Verdicts], float]:
+    """The outliers and the fit of the others improve each other in turn. The best set comes first.
+
+    Too large a scatter hides outliers, and too small a one makes them, and each then confirms
+    itself. So a ladder of scatters is tried first.
     """
-    design, coordinates = context.design, context.predictor.first_fit
-    basis, errors = covariance.basis(scatter=context.fits_scatter), design.errors.mean
-    spread = np.maximum(errors, 1.5 * np.median(context.first_misses))
-    out, added, precision = context.first_misses > LEAST_INFLATION * spread, 0.0, basis.precision(0)
-    for step in range(_MOST_ROUNDS):
-        location = context.location(design, coordinates[None])[0]
-        misses = np.nan_to_num(design.y - location).clip(-_WILD * spread, _WILD * spread)
-        slopes = np.nan_to_num(context.jacobian(design, coordinates))
-        widths = np.sqrt(errors**2 + added)
-        reach = np.maximum(LEAST_INFLATION * np.median(widths), widths)
-        starts = np.unique([out, with_neighbours(precision, out), np.zeros_like(out)], axis=0)
-        found = [stepwise(precision, slopes, misses, reach, start) for start in starts]
-        found.sort(key=lambda verdicts: -verdicts.score)
-        if step and (found[0].outliers == out).all():
+    basis, misses = covariance.basis(scatter=context.fits_scatter), context.first_misses
+    spread = np.maximum(context.design.errors.mean, 1.5 * np.median(misses))
+    tried = partial(_tried, context, basis, spread)
+    out, coordinates = misses > LEAST_INFLATION * spread, context.predictor.first_fit
+    added = (3 * np.median(misses)) ** 2 if context.fits_scatter else 0.0
+    ladder = [tried(added, out, coordinates)]
+    while ladder[-1].added > basis.variances.min() / 4 and len(ladder) < _MOST_RUNGS:
+        added, (last, *_), coordinates, _ = ladder[-1]
+        if last.outliers.mean() > _MANY and len(ladder) > 2:
             break
-        out, earlier = found[0].outliers, added
-        mended = location + misses - np.where(out, found[0].misses, 0)
-        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            fit = gauss_newton(
-                lambda at: basis.turn @ context.location(design, at[None])[0],
-                lambda at: basis.turn @ context.jacobian(design, at),
-                basis.variances + added,
-                turned := basis.turn @ mended,
-                coordinates,
-            )
-            coordinates, spent = fit.coefficients, 1 - (1 - fit.leverage) * (1 - out.mean())
-            for _ in range(_MOST_ROUNDS if context.fits_scatter else 0):
-                added = restricted_variance(turned - fit.expected, spent, basis.variances, added)
-        if added != earlier:
-            precision = basis.precision(added)
-    clipped = np.nan_to_num(design.y - location) - misses
-    return [own._replace(misses=own.misses + clipped) for own in found], precision
+        ladder.append(tried(added / 4, last.outliers, coordinates))
+    trial = max(ladder, key=lambda own: own.found[0].score)
+    for _ in range(_MOST_ROUNDS):
+        out = trial.found[0].outliers
+        trial = tried(trial.fitted_added, out, trial.coordinates)
+        if (trial.found[0].outliers == out).all():
+            break
+    others = [own for rung in ladder if context.fits_scatter for own in rung.found]
+    return [*trial.found, *others], trial.added
 
 
-def _chosen(covariance: Covariance, found: list[Verdicts], precision: Array) -> Suspects:
+def _tried(
+    context: Context, basis: Basis, spread: Array, added: float, out: Array, coordinates: Array
+) -> _Trial:
+    """Outliers can mask each other, so the search has other starts beside the earlier ones."""
+    design, precision = context.design, basis.precision(added)
+    location = context.location(design, coordinates[None])[0]
+    whole, slopes = map(np.nan_to_num, (design.y - location, context.jacobian(design, coordinates)))
+    misses, widths = (
+        whole.clip(-_WILD * spread, _WILD * spread),
+        np.hypot(design.errors.mean, added**0.5),
+    )
+    reach = np.maximum(LEAST_INFLATION * np.median(widths), widths)
+    starts = np.unique([out, with_neighbours(precision, out), np.zeros_like(out)], axis=0)
+    found = [stepwise(precision, slopes, misses, reach, start) for start in starts]
+    found.sort(key=lambda own: -own.score)
+    out, fitted = found[0].outliers, added
+    mended = basis.turn @ (location + misses - np.where(out, found[0].misses, 0))
+    with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+        fit = gauss_newton(
+            lambda at: basis.turn @ context.location(design, at[None])[0],
+            lambda at: basis.turn @ context.jacobian(design, at),
+            basis.variances + added,
+            mended,
+            coordinates,
+        )
+        coordinates, spent = fit.coefficients, 1 - (1 - fit.leverage) * (1 - out.mean())
+        for _ in range(_MOST_ROUNDS if context.fits_scatter else 0):
+            fitted = restricted_variance(mended - fit.expected, spent, basis.variances, fitted)
+    volume = np.log(basis.variances + added).sum() / 2
+    found = [
+        own._replace(score=own.score - volume, misses=own.misses + (whole - misses))
+        for own in found
+    ]
+    return _Trial(added, found, coordinates, fitted)
+
+
+def _chosen(covariance: Covariance, found: list[Verdicts], basis: Basis, added: float) -> Suspects:
     """All that are likely, and as many of the next as one cluster holds."""
-    best, size = found[0], len(precision)
-    as_outlier = np.max([own.as_outlier for own in found], axis=0) - best.score
-    kept = np.flatnonzero(np.max([own.as_good for own in found], axis=0) - best.score > -_SURE)
+    best, size = found[0], len(basis.turn)
+    as_outlier = np.max([own.score + own.as_outlier for own in found], axis=0) - best.score
+    kept = np.flatnonzero(
+        np.max([own.score + own.as_good for own in found], axis=0) - best.score > -_SURE
+    )
     ranked = kept[np.lexsort((-as_outlier[kept], ~best.outliers[kept]))]
     likely = min(np.sum(as_outlier[kept] > _LIKELY), len(kept) // 2)
     rows, cleared = map(np.sort, np.split(ranked, [min(max(likely, _CLUSTER), len(kept) - 1)]))
     others = np.append(rows, np.setdiff1d(np.arange(size), kept))
-    shared = np.linalg.inv(precision[np.ix_(others, others)])[: len(rows), : len(rows)]
+    shared = np.linalg.inv(basis.precision(added, others))[: len(rows), : len(rows)]
     return Suspects(rows, _clusters(shared), cleared, covariance[cleared], best.misses, best.widths)
 
 
