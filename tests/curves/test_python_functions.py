@@ -224,6 +224,23 @@ def test_a_polynomial_that_strays_from_the_function_is_not_trusted(monkeypatch):
     assert not result.trusted and "strays" in str(result.record.doubts)
 
 
+@pytest.mark.slow
+def test_both_solutions_of_an_oral_dose_are_found_through_a_solver():
+    def oral(t, ka, ke, V):
+        def rates(_, own):
+            return [-ka * own[0], ka * own[0] - ke * own[1]]
+
+        return solve_ivp(rates, (0, t[-1]), [4, 0], t_eval=t).y[1] / V
+
+    table = table_of(oral, (1.5, 0.1, 0.5), 0.2, np.geomspace(0.25, 24, 14))
+    result = bayeswork.fit(table, curve=oral, **QUICK)
+    draws = result.draws["blind"].posterior
+    # Jeffreys' prior weighs the two alike.
+    assert result.trusted and float((draws["ka"] > draws["ke"]).mean()) == pytest.approx(
+        0.5, abs=0.07
+    )
+
+
 def test_a_loose_solver_is_smoothed_over_with_a_note():
     def epidemic(t, beta=0.5, gamma=0.1, first=3, *, rtol=1e-3):
         def rates(_, own):

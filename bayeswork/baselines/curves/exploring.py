@@ -16,6 +16,7 @@ from bayeswork.baselines.curves.waves import MOST_CYCLES, Frequency, find_freque
 from bayeswork.formulas import Prior
 
 ROWS = 240  # The search sees about this many rows at most.
+_SOLVERS_ERROR = 3e-3  # As a share of the curve's range, at SciPy's default tolerance.
 _MOST_OPTIMA = 5  # But for aliases.
 _HOPELESS = 15.0  # An optimum this far below the best in log likelihood carries no weight.
 
@@ -173,8 +174,10 @@ def _twins(search: Search, symmetries: Symmetries, best: Array) -> list[Array]:
     heights = problem.curve.heights(best[None])[0]
     exact = replace(problem, y=heights, errors=problem.noise(best), robust=False)
     found = search.plain_optima(exact, best[None][:0], 2 * STARTS)
-    kept = [best]
-    for point in found[np.abs(exact.residuals(found)).max(axis=1) < 1e-4]:
+    kept, room = [best], 1e-4
+    if problem.curve.curve.slope_error:  # A solver makes other errors at other values.
+        room += _SOLVERS_ERROR * np.ptp(heights) / exact.errors
+    for point in found[(np.abs(exact.residuals(found)) < room).all(axis=1)]:
         named = [symmetries.canonical(own) for own in (point, *kept)]
         slopes = exact.curve.linearise(named[0][None], exact.free, 1 / exact.errors)[1][0]
         if np.linalg.norm((named[1:] - named[0]) @ slopes, axis=1).min() > 1:
