@@ -39,7 +39,7 @@ class Curve:
     hints: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
     function: Any = field(default=None, compare=False, repr=False)
 
-    slope_error = 0.0  # Relative, beyond that of rounding.
+    is_called = False  # A point at a time. Its slopes are then differences, with their errors.
 
     @property
     def is_slow(self) -> bool:

@@ -10,8 +10,8 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas import Curve
 from bayeswork.formulas.trees import Tree
-from bayeswork.functions.habits import Habits
-from bayeswork.functions.patch import Patch
+from bayeswork.functions.habits import MOST_PATIENCE, Habits
+from bayeswork.functions.patch import MOST_TERMS, Patch
 from bayeswork.functions.rows import Rows, places_in
 
 _STEP = 1e-7  # Of a difference. Within so short a one, a solver seldom changes its own steps.
@@ -35,7 +35,7 @@ class FunctionCurve(Curve):
     noise: Array = field(default_factory=lambda: np.ones(0))
     _kept: dict[Any, Any] = field(default_factory=dict)
 
-    slope_error = 1e-6
+    is_called = True
 
     def __repr__(self) -> str:
         """All that shapes a graph. The function itself is data there, so none can go stale."""
@@ -81,9 +81,9 @@ class FunctionCurve(Curve):
         """Itself, if what a search took for granted holds at the fit that it found."""
         habits = before = self._habits
         for _, points in self._sets(values):
-            habits = habits.at(points[0])
-            if 1.5 * (work := habits.work_at(points[0])) > habits.patience:
+            while 1.5 * (work := habits.work_at(points[0])) > habits.patience < MOST_PATIENCE:
                 habits = replace(habits, patience=6 * work)
+            habits = habits.at(points[0])
         was, now = ((h.linear, h.needs_all, h.patience) for h in (before, habits))
         return replace(self, habits=habits, _kept={}) if was != now else self
 
@@ -97,7 +97,7 @@ class FunctionCurve(Curve):
         np.minimum.at(least, places_in(table, self._rows(clouds[0])), noise)
         curve, patches = replace(self, habits=habits, noise=least, _kept={}), list[Patch]()
         parts = partial(curve._parts, curve._plan(table))
-        for radii in (_RADII, [_WIDE]):
+        for radii, terms in ((_RADII, MOST_TERMS), ([_WIDE], MOST_TERMS // 2)):
             for points in (points for points in sets if np.isfinite(points).all()):
                 cloud = points[:, self._nonlinear]
                 sizes = np.append(1, np.abs(points[:, linear]).mean(axis=0))
@@ -105,7 +105,9 @@ class FunctionCurve(Curve):
                 farther = centre + (cloud - centre) * radii[0] / 4
                 if np.any([patch.covers(farther) for patch in patches], axis=0).mean() < 0.9:
                     balls = (Patch.around(cloud, sizes, radius) for radius in radii)
-                    trials = (ball.fitted(parts, least, smooths=self.is_slow) for ball in balls)
+                    trials = (
+                        own.fitted(parts, least, terms, smooths=self.is_slow) for own in balls
+                    )
                     patches += filter(None, [next(filter(None, trials), None)])
         curve = replace(curve, patches=tuple(patches))
         for k in range(len(patches)):  # Once here, and not in each worker.

@@ -15,7 +15,7 @@ from bayeswork.functions.function import Function, place_of
 from bayeswork.functions.rows import Allowed, Rows, distinct, places_in
 
 _TRIALS, _EXAMPLES = 300, 5
-_LEAST_PATIENCE, _FIRST_PATIENCE, _MOST_PATIENCE = 5000, 50_000, 20_000_000
+_LEAST_PATIENCE, _FIRST_PATIENCE, MOST_PATIENCE = 5000, 50_000, 20_000_000
 _PATIENCE = 6  # Times the work of a usual call.
 _FACTORS = (-0.7, 3.1, 1e9, -1e9)  # A linear parameter must be so at any size.
 _ANYWHERE = Allowed(below=True, between=True, above=True)
@@ -123,9 +123,9 @@ class Habits:
         for point in (trials := _trials(self.table[:, 0], names, hints)):
             works.append((own := replace(self, patience=patience)).work_at(point))
             if works[-1] > patience and not is_defined:
-                if patience == _MOST_PATIENCE:
+                if patience == MOST_PATIENCE:
                     break
-                patience = min(2 * patience, _MOST_PATIENCE)
+                patience = min(2 * patience, MOST_PATIENCE)
             if function.failure:
                 failures[function.failure()] += 1
                 works.pop()
@@ -134,9 +134,11 @@ class Habits:
             steps = np.abs(np.diff(heights))
             if np.isfinite(steps).all() and np.mean(steps > 1e-6 * np.abs(heights).max()) > 0.3:
                 found.append((point, works[-1]))
-            if len(found) == _EXAMPLES or sum(works) > _MOST_PATIENCE:
+            if len(found) == _EXAMPLES or sum(works) > MOST_PATIENCE:
                 break
         own = replace(self, patience=patience)
+        for point, _ in found[:1]:
+            own._check_repeats(point)
         own._check_order(given, found[0][0] if found else trials[0])
         if not is_defined:
             raise InputError(
@@ -147,6 +149,15 @@ class Habits:
         patience = max(_PATIENCE * usual, 4 * works[0] * bool(hints), _LEAST_PATIENCE)
         examples = [point for point, work in found if 2 * work < patience]
         return replace(self, patience=patience, usual_work=usual), examples
+
+    def _check_repeats(self, point: Array) -> None:
+        first = self.heights(self.table, point[None])[0]
+        self.function.forget()
+        if not _close(self.heights(self.table, point[None])[0], first, _EXACT):
+            raise InputError(
+                f"{place_of(self.function.call)}: the function gives other values each time that "
+                "it is called. If it draws random numbers, seed them inside it."
+            )
 
     def _check_order(self, given: Array, point: Array) -> None:
         """A function that holds a column of its own needs the rows just as the table has them."""

@@ -25,7 +25,7 @@ WORDING = (
 )
 
 _GOOD, _TOLERABLE = 0.01, 0.05  # The length of the miss over all rows, in units of their noise.
-_MOST_DEGREE, _MOST_TERMS, _MOST_NUMBERS = 12, 500, 10_000_000
+_MOST_DEGREE, MOST_TERMS, _MOST_NUMBERS = 12, 500, 10_000_000
 _CHECKS, _BISECTED, _HALVINGS = 24, 4, 14
 _THICKENING = 0.02  # Of the variances, as a thin ridge is seldom straight.
 _STEP = 1e-6
@@ -63,7 +63,7 @@ class Patch:
     def covers(self, points: Array) -> Array:
         return np.linalg.norm(self.whitened(points), axis=1) <= 1
 
-    def fitted(self, parts: Parts, noise: Array, *, smooths: bool) -> Self | None:
+    def fitted(self, parts: Parts, noise: Array, most_terms: int, *, smooths: bool) -> Self | None:
         """Of the least degree that is good, or else the best if that is tolerable.
 
         One that `smooths` need agree with the function no better than that does with itself. A
@@ -72,7 +72,7 @@ class Patch:
         size, best, least, stalls = len(self.centre), None, np.inf, 0
         for degree in range(2, _MOST_DEGREE + 1):
             terms = comb(size + degree, size)
-            if terms > min(_MOST_TERMS, _MOST_NUMBERS / len(noise) / len(self.linear)):
+            if terms > min(most_terms, _MOST_NUMBERS / len(noise) / len(self.linear)):
                 break
             nodes = _nodes(size)[_CHECKS : _CHECKS + 2 * terms]
             trial = replace(self, degree=degree, solve=np.linalg.pinv(_basis(nodes, degree)))
@@ -145,7 +145,7 @@ def _straight(points: Array, signs: Array) -> Array:
 @cache
 def _nodes(size: int) -> Array:
     """In the unit ball, and as many near its rim as a polynomial needs to be held down there."""
-    rng, count = np.random.default_rng(0), _CHECKS + 2 * _MOST_TERMS
+    rng, count = np.random.default_rng(0), _CHECKS + 2 * MOST_TERMS
     directions = rng.standard_normal((count, size))
     radii = np.sin(np.pi / 2 * (np.arange(1, count + 1) * 0.618034 % 1))[:, None]
     return radii * directions / np.linalg.norm(directions, axis=1, keepdims=True)

@@ -164,7 +164,7 @@ def test_slopes_hold_at_any_scale():
     curve = curve_on(lambda x, a, m, c: a * 1e-20 * np.tanh(np.asarray(x) - m) + c, 2459000 + X)
     values = {"x": 2459000 + X, "a": 3e20, "m": 2459004.0, "c": 7.0}
     _, by_a, by_m = curve.differentiate(("a", "m"), values)
-    assert by_a * 1e20 == pytest.approx(np.tanh(X - 4), abs=curve.slope_error)
+    assert by_a * 1e20 == pytest.approx(np.tanh(X - 4), abs=1e-6)
     assert by_m == pytest.approx(-3 / np.cosh(X - 4) ** 2, abs=1e-4)
 
 
@@ -299,6 +299,7 @@ def test_a_changed_function_does_not_reuse_finished_groups(tmp_path):
         ("def f(x, a):\n    return a * x", "g", r"has no function g\. It has: f\."),
         ("def f(x, a):\n    return a * x", "", r"as in .*m\.py:f"),
         ("def f(x, a):\n    return a * x + list(range(30))", "f", "the order of the rows"),
+        ("from random import random\nf = lambda x, a: a * x + random()", "f", "line 2: .* seed"),
         ("def f(x, a, b):\n    return a * b * x.copy()", "f", "cannot tell a and b apart"),
     ],
 )

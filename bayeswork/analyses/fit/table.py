@@ -31,6 +31,12 @@ from bayeswork.tables import Selection
 def fit_table(
     selection: Selection, plan: Plan, options: dict[str, Option], key: str = ""
 ) -> FitResult:
+    function = plan.relation.curve.function if plan.relation.curve else None
+    with function.counting() if function else nullcontext():
+        return replace(_fitted(selection, plan, options, key), function=function)
+
+
+def _fitted(selection: Selection, plan: Plan, options: dict[str, Option], key: str) -> FitResult:
     models = plan.models(selection)
     baseline = partial(classical_fit, models[0])
     # With groups, the classical fit takes about as long as the sampling.
@@ -83,8 +89,7 @@ def fit_table(
         tables |= run_tables(record.effects)
     draws = {m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()}
     draws[comparison.best] |= saved_covariance(models[0].design)
-    function = plan.relation.curve.function if plan.relation.curve else None
-    return FitResult(record, tables, Trees(draws), function=function)
+    return FitResult(record, tables, Trees(draws))
 
 
 def _curves(

@@ -175,7 +175,7 @@ def _twins(search: Search, symmetries: Symmetries, best: Array) -> list[Array]:
     exact = replace(problem, y=heights, errors=problem.noise(best), robust=False)
     found = search.plain_optima(exact, best[None][:0], 2 * STARTS)
     kept, room = [best], 1e-4
-    if problem.curve.curve.slope_error:  # A solver makes other errors at other values.
+    if problem.curve.curve.is_called:  # A solver makes other errors at other values.
         room += _SOLVERS_ERROR * np.ptp(heights) / exact.errors
     for point in found[(np.abs(exact.residuals(found)) < room).all(axis=1)]:
         named = [symmetries.canonical(own) for own in (point, *kept)]

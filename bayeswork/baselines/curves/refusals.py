@@ -31,7 +31,7 @@ def check_separable(problem: Problem, points: Array) -> None:
     slopes = slopes[np.isfinite(heights).all(axis=1)].mT
     slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=1, keepdims=True))
     _, values, vectors = np.linalg.svd(slopes, full_matrices=False)
-    error = problem.curve.curve.slope_error
+    error = 1e-6 if problem.curve.curve.is_called else 0
     lost = values <= max(1e-14, error) * values[:, :1]
     # Rounding can make a few far-fetched points look separable.
     if values[0, -1] > max(1e-12, error) * values[0, 0] or lost.any(axis=1).mean() < 0.95:

@@ -59,7 +59,7 @@ def find_roles(evaluator: Evaluator) -> list[Role]:
     columns = jacobian(np.arange(len(names) + 1), defined, *slopes, heights)
 
     # A solver's steps do not follow a stretch exactly, and its slopes are the rougher for it.
-    room, digits = (1e-2, 1) if curve.slope_error else (1e-10, 4)
+    room, digits = (1e-2, 1) if curve.is_called else (1e-10, 4)
 
     def rates(change: Array) -> Array:
         solved = regress(columns[:, :count], change[:, None])

@@ -79,7 +79,7 @@ class Search:
             return trials[problem.loss(problem.residuals(trials), scale) < least + 0.5]
 
         for j in (j for j in problem.nonlinear if j in problem.smooth):
-            if problem.curve.curve.is_slow and not len(as_good(point, j, np.array([0.5, 2]))):
+            if problem.curve.curve.is_called and not len(as_good(point, j, np.array([0.5, 2]))):
                 continue
             trials = as_good(point, j, _FACTORS)
             gains = _distinctness(problem, trials) - _distinctness(problem, point[None])

@@ -32,24 +32,20 @@ def explored(
     """
     if not isinstance(curve := whole.curve.curve, FunctionCurve):
         return explore(whole, priors, anchor), whole
-    with curve.function.counting():
+    found = explore(whole, priors, anchor)
+    if _leaves_a_trend(whole, found.solutions[0]) and (own := curve.more_patient()) is not curve:
+        curve, whole = own, _with_curve(whole, own)
         found = explore(whole, priors, anchor)
-        if (
-            _leaves_a_trend(whole, found.solutions[0])
-            and (own := curve.more_patient()) is not curve
-        ):
-            curve, whole = own, _with_curve(whole, own)
-            found = explore(whole, priors, anchor)
-        while (own := curve.confirmed(whole.curve.values(found.solutions[:1]))) is not curve:
-            curve, whole = own, _with_curve(whole, own)
-            found = explore(whole, priors, anchor)
-        solutions = within_periods(found, whole[telling_rows(whole)].curve, priors)
-        steps = np.random.default_rng(0).standard_normal((_CLOUD, len(whole.free)))
-        steps[0], noise = 0, whole.noise(solutions[0])
-        if levels > 1:  # And about one curve for them all, the noise seems larger than it is.
-            steps, noise = steps * np.sqrt(levels), noise / 3
-        clouds = [whole.curve.values(point + steps @ whole.root(point).T) for point in solutions]
-        return found, _with_curve(whole, curve.near(clouds, noise))
+    while (own := curve.confirmed(whole.curve.values(found.solutions[:1]))) is not curve:
+        curve, whole = own, _with_curve(whole, own)
+        found = explore(whole, priors, anchor)
+    solutions = within_periods(found, whole[telling_rows(whole)].curve, priors)
+    steps = np.random.default_rng(0).standard_normal((_CLOUD, len(whole.free)))
+    steps[0], noise = 0, whole.noise(solutions[0])
+    if levels > 1:  # And about one curve for them all, the noise seems larger than it is.
+        steps, noise = steps * np.sqrt(levels), noise / 3
+    clouds = [whole.curve.values(point + steps @ whole.root(point).T) for point in solutions]
+    return found, _with_curve(whole, curve.near(clouds, noise))
 
 
 def _leaves_a_trend(problem: Problem, point: Array) -> bool:
