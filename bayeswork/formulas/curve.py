@@ -59,7 +59,7 @@ class Curve:
         """
         if not isinstance(text, str):
             raise InputError(
-                f"The curve must be a function, or text such as 'a*exp(-b*x)', not {text!r}."
+                f"The curve must be text such as 'a*exp(-b*x)', or a function, not {text!r}."
             )
         text = _LEFT_SIDE.sub("", " ".join(text.split()))
         try:
