@@ -242,11 +242,12 @@ def _distinct(density: Density, peaks: Modes) -> Modes:
         raise InputError("The posterior has no peak: its priors may be improper.")
     peaks = peaks[np.argsort(-peaks.logp, kind="stable")]
     offsets = (peaks.points[None] - peaks.points[:, None]) @ np.linalg.inv(peaks.roots).mT
-    near = np.hypot.reduce(offsets, axis=2, initial=0) < 1
-    kept: list[int] = []
+    near, kept = np.vecdot(offsets, offsets) < 1, list[int]()
+    covered = np.zeros(len(peaks), bool)
     for index in range(len(peaks)):
-        if not near[kept, index].any() and not _leads_up(density, peaks[[index]], peaks[kept]):
+        if not covered[index] and not _leads_up(density, peaks[[index]], peaks[kept]):
             kept.append(index)
+            covered |= near[index]
     peaks = peaks[kept]
     return peaks[np.argsort(-peaks.log_mass, kind="stable")[:MOST_MODES]]
 
