@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial, reduce
+from math import lgamma
 from pkgutil import resolve_name
 from typing import Any
 
@@ -42,6 +43,13 @@ def sigmoid(x: Array) -> Array:
 
 def trigamma(x: Array) -> Array:
     return by_name("scipy.special.zeta")(2, x)
+
+
+def log_gamma(x: Array) -> Array:
+    """Most models need only that of a prior's number, which is not worth importing SciPy."""
+    if x.size == 1 and 0 < x.item() < 1e30:
+        return np.full_like(x, lgamma(x.item()))[()]
+    return by_name("scipy.special.gammaln")(x)
 
 
 def log_rising(start: Array, count: Array) -> Array:

@@ -55,6 +55,7 @@ from bayeswork.runtime.program import NumpyProgram, Step
 _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
     ps.Cast: np.asarray,  # Its input has already been given the output's type.
     ps.Clip: operations.clip,
+    ps.GammaLn: operations.log_gamma,
     ps.Log1mexp: operations.log1mexp,
     ps.Identity: np.asarray,
     ps.Second: operations.second,
