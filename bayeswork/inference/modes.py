@@ -242,7 +242,7 @@ def _distinct(density: Density, peaks: Modes) -> Modes:
         raise InputError("The posterior has no peak: its priors may be improper.")
     peaks = peaks[np.argsort(-peaks.logp, kind="stable")]
     offsets = (peaks.points[None] - peaks.points[:, None]) @ np.linalg.inv(peaks.roots).mT
-    near, kept = np.vecdot(offsets, offsets) < 1, list[int]()
+    near, kept = np.linalg.norm(offsets.clip(-1, 1), axis=2) < 1, list[int]()
     covered = np.zeros(len(peaks), bool)
     for index in range(len(peaks)):
         if not covered[index] and not _leads_up(density, peaks[[index]], peaks[kept]):
