@@ -2,8 +2,7 @@
 
 usage: python lmfit_curve.py TABLE CURVE NAME=START ...      (TABLE: x y, no header)
 
-emcee runs until it has the 1,000 effective draws that bayeswork asks of a fit. It has 32 walkers,
-which need fewer calls for that than lmfit's default of 100.
+emcee has lmfit's defaults, 100 walkers and 1,000 steps.
 """
 
 import sys
@@ -24,11 +23,8 @@ def residuals(parameters):
 
 best = lmfit.minimize(residuals, lmfit.create_params(**starts))
 best.params.add("__lnsigma", value=np.log(best.redchi) / 2)
-sampler = lmfit.Minimizer(residuals, best.params, nan_policy="omit")
-settings = {"nwalkers": 32, "burn": 300, "is_weighted": False, "progress": False, "seed": 0}
-result = sampler.emcee(steps=1500, **settings)
-while len(result.flatchain) < 1000 * sampler.sampler.get_autocorr_time(discard=300, tol=0).max():
-    result = sampler.emcee(steps=400, reuse_sampler=True, **settings)
+settings = {"burn": 300, "is_weighted": False, "nan_policy": "omit", "progress": False, "seed": 0}
+result = lmfit.minimize(residuals, best.params, method="emcee", **settings)
 
 print(lmfit.fit_report(result), len(result.flatchain))
 corner.corner(result.flatchain).savefig("corner.png")
