@@ -96,7 +96,7 @@ def test_other_encodings_have_to_be_named(read):
     [
         ("t.xlsx", b"x,y\n1,2\n", "damaged"),
         ("t.parquet", b"x,y\n1,2\n", "damaged"),
-        ("t.csv.gz", gzip.compress(b"x,y\n1,2\n" * 50)[:-12], "damaged"),
+        ("t.csv.gz", gzip.compress(b"x,y\n1,2\n" * 50, mtime=0)[:-12], "damaged"),
         ("t.xls", b"", "empty"),
         ("t.ods", b"x,y\n1,2\n", "damaged"),
         ("t.fits", b"x,y\n1,2\n", "damaged"),
