@@ -16,7 +16,7 @@ from bayeswork.functions.rows import Rows, places_in
 
 _STEP = 1e-7  # Of a difference. Within so short a one, a solver seldom changes its own steps.
 _RADII = (6.0, 4.0, 2.5)  # Of a patch, in standard deviations. The widest that holds is kept.
-_WIDE = 15.0
+_WIDE, _MOST_WIDE = 15.0, 8  # Such patches serve the models that find more noise.
 _SLOW = 200  # In the watchdog's count, of which a thousand take about a millisecond.
 _MOST_PATCHES = 24
 _MOST_KEPT = 16  # Sets of rows.
@@ -97,7 +97,8 @@ class FunctionCurve(Curve):
         np.minimum.at(least, places_in(table, self._rows(clouds[0])), noise)
         curve, patches = replace(self, habits=habits, noise=least, _kept={}), list[Patch]()
         parts = partial(curve._parts, curve._plan(table))
-        for radii, terms in ((_RADII, MOST_TERMS), ([_WIDE], MOST_TERMS // 2)):
+        wide = [([_WIDE], MOST_TERMS // 2)] if len(sets) <= _MOST_WIDE else []
+        for radii, terms in ((_RADII, MOST_TERMS), *wide):
             for points in (points for points in sets if np.isfinite(points).all()):
                 cloud = points[:, self._nonlinear]
                 sizes = np.append(1, np.abs(points[:, linear]).mean(axis=0))
@@ -215,8 +216,10 @@ class FunctionCurve(Curve):
         change, steps = rise(np.arange(len(points)), _STEP * sizes)
         shares = np.fmax.reduce(np.abs(change), 1) / np.fmax.reduce(np.abs(heights), 1) / _STEP
         again = np.flatnonzero((shares < 1e-4) | (shares > 1e3))
-        factors = np.clip(1 / shares[again], 1e-7, 1e4)
-        change[again], steps[again] = rise(again, steps[again] * factors)
+        better = steps[again] * np.clip(1 / shares[again], 1e-7, 1e4)
+        # A value that is all but zero says nothing of its scale.
+        better = np.where(shares[again] < 1e-8, np.maximum(better, _STEP), better)
+        change[again], steps[again] = rise(again, better)
         return change / steps[:, None]
 
     def _parts(self, rows: Rows, nonlinear: Array) -> Array:

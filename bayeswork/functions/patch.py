@@ -28,6 +28,7 @@ _GOOD, _TOLERABLE = 0.01, 0.05  # The length of the miss over all rows, in units
 _MOST_DEGREE, MOST_TERMS, _MOST_NUMBERS = 12, 500, 10_000_000
 _CHECKS, _BISECTED, _HALVINGS = 24, 4, 14
 _THICKENING = 0.02  # Of the variances, as a thin ridge is seldom straight.
+_MOST_IN_LOGS = 2.5
 _STEP = 1e-6
 
 
@@ -51,6 +52,8 @@ class Patch:
     def around(cls, cloud: Array, linear: Array, radius: float) -> Self:
         """Out to so many standard deviations of the cloud, which is (point, value)."""
         signs = (cloud > 0).all(axis=0) * 1.0 - (cloud < 0).all(axis=0)
+        # Far out in logs, a value that only happens to keep its sign would grow wild.
+        signs *= radius * _straight(cloud, signs).std(axis=0) < _MOST_IN_LOGS
         straight = _straight(cloud, signs)
         centre = np.median(straight, axis=0)
         covariance = (straight - centre).T @ (straight - centre) / len(cloud)

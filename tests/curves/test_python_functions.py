@@ -166,6 +166,9 @@ def test_slopes_hold_at_any_scale():
     _, by_a, by_m = curve.differentiate(("a", "m"), values)
     assert by_a * 1e20 == pytest.approx(np.tanh(X - 4), abs=1e-6)
     assert by_m == pytest.approx(-3 / np.cosh(X - 4) ** 2, abs=1e-4)
+    curve = curve_on(lambda x, m: np.tanh(np.asarray(x) - m))
+    by_m = curve.differentiate(("m",), {"x": X, "m": 1e-20})[1]
+    assert by_m == pytest.approx(-1 / np.cosh(X) ** 2, abs=1e-4)
 
 
 def test_arithmetic_is_read_as_its_text():

@@ -59,7 +59,7 @@ def find_roles(evaluator: Evaluator) -> list[Role]:
     columns = jacobian(np.arange(len(names) + 1), defined, *slopes, heights)
 
     # A solver's steps do not follow a stretch exactly, and its slopes are the rougher for it.
-    room, digits = (1e-2, 1) if curve.is_called else (1e-10, 4)
+    room, digits, least = (3e-3, 2, 0.1) if curve.is_called else (1e-10, 4, 0)
 
     def rates(change: Array) -> Array:
         solved = regress(columns[:, :count], change[:, None])
@@ -75,7 +75,7 @@ def find_roles(evaluator: Evaluator) -> list[Role]:
         Role(
             tuple(_constant(power[:, j], digits) for power in powers),
             _constant(y_powers[:, j], digits),
-            _shift(shifts, points, j, digits),
+            _shift(shifts, points, j, digits, least),
         )
         for j in range(count)
     ]
@@ -87,12 +87,12 @@ def _constant(values: Array, digits: int) -> float | None:
     return round(float(values[agreeing.argmax()]), digits) if agreeing.max() >= 3 else None
 
 
-def _shift(shifts: Arrays, points: Array, own: int, digits: int) -> Shift | None:
+def _shift(shifts: Arrays, points: Array, own: int, digits: int, least: float) -> Shift | None:
     others = [(j, power) for j in range(points.shape[1]) if j != own for power in (1, -1)]
     for variable, rates in shifts.items():
         for in_logs, (other, power) in [(False, (own, 0)), *product((False, True), others)]:
             ratios = rates[:, own] / points[:, other] ** power / points[:, own] ** in_logs
-            if _constant(ratios, digits):
+            if abs(_constant(ratios, digits) or 0) > least:
                 return Shift(variable, float(np.nanmedian(ratios)), other, power, in_logs)
     return None
 

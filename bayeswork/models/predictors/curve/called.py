@@ -17,6 +17,7 @@ from bayeswork.runtime import Density
 
 _CURVE = "curve.function"
 _CLOUD = 100
+_TILES, _RING = 12, 5.0  # So many, at so many of their own sd.
 _TOO_ROUGH = 1.0  # A jump, in units of the noise.
 _SLIGHT = 0.15  # An error in the log density with this sd moves no mean by more sd than that.
 _STEP = 1e-4  # Of a difference of slopes, which are differences themselves.
@@ -24,11 +25,11 @@ _STEP = 1e-4  # Of a difference of slopes, which are differences themselves.
 
 @np.errstate(all="ignore")
 def explored(
-    whole: Problem, priors: Mapping[int, Prior], anchor: Sequence[float], levels: int
+    whole: Problem, priors: Mapping[int, Prior], anchor: Sequence[float], levels: Mapping[str, int]
 ) -> tuple[Exploration, Problem]:
     """As `explore`, and the problem with all that its curve has learnt on the way.
 
-    A pooled parameter has so many `levels`, which lie much further apart than their mean could.
+    Each pooled parameter has so many `levels`, which lie further apart than their mean could move.
     """
     if not isinstance(curve := whole.curve.curve, FunctionCurve):
         return explore(whole, priors, anchor), whole
@@ -40,11 +41,19 @@ def explored(
         curve, whole = own, _with_curve(whole, own)
         found = explore(whole, priors, anchor)
     solutions = within_periods(found, whole[telling_rows(whole)].curve, priors)
-    steps = np.random.default_rng(0).standard_normal((_CLOUD, len(whole.free)))
-    steps[0], noise = 0, whole.noise(solutions[0])
-    if levels > 1:  # And about one curve for them all, the noise seems larger than it is.
-        steps, noise = steps * np.sqrt(levels), noise / 3
-    clouds = [whole.curve.values(point + steps @ whole.root(point).T) for point in solutions]
+    together, apart = np.random.default_rng(0).standard_normal((2, _CLOUD, len(whole.free)))
+    widths = np.sqrt([levels.get(curve.parameters[own], 0) / 2 for own in whole.curve.owners])
+    # No one polynomial reaches all the levels, so a ring of them lies around the first.
+    ring = apart[: _TILES if levels else 0] * (widths > 0)
+    ring *= _RING / np.linalg.norm(ring, axis=1, keepdims=True)
+    centres, apart = widths * np.vstack([0 * widths, ring]), widths * apart
+    clouds = []
+    for point in solutions:
+        sds = np.linalg.norm(root := whole.root(point), axis=1)
+        steps = np.vstack([0 * sds, together @ root.T + apart * sds])
+        clouds += [whole.curve.values(point + own * sds + steps) for own in centres]
+    # About one curve for all levels, the noise seems larger than it is.
+    noise = whole.noise(solutions[0]) / (3 if levels else 1)
     return found, _with_curve(whole, curve.near(clouds, noise))
 
 

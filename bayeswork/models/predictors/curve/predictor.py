@@ -68,7 +68,8 @@ class Nonlinear(Predictor):
         is_large = len(self.names) > _MANY_VALUES
         if is_large and not anchor:
             anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0], given)
-        levels = max((len(own.levels) for own in design.groupings), default=1)
+        most = max((len(own.levels) for own in design.groupings), default=0)
+        levels = {own.parameter: most for own in relation.parameter_formulas if own.terms.pooled}
         self.found, whole = called.explored(whole, self._given, anchor, levels)
         self.layout = replace(self.layout, curve=(curve := whole.curve.curve))
         self.has_rival_solution = False
