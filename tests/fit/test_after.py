@@ -248,7 +248,9 @@ def test_a_flat_curve_leaves_x_open():
 
 
 def test_a_rival_headline_is_restored(tmp_path):
-    result = bayeswork.fit(CASES / "misfits/fan.csv", predict=[20, 90], check=False)
+    fan = pd.read_csv(CASES / "misfits/fan.csv")
+    fan["y"] -= 100  # Were it positive, a gamma family would explain the fan as well.
+    result = bayeswork.fit(fan, predict=[20, 90], check=False)
     found = bayeswork.load(result.save(tmp_path, report=False)).predict({"x": [20, 90]})
     assert result.best == "blind+spread"
     for (_, row), asked in zip(found.iterrows(), result.record.predictions, strict=True):
