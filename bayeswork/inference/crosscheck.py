@@ -171,7 +171,9 @@ def _walked(
     density, ensemble = problem.density, Ensemble(problem, starts, jumps, rng, refresh)
     wanted = density.affordable(400, LEAST_ESS)
     is_last = jumps and not refresh
-    most_steps = density.affordable(6000, 2000) if is_last else _STEPS_WITHOUT_JUMPS
+    most_steps = (
+        density.affordable(6000, 2000) if is_last else _STEPS_WITHOUT_JUMPS * problem.patience
+    )
     while True:
         chains, burn_in = ensemble.run_to(steps), steps // 4
         draws = problem.held().draws(chains[:, burn_in :: max(steps // _KEPT_STEPS, 1)])

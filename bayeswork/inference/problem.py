@@ -36,7 +36,7 @@ class Problem:
     or drop variables; both samplers' draws pass through it before they are diagnosed.
     `breadth` multiplies the number of starts.
     `informed` says that the starts were guessed from the data, so that NUTS may begin at them.
-    `sampler(starts, rng)` is the model's own, if it has one. Each run is twice the last.
+    `sampler(starts, rng)` is the model's own, if it has one. Each run extends the last.
     `sampler_alone` says that if it moves and still fails, the general samplers would fail too.
     """
 
@@ -48,6 +48,7 @@ class Problem:
     informed: bool = True
     sampler: Callable[[Array, np.random.Generator], Iterator[Chains]] | None = None
     sampler_alone: bool = False
+    patience: int = 1  # Multiplies the steps that emcee may take before it turns to jumps.
     tree_depth: int = 10  # Of NUTS. A draw takes at most two to this power gradients.
     climbers: int | None = None  # So many are enough, where the starts lie at the modes already.
     effects: tuple[Array, ...] = ()  # By term, the coordinates that are nearly standard normal.

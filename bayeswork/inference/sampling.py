@@ -23,7 +23,7 @@ _LEAST_EFFICIENCY = 0.02
 # from it cannot show.
 _SOUND_EFFICIENCY = 0.12
 _FEW_DIMENSIONS = 8
-_OWN_CHAINS = 8
+_OWN_CHAINS, _MOST_OWN_STEPS = 8, 32_000
 _MOVING = 0.15  # The least acceptance at which a model's own sampler is doing its job.
 _INDEPENDENCE_RUNS = (1, 1, 2, 2, 4, 4)  # Relative lengths.
 # The target acceptance, and whether to start from the mode search or as PyMC would.
@@ -108,11 +108,12 @@ def by_own_sampler(
     if problem.sampler and found.modes is not None and found.resolvable:
         modes = found.modes.points[: found.notable]
         runs = problem.sampler(np.resize(modes, (_OWN_CHAINS, modes.shape[1])), rng)
-        for doublings, chains in enumerate(runs):
+        for chains in runs:
             yield (posterior := _judged(problem, found, chains))
             alone = problem.sampler_alone and (chains.sampler.acceptance or 0) > _MOVING
             # With nothing to fall back on, it goes on while its longest run could earn trust.
-            if posterior.ess < (LEAST_ESS / 80 * 2**doublings if alone else LEAST_ESS / 10):
+            share = chains.points.shape[1] * chains.sampler.thinning / _MOST_OWN_STEPS
+            if posterior.ess < LEAST_ESS * (share if alone else 0.1):
                 break
     return alone
 

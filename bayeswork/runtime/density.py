@@ -137,14 +137,17 @@ class Density:
 
         A variable that is left out, or lies outside its prior, takes the prior's centre.
         """
-        count = len(next(iter(values.values())))
-        centre = self.parameters(self.initial[None])
+        count, centre = len(next(iter(values.values()))), self._centre
         natural = [
             np.broadcast_to(values.get(name, centre[name]), (count, *centre[name].shape[1:]))
             for name in self.model.free
         ]
         points = _joined(list(self._bind(self.model.pack)(natural).values()))
         return np.where(np.isfinite(points), points, self.initial)
+
+    @cached_property
+    def _centre(self) -> Arrays:
+        return self.parameters(self.initial[None])
 
     @cached_property
     def _logp(self) -> Function:

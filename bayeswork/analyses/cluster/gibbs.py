@@ -20,7 +20,10 @@ from bayeswork.inference.records import Sampler
 from bayeswork.runtime import Density
 
 _BURN_IN = 50
-_FIRST_LENGTH, _MOST_KEPT = 400, 800
+LENGTHS = (400, 800, 1200, 1600, 2400, 3200, 4800, 6400, 9600, 12_800, 19_200, 25_600)
+_MOST_KEPT = 800
+# Below this cost times dimensions a sweep is mostly overhead, so more chains come nearly free.
+_SMALL = 30_000
 
 
 class _State(NamedTuple):
@@ -52,19 +55,20 @@ class Gibbs:
     density: Density
     concentration: float
     prior_rows: float
-    runs: int = 4
+    lengths: tuple[int, ...] = LENGTHS[:6]
 
     def __call__(self, starts: Array, rng: np.random.Generator) -> Iterator[Chains]:
-        """Runs of one chain from each start, each twice as long as the last."""
+        """Ever longer runs of chains from the starts."""
+        if self.density.cost * self.density.size < _SMALL:
+            starts = np.tile(starts, (2, 1))
         sweeps = islice(self.sweeps(starts, rng), _BURN_IN, None)
         done: list[tuple[Array, Array, Array]] = []
-        length, thinning = _FIRST_LENGTH, 1
-        for _ in range(self.runs):
-            if length > _MOST_KEPT:
-                done, length, thinning = done[1::2], length // 2, 2 * thinning
-            done += islice(sweeps, thinning - 1, thinning * (length - len(done)), thinning)
+        thinning = 1
+        for length in self.lengths:
+            if length > thinning * _MOST_KEPT:
+                done, thinning = done[1::2], 2 * thinning
+            done += islice(sweeps, thinning - 1, length - thinning * len(done), thinning)
             points, logp, taken = (np.stack(part, 1) for part in zip(*done, strict=True))
-            length *= 2
             sampler = Sampler(
                 method="gibbs", burn_in=_BURN_IN, thinning=thinning, acceptance=float(taken.mean())
             )

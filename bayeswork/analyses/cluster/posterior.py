@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeswork.analyses.cluster.gibbs import Gibbs
+from bayeswork.analyses.cluster.gibbs import LENGTHS, Gibbs
 from bayeswork.analyses.cluster.problem import BayesianMixture
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.clusters.gaussians import Mixture
@@ -43,7 +43,7 @@ def sample(model: BayesianMixture, *, check: bool, seed: int) -> tuple[Posterior
 def _checked(problem: Problem, posterior: Posterior, seed: int) -> Posterior:
     if isinstance(problem.sampler, Gibbs) and not posterior.record.trusted:
         # A longer second run could not save it.
-        problem = replace(problem, sampler=replace(problem.sampler, runs=1))
+        problem = replace(problem, sampler=replace(problem.sampler, lengths=LENGTHS[:1]))
     with np.errstate(all="ignore"):
         return checked(problem, posterior, streams(seed), thorough=True)
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from bayeswork.analyses.cluster.gibbs import Gibbs, packed
+from bayeswork.analyses.cluster.gibbs import LENGTHS, Gibbs, packed
 from bayeswork.analyses.cluster.inputs import Inputs
 from bayeswork.analyses.cluster.result import Priors
 from bayeswork.arrays import Array, Arrays
@@ -28,7 +28,7 @@ GUARD = 1.7
 _HEAVY_GUARDS = 5  # In log density.
 _SKETCH_ROWS = 1500
 # With fewer dimensions, or more rows times components, independence sampling is the quicker.
-_GIBBS_DIMENSIONS, _MOST_GIBBS_TERMS = 20, 30_000
+_GIBBS_DIMENSIONS, _MOST_GIBBS_TERMS = 12, 30_000
 # Beyond this a climb is dear, and one from each fit is enough. And a general sampler takes ten
 # times as long as Gibbs's to stay in the same separate modes.
 _MANY_DIMENSIONS = 64
@@ -89,8 +89,9 @@ class BayesianMixture:
         if density.size <= _GIBBS_DIMENSIONS or len(open_rows) * len(settled) > _MOST_GIBBS_TERMS:
             return problem
         alone = density.size > _MANY_DIMENSIONS or self.heavily_guarded
-        gibbs = Gibbs(density, CONCENTRATION, PRIOR_ROWS, runs=7 if alone else 4)
-        return replace(problem, sampler=gibbs, sampler_alone=alone)
+        gibbs = Gibbs(density, CONCENTRATION, PRIOR_ROWS, LENGTHS if alone else Gibbs.lengths)
+        # In so many dimensions jumps are seldom taken, and emcee does better to walk on.
+        return replace(problem, sampler=gibbs, sampler_alone=alone, patience=2)
 
     def density(self, rows: Array | slice = slice(None), settled: Array | None = None) -> Density:
         k, size = self.fits.means.shape[1:]
