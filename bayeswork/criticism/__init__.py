@@ -33,7 +33,10 @@ def _under_covariance(departure: Departure) -> Departure:
         return replace(departure, remedies=(), certain=True)
     if departure.name in ("scatter", "interaction", "one side", "outlier share"):
         return departure
-    seen = f"{departure.seen} The covariance matrix does not account for that, so check it."
+    advice = "The covariance matrix does not account for that, so check it."
+    if departure.name == "bars":
+        advice = "Work the covariance matrix out from a fitted curve, and not from y."
+    seen = f"{departure.seen} {advice}"
     fine = f"Once the covariance is allowed for: {departure.fine}"
     return replace(departure, remedies=(), retry={}, seen=seen, fine=fine)
 

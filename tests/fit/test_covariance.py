@@ -242,6 +242,14 @@ def test_a_bend_and_a_matrix_that_lacks_a_correlation_are_not_trusted():
     assert not wrong.trusted and "correlated" in [check.name for check in wrong.record.failed]
 
 
+def test_a_matrix_that_was_worked_out_from_y_is_not_trusted():
+    """That biases generalised least squares far downwards (Peelle's pertinent puzzle)."""
+    x, shares = np.linspace(0, 10, 60), 0.05**2 * np.eye(60) + 0.1**2
+    y = (10 + 2 * x) * np.random.default_rng(0).multivariate_normal(np.ones(60), shares)
+    result = bayeswork.fit({"x": x, "y": y}, covariance=shares * np.outer(y, y))
+    assert not result.trusted and "from a fitted curve" in result.record.doubts[0]
+
+
 def test_dropped_rows_and_other_groups_leave_the_matrix():
     table = line(matrix := serial(30)).assign(site=["a", "b"] * 15)
     table.loc[[2, 11], "y"] = np.nan

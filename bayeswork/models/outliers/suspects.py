@@ -16,6 +16,7 @@ from bayeswork.models.families.normal import LEAST_INFLATION
 
 _MOST_ROUNDS, _MOST_RUNGS = 8, 12
 _MANY = 0.3  # With such a share of outliers, a yet smaller scatter is not worth trying.
+_COSTLY = 500  # With so many outliers, each further start would take many seconds.
 _WILD = 1e3  # In sds. A larger miss would only cost the search its digits.
 _LIKELY, _SURE = np.log(0.1), 10.0  # Log odds.
 _CLUSTER, _CLUSTER_OF_MANY = 8, 4  # Each row doubles the cost of a cluster.
@@ -96,7 +97,8 @@ def _tried(
         np.hypot(design.errors.mean, added**0.5),
     )
     reach = np.maximum(LEAST_INFLATION * np.median(widths), widths)
-    starts = np.unique([out, with_neighbours(precision, out), np.zeros_like(out)], axis=0)
+    others = [with_neighbours(precision, out), np.zeros_like(out)] if out.sum() < _COSTLY else []
+    starts = np.unique([out, *others], axis=0)
     found = [stepwise(precision, slopes, misses, reach, start) for start in starts]
     found.sort(key=lambda own: -own.score)
     out, fitted = found[0].outliers, added
