@@ -49,6 +49,7 @@ class Problem:
     sampler: Callable[[Array, np.random.Generator], Iterator[Chains]] | None = None
     sampler_alone: bool = False
     patience: int = 1  # Multiplies the steps that emcee may take before it turns to jumps.
+    walkers_alone: bool = False  # If Hamiltonian walkers fail, it is not worth minutes of NUTS.
     tree_depth: int = 10  # Of NUTS. A draw takes at most two to this power gradients.
     climbers: int | None = None  # So many are enough, where the starts lie at the modes already.
     effects: tuple[Array, ...] = ()  # By term, the coordinates that are nearly standard normal.

@@ -53,7 +53,7 @@ def attempts(
     if can_walk(problem, found) and (thorough or has_many):
         yield from by_walking(problem, found, rng, thorough=thorough)
         # NUTS could do better only by a run for each of several modes.
-        if not thorough or problem.effects or found.notable == 1:
+        if not thorough or problem.effects or problem.walkers_alone or found.notable == 1:
             return
     if (thorough and not problem.stepped) or found.modes is None:  # NUTS cannot cross a step.
         yield from by_nuts(problem, found, rng)

@@ -208,7 +208,8 @@ class Model(Context):
         kind = "same" if same else "unequal" if errors.unequal else "each"
         is_linear = not self.design.relation.curve
         return Structure(
-            self.predictor.form,
+            # Shared noise makes a funnel, which needs a sampler that follows the gradient.
+            self.predictor.form.with_gradient() if self.series else self.predictor.form,
             self.effects,
             None if self.linked else self.family.link,
             self.family,

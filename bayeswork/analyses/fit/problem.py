@@ -46,6 +46,7 @@ def problem(model: Model) -> Problem:
         model.reported,
         tree_depth=_TREE_DEPTH,
         climbers=climbers,
+        walkers_alone=bool(model.changes),
         stepped=tuple(places[name].item() for name in model.predictor.jumps.values()),
     )
     return _with_guides(model, plain) if model.effects_by_owner else plain

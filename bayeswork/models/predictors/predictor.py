@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from math import inf, nan
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +25,9 @@ class Form(ABC):
     @abstractmethod
     def at(self, graph: Graph, prefix: str) -> Tensor:
         """After that, the predictor at other rows, whose data have this prefix."""
+
+    def with_gradient(self) -> Self:
+        return self
 
     def tangent(self, graph: Graph) -> Tensor:
         """The predictor up to a constant, as a guide sees it: linear in every parameter."""

@@ -5,7 +5,8 @@ each parameter would favour ridges on which huge values cancel. Linear parameter
 they move the curve from a reference, which straightens the ridges that are left.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class CurveForm(Form):
 
     The `varied` parameters have a basis, which is data. The prior is worked out on fixed rows,
     whose data have the prefix `prior.`. A gradient is slow to compile, so only a curve with many
-    coordinates or effects `has_gradient`.
+    coordinates, effects or shared noise `has_gradient`.
     """
 
     curve: Curve
@@ -73,6 +74,9 @@ class CurveForm(Form):
             own = shift if prefix == "rows." else shift[graph.indices(f"{prefix}sources")]
             named[name] = named[name] + numpy_op.with_finite_slopes(own)
         return slopes.in_graph(self.curve, (), named)[0]
+
+    def with_gradient(self) -> Self:
+        return replace(self, has_gradient=True)
 
     def tangent(self, graph: Graph) -> Tensor:
         named = self._named(graph, "rows.", graph[VALUES])
