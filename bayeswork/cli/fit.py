@@ -24,7 +24,8 @@ from bayeswork.cli.common import (
     metavar="FORMULA",
     multiple=True,
     callback=lambda _context, _option, given: given[0] if len(given) == 1 else given,
-    help='Such as "log(y) ~ s(a) + b * kind + (1 | g)". Repeat it for the noise: "scatter ~ kind".',
+    help='Such as "log(y) ~ s(a) + b * kind + (1 | g)". Repeat it for the noise or for a '
+    'parameter of a curve: "scatter ~ kind", "top ~ (1 | g)".',
 )
 @click.option(
     "--family",

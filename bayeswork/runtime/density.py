@@ -169,7 +169,7 @@ class Density:
     def _block_length(self) -> int:
         """Few enough points to stay in the cache, or enough to share the reading of a matrix."""
         reads = max((values.size for values in self.data.values()), default=0) // self.cost
-        shared = min(reads // 2, 16, 1_000_000 // self.cost)
+        shared = min(reads // 2, 16 + reads // 50, 1_000_000 // self.cost)
         return max(1, BLOCK_ELEMENTS // self.cost, shared)
 
     def _bind(self, program: Program) -> Function:
