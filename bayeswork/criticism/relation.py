@@ -10,6 +10,7 @@ from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.populations import two_populations
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import ratio_tail
+from bayeswork.design import Design
 from bayeswork.formulas import Factor
 from bayeswork.models import axes
 from bayeswork.models.specification import Change
@@ -121,4 +122,20 @@ def with_smooth(residuals: Residuals, axis: str) -> dict[str, Option]:
         for name in (design.y_name, design.variables.headers.get(axis, axis))
     )
     own = dict.fromkeys(("x", "y", "degree", "curve", "vary", "pool", "prior", "derive", "pivot"))
-    return own | {"formula": [f"{y} ~ s({x})", *(each.text for each in relation.noise_formulas)]}
+    terms = [f"s({x})", *_what_parameters_follow(design)]
+    return own | {
+        "formula": [f"{y} ~ {' + '.join(terms)}", *(each.text for each in relation.noise_formulas)]
+    }
+
+
+def _what_parameters_follow(design: Design) -> list[str]:
+    """As terms for y, so that a smooth in a curve's place keeps its groups."""
+    formulas = design.relation.parameter_formulas
+    factors = [factor for own in formulas for factor in own.terms.predictors]
+    is_label = design.variables.is_categorical
+    terms = [f"C({Factor.column(f.columns[0]).text})" if is_label(f) else f.text for f in factors]
+    groups = (
+        ":".join(Factor.column(name).text for name in own.columns) for own in design.groupings
+    )
+    x = Factor.column(design.variables.headers.get("x", "x")).text
+    return [t for t in dict.fromkeys([*terms, *(f"(1 | {group})" for group in groups)]) if t != x]

@@ -226,9 +226,9 @@ def _sorted_formulas(
     own = [each for each in formulas if each.response.name not in (*parameters, *NOISE_PARAMETERS)]
     if curve and own:
         raise InputError(
-            "Give --formula or --curve for y, not both. Beside this curve, the left side of a "
-            f"formula is just the name of one of its parameters ({listed(parameters)}) or of the "
-            f"noise's, and not {quoted(own[0].response.name)}."
+            f"Beside this --curve, the left side of a formula is just the name of one of its "
+            f"parameters ({listed(parameters)}) or of the noise's, and not "
+            f"{quoted(own[0].response.name)}. For y, give --formula or --curve, not both."
         )
     if not own and is_needed:
         own = [formula for formula in formulas[:1] if formula.response.name in columns]

@@ -142,8 +142,9 @@ class Habits:
         own._check_order(given, found[0][0] if found else trials[0])
         if not is_defined:
             raise InputError(
-                f"{failures.most_common(1)[0][0]} It failed for all the values tried. If it needs "
-                "some in particular, make them its defaults."
+                f"{failures.most_common(1)[0][0]} It failed for all the values tried. It gets x as "
+                "an array, and must return one as long. If it needs particular values, make them "
+                "its defaults."
             )
         usual = float(np.median(works))
         patience = max(_PATIENCE * usual, 4 * works[0] * bool(hints), _LEAST_PATIENCE)

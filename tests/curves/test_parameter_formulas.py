@@ -194,3 +194,20 @@ def test_a_second_solution_of_a_pooled_curve_needs_a_prior():
     result = bayeswork.fit(table, prior="ka=LogNormal(0.5, 0.3)", **options)
     found = result.parameters.loc["ke"]
     assert result.trusted and abs(found["median"] - 0.2) < 3 * found["sd"]
+
+
+def test_the_short_form_has_a_report_with_both_samplers(tmp_path, check_page):
+    table = decays(5, spreads=(1.5, 0)).assign(g=lambda rows: "p" + rows["g"].astype(str))
+    options = QUICK | {"check": True, "derive": "ratio=a[p1]/a[p0]"}
+    result = bayeswork.fit(table, curve=DECAY, pool="a=g", **options)
+    levels = result.parameters["median"]
+    assert levels["ratio"] == pytest.approx(levels["a[p1]"] / levels["a[p0]"], rel=0.01)
+    assert "from both samplers" in check_page(result.save(tmp_path) / "report.html", figures=5)
+
+
+def test_the_next_step_keeps_the_groups():
+    table = decays(8, spreads=(1.5, 0), sd=0.1).assign(kind=lambda rows: rows["g"] % 2)
+    table["y"] += np.sin(table["x"])
+    options = QUICK | {"curve": DECAY, "formula": "a ~ C(kind) + (1 | g)", "model": None}
+    found = bayeswork.fit(table, **options).record.next
+    assert found["formula"] == ["y ~ s(x) + C(kind) + (1 | g)"]

@@ -23,7 +23,7 @@ from bayeswork.analyses.fit.result import FitResult
 from bayeswork.design.design import OUTCOME, outcomes_of
 from bayeswork.draws import Trees
 from bayeswork.models.model import Model
-from bayeswork.parallel import meanwhile
+from bayeswork.parallel import meanwhile, while_importing
 from bayeswork.records import Option, fields_of
 from bayeswork.tables import Selection
 
@@ -37,7 +37,10 @@ def fit_table(
 
 
 def _fitted(selection: Selection, plan: Plan, options: dict[str, Option], key: str) -> FitResult:
-    models = plan.models(selection)
+    # A curve's search takes about as long as loading the report's modules.
+    is_text = plan.relation.curve and not plan.relation.curve.function
+    searched = partial(plan.models, selection)
+    models = while_importing(searched) if is_text else searched()
     baseline = partial(classical_fit, models[0])
     # With groups, the classical fit takes about as long as the sampling.
     with meanwhile(baseline) if models[0].design.groupings else nullcontext(baseline) as fitted:

@@ -5,6 +5,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.baselines.curves.problem import Problem
 from bayeswork.errors import InputError
+from bayeswork.wording import listed
 
 _EXTREME = 1e150  # The square of anything larger overflows.
 
@@ -41,8 +42,13 @@ def check_separable(problem: Problem, points: Array) -> None:
     tangled = [name for name, share in zip(names, shares, strict=True) if share > 1e-4]
     if len(tangled) == 1:
         raise InputError(f"{tangled[0]} has no effect on the curve at these x. Remove it.")
+    if all(name.endswith("]") for name in tangled):
+        raise InputError(
+            f"The data cannot tell {listed(tangled)} apart, as their level has too few rows. Leave "
+            "those rows out, or pool the parameters."
+        )
     raise InputError(
-        f"The data cannot tell {', '.join(tangled[:-1])} and {tangled[-1]} apart: a change in one "
+        f"The data cannot tell {listed(tangled)} apart: a change in one "
         "is made up for by the rest. Remove one, or put a number in its place."
         + " Here e is a parameter: write exp(...) for the exponential." * ("e" in tangled)
         + _shift_hint(problem)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bayeswork.arrays import Arrays
-from bayeswork.draws import Groups, scalar_draws
+from bayeswork.draws import Groups, arrays_in, scalar_draws
 from bayeswork.reporting.page import Plot
 from bayeswork.reporting.posterior.corner import draw_corner
 from bayeswork.reporting.posterior.scalars import Labels, first, labelled, varying
@@ -23,6 +23,9 @@ def corner_plot(
     name: str, groups: Groups, parameters: Sequence[str], labels: Labels = None
 ) -> Plot:
     """Both samplers' draws of the first few `parameters` that are not constant."""
+    if "emcee" in groups:  # It has no draws of a pooled parameter's levels.
+        lacking = arrays_in(groups, "posterior").keys() - arrays_in(groups, "emcee").keys()
+        parameters = [name for name in parameters if name not in lacking]
     candidates = varying(groups, parameters)
     draws = first(candidates, MOST_IN_CORNER)
     second = scalar_draws(groups, "emcee", draws) if "emcee" in groups else {}

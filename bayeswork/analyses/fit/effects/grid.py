@@ -49,8 +49,8 @@ class ReferenceGrid:
     def __post_init__(self) -> None:
         if not isinstance(self.sampled.model.predictor, Linear):
             raise InputError(
-                "Means, contrasts and terms are those of a --formula. To compare the parameters "
-                "of a --curve, use --derive."
+                "Means, contrasts and terms are those of a --formula for y. In a --curve, compare "
+                "the parameters or their coefficients with --derive."
             )
 
     @property
