@@ -331,8 +331,10 @@ def test_a_saved_run_executes_nothing_and_asks_for_its_function(tmp_path, cli):
     assert cli("predict", "run", "t.csv", "--curve", "m.py:f", "--no-report").returncode == 0
 
     saved = bayeswork.load(tmp_path / "run", curve=decay)
-    found = saved.predict({"x": X})["curve_median"]
-    assert list(found) == pytest.approx(list(saved.points["fitted"]), abs=0.04)
+    found = saved.predict({"x": X})
+    # The fitted values are medians of 200 draws.
+    errors = 1.25 * (found["curve_q95"] - found["curve_q05"]) / 3.29 / np.sqrt(200)
+    assert (abs(found["curve_median"] - saved.points["fitted"]) < 4 * errors).all()
     with pytest.raises(bayeswork.InputError, match="does not give the curve"):
         saved.with_curve(lambda x, a, tau, c: decay(x, a, 2 * tau, c))
     with pytest.raises(bayeswork.InputError, match="other arguments"):
