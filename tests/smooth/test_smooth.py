@@ -159,6 +159,29 @@ def test_robust_fit_does_not_collapse_onto_tied_y():
     assert result.curves[0].y.mean() == pytest.approx(y.mean(), abs=0.05)
 
 
+@pytest.mark.parametrize("spikes", [{20: 50}, {0: -3}, {9: 50, 40: 95}, {9: 50, 30: 50, 31: 50}])
+@pytest.mark.parametrize("options", [*METHODS, {"k": 9}, {"span": 0.75}], ids=str)
+def test_robust_fit_ignores_spikes_among_equal_y(spikes, options):
+    y = np.full(60, 5.0)
+    y[list(spikes)] = list(spikes.values())
+    [curve] = bayeswork.smooth({"x": np.arange(60), "y": y}, **options | {"robust": True}).curves
+    assert curve.outliers == [row + 1 for row in spikes]
+    assert_allclose(curve.y, 5)
+
+
+def test_robust_fit_ignores_a_spike_in_a_short_table():
+    [curve] = bayeswork.smooth({"x": range(6), "y": [2, 2, 11, 2, 2, 2]}, robust=True).curves
+    assert_allclose(curve.y, 2)
+
+
+def test_a_plain_fit_names_a_spike_among_equal_y_but_no_rare_events():
+    table = {"x": np.arange(300), "y": np.zeros(300)}
+    table["y"][100] = 1
+    assert "Row 101 lies far outside" in bayeswork.smooth(table, span=0.5).warnings[0]
+    table["y"][[30, 170, 220]] = 1
+    assert bayeswork.smooth(table, span=0.5).curves[0].outliers == []
+
+
 @pytest.mark.parametrize("options", METHODS, ids=str)
 def test_constant_y(options):
     result = bayeswork.smooth({"x": np.arange(12), "y": np.full(12, 0.1)}, **options)

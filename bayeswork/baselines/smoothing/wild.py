@@ -12,12 +12,12 @@ _REACH = 3  # The neighbours on each side of a row.
 
 def wild_rows(sample: Sample) -> Array:
     """Rows far outside the rest of y, and not on a peak that most of their neighbours share."""
-    return _wild(sample)[0]
+    return _wild(sample, rare=False)[0]
 
 
 def lone_rows(sample: Sample) -> Array:
     """The wild rows beside which y is ordinary. A real peak, however narrow, has a flank."""
-    rows, flanked = _wild(sample)
+    rows, flanked = _wild(sample, rare=True)
     return rows[~flanked]
 
 
@@ -29,21 +29,29 @@ def mistakes(sample: Sample, lone: Array, error_bars: Array | None) -> Array:
     return lone[far]
 
 
-def tie_step(ordered: Array) -> float:
-    """The least gap between values, if most of them are ties."""
-    gaps = np.diff(ordered)
-    gaps = gaps[gaps > 0]
-    return float(gaps.min()) if 0 < len(gaps) < len(ordered) / 2 else 0.0
+def tie_step(ordered: Array, *, rare: bool = False) -> float:
+    """The step to which values were rounded: the least gap between repeated ones, if most are ties.
+
+    Outliers must not set their own scale. So the outermost few rows have no say, unless they
+    may be `rare` events.
+    """
+    repeats = ordered[1:][ordered[1:] == ordered[:-1]]
+    if len(repeats) < len(ordered) / 2 - 1:
+        return 0.0
+    trim = 0 if rare else max(len(ordered) // 40, min(len(ordered) // 10, 3))
+    gaps = np.diff(repeats[(repeats >= ordered[trim]) & (repeats <= ordered[-1 - trim])])
+    return float(gaps[gaps > 0].min()) if gaps.any() else 0.0
 
 
-def _wild(sample: Sample) -> tuple[Array, Array]:
+def _wild(sample: Sample, *, rare: bool) -> tuple[Array, Array]:
     """The wild rows, and whether a next neighbour of each goes some way towards it."""
     some = np.sort(sample.y[:: 1 + len(sample.y) // (50 * ENOUGH_FOR_A_SCALE)])
     trim = max(1, len(some) // 10)
     low, high = some[trim], some[-1 - trim]
-    fence = FENCE * max(high - low, tie_step(some))
+    fence = FENCE * max(high - low, tie_step(some, rare=rare))
     rows = np.flatnonzero((sample.y < low - fence) | (sample.y > high + fence))
-    if len(sample.y) <= 2 * _REACH or not len(rows):
+    # A few rows can lie close together by chance, but are seldom equal.
+    if len(sample.y) < (5 if low == high else 2 * _REACH + 1) or not len(rows):
         return rows[:0], np.zeros(0, bool)
     means = sample.merged(sample.y) / sample.merged(np.ones(len(sample.y)))
     places = sample.distinct.searchsorted(sample.x[rows])[:, None] + np.arange(2 * _REACH + 1)
