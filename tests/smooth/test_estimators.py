@@ -2,6 +2,7 @@
 
 import os
 from fractions import Fraction
+from math import factorial
 
 import numpy as np
 import pytest
@@ -81,6 +82,30 @@ def test_exact_on_many_uneven_points(spacing):
         shares = slow.matrix(sample.x, sample.x[rows], **options)
         assert_allclose(estimate.value[rows], shares @ sample.y, rtol=0, atol=1e-7)
         assert_allclose(estimate.variance[rows] ** 0.5, np.linalg.norm(shares, axis=1), rtol=1e-6)
+
+
+def test_a_shared_series_equals_each_windows_own_sums(monkeypatch):
+    rng = np.random.default_rng(6)
+    x = np.append(rng.random(300_000), 1.02 + rng.random(100_000) ** 2 / 4)
+    y, weights = np.sin(9 * x) + rng.standard_cauchy(len(x)), rng.lognormal(0, 1, len(x))
+    weights[::40_000] = 1e7  # Each bends the curve sharply where it enters a window.
+    sample = Sample.of(x, y, weights).reweighted(rng.random(len(x)))
+    smoothers = [Local(k=350_000), Local(degree=1, k=200_000), Local(degree=2, bandwidth=0.8)]
+    shared = [smoother.at_rows(sample) for smoother in smoothers]
+    monkeypatch.setattr(sliding, "MOST_MOVE", 0)
+    for smoother, estimate in zip(smoothers, shared, strict=True):
+        own = smoother.at_rows(sample)
+        assert np.mean(estimate.value != own.value) > 0.3  # Or the series was not in use.
+        assert_allclose(estimate.value, own.value, rtol=0, atol=1e-9)
+        assert_allclose(estimate[1:], own[1:], rtol=1e-9)
+
+
+def test_the_series_remainder_is_a_bound():
+    u, order = np.polynomial.Polynomial([0, 1]), sliding.ORDER + 1
+    places = np.linspace(-2 * sliding.MOST_MOVE, 1 + 2 * sliding.MOST_MOVE, 2001)
+    for power, j in np.ndindex(2, 5):
+        term = (1 - u**3) ** (3 + 3 * power) * u**j
+        assert np.abs(term.deriv(order)(places)).max() < sliding.REMAINDER * factorial(order)
 
 
 def test_numbers_do_not_depend_on_the_cores(monkeypatch):

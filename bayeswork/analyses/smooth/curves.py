@@ -39,24 +39,25 @@ def fit_curve(
     data, sample, bar = rows.data, rows.sample, rows.typical_bar
     smoother = smoother_of(plan, len(sample.x), size)
     fit = plain = smoother.at_rows(sample)
-    weighted, residuals, robust = sample, sample.y - plain.value, {}
+    weighted, compared, robust = sample, (sample.y, plain.value), {}
     if plan.robust:
         weights = robust_weights(sample, smoother)
         weighted = sample.reweighted(weights)
         fit = smoother.at_rows(weighted)
         pseudo = sample.with_y(pseudo_values(sample, fit.value, weights))
-        residuals = pseudo.y - smoother.at_rows(pseudo, variance=False).value
+        compared = pseudo.y, smoother.at_rows(pseudo, variance=False).value
         robust["weight"] = rows.with_aside(sample.unsorted(weights), 0)
-    noise = residual_noise(sample, smoother, plain, residuals)
+    noise = residual_noise(sample, smoother, plain, *compared)
     errors = errors_from(noise, bar, correlated, plain.variance)
-    value, variance = fit.value, fit.variance
-    del residuals, fit, plain  # The next arrays take their memory, which beats fresh pages.
+    fitted, variance = fit.value, fit.variance
+    del compared, fit, plain  # The next arrays take their memory, which beats fresh pages.
 
     def evaluated(x: Array) -> tuple[Array, Array, int]:
         value, variance, spikes = _at_places(weighted, smoother, x)
         return value, errors.at(x, variance), spikes
 
-    fitted, se = sample.unsorted(value), sample.unsorted(errors.at(sample.x, variance))
+    fitted = sample.unsorted(fitted)
+    se = sample.unsorted(errors.at(sample.x, variance))
     if len(rows.aside):
         own = evaluated(data.values["x"][rows.aside])
         fitted, se = rows.with_aside(fitted, own[0]), rows.with_aside(se, own[1])

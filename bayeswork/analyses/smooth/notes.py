@@ -25,7 +25,7 @@ def notes(plan: Plan, correlation: Correlation | None, choice: SizeChoice | None
 def curve_notes(fitted: Fitted) -> Iterator[str]:
     curve = fitted.curve
     name = curve.label
-    if empty := int((np.isnan(curve.y) & ~np.isnan(curve.x)).sum()) - fitted.spikes:
+    if empty := int(np.isfinite(curve.x[np.isnan(curve.y)]).sum()) - fitted.spikes:
         yield f"With {name}, the curve is missing at {counted(empty, 'point')} with no data nearby."
     if fitted.spikes:
         yield (

@@ -9,10 +9,9 @@ from bayeswork.baselines.smoothing.direct import direct_fits
 from bayeswork.baselines.smoothing.gaussian import gaussian_fits
 from bayeswork.baselines.smoothing.loops import in_pieces
 from bayeswork.baselines.smoothing.sample import Estimate, Sample
-from bayeswork.baselines.smoothing.sliding import sliding_fits
+from bayeswork.baselines.smoothing.sliding import BOX, TRICUBE, fill_by_series, sliding_fits
 from bayeswork.baselines.smoothing.windows import bounds, kth_distance, slack
 
-_BOX, _TRICUBE = 0, 3  # Powers of 1 - |u|³.
 NEARLY_ALL = 0.999  # Above this leverage, taking a row back out of a fit loses too many digits.
 
 
@@ -37,10 +36,17 @@ class Local:
         fits, sources = Estimate(*(np.empty(len(at)) for _ in range(3))), sample.sources
 
         def fill(piece: slice) -> None:
-            value, fits.influence[piece], fits.variance[piece] = self._fits(
-                sample, at[piece], variance, omit
-            )
-            fits.value[piece] = sources.level + sources.unit * value
+            own, places = Estimate(*(values[piece] for values in fits)), at[piece]
+            value, radius = own.value, self.radius(sample, places)
+            value.fill(np.nan)
+            if self.kernel == "tricube" and not omit:
+                fill_by_series(own, sources, places, radius, degree=self.degree, variance=variance)
+            if (missing := np.isnan(value)).any():
+                rest = slice(None) if missing.all() else missing
+                found = self._fits(sample, places[rest], radius[rest], variance, omit)
+                value[rest], own.influence[rest], own.variance[rest] = found
+            value *= sources.unit
+            value += sources.level
 
         in_pieces(fill, len(at))
         return fits
@@ -77,17 +83,16 @@ class Local:
             return np.full(len(at), self.bandwidth, float)
         return kth_distance(sample.x, at, self.k)
 
-    def _fits(self, sample: Sample, at: Array, variance: bool, omit: bool) -> Array:
+    def _fits(self, sample: Sample, at: Array, radius: Array, variance: bool, omit: bool) -> Array:
         if self.kernel == "gaussian":
             assert self.bandwidth is not None
             return gaussian_fits(sample.sources, at, self.bandwidth, variance=variance, omit=omit)
-        radius = self.radius(sample, at)
         if self.kernel == "box":
             if self.k is None:
                 return _box(sample, at, radius + slack(at, radius), omit)
             return _nearest(sample, at, radius, self.k, omit)
         reach = radius - slack(at, radius)
-        fits = _polynomial(sample, at, radius, reach, _TRICUBE, self.degree, variance, omit)
+        fits = _polynomial(sample, at, radius, reach, TRICUBE, self.degree, variance, omit)
         if self.k is not None and (empty := np.isnan(fits[0])).any():
             # All of the k nearest are equally far away, so they share the weight.
             fits[:, empty] = _box(sample, at[empty], (2 * radius - reach)[empty], omit)
@@ -119,7 +124,7 @@ def _polynomial(
 
 
 def _box(sample: Sample, at: Array, reach: Array, omit: bool) -> Array:
-    return _polynomial(sample, at, reach, reach, _BOX, 0, True, omit)
+    return _polynomial(sample, at, reach, reach, BOX, 0, True, omit)
 
 
 def _nearest(sample: Sample, at: Array, radius: Array, k: int, omit: bool) -> Array:

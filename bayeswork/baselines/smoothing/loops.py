@@ -14,11 +14,10 @@ loop = partial(jit, _nrt=False)
 vector_loop = partial(loop, fastmath={"reassoc", "contract"})
 
 
-def in_pieces(work: Callable[[slice], object], count: int) -> None:
+def in_pieces[T](work: Callable[[slice], T], count: int, most: int = MOST_PIECES) -> list[T]:
     """Cover `range(count)` on threads. The pieces, and so the rounding, ignore the core count."""
-    number = min(count // LEAST_PIECE, MOST_PIECES)
+    number = min(count // LEAST_PIECE, most)
     if number < 2:
-        work(slice(0, count))
-        return
+        return [work(slice(0, count))]
     pieces = [slice(count * i // number, count * (i + 1) // number) for i in range(number)]
-    on_threads(work, pieces)
+    return on_threads(work, pieces)

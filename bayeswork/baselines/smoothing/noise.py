@@ -6,6 +6,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.local import Local
+from bayeswork.baselines.smoothing.loops import in_pieces
 from bayeswork.baselines.smoothing.one_polynomial import Smoother
 from bayeswork.baselines.smoothing.sample import Estimate, Sample
 
@@ -27,15 +28,24 @@ class Noise:
     residual_scale: float
 
 
-def residual_noise(sample: Sample, smoother: Smoother, fit: Estimate, residuals: Array) -> Noise:
-    trace = _dot(sample.weights, fit.influence)
-    one_delta = len(residuals) - 2 * trace + _dot(sample.weights, fit.variance)
+def residual_noise(
+    sample: Sample, smoother: Smoother, fit: Estimate, y: Array, fitted: Array
+) -> Noise:
+    """`fit` is of the sample's own y, which a robust fit replaces with `y` to judge the noise."""
+
+    def sums(piece: slice) -> list[float]:
+        terms = fit.influence[piece], fit.variance[piece], np.square(y[piece] - fitted[piece])
+        # BLAS would round by the number of cores.
+        return [np.einsum("i,i", sample.weights[piece], term) for term in terms]
+
+    trace, spread, squares = np.sum(in_pieces(sums, len(y)), axis=0).tolist()
+    one_delta = len(y) - 2 * trace + spread
     if one_delta < NO_FREEDOM:
         return Noise(trace, 0.0, 0.0, np.nan, np.nan)
-    scale = float(np.sqrt(_dot(sample.weights, residuals, residuals) / one_delta))
+    scale = (squares / one_delta) ** 0.5
     if not isinstance(smoother, Local):  # B is a projection.
         return Noise(trace, one_delta, one_delta, one_delta, scale)
-    if len(residuals) > MOST_FOR_EXACT_DF:  # Student's t then barely depends on the difference.
+    if len(y) > MOST_FOR_EXACT_DF:  # Student's t then barely depends on the difference.
         return Noise(trace, one_delta, None, one_delta, scale)
     two_delta = _two_delta(sample, smoother)
     return Noise(trace, one_delta, two_delta, one_delta**2 / two_delta, scale)
@@ -58,8 +68,3 @@ def _two_delta(sample: Sample, smoother: Local) -> float:
     columns = [smoother.at_rows(sample.with_y(unit), variance=False).value for unit in identity]
     rest = root[:, None] * (identity - np.transpose(columns)) / root
     return float(np.sum(np.einsum("ik,jk->ij", rest, rest) ** 2))
-
-
-def _dot(*factors: Array) -> float:
-    # BLAS would round by the number of cores.
-    return float(np.einsum(",".join("i" * len(factors)), *factors))

@@ -118,12 +118,18 @@ class Sample:
 
 def _sorted(x: Array) -> tuple[Array, Array]:
     """The order of x, and x in it. Sorting keys that end in their own place beats `argsort`."""
-    bits, low = len(x).bit_length(), x.min()
-    with np.errstate(all="ignore"):  # Any keys give a valid order, which is then put right.
-        keys = ((x - low) * (2.0 ** (62 - bits) / (x.max() - low))).astype(np.int64)
-    keys <<= bits
-    keys |= np.arange(len(x))
-    keys.sort()
+    bits, low = len(x).bit_length(), float(x.min())
+    keys, extent = np.empty(len(x), np.int64), float(x.max()) - low
+
+    def fill(piece: slice) -> None:
+        with np.errstate(all="ignore"):  # Any keys give a valid order, which is then put right.
+            keys[piece] = (x[piece] - low) * np.divide(2.0 ** (62 - bits), extent)
+        keys[piece] <<= bits
+        keys[piece] |= np.arange(piece.start, piece.stop)
+
+    in_pieces(fill, len(x))
+    keys.partition(len(x) // 2)
+    in_pieces(lambda half: keys[half].sort(), len(x), most=2)
     order = np.bitwise_and(keys, 2**bits - 1, out=keys)
     ordered = _taken(x, order)
     if falls := np.count_nonzero(ordered[1:] < ordered[:-1]):

@@ -7,6 +7,7 @@ from bayeswork.baselines.smoothing.loops import loop
 
 ROUNDING = 4 * np.finfo(float).eps
 MOST_SLACK = 1e-3
+_GROUP = 16
 
 
 def slack(at: Array, radius: Array) -> Array:
@@ -31,11 +32,21 @@ def bounds(x: Array, at: Array, reach: Array) -> Array:
 
 @loop
 def _kth_distance(x: Array, at: Array, k: int, first: int, radius: Array) -> None:
-    for i in range(len(at)):
-        while first + k < len(x) and x[first + k] - at[i] < at[i] - x[first]:
-            first += 1
-        below, above = at[i] - x[first], x[first + k - 1] - at[i]
-        radius[i] = below if below > above else above
+    """The k nearest start at `first`. Within a group of queries it is found by counting.
+
+    A search for each query would mispredict a branch for nearly every one.
+    """
+    for start in range(0, len(at), _GROUP):
+        group, last = at[start : start + _GROUP], first
+        while last + k < len(x) and x[last + k] - group[-1] < group[-1] - x[last]:
+            last += 1
+        leaving, entering = x[first:last], x[first + k : last + k]
+        for i, query in enumerate(group):
+            own = first
+            for j in range(len(leaving)):
+                own += entering[j] - query < query - leaving[j]
+            radius[start + i] = max(query - x[own], x[own + k - 1] - query)
+        first = last
 
 
 @loop
