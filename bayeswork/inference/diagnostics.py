@@ -13,7 +13,7 @@ MOST_R_HAT = 1.01
 LEAST_ESS = 1000
 MOST_DIVERGENT_SHARE = 0.001
 LEVELS = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
-_TAILS = (0.11, 0.89)  # Where ArviZ takes its tail ESS by default.
+_TAILS = {"q11": 0.11, "q89": 0.89}  # Where ArviZ takes its tail ESS by default.
 _BLOCK = 60_000  # Draws that are diagnosed at once.
 _DRAWS = (-2, -1)
 
@@ -68,18 +68,16 @@ def summarise(values: Array) -> Summary:
     return summaries({"": values})[""]
 
 
-def _estimates(values: Array) -> Arrays:
-    quantiles = quantile(values.reshape(len(values), -1), list(LEVELS.values()))
+def _estimates(values: Array, levels: Mapping[str, float] = LEVELS) -> Arrays:
+    quantiles = quantile(values.reshape(len(values), -1), list(levels.values()))
     moments = {"mean": values.mean(axis=_DRAWS), "sd": values.std(axis=_DRAWS, ddof=1)}
-    return dict(zip(LEVELS, quantiles, strict=True)) | moments
+    return dict(zip(levels, quantiles, strict=True)) | moments
 
 
 def _diagnosed(values: Array) -> Arrays:
     with np.errstate(all="ignore"):
-        found = _estimates(values)
-        cuts = np.array(
-            [*quantile(values.reshape(len(values), -1), _TAILS), found["q05"], found["q95"]]
-        )
+        found = _estimates(values, LEVELS | _TAILS)
+        cuts = np.array([*map(found.pop, _TAILS), found["q05"], found["q95"]])
         tails = effective_size(values <= cuts[..., None, None])
         bulk, r_hat = bulk_size_and_r_hat(values)
         checks = {

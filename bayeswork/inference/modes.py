@@ -116,13 +116,14 @@ def _promising(starts: Array, count: int, rng: np.random.Generator) -> Array:
     """A third each: the best starts, those that beat most neighbours, and random ones."""
     scaled = np.clip((starts - starts[0]) / typical_spread(starts), -1e6, 1e6)
     lengths, beaten = np.vecdot(scaled, scaled), []
-    for rows in np.array_split(np.arange(len(starts)), 1 + len(starts) // 100):
-        distances = (-2 * scaled[rows]) @ scaled.T
-        distances += lengths  # Squared, less a constant a row.
-        earlier = distances[:, : rows[-1] + 1].copy()
-        earlier[:, rows[0] :][rows[:, None] <= rows] = np.inf
-        nearest_better = earlier.min(axis=1)
-        beaten.append(np.count_nonzero(distances < nearest_better[:, None], axis=1))
+    # With these, one product gives the squared distances, less a constant a row.
+    left, right = np.c_[-2 * scaled, np.ones(len(starts))], np.vstack([scaled.T, lengths])
+    for rows in np.array_split(np.arange(len(starts)), 1 + len(starts) // 200):
+        distances, firsts = left[rows] @ right, len(starts) * np.arange(len(rows))
+        better = np.column_stack([firsts, firsts + rows]).ravel()  # Where they begin and end.
+        nearest_better = np.minimum.reduceat(distances.ravel(), better)[::2]
+        nearest_better[rows == 0] = np.inf
+        beaten.append((distances < nearest_better[:, None]).sum(axis=1, dtype=np.int32))
     local_bests = np.argsort(-np.concatenate(beaten), kind="stable")[: count // 3]
     best = range(min(max(count // 3, 1), len(starts)))
     ranked = [*best, *local_bests, *rng.permutation(len(starts))]
@@ -200,7 +201,18 @@ def _by_newton(density: Density, points: Array, roots: Array) -> Modes:
             (gain > 0.01) | widening, 0, stalls[active] + np.where(settled, 4, 0.5)
         )
         converged[active] = settled & (gain <= 0.01)
+        if converged.any():
+            stalls[_have_arrived(Modes(points, roots, heights, converged))] = np.inf
     return Modes(points, roots, heights, converged)
+
+
+def _have_arrived(climbers: Modes) -> Array:
+    """Those just below the highest known peak, and within an sd of it by both their reckonings."""
+    top = np.where(climbers.converged, climbers.logp, -np.inf).argmax()
+    variances = np.vecdot(climbers.roots, climbers.roots)
+    squares = (climbers.points - climbers.points[top]) ** 2 / np.minimum(variances, variances[top])
+    below = climbers.logp[top] - climbers.logp
+    return (squares.sum(axis=1) < 1) & (below > 0) & (below < 1)
 
 
 def _newton_step(density: Density, points: Array, roots: Array) -> tuple[Array, Array, Array]:

@@ -32,8 +32,7 @@ class _Later(NamedTuple):
 
 def places(model: Model, density: Density) -> dict[Effects, Array]:
     """Where each term's z lies in a point, in the order of the graph's z."""
-    parts = density.split(np.arange(density.size)[None])
-    found = {name: part.ravel() for name, part in zip(density.model.free, parts, strict=True)}
+    found = density.places
     terms = (term for own in model.effects_by_owner.values() for term in own)
     return {term: np.array([found[name] for name in term.free]) for term in terms}
 

@@ -33,7 +33,7 @@ def compiled(module: str, *arguments: object) -> CompiledModel:
     return replace(model, leapfrog=model.gradient and _Leapfrog(module, arguments))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Leapfrog:
     """Few runs need NUTS, so its program is compiled when one does."""
 

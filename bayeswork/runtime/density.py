@@ -57,7 +57,8 @@ class Density:
             for name, value in (data or {}).items()
             if name in model.data
         }
-        initial = list(self._bind(model.initial)().values())
+        self._functions: dict[Program, Function] = {}
+        initial = list(self._bound(model.initial)().values())
         ends = np.cumsum([0, *(value.size for value in initial)]).tolist()
         shapes = [value.shape[1:] for value in initial]
         self._layout = list(zip(map(slice, ends, ends[1:]), shapes, strict=True))
@@ -70,7 +71,13 @@ class Density:
     @cached_property
     def cost(self) -> int:
         """About how many numbers one evaluation handles. Budgets follow it, never the clock."""
-        return max(self.size, self._logp.width(self.split(self.initial[None])))
+        return self._width(self.model.logp)
+
+    @property
+    def places(self) -> Arrays:
+        """The coordinates of each free variable."""
+        parts = (np.arange(self.size)[part] for part, _ in self._layout)
+        return dict(zip(self.model.free, parts, strict=True))
 
     def affordable(self, generous: int, least: int) -> int:
         """A count of draws: generous while they cost next to nothing, the least on big tables."""
@@ -78,7 +85,7 @@ class Density:
 
     def logp(self, points: Array) -> Array:
         """The log density, Jacobian included; minus infinity where it is undefined."""
-        values = self._gathered(self._logp, points)
+        values = self._gathered(self.model.logp, points)
         return np.where(np.isfinite(values), values, -np.inf).reshape(points.shape[:-1])
 
     def gradient(self, points: Array, root: Array) -> Array:
@@ -86,39 +93,38 @@ class Density:
 
         A one-dimensional root stands for a diagonal one.
         """
-        if self._gradient is None:
+        if self.model.gradient is None:
             axes = np.diag(root) if root.ndim == 1 else root.mT[..., None, :, :]
             steps = DIFFERENCE * np.moveaxis(axes, -2, 0)
             changes = [self.logp(points + step) - self.logp(points - step) for step in steps]
             return np.stack(changes, axis=-1) / (2 * DIFFERENCE)
-        slopes = self._gathered(self._gradient, points).reshape(points.shape)
+        slopes = self._gathered(self.model.gradient, points).reshape(points.shape)
         return slopes * root if root.ndim == 1 else slopes @ root
 
     def logp_and_gradient(self, point: Array) -> tuple[float, Array]:
         """Both at one point, with the least overhead, since NUTS takes its steps one by one."""
-        if self._leapfrog is None:
+        if self.model.leapfrog is None:
             steps = 1e-6 * np.maximum(np.abs(point), 1e-2)
-            values = self.logp(point + np.vstack([0 * steps, np.diag(steps), -np.diag(steps)]))
+            logp = self.logp(point + np.vstack([0 * steps, np.diag(steps), -np.diag(steps)]))
             with np.errstate(invalid="ignore"):
-                return float(values[0]), np.subtract(*values[1:].reshape(2, -1)) / (2 * steps)
-        found = self._leapfrog([point[part].reshape(shape) for part, shape in self._layout])
+                return float(logp[0]), np.subtract(*logp[1:].reshape(2, -1)) / (2 * steps)
+        values = [point[part].reshape(shape) for part, shape in self._layout]
+        found = self._bound(self.model.leapfrog)(values)
         return float(found["logp"]), np.array(found["gradient"], float)
 
     def parameters(self, points: Array) -> Arrays:
         """The model's variables and deterministics, by name, in their own units."""
-        return self._outputs(self._bind(self.model.parameters), points)
+        return self._outputs(self.model.parameters, points)
 
     def log_prior(self, points: Array) -> Arrays:
         """The log density of each top-level prior, in its variable's own units."""
-        return self._outputs(self._log_prior, points) if self._log_prior else {}
+        return self._outputs(self.model.log_prior, points) if self.model.log_prior else {}
 
-    def _outputs(self, program: Function, points: Array) -> Arrays:
+    def _outputs(self, program: Program, points: Array) -> Arrays:
         values: Arrays = {}
         count, done = points.size // self.size, 0
         # Unlike the density, these may not depend on the rows.
-        length = max(
-            1, BLOCK_ELEMENTS // max(self.size, program.width(self.split(self.initial[None])))
-        )
+        length = max(1, BLOCK_ELEMENTS // self._width(program)) if count > 1 else 1
         for block in self._blocks(program, points, length):
             for name, part in block.items():
                 if name not in values:
@@ -129,7 +135,7 @@ class Density:
 
     def per_row(self, name: str, points: Array) -> Iterator[Array]:
         """One value a row for each point, a block of points at a time to bound the memory."""
-        for block in self._blocks(self._bind(self.model.per_row[name]), points):
+        for block in self._blocks(self.model.per_row[name], points):
             yield block[name]
 
     def pack(self, values: Mapping[str, Array]) -> Array:
@@ -142,28 +148,12 @@ class Density:
             np.broadcast_to(values.get(name, centre[name]), (count, *centre[name].shape[1:]))
             for name in self.model.free
         ]
-        points = _joined(list(self._bind(self.model.pack)(natural).values()))
+        points = _joined(list(self._bound(self.model.pack)(natural).values()))
         return np.where(np.isfinite(points), points, self.initial)
 
     @cached_property
     def _centre(self) -> Arrays:
         return self.parameters(self.initial[None])
-
-    @cached_property
-    def _logp(self) -> Function:
-        return self._bind(self.model.logp)
-
-    @cached_property
-    def _gradient(self) -> Function | None:
-        return self._bind(self.model.gradient) if self.model.gradient else None
-
-    @cached_property
-    def _leapfrog(self) -> Function | None:
-        return self._bind(self.model.leapfrog) if self.model.leapfrog else None
-
-    @cached_property
-    def _log_prior(self) -> Function | None:
-        return self._bind(self.model.log_prior) if self.model.log_prior else None
 
     @cached_property
     def _block_length(self) -> int:
@@ -172,19 +162,24 @@ class Density:
         shared = min(reads // 2, 16 + reads // 50, 1_000_000 // self.cost)
         return max(1, BLOCK_ELEMENTS // self.cost, shared)
 
-    def _bind(self, program: Program) -> Function:
-        return program.bind(self.data)
+    def _bound(self, program: Program) -> Function:
+        if program not in self._functions:
+            self._functions[program] = program.bind(self.data)
+        return self._functions[program]
+
+    def _width(self, program: Program) -> int:
+        return max(self.size, self._bound(program).width(self.split(self.initial[None])))
 
     def split(self, points: Array) -> list[Array]:
         """Each free variable's unconstrained values, from (draw, coordinate) points."""
         return [points[:, part].reshape(len(points), *shape) for part, shape in self._layout]
 
-    def _gathered(self, program: Function, points: Array) -> Array:
-        """All outputs side by side, a row a point. Large arrays free the GIL, so threads help."""
+    def _gathered(self, program: Program, points: Array) -> Array:
+        """The one output, a row a point. Large arrays free the GIL, so threads help."""
 
         def outputs(part: Array) -> Array:
             blocks = self._blocks(program, part)
-            return np.concatenate([_joined(list(block.values())) for block in blocks])
+            return np.concatenate([values for block in blocks for values in block.values()])
 
         flat = points.reshape(-1, self.size)
         if self.cost <= _COSTLY or len(flat) < 2 * self._block_length:
@@ -193,13 +188,14 @@ class Density:
         parts = np.array_split(flat, count)
         return np.concatenate(on_threads(outputs, parts, _MOST_THREADS))
 
-    def _blocks(self, program: Function, points: Array, length: int = 0) -> Iterator[Arrays]:
+    def _blocks(self, program: Program, points: Array, length: int = 0) -> Iterator[Arrays]:
         flat, length = points.reshape(-1, self.size), length or self._block_length
         for start in range(0, len(flat), length):
             block = flat[start : start + length]
+            block = np.asarray(block, order="F" if len(block) > self.size else "C")
             yield {
                 name: value if len(value) == len(block) else value.repeat(len(block), axis=0)
-                for name, value in program(self.split(block)).items()
+                for name, value in self._bound(program)(self.split(block)).items()
             }
 
 

@@ -11,13 +11,14 @@ from pymc.logprob.transforms import CircularTransform
 from pymc.logprob.utils import local_check_parameter_to_ninf_switch, local_remove_check_parameter
 from pytensor.compile import SharedVariable
 from pytensor.gradient import NullTypeGradError
-from pytensor.graph import FunctionGraph, Variable, graph_replace
-from pytensor.graph.rewriting.basic import in2out
+from pytensor.graph import Apply, FunctionGraph, Variable, graph_replace, node_rewriter
+from pytensor.graph.rewriting.basic import NodeRewriter, in2out
 from pytensor.graph.traversal import ancestors
 from pytensor.scalar.loop import ScalarLoop
+from pytensor.tensor.elemwise import Elemwise
 
 from bayeswork.runtime.density import ROW, CompiledModel
-from bayeswork.runtime.numpy_op import NumpyOp
+from bayeswork.runtime.numpy_op import LogAddExp, NumpyOp
 from bayeswork.runtime.priors import log_priors
 from bayeswork.runtime.reference import PymcProgram
 
@@ -38,6 +39,7 @@ def reference_model(model: pm.Model) -> CompiledModel:
         return PymcProgram(inputs, arguments, dict(zip(outputs, unchecked, strict=True)))
 
     values, logp = angles.values, angles.unrolled([model.logp()])[0] + angles.log_jacobian()
+    (logp,) = _rewritten([logp], _as_one_step)
     derived = [*model.deterministics, *model.potentials]
     named = [*model.free_RVs, *derived]
     on_values = dict(zip(named, angles.unrolled(model.replace_rvs_by_values(named)), strict=True))
@@ -74,10 +76,20 @@ def reference_model(model: pm.Model) -> CompiledModel:
 
 def without_checks(outputs: Sequence[Variable], *, to_zero_density: bool) -> list[Variable]:
     """Vectorised, one check of a parameter would speak for the whole batch."""
-    graph = FunctionGraph(outputs=outputs, clone=True, copy_inputs=False)
     rule = local_check_parameter_to_ninf_switch if to_zero_density else local_remove_check_parameter
+    return _rewritten(outputs, rule)
+
+
+def _rewritten(outputs: Sequence[Variable], rule: NodeRewriter) -> list[Variable]:
+    graph = FunctionGraph(outputs=outputs, clone=True, copy_inputs=False)
     in2out(rule).rewrite(graph)
     return graph.outputs
+
+
+@node_rewriter([pt.special.LogAddExp])
+def _as_one_step(_: FunctionGraph, node: Apply) -> list[Variable] | None:
+    is_plain = [variable.dtype for variable in node.inputs] == ["float64"] * 2
+    return [Elemwise(LogAddExp())(*node.inputs)] if is_plain else None
 
 
 class _Angles:

@@ -29,7 +29,6 @@ class Held(Density):
 
     def gradient(self, points: Array, root: Array) -> Array:
         if not self.model.gradient:
-            self._gradient = None
             return super().gradient(points, root)
 
         def kept_slopes(whole: Array) -> Arrays:
@@ -40,9 +39,7 @@ class Held(Density):
 
     def parameters(self, points: Array) -> Arrays:
         """Without the variables that are held."""
-        places = self._whole.split(np.arange(self._whole.size)[None])
-        pairs = zip(self.model.free, places, strict=True)
-        held = [name for name, own in pairs if own.flat[0] not in self._kept]
+        held = [name for name, own in self._whole.places.items() if own[0] not in self._kept]
 
         def kept_values(whole: Array) -> Arrays:
             return {n: v for n, v in self._whole.parameters(whole).items() if n not in held}

@@ -104,6 +104,21 @@ class _FiniteSlopes(_Special):
         return [ps.switch(ps.lt(abs(cotangents[0]), np.inf), cotangents[0], 0.0)]
 
 
+class LogAddExp(_Special):
+    """PyTensor's own is a graph, whose slopes take thirty steps where these take six."""
+
+    def __init__(self) -> None:
+        self.nin, self.nout = 2, 1
+        self.name, self.nfunc_spec = "logaddexp", ("logaddexp", 2, 1)
+
+    def impl(self, *inputs: Any) -> Any:
+        return np.logaddexp(*inputs)
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        first, second = inputs
+        return [cotangents[0] * ps.sigmoid(lead) for lead in (first - second, second - first)]
+
+
 def with_finite_slopes(values: Any) -> Any:
     """The same values. The slope of anything by one of them is zero where it is undefined."""
     return Elemwise(_FiniteSlopes(np.positive, 1))(values)

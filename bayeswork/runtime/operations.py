@@ -1,4 +1,8 @@
-"""PyTensor's operations that no single NumPy function does."""
+"""PyTensor's operations that no single NumPy function does.
+
+NumPy is slow along a short last axis. So an array of many draws by few rows is laid out with its
+draws side by side, and the arithmetic on it keeps that order.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial, reduce
@@ -11,6 +15,8 @@ import numpy as np
 from bayeswork.arrays import Array
 
 type Pattern = Sequence[int | slice]  # An index, in which each number is the place of an argument.
+
+_MOST_FACTORS = 1000
 
 
 class _ByName(partial[Any]):
@@ -66,19 +72,31 @@ def log_rising(start: Array, count: Array) -> Array:
 def log_add_exp(a: Array, b: Array) -> Array:
     """`np.logaddexp` at twice the speed; it is most of the cost of a mixture."""
     larger, factors = _larger_and_factors(a, b)
-    return larger + np.log(factors)
+    return np.fmax(larger + np.log(factors), larger)
 
 
 def sum_log_add_exp(a: Array, b: Array) -> Array:
     """Its sum over the last axis, with one log for a thousand factors, which cannot overflow."""
     larger, factors = _larger_and_factors(a, b)
-    products = np.multiply.reduceat(factors, np.arange(0, factors.shape[-1], 1000), axis=-1)
-    return larger.sum(axis=-1) + np.log(products).sum(axis=-1)
+    total = larger.sum(axis=-1)
+    if factors.flags.c_contiguous or factors.shape[-1] > _MOST_FACTORS:
+        starts = np.arange(0, factors.shape[-1], _MOST_FACTORS)
+        products = np.multiply.reduceat(factors, starts, axis=-1)
+    else:
+        products = factors.prod(axis=-1, keepdims=True)
+    return np.fmax(total + np.log(products).sum(axis=-1), total)
 
 
 def _larger_and_factors(a: Array, b: Array) -> tuple[Array, Array]:
+    """Between two like infinities a factor is undefined, and the larger term is the answer."""
     larger = np.maximum(a, b)
-    return larger, 1 + np.exp(np.fmax(np.minimum(a, b) - larger, -40.0))
+    return larger, 1 + np.exp((np.minimum(a, b) - larger).clip(-40.0, 0.0))
+
+
+def outer(function: np.ufunc, a: Array, b: Array) -> Array:
+    """Of a column and a row, in either order."""
+    is_tall = max(len(a), len(b)) > max(a.shape[1], b.shape[1])
+    return function(a, b, order="F" if is_tall else "C")
 
 
 def reduced(ufunc: np.ufunc, axis: tuple[int, ...] | None, dtype: str, x: Array) -> Array:
@@ -159,10 +177,11 @@ def matmul(a: Any, b: Any) -> Array:
         return np.ascontiguousarray(a.reshape(-1, a.shape[-1]) @ b).reshape(*a.shape[:-1], -1)
     if a.ndim == b.ndim == 3:
         if len(a) == 1 and b.shape[2] == 1:
-            return (b[..., 0] @ a[0].T)[..., None]
+            return matmul(b[..., 0], a[0].T)[..., None]
         if len(b) == 1 and a.shape[1] == 1:
-            return (a[:, 0] @ b[0])[:, None]
-    return a @ b
+            return matmul(a[:, 0], b[0])[:, None]
+    is_tall = a.ndim == b.ndim == 2 and len(a) > b.shape[1]
+    return (b.T @ a.T).T if is_tall else a @ b
 
 
 def join(batch: int, axis: int, *parts: Array) -> Array:
@@ -199,8 +218,14 @@ def runs(places: Array) -> tuple[Array, Array | None]:
 def take(axis: int, x: Array, plan: tuple[Array, Array | None]) -> Array:
     """Repeating is several times as fast as gathering."""
     places, lengths = plan
+    if axis == 1 == np.ndim(places) and x.ndim == 2 and len(x) > _count(plan):
+        return take(0, x.T, plan).T
     taken = np.take(x, places, axis)
     return taken if lengths is None else taken.repeat(lengths, axis)
+
+
+def _count(plan: tuple[Array, Array | None]) -> int:
+    return len(plan[0]) if plan[1] is None else plan[1].sum()
 
 
 def indexed(pattern: Pattern, x: Array, *values: Any) -> Array:

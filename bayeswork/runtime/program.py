@@ -9,6 +9,7 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 
 BLOCK_ELEMENTS = 96_000  # Arrays of this size stay in the cache, and outweigh the cost of a call.
+_BUFFER = 128  # NumPy copies what it broadcasts along an axis that is shorter than its buffer.
 
 # Once it has freed one large block, glibc keeps mid-sized ones instead of mapping them afresh
 # for every intermediate array, which would double the cost of arithmetic.
@@ -36,7 +37,7 @@ class Step(NamedTuple):
     frees: tuple[int, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NumpyProgram:
     """Values live in numbered slots. `setup` depends on the data alone, so it runs once a table."""
 
@@ -78,6 +79,7 @@ class _Bound:
 
 def _execute(steps: list[Step], slots: list[Any], *, free: bool = True) -> None:
     with np.errstate(all="ignore"):  # Samplers visit places of zero density.
+        np.setbufsize(_BUFFER)  # Until the block ends.
         for function, reads, writes, frees in steps:
             if len(reads) == 2:  # Spelled out, the usual calls have half the overhead.
                 slots[writes] = function(slots[reads[0]], slots[reads[1]])

@@ -42,7 +42,7 @@ def _in_pieces(_: FunctionGraph, node: Apply) -> list[Variable] | None:
 _IN_PIECES = in2out(_in_pieces)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PymcProgram:
     """Outputs as functions of one draw's inputs and of the data.
 

@@ -40,7 +40,6 @@ from pytensor.tensor.extra_ops import CumOp
 from pytensor.tensor.linalg.solvers.triangular import SolveTriangular
 from pytensor.tensor.math import Dot, Sum
 from pytensor.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
-from pytensor.tensor.special import LogAddExp
 from pytensor.tensor.subtensor import (
     AdvancedIncSubtensor,
     AdvancedSubtensor,
@@ -49,10 +48,11 @@ from pytensor.tensor.subtensor import (
 )
 
 from bayeswork.runtime import operations
-from bayeswork.runtime.numpy_op import NumpyOp
+from bayeswork.runtime.numpy_op import LogAddExp, NumpyOp
 from bayeswork.runtime.program import NumpyProgram, Step
 
 _SCALAR_FUNCTIONS: dict[type, Callable[..., Any]] = {
+    LogAddExp: operations.log_add_exp,
     ps.Cast: np.asarray,  # Its input has already been given the output's type.
     ps.Clip: operations.clip,
     ps.GammaLn: operations.log_gamma,
@@ -136,17 +136,14 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _adds_two_logs(node: Apply) -> bool:
-    """Batched, operands of unlike rank would have their axes of draws in different places."""
-    if not isinstance(_core(node), LogAddExp) or len(node.inputs) != 2:
-        return False
-    return len({variable.type.ndim for variable in _core(node).fgraph.inputs}) == 1
+    return isinstance(node.op, Elemwise) and isinstance(node.op.scalar_op, LogAddExp)
 
 
 @node_rewriter([Blockwise, OpFromGraph])
 def _inline(_: FunctionGraph, node: Apply) -> list[Variable] | None:
     """Open up an operation that is itself a graph; batched, it would loop over the draws."""
     op = _core(node)
-    if not isinstance(op, OpFromGraph) or _adds_two_logs(node):
+    if not isinstance(op, OpFromGraph):
         return None
     stand_ins = [variable.type() for variable in op.fgraph.inputs]
     inner = op.fgraph.bind(dict(zip(op.fgraph.inputs, stand_ins, strict=True)))
@@ -254,8 +251,7 @@ class _Builder:
 
     def elementwise(self, function: Callable[..., Any], node: Apply) -> int:
         operands, dtype = list(node.inputs), node.out.type.dtype
-        chained = function in (np.add, np.multiply)
-        if chained:  # Small operands first, so that few operations are on full-size arrays.
+        if function in (np.add, np.multiply):  # Small operands first, so that few steps are large.
             operands.sort(key=lambda v: (-sum(v.type.broadcastable), self.slot(v) in self.varying))
         reads = [self.slot(variable) for variable in operands]
         for index, variable in enumerate(operands):
@@ -265,10 +261,15 @@ class _Builder:
                 reads[index] = self.call(partial(operations.cast, dtype), reads[index])
             if reads[index] not in self.varying and _is_lone_number(variable, node):
                 reads[index] = self.call(methodcaller("reshape", ()), reads[index])
-        function = _OPERATORS.get(function, function)
-        while chained and len(reads) > 2:
-            reads[:2] = [self.call(function, *reads[:2])]
-        return self.call(function, *reads)
+        if not (isinstance(function, np.ufunc) and function.nin == 2):
+            return self.call(_OPERATORS.get(function, function), *reads)
+        total, flat = reads[0], operands[0].broadcastable
+        for read, operand in zip(reads[1:], operands[1:], strict=True):
+            is_outer = {flat, operand.broadcastable} == {(False, True), (True, False)}
+            pair = partial(operations.outer, function) if is_outer else _OPERATORS.get(function)
+            total = self.call(pair or function, total, read)
+            flat = tuple(map(operator.and_, flat, operand.broadcastable))
+        return total
 
 
 def _is_lone_number(operand: Variable, node: Apply) -> bool:
@@ -315,8 +316,6 @@ def _array_function(node: Apply) -> Callable[..., Any] | None:
     op = node.op
     if isinstance(core := _core(node), NumpyOp):
         return core.function
-    if _adds_two_logs(node):
-        return operations.log_add_exp
     if isinstance(core := _core(node), Dot | BatchedDot):
         return operations.matmul
     if isinstance(core, SolveTriangular) and not core.unit_diagonal:

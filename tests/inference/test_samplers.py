@@ -161,8 +161,18 @@ def test_a_mode_that_only_emcee_found_is_recovered(model):
     assert_right(posterior.draws)
 
 
+@pytest.mark.parametrize("spread", [0.1, 1, 8])
+def test_the_steps_are_those_of_a_chain_that_takes_them_in_turn(spread):
+    weights = np.random.default_rng(0).normal(0, spread, 1200)
+    weights[::7] = -np.inf
+    bids, expected = weights + np.random.default_rng(1).standard_exponential(1200), []
+    for step, bid in enumerate(bids):
+        expected.append(step if step % 300 == 0 or bid > weights[expected[-1]] else expected[-1])
+    assert independence._visits(weights, 300, np.random.default_rng(1)).tolist() == expected
+
+
 def test_a_wrong_sampler_is_not_trusted(model, monkeypatch):
-    monkeypatch.setattr(independence, "_visits", lambda weights, rng: np.arange(len(weights)))
+    monkeypatch.setattr(independence, "_visits", lambda weights, *_: np.arange(len(weights)))
     record = infer(problem(model), seed=0).record
     assert not record.trusted and not record.cross_check.agrees
 

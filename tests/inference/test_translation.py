@@ -8,7 +8,7 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 
-from bayeswork.runtime import Density, translate
+from bayeswork.runtime import Density, operations, translate
 from bayeswork.runtime.compiling import compile_model
 from bayeswork.runtime.program import NumpyProgram
 
@@ -74,6 +74,19 @@ def test_random_graphs_translate_exactly(seed):
     compiled = compile_model(model)
     assert in_numpy(compiled)
     assert_equals_pymc(model, Density(compiled))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("rows", [1, 30, 2500])
+def test_a_mixture_adds_up_as_in_numpy_in_either_layout(order, rows):
+    a, b = (
+        np.array(own, order=order) for own in np.random.default_rng(0).normal(0, 30, (2, 6, rows))
+    )
+    a[:4, 0], b[:4, 0] = [-np.inf, -np.inf, np.inf, np.nan], [-np.inf, 1, np.inf, 1]
+    with np.errstate(all="ignore"):
+        right = np.logaddexp(a, b)
+        assert operations.log_add_exp(a, b) == pytest.approx(right, nan_ok=True)
+        assert operations.sum_log_add_exp(a, b) == pytest.approx(right.sum(axis=1), nan_ok=True)
 
 
 def test_a_complex_modulus_keeps_its_imaginary_part():

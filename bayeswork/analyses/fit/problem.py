@@ -36,9 +36,6 @@ def problem(model: Model) -> Problem:
     climbers = model.predictor.climbers
     if len(model.predictor.names) > _MANY_COEFFICIENTS and not model.has_outliers:
         climbers = climbers or 1  # Each step is costly, and without outliers there is one peak.
-    places = dict(
-        zip(density.model.free, density.split(np.arange(density.size)[None]), strict=True)
-    )
     plain = Problem(
         density,
         starts,
@@ -47,7 +44,7 @@ def problem(model: Model) -> Problem:
         tree_depth=_TREE_DEPTH,
         climbers=climbers,
         walkers_alone=bool(model.changes),
-        stepped=tuple(places[name].item() for name in model.predictor.jumps.values()),
+        stepped=tuple(density.places[name].item() for name in model.predictor.jumps.values()),
     )
     return _with_guides(model, plain) if model.effects_by_owner else plain
 
