@@ -27,7 +27,7 @@ class _Later(NamedTuple):
     block: Block
     weights: Array
     covariance: Array
-    variance: float  # Of its prior.
+    root: Array  # Of its prior's covariance.
 
 
 def places(model: Model, density: Density) -> dict[Effects, Array]:
@@ -137,14 +137,11 @@ def _guide_data(
         effects, prior_pull = term.at_levels(values, z[term])
         predictor = predictor - block.at_rows(effects)
         own = block.values * weights
-        totals = [own[0] @ block.values[0]]
         for other in later:
             own = own - _taken(other, block)
-            totals.append(own[0] @ block.values[0])
-        # Each later term adds to the variance of this one's estimate, in step with its own.
-        shares = np.diff(1 / np.minimum.accumulate(np.maximum(totals, 1e-300)), prepend=0)
-        blame = shares / shares.sum() / [noise, *(other.variance for other in later)]
-        data |= {term.named("blame", k): each for k, each in enumerate([blame[0], *blame[:0:-1]])}
+        variances = [noise, *(other.root[0, 0] ** 2 for other in later)]
+        blame = _variance_shares(block, weights, later) / variances
+        data |= {term.named("blame", k): each for k, each in enumerate(blame)}
 
         precision = _definite(_products(own, block.values, block.codes, block.count))
         slope = np.array([block.totals(column * score) for column in block.values])
@@ -157,18 +154,37 @@ def _guide_data(
         covariance = root @ np.linalg.inv(np.eye(size) + root.T @ precision @ root) @ root.T
         move = np.matvec(covariance, (slope - prior_pull).T).T
         score = score - (own * move[:, block.codes]).sum(axis=0)
-        later.append(_Later(block, own, covariance, root[0, 0] ** 2))
+        later.insert(0, _Later(block, own, covariance, root))
     return data
 
 
-def _taken(later: _Later, block: Block) -> Array:
-    """The part of a term's weights that a later term takes, within each pair of their levels."""
+def _variance_shares(block: Block, weights: Array, later: list[_Later]) -> Array:
+    """How much the noise and each later term add to the variance of a term's estimate.
+
+    A later term that the rows pin down adds little, however wide its prior is.
+    """
+    rest, variances = block.values[:1], []
+    for other in later:
+        moves, cells = _following(other, block, rest)
+        rest = rest - np.vecdot(other.block.values.T, moves[cells, :, 0])
+        variances.append(np.sum(np.linalg.solve(other.root, moves[..., 0].T) ** 2))
+    shares = np.array([weights @ rest[0] ** 2 + 1e-300, *variances])
+    return shares / shares.sum()
+
+
+def _following(later: _Later, block: Block, values: Array) -> tuple[Array, Array]:
+    """How a later term's effects follow `values` in each pair of levels, and each row's pair."""
     pairs, cells = np.unique(
         block.codes * later.block.count + later.block.codes, return_inverse=True
     )
-    shared = _products(later.weights, block.values, cells, len(pairs))
-    moves = later.covariance[pairs % later.block.count] @ shared
-    if len(pairs) == 1:
+    shared = _products(later.weights, values, cells, len(pairs))
+    return later.covariance[pairs % later.block.count] @ shared, cells
+
+
+def _taken(later: _Later, block: Block) -> Array:
+    """The part of a term's weights that a later term takes."""
+    moves, cells = _following(later, block, block.values)
+    if len(moves) == 1:
         return moves[0].T @ later.weights
     return np.sum([moves[cells, k].T * weights for k, weights in enumerate(later.weights)], axis=0)
 

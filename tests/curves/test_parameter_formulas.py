@@ -121,6 +121,28 @@ def test_drugs_and_plates_with_a_dose_of_zero(tmp_path):
     assert gradient == pytest.approx(rises / 2e-7, rel=1e-3, abs=1e-3)
 
 
+def test_the_gradient_holds_where_rows_tie_for_the_largest_scatter():
+    options = QUICK | {"curve": DECAY, "formula": ["a ~ (1 | g)", "scatter ~ x"], "yerr": "none"}
+    result = bayeswork.fit(decays(8), **options | {"model": "global"})
+    task = problem(result.sampled().model)
+    point, steps = task.starts(np.random.default_rng(0), 3)[1], 1e-7 * np.eye(task.density.size)
+    rises = task.density.logp(point + steps) - task.density.logp(point - steps)
+    gradient = task.density.gradient(point[None], np.ones(len(point)))[0]
+    assert gradient == pytest.approx(rises / 2e-7, rel=1e-3, abs=1e-3)
+
+
+def test_the_guides_peak_is_the_posteriors_where_two_parameters_share_their_groups():
+    rng, x, g = np.random.default_rng(0), np.tile(np.arange(12.0), 30), np.arange(30).repeat(12)
+    b, c = rng.normal([7, 3], [2, 5], (30, 2))[g].T
+    table = {"x": x, "y": rng.normal(b * x + c * np.maximum(x - 5.5, 0), 3), "g": g}
+    result = bayeswork.fit(table, curve="b*x + c*max(x - 5.5, 0)", pool=["b=g", "c=g"], **QUICK)
+    task = problem(result.sampled().model)
+    peak = task.draws(task.starts(rng, 1))
+    for name in ("sd(b|g)", "sd(c|g)"):
+        found = result.parameters.loc[name]
+        assert abs(peak[name].item() - found["median"]) < found["sd"]
+
+
 def test_a_smooth_term_of_a_parameter():
     rng = np.random.default_rng(0)
     x, heat = rng.uniform(0, 6, 200), rng.uniform(0, 6, 200)

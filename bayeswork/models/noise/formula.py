@@ -107,7 +107,10 @@ class NoiseFormula(Part):
         owner = self.form.owner
         logs = add_effects(graph, owner, self.form.declare(graph), self.effects)
         anchors = self.form.at(graph, f"{owner}anchors.")
-        graph.factors[self.parameter] = Varied(*map(pt.exp, (logs, anchors.mean(), anchors.max())))
+        # PyTensor's slope of a maximum counts once for each row that ties for it.
+        is_top = pt.eq(anchors, anchors.max())
+        top = pt.where(is_top, anchors, 0).sum() / is_top.sum()
+        graph.factors[self.parameter] = Varied(*map(pt.exp, (logs, anchors.mean(), top)))
 
     def reported(self, values: Arrays) -> Arrays:
         """What stands in the parameter's place."""
