@@ -111,7 +111,7 @@ class Result[R: RunRecord]:
 
     @keeping_warning_filters()
     def page(self) -> Page:
-        return self._reporter("page").page(self)
+        return self._reporter().page(self)
 
     def html(self) -> str:
         """The report, as one self-contained page."""
@@ -155,7 +155,7 @@ class Result[R: RunRecord]:
 
     def __repr__(self) -> str:
         """The short summary that the command prints."""
-        lines = self._reporter("text").summary(self)
+        lines = self._reporter().summary(self)
         notes = [note for note in self.notes if note not in lines]  # A summary may place them.
         return "\n".join(map(printable, [*lines, *notes]))
 
@@ -164,10 +164,10 @@ class Result[R: RunRecord]:
         frame = '<iframe sandbox srcdoc="{}" style="width:100%;height:40em;border:0"></iframe>'
         return frame.format(escape(self.html()))
 
-    def _reporter(self, part: str) -> Any:
-        return import_module(f"bayeswork.reporting.{self._topic}.{part}")
+    def _reporter(self, *part: str) -> Any:
+        return import_module(".".join(["bayeswork.reporting", self._topic, *part]))
 
     @property
     def _topic(self) -> str:
-        """The package under `reporting` that words and draws this result."""
+        """The module under `reporting` that words and draws this result."""
         return self.command

@@ -15,14 +15,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import bayeswork
-from bayeswork.cli.output import (
-    BAD_INPUT,
-    SYSTEM_ERROR,
-    destination,
-    finish,
-    show,
-    showing_time,
-)
+from bayeswork.cli.output import BAD_INPUT, SYSTEM_ERROR, destination, finish, show, showing_time
 from bayeswork.errors import InputError
 from bayeswork.wording import printable
 

@@ -1,18 +1,16 @@
-"""What a report is made of. A command's `page` module fills these in, and `render` draws them."""
+"""What a report is made of. Each command's reporter fills these in, and `render` draws them."""
 
 from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Concatenate
 
 from bayeswork.errors import check_choice
 from bayeswork.records import Input, RunRecord
+from bayeswork.reporting.style import Figure, Sheet, house_style
 from bayeswork.wording import printable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _OPPOSITES = {"--check": "--no-check", "--header": "--no-header", "--day-first": "--month-first"}
 
@@ -21,13 +19,23 @@ _OPPOSITES = {"--check": "--no-check", "--header": "--no-header", "--day-first":
 class Plot:
     name: str
     caption: str
-    draw: Callable[[], Figure]
+    draw: Callable[[Sheet], None]
 
     def figure(self) -> Figure:
-        from bayeswork.reporting.style import house_style
-
         with house_style():
-            return self.draw()
+            self.draw(sheet := Sheet())
+            return sheet.finished()
+
+
+def plot[**P](
+    name: str,
+    caption: str,
+    draw: Callable[Concatenate[Sheet, P], None],
+    *arguments: P.args,
+    **keywords: P.kwargs,
+) -> Plot:
+    """Nothing is drawn until the figure is asked for."""
+    return Plot(name, caption, lambda sheet: draw(sheet, *arguments, **keywords))
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,10 @@ class Grid:
         rows = [list(map(printable, row)) for row in (self.header, *self.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+    def spaced(self) -> list[str]:
+        """The same under a blank line, and over the caption."""
+        return ["", *self.lines(), *([f"  {self.caption}"] if self.caption else [])]
 
     def shortened(self, most: int) -> Grid:
         if len(self.rows) <= most:

@@ -12,8 +12,7 @@ from matplotlib.lines import Line2D
 
 from bayeswork.parallel import run_tasks
 from bayeswork.reporting.page import Page, Plot
-from bayeswork.reporting.spots import Spot, spots_in
-from bayeswork.reporting.style import house_style
+from bayeswork.reporting.style import TIPS, house_style
 
 MOST_VECTOR_MARKS = 400
 _MOST_PRINTED_MARKS = 5000
@@ -30,8 +29,10 @@ _TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 
 
 class Image(NamedTuple):
+    """A spot shows its text when pointed at. Its left and top are in percent of the image."""
+
     uri: str
-    spots: list[Spot]
+    spots: list[tuple[float, float, str]]
 
 
 def render(page: Page) -> str:
@@ -58,7 +59,13 @@ def fill(template: str, **values: Any) -> str:
 
 def _image(plot: Plot) -> Image:
     svg = _saved(figure := plot.figure(), "svg", 150, MOST_VECTOR_MARKS)
-    return Image("data:image/svg+xml;base64," + base64.b64encode(svg).decode(), spots_in(figure))
+    spots = []
+    for axes in figure.axes:
+        to_figure = axes.transData + figure.transFigure.inverted()
+        for x, y, text in TIPS.get(axes, ()):
+            left, bottom = 100 * to_figure.transform((x, y))
+            spots.append((round(left, 2), round(100 - bottom, 2), text))
+    return Image("data:image/svg+xml;base64," + base64.b64encode(svg).decode(), spots)
 
 
 def _saved(figure: Figure, kind: str, dpi: int, most_marks: int) -> bytes:

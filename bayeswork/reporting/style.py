@@ -1,41 +1,47 @@
-"""The look that all figures share."""
+"""The look that all figures share, and the sheet on which each is drawn.
+
+Matplotlib loads with the first sheet, so a summary for the terminal never waits for it.
+"""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from math import ceil
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
-import matplotlib
 import numpy as np
-from cycler import cycler
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 
 from bayeswork.arrays import Array
 from bayeswork.global_state import one_at_a_time
 
+if TYPE_CHECKING:
+    import matplotlib.axes
+    import matplotlib.figure
+
+type Axes = matplotlib.axes.Axes
+type Figure = matplotlib.figure.Figure
+
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-BLUE, RED, GREEN, ORANGE, PINK, SKY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#CC79A7",
-    "#56B4E9",
-)
+BLUE, RED, GREEN = "#0072B2", "#D55E00", "#009E73"
+ORANGE, PINK, SKY = "#E69F00", "#CC79A7", "#56B4E9"
 INK, GREY = "#222222", "#8A8A8A"
-COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, INK, GREY)
+DARK_COLOURS = ("#332288", "#999933", "#882255", "#44AA99", "#661100", "#555555")
+COLOURS = (BLUE, RED, GREEN, ORANGE, PINK, SKY, *DARK_COLOURS)
+MARKERS = "os^DvP<X>ph*"
 WIDTH = 7.5
 MOST_POINTS = 5000
 _LEGEND_LETTERS, _HANDLE = 108, 7  # In a row of the legend, and the room beside each label.
 
+# The x, the y and the text of each place that shows a text when it is pointed at in the page.
+TIPS = WeakKeyDictionary[Axes, list[tuple[float, float, str]]]()
+
 _SETTINGS: Any = {
-    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": "medium",
+    "figure.labelsize": "medium",
     "font.size": 10.5,
     "legend.fontsize": "small",
     "legend.frameon": False,
@@ -48,53 +54,60 @@ _SETTINGS: Any = {
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    with one_at_a_time(), matplotlib.rc_context(_SETTINGS):
+    from matplotlib import rc_context
+
+    with one_at_a_time(), rc_context(_SETTINGS):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
-def new_figure(rows: int = 1, columns: int = 1, *, height: float = 4.2, **shared: Any) -> Any:
-    """A figure of the page's width and its axes, made without pyplot's global state."""
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    return figure, figure.subplots(rows, columns, **shared)
+class Sheet:
+    """A figure of the page's width, made without pyplot's global state."""
+
+    def __init__(self) -> None:
+        from matplotlib.figure import Figure
+
+        self.figure = Figure(figsize=(WIDTH, WIDTH), layout="constrained")
+        self.keys: dict[str, Any] = {}  # The legend's first entries, by their labels.
+
+    def axes(self, rows: int = 1, columns: int = 1, *, height: float = 4.2, **shared: Any) -> Any:
+        self.figure.set_figheight(height)
+        return self.figure.subplots(rows, columns, **shared)
+
+    def panels(self, count: int, columns: int, height: float, **shared: Any) -> list[Axes]:
+        """As many axes, in rows that each have this `height`."""
+        rows = ceil(count / columns)
+        grid = self.axes(rows, columns, height=0.5 + rows * height, squeeze=False, **shared)
+        for index in range(count, grid.size):
+            grid.flat[index - columns].tick_params(labelbottom=True)
+            grid.flat[index].remove()
+        return list(grid.flat[:count])
+
+    def key(self, label: str, colour: str, **style: Any) -> None:
+        """An entry of the legend that stands for no one mark."""
+        from matplotlib.lines import Line2D
+
+        self.keys[label] = Line2D([], [], color=colour, **style)
+
+    def finished(self) -> Figure:
+        """With a legend of the keys and of all labelled marks, unless it has its own."""
+        figure, entries = self.figure, dict(self.keys)
+        for axes in figure.axes:
+            for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+                entries.setdefault(label, handle)
+        has_own = figure.legends or any(axes.get_legend() for axes in figure.axes)
+        if entries.keys() - {"data"} and not has_own:
+            widths = sorted((len(label) + _HANDLE for label in entries), reverse=True)
+            columns = max(int(np.searchsorted(np.cumsum(widths), _LEGEND_LETTERS, "right")), 1)
+            shape: dict[str, Any] = {"ncols": columns, "columnspacing": 1.2}
+            figure.legend(entries.values(), entries, loc="outside upper center", **shape)
+        return figure
 
 
-def new_panels(count: int, columns: int, height: float, **shared: Any) -> tuple[Figure, list[Axes]]:
-    """As many axes, in rows that each have this `height`."""
-    rows = -(-count // columns)
-    figure, grid = new_figure(rows, columns, height=0.5 + rows * height, squeeze=False, **shared)
-    for index in range(count, grid.size):
-        grid.flat[index - columns].tick_params(labelbottom=True)
-        grid.flat[index].remove()
-    return figure, list(grid.flat[:count])
-
-
-def legend_above(figure: Figure, keys: Sequence[Artist] = ()) -> None:
-    """One entry for each of the `keys`, and then for each other label in any of its axes."""
-    entries = {str(key.get_label()): key for key in keys}
-    for axes in figure.axes:
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
-            entries.setdefault(label, handle)
-    if entries:
-        widths = sorted((len(label) + _HANDLE for label in entries), reverse=True)
-        columns = max(int(np.searchsorted(np.cumsum(widths), _LEGEND_LETTERS, side="right")), 1)
-        figure.legend(
-            entries.values(), entries, loc="outside upper center", ncols=columns, columnspacing=1.2
-        )
-
-
-def log_axis(axes: Axes, name: str, low: float, high: float) -> None:
-    """For "x" or "y". A short range has too few powers of ten, so it gets ticks between them."""
-    axes.set(**{f"{name}scale": "log"})
-    if high < 50 * low:
-        ticks = LogLocator(subs=(1, 2, 5) if high > 7 * low else (1, 1.5, 2, 3, 5, 7))
-        axis = getattr(axes, f"{name}axis")
-        axis.set(major_locator=ticks, major_formatter="{x:g}", minor_formatter="")
-
-
-def literal(text: object) -> str:
+def literal(text: object, most: int = 200) -> str:
     """Users' text for a label: matplotlib would read `$` as maths, and hide a leading `_`."""
-    shown = "".join(c if c.isprintable() else " " for c in str(text)).replace("$", r"\$")
+    shown = "".join(c if c.isprintable() else " " for c in str(text))
+    shown = (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
     return "\u200b" + shown if shown.startswith("_") else shown
 
 

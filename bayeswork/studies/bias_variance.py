@@ -10,16 +10,7 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
 from bayeswork.studies import Study, Sweep
 from bayeswork.studies.outcome import Outcome, Swept
-from bayeswork.studies.story import (
-    DATA,
-    TRUTH,
-    Chart,
-    Panel,
-    Series,
-    Story,
-    histogram,
-    said,
-)
+from bayeswork.studies.story import DATA, TRUTH, Chart, Panel, Series, Story, histogram, said
 
 cubic = partial(polyval, c=[-0.7, 2.2, 0.5, 1.0])
 GRID = np.linspace(-0.99, 0.99, 100)

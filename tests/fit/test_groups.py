@@ -46,6 +46,14 @@ def test_bad_groups_are_reported_and_stop_nothing(result):
     assert list(result.points.query("outlier == 1")["row"]) == [1, 16]
 
 
+def test_the_summary_names_each_cause_of_failure(table):
+    failing = bayeswork.fit(table[table["star"].isin(["flat", "zero", "empty"])], **QUICK)
+    summary = repr(failing)
+    assert "0 of 3 groups fitted." in summary
+    for label, outcome in failing.to_dict()["groups"].items():
+        assert f"Failed: {label}. {outcome['error']}" in summary
+
+
 def test_one_group_in_full_has_the_same_numbers(table, result):
     alone = bayeswork.fit(table, only="=1+1", **QUICK)
     assert (

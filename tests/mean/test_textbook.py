@@ -46,7 +46,7 @@ def test_many_wild_rows_are_not_a_spread_between_studies():
 
 
 def test_labels_name_the_outliers_and_the_studies_of_the_forest(tmp_path):
-    from bayeswork.reporting.mean.page import page
+    from bayeswork.reporting.mean import page
 
     table = bayeswork.mean("example:meta", check=False).points
     trials = [f"{row:03}" for row in table["row"]]
@@ -54,7 +54,7 @@ def test_labels_name_the_outliers_and_the_studies_of_the_forest(tmp_path):
     run = bayeswork.mean(table, label="trial", check=False).save(tmp_path, report=False)
     result = bayeswork.load(run)
     assert "005 (row 5) as an outlier" in repr(result)
-    forest = page(result).sections[0].blocks[0].draw().axes[0]
+    forest = page(result).sections[0].blocks[0].figure().axes[0]
     names = [label.get_text() for label in forest.get_yticklabels()]
     assert names == [*trials, "mean", "prediction interval"]
     assert forest.lines[0].get_xdata().tolist() == [table["effect"][4]]

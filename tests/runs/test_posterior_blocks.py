@@ -11,7 +11,7 @@ from matplotlib.contour import ContourSet
 from bayeswork.draws import labelled
 from bayeswork.inference.diagnostics import summarise
 from bayeswork.reporting.posterior.convergence import arviz_diagnostics
-from bayeswork.reporting.posterior.figures import corner_plot
+from bayeswork.reporting.posterior.corner import corner_plot
 from bayeswork.reporting.render import _image
 
 NOISE = np.random.default_rng(0).normal(size=(2, 4, 2000))

@@ -186,7 +186,7 @@ def _save(folder: Path, summary: DemoResult, results: dict[str, Result], *, repo
             stage = stack.enter_context(place.replacing())
             result.write(stage, report=report and result is not summary)
             if report and result is summary:
-                from bayeswork.reporting.demo.index import index_page
+                from bayeswork.reporting.demo import index_page
 
                 (stage / storage.INDEX).write_text(index_page(summary, results), encoding="utf-8")
             place.check(file.name for file in stage.iterdir())

@@ -2,29 +2,27 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from bayeswork.analyses.cluster.result import ClusterRecord, Split
 from bayeswork.reporting.cluster import marks, text
-from bayeswork.reporting.cluster.marks import MARKERS, PALETTE, Scene
-from bayeswork.reporting.style import COLOURS, GREY, INK, legend_above, new_figure, new_panels
+from bayeswork.reporting.cluster.marks import Scene
+from bayeswork.reporting.style import COLOURS, GREY, INK, MARKERS, Sheet
 
 MOST_PAIRED = 5
 
 
-def membership(scene: Scene) -> Figure:
+def membership(sheet: Sheet, scene: Scene) -> None:
     columns = sorted(scene.record.view.columns[:MOST_PAIRED])
     side = len(columns) - 1
-    figure, grid = new_figure(side, side, height=4.6 if side == 1 else 7, squeeze=False)
+    grid = sheet.axes(side, side, height=4.6 if side == 1 else 7, squeeze=False)
     for (row, column), axes in np.ndenumerate(grid):
         if column > row:
             axes.remove()
             continue
         pair = [columns[column], columns[row + 1]]
         marks.members(axes, scene, pair, side)
-        marks.ellipses(
-            axes, scene.record.components, scene.colours, pair, linewidth=1.5 if side == 1 else 1
-        )
+        parts, width = scene.record.components, 1.5 if side == 1 else 1
+        marks.outlines(axes, scene, parts, scene.colours, pair, linewidth=width)
         scene.label_axes(axes, pair, labelled=(row == side - 1, column == 0))
         if side > 1:
             axes.locator_params(nbins=3)
@@ -32,12 +30,11 @@ def membership(scene: Scene) -> Figure:
             axes.tick_params(labelbottom=row == side - 1, labelleft=column == 0, labelsize=8.5)
             axes.xaxis.offsetText.set(visible=row == side - 1, size=8.5)
             axes.yaxis.offsetText.set(visible=column == 0, size=8.5)
-    legend_above(figure, marks.component_keys(scene, markers=True))
-    return figure
+    marks.component_keys(sheet, scene, markers=True)
 
 
-def membership_1d(scene: Scene) -> Figure:
-    figure, (top, bottom) = new_figure(2, height=5, sharex=True, height_ratios=[2.4, 1])
+def membership_1d(sheet: Sheet, scene: Scene) -> None:
+    (top, bottom) = sheet.axes(2, height=5, sharex=True, height_ratios=[2.4, 1])
     marks.histogram(top, scene, 0)
     grid = marks.places(scene, 0)
     curves = marks.curves(scene.record.components, grid, 0)
@@ -52,29 +49,26 @@ def membership_1d(scene: Scene) -> Figure:
     top.set(ylabel="density")
     bottom.set(ylabel="membership", ylim=(-0.08, 1.08))
     scene.label_axes(bottom, [0])
-    legend_above(figure, marks.component_keys(scene, markers=True))
-    return figure
+    marks.component_keys(sheet, scene, markers=True)
 
 
-def contours(scene: Scene, grid: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(height=4.6)
+def contours(sheet: Sheet, scene: Scene, grid: pd.DataFrame) -> None:
+    axes = sheet.axes(height=4.6)
     side = round(len(grid) ** 0.5)
     x, y, heights = (grid[c].to_numpy(float).reshape(side, side) for c in ("x", "y", "density"))
     levels = np.linspace(0.1, 1, 10) * (heights.max() or 1)
     filled = axes.contourf(x, y, heights, levels=[levels[0] / 4, *levels], cmap="Blues", alpha=0.75)
-    figure.colorbar(filled, label="density", format="%.2g")
-    marks.dots(axes, scene, INK, size=5)
-    scene.label_axes(axes, scene.pair)
+    sheet.figure.colorbar(filled, label="density", format="%.2g")
+    marks.backdrop(axes, scene, INK, size=5)
     maxima = scene.record.kde.maxima
     marks.number_peaks(axes, np.array([np.take(peak.location, scene.pair) for peak in maxima]))
-    return figure
 
 
-def marginals(scene: Scene, densities: pd.DataFrame) -> Figure:
+def marginals(sheet: Sheet, scene: Scene, densities: pd.DataFrame) -> None:
     """Each column's histogram, density estimate and mixture."""
     record, count = scene.record, len(text.names(scene.record))
     across = min(count, 2 if count == 4 else 3)
-    figure, grid = new_panels(count, across, 2.9 if count == across else 2)
+    grid = sheet.panels(count, across, 2.9 if count == across else 2)
     for column, axes in enumerate(grid):
         curve, fine = densities[densities["column"] == column + 1], marks.places(scene, column)
         marks.histogram(axes, scene, column)
@@ -93,61 +87,38 @@ def marginals(scene: Scene, densities: pd.DataFrame) -> Figure:
         marks.number_peaks(grid[0], np.array(tops))
     for axes in grid[::across]:
         axes.set_ylabel("density")
-    legend_above(figure)
-    return figure
 
 
-def split(scene: Scene, found: Split) -> Figure:
-    figure, axes = new_figure(height=4.4)
+def split(sheet: Sheet, scene: Scene, found: Split) -> None:
+    axes = sheet.axes(height=4.4)
     pair = scene.pair
     column = text.names(scene.record).index(found.column)
-    keys = [marks.key(side, PALETTE[index]) for index, side in enumerate(["1: below", "2: above"])]
-    if len(pair) == 1:
-        marks.histogram(axes, scene, 0)
-        grid = marks.places(scene, 0)
-        for colour, curve in zip(PALETTE, marks.curves(found.clusters, grid, 0), strict=False):
-            axes.plot(grid, curve, color=colour)
-        axes.set(ylabel="density")
-    else:
-        above = scene.drawn_values(column) > found.value
-        marks.dots(axes, scene, np.array(PALETTE)[above.astype(int)], size=12)
-        marks.ellipses(axes, found.clusters, PALETTE, pair, linewidth=1.5)
-        marks.ellipses(axes, found.clusters, PALETTE, pair, sds=1, linewidth=0.9)
+    above = scene.drawn_values(column) > found.value
+    marks.backdrop(axes, scene, np.array(COLOURS)[above.astype(int)], size=12)
+    marks.outlines(axes, scene, found.clusters, COLOURS, pair)
+    if len(pair) == 2:
+        marks.outlines(axes, scene, found.clusters, COLOURS, pair, sds=1, linewidth=0.9)
         centres = np.array([side.mean for side in found.clusters])[:, pair]
         axes.plot(*centres.T, "X", color=INK, markeredgecolor="white", markersize=10)
     line = axes.axvline if column == pair[0] else axes.axhline
     label = f"boundary at {text.split_value(scene.record, found)}"
     line(found.value, color=INK, linestyle="dotted", label=label)
-    scene.label_axes(axes, pair)
-    legend_above(figure, keys)
-    return figure
+    sheet.key("1: below", COLOURS[0])
+    sheet.key("2: above", COLOURS[1])
 
 
-def uncertainty(scene: Scene) -> Figure:
-    figure, axes = new_figure(height=4.4)
-    pair, best = scene.pair, scene.record.ml.components
-    if len(pair) == 1:
-        marks.histogram(axes, scene, 0)
-        grid = marks.places(scene, 0)
-        for parts in scene.draws:
-            for colour, curve in zip(scene.colours, marks.curves(parts, grid, 0), strict=False):
-                axes.plot(grid, curve, color=colour, alpha=0.25, linewidth=0.7)
-        axes.plot(grid, marks.curves(best, grid, 0).sum(axis=0), color=INK, linestyle="dashed")
-        axes.set(ylabel="density")
-    else:
-        marks.dots(axes, scene, GREY, size=6)
-        for parts in scene.draws:
-            marks.ellipses(axes, parts, scene.colours, pair, alpha=0.25, linewidth=0.7)
-        marks.ellipses(axes, best, [INK] * len(best), pair, linestyle="dashed", linewidth=1.1)
-    scene.label_axes(axes, pair)
-    legend_above(
-        figure, [*marks.component_keys(scene), marks.key("maximum likelihood", INK, "dashed")]
-    )
-    return figure
+def uncertainty(sheet: Sheet, scene: Scene) -> None:
+    axes, pair, best = sheet.axes(height=4.4), scene.pair, scene.record.ml.components
+    marks.backdrop(axes, scene, GREY, size=6)
+    for parts in scene.draws:
+        marks.outlines(axes, scene, parts, scene.colours, pair, alpha=0.25, linewidth=0.7)
+    marks.outlines(axes, scene, best, [INK] * len(best), pair, linestyle="dashed", linewidth=1.1)
+    marks.component_keys(sheet, scene)
+    sheet.key("maximum likelihood", INK, linestyle="dashed")
 
 
-def choice(record: ClusterRecord) -> Figure:
-    figure, axes = new_figure(height=2.8)
+def choice(sheet: Sheet, record: ClusterRecord) -> None:
+    axes = sheet.axes(height=2.8)
     assert record.selection
     counts, scores = np.array([(c.k, c.bic) for c in record.selection.candidates]).T
     axes.plot(counts, scores - scores.min(), "o-")
@@ -156,4 +127,3 @@ def choice(record: ClusterRecord) -> Figure:
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.set(xticks=counts, xlabel="components", ylabel="BIC above the best")
     axes.set_ylim(-2, 10 + 2 * np.ptp(scores))
-    return figure

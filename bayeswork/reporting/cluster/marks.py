@@ -7,21 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.lines import Line2D
 
 from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Gaussian
 from bayeswork.arrays import Array
 from bayeswork.draws import arrays_in, groups_in
 from bayeswork.reporting.cluster import text
 from bayeswork.reporting.cluster.tables import MOST_PEAKS
-from bayeswork.reporting.style import COLOURS, literal, thinned
+from bayeswork.reporting.style import COLOURS, MARKERS, Axes, Sheet, literal, thinned
 
 DRAWN = 40
 ELLIPSE_SDS = 2
-PALETTE = (*COLOURS[:6], "#332288", "#999933", "#882255", "#44AA99", "#661100", "#555555")
-MARKERS = "os^DvP<X>ph*"
 _CIRCLE = np.array([f(np.linspace(0, 2 * np.pi, 61)) for f in (np.cos, np.sin)])
 
 
@@ -56,7 +51,7 @@ class Scene:
     @cached_property
     def colours(self) -> list[str]:
         """Each component has its cluster's."""
-        return [PALETTE[number - 1] for number in self.cluster_numbers]
+        return [COLOURS[number - 1] for number in self.cluster_numbers]
 
     @cached_property
     def cluster_numbers(self) -> list[int]:
@@ -85,6 +80,8 @@ class Scene:
 
 def members(axes: Axes, scene: Scene, pair: list[int], side: int) -> None:
     """A row has its likeliest component's marker, and a colour mixed by its probabilities."""
+    from matplotlib.colors import to_rgb
+
     k, rows = scene.record.k, scene.drawn
     shares = rows[[f"p{index + 1}" for index in range(k)]].to_numpy(float)
     colours = np.clip(shares @ np.array([to_rgb(colour) for colour in scene.colours]), 0, 1)
@@ -96,25 +93,41 @@ def members(axes: Axes, scene: Scene, pair: list[int], side: int) -> None:
         axes.scatter(x[own], y[own], size, colours[own], alpha=0.8, linewidths=0, **style)
 
 
-def dots(axes: Axes, scene: Scene, colour: Any, *, size: float) -> None:
-    x, y = map(scene.drawn_values, scene.pair)
-    axes.scatter(x, y, size if len(x) < 1000 else size / 2.5, colour, linewidths=0, alpha=0.6)
+def backdrop(axes: Axes, scene: Scene, colour: Any, *, size: float) -> None:
+    """The rows in the most telling columns, on labelled axes: as dots, or as one's histogram."""
+    if len(scene.pair) == 1:
+        histogram(axes, scene, 0)
+        axes.set(ylabel="density")
+    else:
+        x, y = map(scene.drawn_values, scene.pair)
+        axes.scatter(x, y, size if len(x) < 1000 else size / 2.5, colour, linewidths=0, alpha=0.6)
+    scene.label_axes(axes, scene.pair)
 
 
-def ellipses(
+def outlines(
     axes: Axes,
+    scene: Scene,
     parts: Sequence[Gaussian],
     colours: Sequence[str],
-    pair: list[int],
+    columns: list[int],
     sds: float = ELLIPSE_SDS,
     **style: Any,
 ) -> None:
-    for colour, part in zip(colours, parts, strict=False):
-        (xx, xy), (_, yy) = part.covariance[np.ix_(pair, pair)]
-        lean = xy / np.sqrt(xx) if xx else 0
-        root = np.array([[np.sqrt(xx), 0], [lean, np.sqrt(max(yy - lean**2, 0))]])
-        outline = part.mean[pair, None] + sds * root @ _CIRCLE
-        axes.plot(*outline, color=colour)[0].set(**style)
+    """Each Gaussian as an ellipse in two columns, or as a curve in one."""
+    if len(columns) == 1:
+        grid = places(scene, columns[0])
+        lines: Any = [(grid, curve) for curve in curves(parts, grid, columns[0])]
+    else:
+        lines = [part.mean[columns, None] + sds * _root(part, columns) @ _CIRCLE for part in parts]
+    for colour, line in zip(colours, lines, strict=False):
+        axes.plot(*line, color=colour, **style)
+
+
+def _root(part: Gaussian, pair: list[int]) -> Array:
+    """The Cholesky factor of its covariance, which may be singular."""
+    (xx, xy), (_, yy) = part.covariance[np.ix_(pair, pair)]
+    lean = xy / np.sqrt(xx) if xx else 0
+    return np.array([[np.sqrt(xx), 0], [lean, np.sqrt(max(yy - lean**2, 0))]])
 
 
 def places(scene: Scene, column: int) -> Array:
@@ -160,15 +173,9 @@ def number_peaks(axes: Axes, spots: Array) -> None:
             taken.append(shown)
 
 
-def key(label: str, colour: str, dashes: Any = "solid", **style: Any) -> Line2D:
-    return Line2D([], [], color=colour, linestyle=dashes, label=label, **style)
-
-
-def component_keys(scene: Scene, *, markers: bool = False) -> list[Line2D]:
-    keys = []
+def component_keys(sheet: Sheet, scene: Scene, *, markers: bool = False) -> None:
     for index, cluster in enumerate(scene.cluster_numbers):
         label = f"cluster {cluster}" if scene.record.clusters else f"component {cluster}"
         if text.merged(scene.record):
             label += f", component {index + 1}"
-        keys.append(key(label, scene.colours[index], marker=MARKERS[index] if markers else ""))
-    return keys
+        sheet.key(label, scene.colours[index], marker=MARKERS[index] if markers else "")

@@ -66,11 +66,7 @@ def side_by_side(record: ClusterRecord) -> Grid:
             sds = np.sqrt(np.diag(covariance))
             errors = sds / np.sqrt(max(count, 1))
             weight_error = np.sqrt(max(count * (1 - part.weight), 1)) / total
-            row = [
-                method,
-                str(number),
-                rounded(part.weight, weight_error),
-            ]
+            row = [method, str(number), rounded(part.weight, weight_error)]
             row += [
                 f"{rounded(mean, error)} ({rounded(sd, error)})"
                 for mean, sd, error in zip(part.mean, sds, errors, strict=True)

@@ -1,19 +1,12 @@
 """Clusters in words."""
 
-from bayeswork.analyses.cluster.result import ClusterRecord, ClusterResult, Split
+from bayeswork.analyses.cluster.result import ClusterRecord, Split
 from bayeswork.arrays import Array
 from bayeswork.reporting.page import Grid
-from bayeswork.reporting.posterior.text import verdict
 from bayeswork.wording import counted, listed, rounded, with_error
 
 MOST_NAMED_PEAKS = 3
 MOST_ACROSS = 6
-
-
-def summary(result: ClusterResult) -> list[str]:
-    record = result.record
-    lines = [columns_used(record), *answer(record), verdict(record).text]
-    return [*lines, "", *(line for table in main_tables(record) for line in [*table.lines(), ""])]
 
 
 def names(record: ClusterRecord) -> list[str]:

@@ -1,48 +1,47 @@
 """The pictures that set the data beside the fit."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.formulas import Formula
 from bayeswork.reporting.fit import text
-from bayeswork.reporting.fit.layout import choose_scales, label_x
-from bayeswork.reporting.fit.marks import draw_points
+from bayeswork.reporting.layout import choose_scales, label_x
+from bayeswork.reporting.marks import draw_points
 from bayeswork.reporting.style import (
     BLUE,
-    COLOURS,
+    DARK_COLOURS,
     GREEN,
     GREY,
     INK,
     ORANGE,
     PINK,
+    RED,
     SKY,
-    legend_above,
+    Sheet,
     literal,
-    new_figure,
 )
 
 _DASHES = ("-", "--", "-.", ":")
+MODEL_COLOURS = (GREY, ORANGE, GREEN, PINK, BLUE, SKY, RED, *DARK_COLOURS)
 
 
-def all_fits(record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> Figure:
-    figure, axes = new_figure()
+def all_fits(sheet: Sheet, record: FitRecord, points: pd.DataFrame, curves: pd.DataFrame) -> None:
+    axes = sheet.axes()
     if not stays_straight(record, points):
         choose_scales(axes, points)
     draw_points(axes, points, faint=True)
-    for index, label in enumerate(record.models):
+    for label, colour, dashes in zip(record.models, cycle(MODEL_COLOURS), cycle(_DASHES)):
         curve = curves[curves["model"] == label]
-        style = {"color": model_colour(index), "linestyle": _DASHES[index % len(_DASHES)]}
-        axes.plot(curve["x"], curve["median"], label=label, **style)
+        axes.plot(curve["x"], curve["median"], dashes, color=colour, label=label)
     label_x(axes, record.input.labels["x"])
     axes.set_ylabel(literal(text.response(record)))
-    legend_above(figure)
-    return figure
 
 
-def observed_against_fitted(record: FitRecord, points: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(height=4)
+def observed_against_fitted(sheet: Sheet, record: FitRecord, points: pd.DataFrame) -> None:
+    axes = sheet.axes(height=4)
     points = points.assign(x=points["fitted"], xerr=0.0)
     choose_scales(axes, points)
     draw_points(axes, points)
@@ -51,11 +50,12 @@ def observed_against_fitted(record: FitRecord, points: pd.DataFrame) -> Figure:
     )
     axes.plot(line, line, color=BLUE, linewidth=1)
     axes.set(xlabel="fitted", ylabel=literal(text.response(record)))
-    return figure
 
 
-def real_and_simulated(record: FitRecord, points: pd.DataFrame, simulated: pd.DataFrame) -> Figure:
-    figure, grid = new_figure(1, 4, height=2.4, sharex=True, sharey=True)
+def real_and_simulated(
+    sheet: Sheet, record: FitRecord, points: pd.DataFrame, simulated: pd.DataFrame
+) -> None:
+    grid = sheet.axes(1, 4, height=2.4, sharex=True, sharey=True)
     along, rows = _along(record, points), simulated.merge(points, on="row")
     choose_scales(grid[0], rows.assign(x=rows[along]), "x")
     good = rows[rows["outlier"] == 0]
@@ -65,8 +65,7 @@ def real_and_simulated(record: FitRecord, points: pd.DataFrame, simulated: pd.Da
         axes.plot(shown[along], shown[name], ".", color=INK if is_real else BLUE, markersize=3)
         axes.set_title(real if is_real else "simulated")
     grid[0].set_ylabel(literal(text.response(record)))
-    figure.supxlabel(literal(record.input.labels.get(along, along)), fontsize="medium")
-    return figure
+    sheet.figure.supxlabel(literal(record.input.labels.get(along, along)))
 
 
 def series_time(record: FitRecord) -> str:
@@ -86,24 +85,19 @@ def _along(record: FitRecord, points: pd.DataFrame) -> str:
     return "fitted" if points["fitted"].nunique() > 1 else "row"
 
 
-def residuals(record: FitRecord, points: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(height=3)
+def residuals(sheet: Sheet, record: FitRecord, points: pd.DataFrame) -> None:
+    axes = sheet.axes(height=3)
     along = _along(record, points)
     pulls = points.assign(x=points[along], y=points["pull"], low=0.0, high=0.0, xerr=0.0)
     choose_scales(axes, pulls.assign(outlier=0), "x")  # A log axis would lose an outlier at zero.
     if pulls["y"].abs().max() > 12:  # Every point stays in view, however wild.
         axes.set_yscale("symlog", linthresh=3, linscale=1.5)
+        axes.yaxis.set_major_formatter("{x:g}")
     axes.axhspan(-2, 2, color=BLUE, alpha=0.1, linewidth=0)
     axes.axhline(0, color=BLUE, linewidth=1)
     draw_points(axes, pulls, clipped=False)
     label_x(axes, record.input.labels.get(along, along))
     axes.set_ylabel("residual / width")
-    return figure
-
-
-def model_colour(index: int) -> str:
-    colours = (GREY, ORANGE, GREEN, PINK, BLUE, SKY, *COLOURS[1:])
-    return colours[index % len(colours)]
 
 
 def stays_straight(record: FitRecord, points: pd.DataFrame) -> bool:

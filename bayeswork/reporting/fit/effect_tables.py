@@ -47,15 +47,11 @@ def brief(record: FitRecord) -> list[Grid]:
 
 def printed(record: FitRecord, effects: EffectsRecord) -> str:
     """The output of `bayeswork effects`."""
-    lines = [line for grid in _categories(record, effects) for line in as_lines(grid)][1:]
+    lines = [line for grid in _categories(record, effects) for line in grid.spaced()][1:]
     lines += Words(record, effects).caveats()
     if not record.trusted:
         lines += ["", f"The fit is not trusted: {'; '.join(record.doubts) or 'see its report'}"]
     return "\n".join(map(printable, lines))
-
-
-def as_lines(grid: Grid) -> list[str]:
-    return ["", *grid.lines(), *([f"  {grid.caption}"] if grid.caption else [])]
 
 
 def _terms(record: FitRecord, effects: EffectsRecord) -> Grid:

@@ -1,13 +1,12 @@
 """The groups of a pooled formula, in words and in the report."""
 
-from functools import partial
-
 import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
+from bayeswork.reporting.fit.group_figures import effects_by_level
 from bayeswork.reporting.numbers import estimate, percent
-from bayeswork.reporting.page import Block, Plot
+from bayeswork.reporting.page import Block, plot
 from bayeswork.wording import listed, quoted
 
 MOST_DRAWN = 60
@@ -30,8 +29,6 @@ def sentences(record: FitRecord) -> list[str]:
 def blocks(result: FitResult) -> list[Block]:
     if not result.record.groupings:
         return []
-    from bayeswork.reporting.fit.group_figures import effects_by_level
-
     found: list[Block] = []
     share = percent(result.record.level)
     for number, grouping in enumerate(result.record.groupings, 1):
@@ -45,8 +42,16 @@ def blocks(result: FitResult) -> list[Block]:
             caption += " A level that stands apart lies beyond what the other levels allow."
         if grouping.levels > MOST_DRAWN:
             caption += f" Only some of the {grouping.levels:,} levels are drawn, from all ranks."
-        draw = partial(effects_by_level, own, _drawn(own), result.record.level)
-        found.append(Plot("groups" + (f"-{number}" if number > 1 else ""), caption, draw))
+        found.append(
+            plot(
+                "groups" + (f"-{number}" if number > 1 else ""),
+                caption,
+                effects_by_level,
+                own,
+                _drawn(own)[::-1],
+                result.record.level,
+            )
+        )
     return [*found, "The file group_effects.csv has these numbers for every level."]
 
 

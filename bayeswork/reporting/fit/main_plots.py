@@ -1,7 +1,6 @@
 """The figures that open a fit's report, and their captions. The fit's kind decides which."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,12 +13,12 @@ from bayeswork.formulas import Formula
 from bayeswork.models.families import FAMILIES
 from bayeswork.reporting import meta_analysis
 from bayeswork.reporting.fit import data_figures, group_figures, strata_figures, text
-from bayeswork.reporting.fit.marks import has_reach
 from bayeswork.reporting.fit.panels import PanelRows, by_predictor, panels_of
 from bayeswork.reporting.fit.studies import studies_in
 from bayeswork.reporting.fit.tips import tips
+from bayeswork.reporting.marks import has_reach
 from bayeswork.reporting.numbers import percent
-from bayeswork.reporting.page import Plot
+from bayeswork.reporting.page import Plot, plot
 from bayeswork.reporting.style import MOST_POINTS
 
 
@@ -47,7 +46,7 @@ def _survival(result: FitResult) -> list[Plot]:
         "tick where a row was censored. Each smooth curve is the fit for the same rows, with its "
         f"{percent(result.record.level)} band."
     )
-    return [Plot("survival", caption, partial(strata_figures.survival, result.record, table))]
+    return [plot("survival", caption, strata_figures.survival, result.record, table)]
 
 
 def _fit(result: FitResult, points: pd.DataFrame) -> Plot:
@@ -57,8 +56,9 @@ def _fit(result: FitResult, points: pd.DataFrame) -> Plot:
         "The share of the rows at each level of the outcome. In each pair of bars, the left is "
         "observed, and the paler one on the right is the fit for the same rows."
     )
-    draw = partial(strata_figures.stacked_shares, result.record, result.tables["shares"])
-    return Plot("shares", caption, draw)
+    return plot(
+        "shares", caption, strata_figures.stacked_shares, result.record, result.tables["shares"]
+    )
 
 
 def _each_group(result: FitResult, points: pd.DataFrame) -> list[Plot]:
@@ -77,8 +77,16 @@ def _each_group(result: FitResult, points: pd.DataFrame) -> list[Plot]:
     if not np.allclose(own["y"], own["y as given"]):
         caption += " What differs between a group's rows in other predictors is taken out of them."
     labels = text.label_of(record, first["predictor"]), text.response(record)
-    draw = partial(group_figures.curves_by_group, table, own.assign(xerr=0.0), *labels)
-    return [Plot("each-group", " ".join([caption, *_about_outliers(own)]), draw)]
+    return [
+        plot(
+            "each-group",
+            " ".join([caption, *_about_outliers(own)]),
+            group_figures.curves_by_group,
+            table,
+            own.assign(xerr=0.0),
+            *labels,
+        )
+    ]
 
 
 def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
@@ -93,7 +101,6 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
     else:
         sentences = [_about_bands(record)]
         panels = [PanelRows("x", curves.assign(level="", tick=""), points.assign(level=""), shares)]
-    draw = partial(by_predictor, record, panels, joined=data_figures.series_time(record))
     if f"{ZEROS}~intercept" in record.headline.parameters:
         sentences.append("The fit is lowered by the share of extra zeros.")
     if has_reach(curves):
@@ -109,7 +116,7 @@ def _along_predictors(result: FitResult, points: pd.DataFrame) -> Plot:
         sentences.append(
             f"Some of the {len(points):,} points are drawn at random, and the wildest."
         )
-    return Plot("predictors", " ".join(sentences), draw)
+    return plot("predictors", " ".join(sentences), by_predictor, record, panels)
 
 
 def _about_outliers(points: pd.DataFrame) -> list[str]:

@@ -1,37 +1,39 @@
 """The pictures of what the models say: coefficients, odds and evidence."""
 
 import re
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.analyses.fit.result import FitResult
 from bayeswork.reporting.fit import text
-from bayeswork.reporting.fit.data_figures import model_colour
-from bayeswork.reporting.fit.marks import MOST_BARS, errors_in, some
+from bayeswork.reporting.fit.data_figures import MODEL_COLOURS
 from bayeswork.reporting.fit.units import unit_of
+from bayeswork.reporting.layout import label_rows, name_lines
+from bayeswork.reporting.marks import (
+    MOST_BARS,
+    draw_classical,
+    draw_intervals,
+    draw_posteriors,
+    some,
+)
 from bayeswork.reporting.numbers import estimate
-from bayeswork.reporting.style import BLUE, GREY, INK, legend_above, literal, new_figure, thinned
+from bayeswork.reporting.style import BLUE, GREY, INK, MARKERS, Axes, Sheet, thinned
 
 MOST_COEFFICIENTS = 40
-_MARKERS = "osD^v<>P"
 
 
-def coefficients(result: FitResult) -> Figure:
+def coefficients(sheet: Sheet, result: FitResult) -> None:
     record, units = result.record, dict[tuple[str, ...], list[str]]()
     for name in record.curve.parameters[:MOST_COEFFICIENTS]:
         units.setdefault(_unit(result, name), []).append(name)
     sizes = [len(names) for names in units.values()]
     height = 0.5 + 0.32 * (sum(sizes) + len(sizes))
-    figure, grid = new_figure(len(units), height=height, height_ratios=sizes, squeeze=False)
+    grid = sheet.axes(len(units), height=height, height_ratios=sizes, squeeze=False)
     for axes, names in zip(grid.flat, units.values(), strict=True):
         _draw_coefficients(axes, record, names)
-    legend_above(figure)
-    return figure
 
 
 def _unit(result: FitResult, name: str) -> tuple[str, ...]:
@@ -50,73 +52,47 @@ def _unit(result: FitResult, name: str) -> tuple[str, ...]:
 
 
 def _draw_coefficients(axes: Axes, record: FitRecord, names: list[str]) -> None:
-    classical = record.baseline.estimates if record.baseline else {}
-    for place, name in enumerate(names):
-        own = record.headline.parameters[name]
-        axes.hlines(place - 0.12, own.interval[1], own.interval[2], BLUE, linewidth=1.5)
-        axes.hlines(place - 0.12, own.q25, own.q75, BLUE, linewidth=4)
-        axes.plot(own.median, place - 0.12, "o", color=BLUE, ms=6, label="fit")
-        if other := classical.get(name):
-            ends = other.value + errors_in(record.level) * other.se * np.array([-1, 1])
-            axes.hlines(place + 0.2, ends[0], ends[1], GREY, linewidth=1.2)
-            axes.plot(other.value, place + 0.2, "x", color=GREY, ms=5, label=text.baseline(record))
+    own = [record.headline.parameters[name] for name in names]
+    rows = [(each.median, each.q25, each.q75, *each.interval[1:]) for each in own]
+    table = pd.DataFrame(rows, columns=["median", "q25", "q75", "low", "high"])
+    draw_posteriors(axes, table, color=BLUE, label="fit")
+    others = list(map((record.baseline.estimates if record.baseline else {}).get, names))
+    if any(others):
+        values, errors = np.array([(e.value, e.se) if e else (np.nan, np.nan) for e in others]).T
+        draw_classical(axes, values, errors, record.level, text.baseline(record))
     # Zero is in the middle of every axis, so that signs can be read down the figure.
     reach = np.abs(axes.get_xlim()).max()
     axes.axvline(0, color=INK, linewidth=0.8)
-    axes.set_yticks(range(len(names)), [literal(name[:40]) for name in names])
-    axes.set(xlim=(-reach, reach), ylim=(len(names) - 0.45, -0.55))
-    axes.xaxis.set(major_locator=MaxNLocator(6), major_formatter="{x:g}")
-    axes.tick_params(axis="x", labelsize=8)
-    values = [estimate(record.headline.parameters[name]) for name in names]
-    axes.secondary_yaxis("right").set_yticks(range(len(names)), values, fontsize=9)
+    axes.set_xlim(-reach, reach)
+    axes.locator_params("x", nbins=8)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params("x", labelsize=8)
+    name_lines(axes, names, list(map(estimate, own)))
 
 
-def odds_by_point(record: FitRecord, points: pd.DataFrame) -> Figure:
-    figure, (upper, lower) = new_figure(2, height=5, sharex=True)
+def odds_by_point(sheet: Sheet, record: FitRecord, points: pd.DataFrame) -> None:
+    upper, lower = sheet.axes(2, height=5, sharex=True)
     shown = some(points)
-    for index, label in enumerate(record.models):
-        if f"odds_{label}" not in shown:
-            continue
-        size = 1.5 if len(shown) > MOST_BARS else 5
-        style = {
-            "color": model_colour(index),
-            "marker": _MARKERS[index % len(_MARKERS)],
-            "markersize": size,
-            "linestyle": "",
-        }
-        upper.plot(
-            shown["row"], shown[f"p_outlier_{label}"], label=label, fillstyle="none", **style
-        )
-        lower.plot(
-            shown["row"],
-            np.log10(shown[f"odds_{label}"].clip(1e-6, 1e6)),
-            fillstyle="none",
-            **style,
-        )
-    textbook = shown[shown["row"].isin(record.headline.textbook_outliers)]
-    if len(textbook):
-        upper.plot(
-            textbook["row"],
-            np.full(len(textbook), 1.1),
-            "x",
-            color=INK,
-            markersize=4,
-            label="mean odds > 0.5",
-        )
+    rows, size = shown["row"], 1.5 if len(shown) > MOST_BARS else 5
+    for label, colour, marker in zip(record.models, cycle(MODEL_COLOURS), cycle(MARKERS)):
+        if f"odds_{label}" in shown:
+            style = {"color": colour, "markersize": size, "fillstyle": "none"}
+            upper.plot(rows, shown[f"p_outlier_{label}"], marker, label=label, **style)
+            lower.plot(rows, np.log10(shown[f"odds_{label}"].clip(1e-6, 1e6)), marker, **style)
+    if len(textbook := rows[rows.isin(record.headline.textbook_outliers)]):
+        upper.plot(textbook, [1.1] * len(textbook), "x", color=INK, ms=4, label="mean odds > 0.5")
     upper.axhline(0.5, color=GREY, linewidth=0.8)
     upper.set(ylabel="outlier probability", ylim=(-0.05, 1.17))
     lower.axhline(0, color=GREY, linewidth=0.8)
-    lower.set(xlabel="row", ylabel="log₁₀ odds (cut at ±6)")
-    lower.locator_params(axis="x", integer=True)
-    legend_above(figure)
-    return figure
+    lower.set_ylabel("log₁₀ odds (cut at ±6)")
+    label_rows(lower)
 
 
-def evidence(record: FitRecord) -> Figure:
+def evidence(sheet: Sheet, record: FitRecord) -> None:
     values = {label: model.log_evidence for label, model in record.models.items()}
     gaps = np.array(list(values.values()), float)
     gaps = np.nan_to_num(np.nanmax(gaps, initial=-np.inf) - gaps, nan=np.inf)
-    figure, axes = new_figure(height=0.9 + 0.3 * len(values))
+    axes = sheet.axes(height=0.9 + 0.3 * len(values))
     colours = [BLUE if label == record.best else GREY for label in values]
     reach = float(np.clip(gaps.max(), 6, 20))
     bars = axes.barh(list(values), np.minimum(gaps, reach), color=colours, height=0.6)
@@ -126,16 +102,13 @@ def evidence(record: FitRecord) -> Figure:
     axes.bar_label(bars, texts, padding=3, fontsize=9)
     axes.set(xlabel="log evidence below the best (shorter is better)", xlim=(0, 1.25 * reach))
     axes.invert_yaxis()
-    return figure
 
 
-def weights(points: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(height=2.8)
+def weights(sheet: Sheet, points: pd.DataFrame) -> None:
+    axes = sheet.axes(height=2.8)
     shown = points.iloc[thinned(len(points), MOST_BARS)]
     axes.axhspan(1 / 3, 2 / 3, color=GREY, alpha=0.15, linewidth=0)
-    quartiles = (shown[f"weight_{name}_per-point"] for name in ("q25", "q75"))
-    axes.vlines(shown["row"], *quartiles, color=BLUE, linewidth=0.8)
-    axes.plot(shown["row"], shown["weight_per-point"], "o", color=BLUE, markersize=4)
-    axes.set(xlabel="row", ylabel="weight of the good term", ylim=(0, 1))
-    axes.locator_params(axis="x", integer=True)
-    return figure
+    ends = [shown[f"weight_{name}_per-point"] for name in ("q25", "q75")]
+    draw_intervals(axes, shown["row"], shown["weight_per-point"], ends, upright=True, color=BLUE)
+    axes.set(ylabel="weight of the good term", ylim=(0, 1))
+    label_rows(axes)

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from bayeswork.analyses.fit.records import FitRecord
 from bayeswork.arrays import Array
 from bayeswork.inference.records import Estimate
-from bayeswork.reporting.fit import layout, marks, text
-from bayeswork.reporting.fit.data_figures import stays_straight
+from bayeswork.reporting import layout, marks
+from bayeswork.reporting.fit import text
+from bayeswork.reporting.fit.data_figures import series_time, stays_straight
+from bayeswork.reporting.layout import log_axis
 from bayeswork.reporting.numbers import percent
-from bayeswork.reporting.style import BLUE, GREEN, GREY, INK, PINK, legend_above, literal, log_axis
+from bayeswork.reporting.style import BLUE, GREEN, GREY, INK, PINK, Axes, Sheet, literal
 
 _LEVEL_WIDTH = 0.7
 _MOST_IN_NARROW = 10
@@ -56,11 +56,10 @@ def panels_of(
         yield PanelRows(str(name), own, rows.assign(xerr=errors), cells)
 
 
-def by_predictor(record: FitRecord, panels: list[PanelRows], *, joined: str = "") -> Figure:
-    """The points along the predictor `joined` are one series in time."""
+def by_predictor(sheet: Sheet, record: FitRecord, panels: list[PanelRows]) -> None:
     panels = sorted(panels, key=lambda panel: panel.is_wide)
     wide = sum(panel.is_wide for panel in panels[1:])
-    figure, grid = layout.panel_grid(len(panels) - wide, wide)
+    grid = layout.panel_grid(sheet, len(panels) - wide, wide)
     every_point = pd.concat([panel.points for panel in panels])
     levels = dict.fromkeys(level for panel in panels for level in panel.curves["level"] if level)
     colours = {"": BLUE if not levels else INK}
@@ -72,14 +71,12 @@ def by_predictor(record: FitRecord, panels: list[PanelRows], *, joined: str = ""
         if panel.has_levels:
             _means(axes, record, panel, colours)
         else:
-            _curves(axes, record, panel, colours, is_series=panel.predictor == joined)
+            _curves(axes, record, panel, colours)
         layout.label_x(axes, text.label_of(record, panel.predictor))
     layout.share_heights(grid)
     name = text.response(record)
     share = f"share with {name} = {record.curve.success or 1}"
     layout.label_y(grid, name if panels[0].shares is None else share)
-    legend_above(figure)
-    return figure
 
 
 def _split(table: pd.DataFrame) -> pd.Series:
@@ -107,21 +104,19 @@ def _draw_data(
         marks.draw_shares(axes, rows)
 
 
-def _curves(
-    axes: Axes, record: FitRecord, panel: PanelRows, colours: dict[str, str], *, is_series: bool
-) -> None:
+def _curves(axes: Axes, record: FitRecord, panel: PanelRows, colours: dict[str, str]) -> None:
     points, low, high = panel.points, panel.curves["x"].min(), panel.curves["x"].max()
     if text.is_logged(record, panel.predictor) and high > 2 * low > 0:
         log_axis(axes, "x", low, high)
     for level, band in _fits(record, panel).items():
         marks.draw_band(axes, band, literal(level or "fit"), colours[level])
-    if is_series:
+    if panel.predictor == series_time(record):
         ordered = points[points["outlier"] == 0].sort_values("x")
         axes.plot(ordered["x"], ordered["y"], color=GREY, linewidth=0.7)
     _draw_predictions(axes, record)
     _draw_data(axes, panel, colours)
-    for _, own in panel.curves.groupby("level", sort=False):
-        _draw_baseline(axes, record, own)
+    for _, own in panel.curves[panel.curves["model"] == "baseline"].groupby("level", sort=False):
+        axes.plot(own["x"], own["median"], "--", color=GREY, label=text.baseline(record))
 
 
 def _means(axes: Axes, record: FitRecord, panel: PanelRows, colours: dict[str, str]) -> None:
@@ -143,13 +138,6 @@ def _means(axes: Axes, record: FitRecord, panel: PanelRows, colours: dict[str, s
                 axes.hlines(fit[end], x - step / 2, x + step / 2, colour, ":", label=marks.REACH)
     _draw_data(axes, panel, colours, shifts)
     layout.name_levels(axes, fit["tick"].tolist())
-
-
-def _draw_baseline(axes: Axes, record: FitRecord, curves: pd.DataFrame) -> None:
-    curve = curves[curves["model"] == "baseline"]
-    if len(curve):
-        label = text.baseline(record)
-        axes.plot(curve["x"], curve["median"], color=GREY, linestyle="--", label=label)
 
 
 def _draw_predictions(axes: Axes, record: FitRecord) -> None:

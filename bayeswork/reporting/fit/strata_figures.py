@@ -1,19 +1,19 @@
 """What strata of rows show, beside their fit: survival curves, and the shares of ordered levels."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from bayeswork.analyses.fit.records import FitRecord
-from bayeswork.reporting.fit import layout, marks, text
-from bayeswork.reporting.style import literal
+from bayeswork.reporting import layout, marks
+from bayeswork.reporting.fit import text
+from bayeswork.reporting.style import Sheet, literal
 
 
-def survival(record: FitRecord, table: pd.DataFrame) -> Figure:
+def survival(sheet: Sheet, record: FitRecord, table: pd.DataFrame) -> None:
     panels = table.groupby("predictor", sort=False)
-    figure, grid = layout.panel_grid(len(panels))
+    grid = layout.panel_grid(sheet, len(panels))
     for axes, (name, panel) in zip(grid, panels, strict=True):
         strata = panel.groupby("tick", sort=False)
         for colour, (tick, own) in zip(marks.LEVEL_COLOURS, strata, strict=False):
@@ -29,13 +29,14 @@ def survival(record: FitRecord, table: pd.DataFrame) -> Figure:
         axes.set(xlim=(0, None), ylim=(0, 1.02), xlabel=literal(text.response(record)))
         axes.legend(title=literal(text.label_of(record, str(name))), fontsize=8)
     layout.label_y(grid, "share without the event")
-    return figure
 
 
-def stacked_shares(record: FitRecord, table: pd.DataFrame) -> Figure:
+def stacked_shares(sheet: Sheet, record: FitRecord, table: pd.DataFrame) -> None:
+    from matplotlib import colormaps
+
     panels, outcomes = table.groupby("predictor", sort=False), table["outcome"].unique()
     colours = colormaps["viridis"](np.linspace(0.05, 0.92, len(outcomes)))
-    figure, grid = layout.panel_grid(len(panels))
+    grid = layout.panel_grid(sheet, len(panels))
     for axes, (name, panel) in zip(grid, panels, strict=True):
         ticks = panel["tick"].iloc[:: len(outcomes)].tolist()
         for part, shift, alpha in (("observed", -0.19, 1), ("fitted", 0.19, 0.6)):
@@ -49,8 +50,7 @@ def stacked_shares(record: FitRecord, table: pd.DataFrame) -> Figure:
         layout.name_levels(axes, ticks)
         axes.set(ylim=(0, 1), xlabel=literal(text.label_of(record, str(name))))
     layout.label_y(grid, "share of the rows")
-    handles = [Patch(color=colour) for colour in colours[::-1]]
-    names = [literal(outcome[:20]) for outcome in outcomes[::-1]]
+    handles: Any = grid[0].containers[: len(outcomes)][::-1]
+    names = [literal(outcome, 20) for outcome in outcomes[::-1]]
     title = literal(record.curve.response or record.input.labels.get("y", ""))
-    figure.legend(handles, names, loc="outside right center", title=title)
-    return figure
+    sheet.figure.legend(handles, names, loc="outside right center", title=title)

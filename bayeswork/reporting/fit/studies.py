@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.result import FitResult
-from bayeswork.analyses.mean.heterogeneity import of_studies
 from bayeswork.draws import arrays_in, groups_in
 from bayeswork.reporting.fit import text
 from bayeswork.reporting.meta_analysis import MetaAnalysis
@@ -20,6 +19,8 @@ def studies_in(result: FitResult, points: pd.DataFrame) -> MetaAnalysis | None:
         return None
     if not (errors > 0).all() or points["side"].any() or record.options.get("covariance"):
         return None
+    from bayeswork.analyses.mean.heterogeneity import of_studies
+
     draws = arrays_in(groups_in(result.draws, record.best), "posterior")
     sds = [own for name, own in draws.items() if name == "scatter" or name.startswith("sd(")]
     scatter = np.sqrt(sum((own**2 for own in sds), np.zeros_like(draws["intercept"])))

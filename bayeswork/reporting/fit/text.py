@@ -3,11 +3,10 @@
 import re
 from math import isfinite
 
-from bayeswork.analyses.fit.records import FitRecord, FitRun, sampling_doubts
-from bayeswork.analyses.fit.result import FitResult
+from bayeswork.analyses.fit.records import FitRecord, FitRun, ModelRecord, sampling_doubts
 from bayeswork.design.relation import ZEROS
 from bayeswork.models.families import FAMILIES
-from bayeswork.reporting.fit import answers, checks, effect_tables, effect_words, groups
+from bayeswork.reporting.fit import answers, effect_words, groups
 from bayeswork.reporting.fit.units import unit_of
 from bayeswork.reporting.numbers import estimate
 from bayeswork.reporting.page import Grid, Verdict
@@ -15,7 +14,6 @@ from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.wording import MISSING, counted, listed, named_rows, plain, with_error
 
 MOST_IN_SENTENCE = 6
-MOST_PRINTED = 60
 _OF_NOISE = ("scatter", "shape", "precision")
 _ROLES = {
     "x": "x",
@@ -32,21 +30,6 @@ _ROLES = {
     "event": "events",
     "group": "groups",
 }
-
-
-def summary(result: FitResult) -> list[str]:
-    record = result.record
-    tables = (
-        [] if record.curve.kind == "line" else [parameter_table(record).shortened(MOST_PRINTED)]
-    )
-    tables = [*effect_tables.brief(record), *tables, _model_table(record)]
-    lines = [line for table in tables for line in effect_tables.as_lines(table)]
-    # Without a formula the columns may have been guessed, so the answer needs them first.
-    source = [columns_used(record)]
-    before, after = ([], source) if record.curve.kind == "formula" else (source, [])
-    retry = [f"Try next: {command}" for command in checks.retry(record)]
-    said = [*checks.misfits(record), *before, *answer(record), verdict(record).text, *retry]
-    return [*said, *result.notes, *checks.as_options(record), *remarks(record), *after, *lines, ""]
 
 
 def pivot_place(record: FitRecord) -> str:
@@ -101,14 +84,19 @@ def _classical(record: FitRecord, name: str) -> str:
     return plain(getattr(record.baseline, name)) if name in _OF_NOISE else ""
 
 
-def _model_table(record: FitRecord) -> Grid:
+def model_cells(record: FitRecord, model: ModelRecord) -> list[str]:
+    """What sets it beside the others: its evidence, the leading parameter and its outliers."""
+    value, found = model.log_evidence, estimate(model.parameters[leading(record)])
+    evidence = f"{value:.1f}" if isfinite(value) and abs(value) < 1e9 else plain(value)
+    return [evidence, found, listed(model.outliers, 6) or "none"]
+
+
+def model_table(record: FitRecord) -> Grid:
     name = leading(record)
     rows = [
         [
             f"{'*' if label == record.best else ' '} {label}",
-            evidence(model.log_evidence),
-            estimate(model.parameters[name]),
-            listed(model.outliers, 6) or "none",
+            *model_cells(record, model),
             posterior_text.agreement(model),
             "yes" if model.trusted else "not needed" if model.sampler.method == "laplace" else "no",
         ]
@@ -281,7 +269,3 @@ def verdict(record: FitRecord) -> Verdict:
     doubts = ["the model does not fit the table"] if record.failed else []
     doubts += sampling_doubts(record.models, record.relevant)
     return Verdict(False, f"Not trusted: {'; '.join(doubts)}.")
-
-
-def evidence(value: float) -> str:
-    return f"{value:.1f}" if isfinite(value) and abs(value) < 1e9 else plain(value)

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bayeswork.analyses.fit.records import FitRecord
-from bayeswork.reporting.fit.marks import wildest
+from bayeswork.reporting.marks import wildest
 from bayeswork.wording import plain, rounded
 
 MOST_TIPS = 1000  # With more rows the points overlap, and only the wildest have one.

@@ -1,27 +1,25 @@
 """Prior, likelihood and posterior; the estimates side by side; and the rows."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from bayeswork.analyses.mean.records import MeanRecord
 from bayeswork.draws import Groups, arrays_in
+from bayeswork.reporting.layout import label_rows, name_lines
+from bayeswork.reporting.marks import draw_intervals
 from bayeswork.reporting.mean.text import NAMES
-from bayeswork.reporting.meta_analysis import shortened
 from bayeswork.reporting.style import (
     BLUE,
     COLOURS,
     GREEN,
     GREY,
     INK,
+    MARKERS,
     ORANGE,
     RED,
-    legend_above,
+    Axes,
+    Sheet,
     literal,
-    new_figure,
     thinned,
 )
 
@@ -30,8 +28,8 @@ MOST_COLOURED_GROUPS = 6
 _VISIBLE = 0.004  # Of a curve's peak.
 
 
-def belief(record: MeanRecord, curves: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(height=3.6)
+def belief(sheet: Sheet, record: MeanRecord, curves: pd.DataFrame) -> None:
+    axes = sheet.axes(height=3.6)
     x = curves["mean"]
     axes.plot(x, curves["prior"], color=GREEN, ls=":", lw=2, label="prior")
     axes.fill_between(x, curves["posterior"], color=BLUE, alpha=0.15, lw=0)
@@ -43,12 +41,10 @@ def belief(record: MeanRecord, curves: pd.DataFrame) -> Figure:
     pad = 0.08 * np.ptp(ends)
     axes.set(xlim=(np.min(ends) - pad, np.max(ends) + pad), ylim=(0, 1.06), ylabel="share of peak")
     _mean_axis(record, axes)
-    legend_above(figure)
-    return figure
 
 
-def samplers(record: MeanRecord, curves: pd.DataFrame, groups: Groups) -> Figure:
-    figure, axes = new_figure(height=3.4)
+def samplers(sheet: Sheet, record: MeanRecord, curves: pd.DataFrame, groups: Groups) -> None:
+    axes = sheet.axes(height=3.4)
     edges = np.linspace(*_span(curves["mean"], curves["posterior"]), 41)
     styles = {
         "posterior": {"label": "main sampler", "color": BLUE, "alpha": 0.3, "fill": True},
@@ -65,11 +61,9 @@ def samplers(record: MeanRecord, curves: pd.DataFrame, groups: Groups) -> Figure
         axes.plot(near["mean"], near["posterior_density"], color=INK, ls=":", label="Student's t")
     axes.set(ylabel="posterior density", yticks=[])
     _mean_axis(record, axes)
-    legend_above(figure)
-    return figure
 
 
-def forest(record: MeanRecord, points: pd.DataFrame) -> Figure:
+def forest(sheet: Sheet, record: MeanRecord, points: pd.DataFrame) -> None:
     """The groups, or a few rows with their known noise, above the estimates from all of them."""
     lines = []
     if has_forest(record) and record.groups:
@@ -81,16 +75,13 @@ def forest(record: MeanRecord, points: pd.DataFrame) -> Figure:
     lines = lines[:MOST_GROUPS]
     lines += [(NAMES[name], own.value, own.se, INK) for name, own in record.estimators.items()]
     lines.append(("the answer", record.best.value, record.best.se, BLUE))
-    figure, axes = new_figure(height=1 + 0.27 * len(lines))
+    axes = sheet.axes(height=1 + 0.27 * len(lines))
     axes.axvspan(*_band(record), color=BLUE, alpha=0.12, lw=0)
     for place, (_, value, se, colour) in enumerate(lines):
-        axes.errorbar(
-            value, place, xerr=se, fmt="o" if colour in (GREY, RED) else "D", ms=5, color=colour
-        )
-    axes.set_yticks(range(len(lines)), [shortened(line[0]) for line in lines])
-    axes.set_ylim(len(lines) - 0.4, -0.6)
+        marker = "o" if colour in (GREY, RED) else "D"
+        draw_intervals(axes, place, value, (value - se, value + se), color=colour, marker=marker)
+    name_lines(axes, [line[0] for line in lines])
     _mean_axis(record, axes)
-    return figure
 
 
 def has_forest(record: MeanRecord) -> bool:
@@ -104,17 +95,17 @@ def row_names(points: pd.DataFrame) -> list[str]:
     return [label or f"row {row}" for label, row in zip(labels, points["row"], strict=True)]
 
 
-def rows(record: MeanRecord, points: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(height=3.6)
+def rows(sheet: Sheet, record: MeanRecord, points: pd.DataFrame) -> None:
+    axes = sheet.axes(height=3.6)
     wild = points["row"].isin(record.outliers)
     used = points[~wild].dropna(subset="y")
     shown = used.iloc[thinned(len(used))]
     parts: list[tuple[str | None, pd.DataFrame]] = [(None, shown)]
     if 1 < len(record.groups) <= MOST_COLOURED_GROUPS:
         labels = enumerate(record.groups, 1)
-        parts = [(shortened(label), shown[shown["group_number"] == n]) for n, label in labels]
+        parts = [(literal(label, 28), shown[shown["group_number"] == n]) for n, label in labels]
     few = len(shown) <= 300
-    for (label, part), colour, marker in zip(parts, COLOURS, "os^Dv<", strict=False):
+    for (label, part), colour, marker in zip(parts, COLOURS, MARKERS, strict=False):
         bars = part["noise_sd"] if few and not record.noise.fitted else None
         style = {"ms": 4 if few else 1.5, "elinewidth": 0.7, "color": colour, "label": label}
         axes.errorbar(part["row"], part["y"], bars, fmt=marker, **style)
@@ -123,12 +114,11 @@ def rows(record: MeanRecord, points: pd.DataFrame) -> Figure:
     axes.plot(points["row"][wild], edges, "x", ms=8, color=INK, **on_edge)
     axes.axhspan(*_band(record), color=INK, alpha=0.15, lw=0)
     axes.axhline(record.best.value, color=INK, lw=1, zorder=3)
-    axes.set(xlabel="row", ylabel=literal(record.input.labels["y"]))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    axes.set_ylabel(literal(record.input.labels["y"]))
+    label_rows(axes)
     if len(parts) > 1:
         title = literal(record.input.roles["group"])
-        figure.legend(loc="outside right upper", title=title, markerscale=1 if few else 3)
-    return figure
+        sheet.figure.legend(loc="outside right upper", title=title, markerscale=1 if few else 3)
 
 
 def _band(record: MeanRecord) -> tuple[float, float]:
@@ -140,6 +130,6 @@ def _span(x: pd.Series, height: pd.Series) -> tuple[float, float]:
     return seen.min(), seen.max()
 
 
-def _mean_axis(record: MeanRecord, axes: Any) -> None:
+def _mean_axis(record: MeanRecord, axes: Axes) -> None:
     axes.set_xlabel(f"mean of {literal(record.input.labels['y'])}")
     axes.locator_params(axis="x", nbins=6)

@@ -3,27 +3,16 @@
 from dataclasses import replace
 
 from bayeswork.analyses.mean.records import MeanRecord, Value
-from bayeswork.analyses.mean.result import MeanResult
 from bayeswork.reporting.numbers import interval
-from bayeswork.reporting.page import Grid, Verdict
+from bayeswork.reporting.page import Verdict
 from bayeswork.reporting.posterior import text as posterior_text
 from bayeswork.wording import counted, named_rows, plain, rounded, with_error
 
 NAMES = {"average": "plain average", "ml": "maximum likelihood", "mmse": "MMSE"}
 HEADER = ("Estimator", "Estimate")
-MOST_GROUP_LINES = 12
 
 
-def summary(result: MeanResult) -> list[str]:
-    record = result.record
-    groups = [[f"group {label}", shown(group)] for label, group in record.groups.items()]
-    rows = estimator_rows(record)
-    table = Grid(HEADER, rows + groups).shortened(len(rows) + MOST_GROUP_LINES).lines()
-    table += _heterogeneity(record)
-    return [*answer(record), *table, f"{noise(record)} {prior(record)}", verdict(record).text]
-
-
-def _heterogeneity(record: MeanRecord) -> list[str]:
+def heterogeneity(record: MeanRecord) -> list[str]:
     if not (found := record.heterogeneity):
         return []
     return [

@@ -4,9 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import arviz as az
 import numpy as np
-from xarray import Dataset, DataTree
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.draws import LOG_PRIOR, Groups, arrays_in
@@ -92,6 +90,9 @@ def prior_sensitivity(groups: Groups, answer: Sequence[str], labels: Labels = No
 
 
 def _psense(draws: Arrays, log_prior: Array) -> Array:
+    import arviz as az
+    from xarray import Dataset, DataTree
+
     priors = Dataset({"priors": (("chain", "draw"), log_prior)})
     tree = DataTree.from_dict({"posterior": standardised(draws), LOG_PRIOR: priors})
     with one_at_a_time(), np.errstate(all="ignore"):

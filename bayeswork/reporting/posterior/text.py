@@ -1,12 +1,11 @@
 """A posterior's record in words and table rows."""
 
 from collections.abc import Mapping
-from math import inf, isfinite
 
-from bayeswork.inference.diagnostics import LEAST_ESS, MOST_R_HAT
 from bayeswork.inference.records import PosteriorRecord
 from bayeswork.reporting.numbers import interval, percent, spread, stated_interval
 from bayeswork.reporting.page import Block, Grid, Verdict
+from bayeswork.reporting.posterior.scalars import Labels
 from bayeswork.wording import MISSING, counted, listed, plain, rounded
 
 MOST_ROWS = 200
@@ -28,7 +27,7 @@ def agreement(posterior: PosteriorRecord) -> str:
     return "agrees" if check.agrees else "disagrees" if check.conclusive else "too few draws"
 
 
-def parameter_grid(posterior: PosteriorRecord, labels: Mapping[str, str] | None = None) -> Grid:
+def parameter_grid(posterior: PosteriorRecord, labels: Labels = None) -> Grid:
     """Medians with quartiles, beside the second sampler's where it ran."""
     level = next(iter(posterior.parameters.values())).interval[0]
     header = ["Parameter", "Median", "Quartiles", f"{percent(level)} interval"]
@@ -49,41 +48,6 @@ def parameter_grid(posterior: PosteriorRecord, labels: Mapping[str, str] | None 
             row.append(rounded(second[name].median, unit) if name in second else MISSING)
         rows.append(row)
     return Grid(header, rows)
-
-
-def diagnostics_grid(posteriors: Mapping[str, PosteriorRecord]) -> Grid:
-    header = ["Model", "R-hat", "Bulk ESS", "Tail ESS", "MC error", "Divergent", "Check", "Trusted"]
-    rows = []
-    for name, posterior in posteriors.items():
-        summaries = [s for s in posterior.parameters.values() if isfinite(s.ess)]
-        rows.append(
-            [
-                name,
-                f"{max((s.r_hat for s in summaries), default=inf):.3f}",
-                f"{min((s.ess for s in summaries), default=0):,.0f}",
-                f"{min((s.ess_tail for s in summaries), default=0):,.0f}",
-                f"{max((s.mcse / s.sd for s in summaries), default=inf):.1%}",
-                str(posterior.sampler.divergences),
-                _check_cell(posterior),
-                "yes" if posterior.trusted else "no",
-            ]
-        )
-    caption = (
-        f"The worst value over each model's parameters. Trust needs R-hat of at most {MOST_R_HAT}, "
-        f"{LEAST_ESS:,} effective draws (ESS) in bulk and tail, and the second sampler's "
-        "agreement. The Monte Carlo (MC) error of the mean is a share of the posterior sd; z is "
-        "the largest gap between the two samplers' quantiles, in MC errors."
-    )
-    return Grid(header, rows, caption)
-
-
-def _check_cell(posterior: PosteriorRecord) -> str:
-    if not (check := posterior.cross_check):
-        return agreement(posterior)
-    sampler = {"gibbs": "Gibbs", "nuts": "NUTS", "hamiltonian": "HMC"}.get(
-        check.sampler, check.sampler
-    )
-    return f"{sampler}: {agreement(posterior)} (z {plain(check.worst_z, 2)})"
 
 
 def loo_cells(posterior: PosteriorRecord) -> list[str]:

@@ -1,53 +1,43 @@
 """The curves over the data, the choice of size, and the residuals."""
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from pandas import DataFrame
 
 from bayeswork.analyses.smooth.result import Curve, SmoothRecord, SmoothResult
 from bayeswork.arrays import Array
-from bayeswork.reporting import style
-from bayeswork.reporting.fit.marks import draw_points
-from bayeswork.reporting.smooth.text import resists
+from bayeswork.reporting.layout import log_axis
+from bayeswork.reporting.marks import as_points, draw_points
+from bayeswork.reporting.style import BLUE, COLOURS, INK, ORANGE, Axes, Sheet, literal
 
 MOST_VERTICES = 1000
 
 
-def curves(result: SmoothResult) -> Figure:
+def curves(sheet: Sheet, result: SmoothResult) -> None:
     record, line = result.record, _drawn(result.tables["curves"])
-    figure, axes = style.new_figure()
+    axes = sheet.axes()
     for curve, suffix, colour in _each(record):
         alone = line[f"y{suffix}"].notna()
         alone &= ~alone.shift(1, fill_value=False) & ~alone.shift(-1, fill_value=False)
         axes.plot(line["x"], line[f"y{suffix}"], color=colour, lw=1.8, label=curve.label)
         axes.plot(line["x"][alone], line[f"y{suffix}"][alone], "_", color=colour)
-        axes.fill_between(
-            line["x"],
-            line[f"low{suffix}"],
-            line[f"high{suffix}"],
-            color=colour,
-            alpha=0.13 if suffix else 0.22,
-            lw=0,
-            label=None if suffix else f"{record.level:.0%} band",
-        )
+        low, high = line[f"low{suffix}"], line[f"high{suffix}"]
+        alpha, label = (0.13, None) if suffix else (0.22, f"{record.level:.0%} band")
+        axes.fill_between(line["x"], low, high, color=colour, alpha=alpha, lw=0, label=label)
     _draw_rows(axes, result, "y", [row for curve in record.curves for row in curve.outliers])
     labels = record.input.labels
-    axes.set(xlabel=style.literal(labels["x"]), ylabel=style.literal(labels["y"]))
-    style.legend_above(figure)
-    return figure
+    axes.set(xlabel=literal(labels["x"]), ylabel=literal(labels["y"]))
 
 
-def selection(result: SmoothResult) -> Figure:
+def selection(sheet: Sheet, result: SmoothResult) -> None:
     choice, table = result.record.selection, result.tables["selection"]
     assert choice is not None
     size, sizes = choice.size, table[choice.size]
-    figure, axes = style.new_figure(height=3.6)
+    axes = sheet.axes(height=3.6)
     correlated = choice.corrected_rms is not None
     for errors, best, name, colour in [
-        (choice.train_rms, choice.best_train, "training", style.ORANGE),
-        (choice.loo_rms, None if correlated else choice.best, "leave-one-out", style.BLUE),
-        (choice.corrected_rms, choice.best, "corrected", style.INK),
+        (choice.train_rms, choice.best_train, "training", ORANGE),
+        (choice.loo_rms, None if correlated else choice.best, "leave-one-out", BLUE),
+        (choice.corrected_rms, choice.best, "corrected", INK),
     ]:
         if errors is None:
             continue
@@ -62,32 +52,34 @@ def selection(result: SmoothResult) -> Figure:
         axes.locator_params(axis="x", integer=True)
     low, high = table["loo_rms"].min(), table["loo_rms"].max()
     if high > 8 * low > 0:  # A few very bad sizes would otherwise flatten the minimum.
-        style.log_axis(axes, "y", low, high)
+        log_axis(axes, "y", low, high)
         if axes.get_ylim()[0] < low / 1000:  # A training error of 0, but for rounding.
             axes.set_ylim(low / 10, high * 1.5)
-    label = style.literal(result.record.input.labels["y"])
+    label = literal(result.record.input.labels["y"])
     axes.set(xlabel=size, ylabel=f"rms error in {label}")
-    style.legend_above(figure)
-    return figure
 
 
-def residuals(result: SmoothResult) -> Figure:
+def residuals(sheet: Sheet, result: SmoothResult) -> None:
     record = result.record
     count, labels = len(record.curves), record.input.labels
-    figure, panels = style.new_figure(count, height=1.3 + 1.7 * count, sharex=True, squeeze=False)
+    panels = sheet.axes(count, height=1.3 + 1.7 * count, sharex=True, squeeze=False)
     for axes, (curve, suffix, colour) in zip(panels[:, 0], _each(record), strict=True):
         axes.axhline(0, color=colour, lw=1.2, zorder=3)
         _draw_rows(axes, result, f"residual{suffix}", curve.outliers)
         axes.set(ylabel="residual", title=curve.label if suffix else "")
-    panels[-1, 0].set_xlabel(style.literal(labels["x"]))
-    return figure
+    panels[-1, 0].set_xlabel(literal(labels["x"]))
+
+
+def resists(record: SmoothRecord) -> bool:
+    """Whether the curves ignore their farthest rows, which then need not set a figure's scale."""
+    return bool(record.options["robust"] or record.set_aside)
 
 
 def _each(record: SmoothRecord) -> list[tuple[Curve, str, str]]:
     """Each curve with the suffix of its columns and its colour."""
     several = len(record.curves) > 1
     return [
-        (curve, f"_{index + 1}" if several else "", style.COLOURS[index])
+        (curve, f"_{index + 1}" if several else "", COLOURS[index])
         for index, curve in enumerate(record.curves)
     ]
 
@@ -104,10 +96,7 @@ def _drawn(table: DataFrame) -> DataFrame:
 
 def _draw_rows(axes: Axes, result: SmoothResult, column: str, outliers: list[int]) -> None:
     rows = result.tables["points"].dropna(subset=["x", column])
-    y, bars = rows[column], rows.get("yerr", 0.0)
-    points = rows[["row", "x"]].assign(y=y, low=bars, high=bars, xerr=0.0, side=0)
-    points = points.assign(outlier=rows["row"].isin(outliers))
-    points["pull"] = points["outlier"] * (y - y.mean())  # The farthest outliers are always drawn.
+    points = as_points(rows, "x", column, rows.get("yerr", 0.0), outliers)
     if clipped := resists(result.record) and bool(outliers):  # They must not flatten the curve.
         axes.update_datalim(points.loc[~points["outlier"], ["x", "y"]].to_numpy())
         axes.margins(y=0.25)

@@ -5,22 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
-from bayeswork.reporting.style import COLOURS, GREY, INK, WIDTH, legend_above, literal, log_axis
+from bayeswork.reporting.layout import log_axis
+from bayeswork.reporting.style import COLOURS, GREY, INK, MARKERS, Sheet, literal
 from bayeswork.studies.records import ChartLayout, PanelLayout
 
-_NEUTRAL = {
-    "truth": INK,
-    "theory": INK,
-    "stated level": INK,
-    "noise": GREY,
-    "data": GREY,
-    "one run": GREY,
-}
-_PALETTE = (*COLOURS[:6], "#5D3A9B", "#7A5230", "#117777", "#999933")
-_MARKERS = "osD^v<>PX*"
+_NEUTRAL = dict.fromkeys(("truth", "theory", "stated level"), INK)
+_NEUTRAL |= dict.fromkeys(("noise", "data", "one run"), GREY)
 _ROW_HEIGHTS = {1: 3.3, 2: 2.9, 3: 2.5, 4: 1.55}
 _LINES: dict[str, dict[str, Any]] = {
     "line": {"linewidth": 1.3},
@@ -28,30 +19,22 @@ _LINES: dict[str, dict[str, Any]] = {
     "dashed": {"linewidth": 1.1, "linestyle": "--", "zorder": 4},
     "faint": {"linewidth": 0.7, "alpha": 0.35, "zorder": 1},
     "steps": {"linewidth": 1.3, "drawstyle": "steps-post"},
-    "dots": {
-        "linestyle": "none",
-        "marker": ".",
-        "markersize": 5,
-        "alpha": 0.65,
-        "mew": 0,
-        "zorder": 1,
-    },
+    "dots": {"ls": "none", "marker": ".", "markersize": 5, "alpha": 0.65, "mew": 0, "zorder": 1},
 }
 _KINDS = ("joined", "points", *_LINES)  # In the order in which they stand for their label.
 
 type Look = tuple[str, str]  # A colour and a marker.
 
 
-def draw_chart(chart: ChartLayout, table: pd.DataFrame) -> Figure:
+def draw_chart(sheet: Sheet, chart: ChartLayout, table: pd.DataFrame) -> None:
     panels = chart.panels
     columns = min(chart.columns, len(panels))
     rows = ceil(len(panels) / columns)
-    height = rows * _ROW_HEIGHTS[min(columns, 4)] + 0.7
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
+    (figure := sheet.figure).set_figheight(rows * _ROW_HEIGHTS[min(columns, 4)] + 0.7)
     labels = dict.fromkeys(series.label for panel in panels for series in panel.series)
     looks = {label: (colour, "o") for label, colour in _NEUTRAL.items()}
     for i, label in enumerate(label for label in labels if label not in _NEUTRAL):
-        looks[label] = _PALETTE[i % len(_PALETTE)], _MARKERS[(i + i // 10) % len(_MARKERS)]
+        looks[label] = COLOURS[i % len(COLOURS)], MARKERS[(i + i // len(COLOURS)) % len(MARKERS)]
     numbers = dict(list(table.groupby("series")))
     handles: dict[str, dict[str, Any]] = {label: {} for label in labels}
     for place, panel in enumerate(panels, 1):
@@ -68,11 +51,8 @@ def draw_chart(chart: ChartLayout, table: pd.DataFrame) -> Figure:
         _dress(axes, panel, looks, small=columns > 2)
         if chart.shared:
             axes.label_outer()
-    keys = {label: kinds[min(kinds, key=_KINDS.index)] for label, kinds in handles.items()}
-    for label, key in keys.items():
-        key.set_label(literal(label))
-    legend_above(figure, list(keys.values()))
-    return figure
+    for label, kinds in handles.items():
+        sheet.keys[literal(label)] = kinds[min(kinds, key=_KINDS.index)]
 
 
 def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: PanelLayout) -> Any:
@@ -86,10 +66,8 @@ def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: PanelLa
         below = np.minimum(error, 0.9 * y)  # A bar that reaches zero would stretch the axis.
     if kind in ("points", "joined"):
         axes.vlines(x, y - below, y + error, color=colour, linewidth=1)
-        style = ":" if kind == "joined" else "none"
-        return axes.plot(x, y, color=colour, marker=marker, markersize=4, ls=style, lw=1, zorder=3)[
-            0
-        ]
+        style = {"marker": marker, "ms": 4, "ls": ":" if kind == "joined" else "none", "lw": 1}
+        return axes.plot(x, y, color=colour, zorder=3, **style)[0]
     if kind == "band":
         axes.fill_between(x, y - below, y + error, color=colour, alpha=0.3, linewidth=0)
     few = {"markersize": 8, "alpha": 0.9, "zorder": 5} if kind == "dots" and len(x) <= 20 else {}
@@ -111,7 +89,7 @@ def _dress(axes: Any, panel: PanelLayout, looks: dict[str, Look], *, small: bool
     if panel.ticks:
         axes.set_xticks(range(len(panel.ticks)), map(literal, panel.ticks), rotation=20, ha="right")
     elif "x" not in panel.log:
-        axes.xaxis.set_major_locator(MaxNLocator(4 if small else 8, steps=[1, 2, 5, 10]))
+        axes.locator_params("x", nbins=4 if small else 8, steps=[1, 2, 5, 10])
     if panel.y_range:
         axes.set_ylim([end if isfinite(end) else None for end in np.array(panel.y_range, float)])
     if panel.marks or panel.regions:

@@ -1,18 +1,15 @@
-"""What frames the figures of a fit: panels, scales and labels."""
+"""What frames a figure: panels, scales and labels."""
 
 import re
 from collections.abc import Sequence
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator
 
 from bayeswork.design import spans_decades
-from bayeswork.reporting.style import WIDTH, literal
+from bayeswork.reporting.style import Axes, Sheet, literal
 from bayeswork.tables.dates import Calendar
 
 _LETTERS = 66  # So many fit along an axis as wide as the page.
@@ -34,12 +31,28 @@ def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
             set_scale("symlog", linthresh=least, linscale=0.6)
 
 
+def log_axis(axes: Axes, name: Any, low: float, high: float) -> None:
+    """For "x" or "y". A short range has too few powers of ten, so it gets ticks between them."""
+    axes.set(**{f"{name}scale": "log"})
+    if high < 50 * low:
+        axes.locator_params(name, subs=(1, 2, 5) if high > 7 * low else (1, 1.5, 2, 3, 5, 7))
+        getattr(axes, f"{name}axis").set(major_formatter="{x:g}", minor_formatter="")
+
+
+def label_rows(axes: Axes, most: int = 10) -> None:
+    """The x axis counts the rows of the table."""
+    axes.set_xlabel("row")
+    axes.locator_params("x", nbins=most, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+
+
 def label_x(axes: Axes, label: str) -> None:
     """Days since a date are shown as dates. The axis must have its limits by now."""
     calendar = Calendar.in_label(label)
     if calendar is None or calendar.clock_only:
         axes.set_xlabel(literal(label))
         return
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
+
     origin, limits = date2num(calendar.origin), axes.get_xlim()
     locator = AutoDateLocator(minticks=3, maxticks=7)
     ticks = np.asarray(locator.tick_values(*num2date(origin + np.array(limits))))
@@ -49,16 +62,15 @@ def label_x(axes: Axes, label: str) -> None:
     axes.set(xlim=limits, xlabel=literal(f"{name} ({period})" if period else name))
 
 
-def panel_grid(count: int, wide: int = 0) -> tuple[Figure, list[Axes]]:
+def panel_grid(sheet: Sheet, count: int, wide: int = 0) -> list[Axes]:
     """As many axes, in rows of at most three, and then some `wide` ones that have a row each."""
     columns = count if count <= 3 else 2 if count == 4 else 3
     upper = ceil(count / columns)
     rows = upper + wide
-    height = 0.5 + 2.9 * rows if rows > 1 else 4.8 if count == 1 else 3.8
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    grid = figure.add_gridspec(rows, columns)
+    sheet.figure.set_figheight(0.5 + 2.9 * rows if rows > 1 else 4.8 if count == 1 else 3.8)
+    grid = sheet.figure.add_gridspec(rows, columns)
     places = [grid[index] for index in range(count)] + [grid[row, :] for row in range(upper, rows)]
-    return figure, [figure.add_subplot(place) for place in places]
+    return [sheet.figure.add_subplot(place) for place in places]
 
 
 def label_y(panels: Sequence[Axes], label: str) -> None:
@@ -78,6 +90,8 @@ def _is_plain_range(axes: Axes) -> bool:
 
 
 def _tick_powers(axes: Axes, base: float) -> None:
+    from matplotlib.ticker import LogLocator, MaxNLocator
+
     limits = axes.get_ylim()
     low, high = base ** np.array(limits)
     locator = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=9)
@@ -98,21 +112,25 @@ def name_levels(axes: Axes, names: Sequence[str]) -> None:
     """At 0, 1 and so on. Names that would overlap are turned."""
     place = axes.get_subplotspec()
     room = _LETTERS * (len(place.colspan) / place.get_gridspec().ncols if place else 1)
-    names = [literal(name if len(name) <= 16 else name[:15] + "…") for name in names]
-    if (needed := len(names) * (1 + max(map(len, names)))) > 1.2 * room:
+    names = [literal(name, 16) for name in names]
+    needed = len(names) * (1 + max(map(len, names)))
+    style: dict[str, Any] = {"fontsize": 8.5 if needed > room else None}
+    if needed > 1.2 * room:
         angle = 45 if 3 * len(names) <= room else 90
-        axes.set_xticks(
-            range(len(names)),
-            names,
-            rotation=angle,
-            ha="right",
-            va="center",
-            rotation_mode="anchor",
-            fontsize=9,
-        )
-    else:
-        axes.set_xticks(range(len(names)), names, fontsize=8.5 if needed > room else None)
+        style |= {"rotation": angle, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+    axes.set_xticks(range(len(names)), names, **style)
     axes.set_xlim(-0.6, len(names) - 0.4)
+
+
+def name_lines(axes: Axes, names: Sequence[str], values: Sequence[str] = ()) -> None:
+    """The lines of a forest plot, at 0, 1 and so on from the top, with `values` on their right."""
+    axes.set_yticks(range(len(names)), [literal(name, 40) for name in names], fontsize=9.5)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    if values:
+        right = axes.secondary_yaxis("right")
+        right.set_yticks(range(len(names)), values, fontsize=9)
+        right.tick_params(length=0)
+        right.spines["right"].set_visible(False)
 
 
 def share_heights(grid: list[Axes]) -> None:

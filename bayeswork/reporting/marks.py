@@ -1,4 +1,4 @@
-"""Points and bands on one pair of axes, as all the figures of a fit draw them."""
+"""Points, bands and intervals on one pair of axes, as all figures draw them."""
 
 from collections.abc import Mapping
 from statistics import NormalDist
@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from bayeswork.arrays import Array
-from bayeswork.reporting.spots import mark
 from bayeswork.reporting.style import (
     BLUE,
+    DARK_COLOURS,
     GREEN,
     GREY,
     INK,
@@ -19,6 +18,8 @@ from bayeswork.reporting.style import (
     PINK,
     RED,
     SKY,
+    TIPS,
+    Axes,
     literal,
     thinned,
 )
@@ -27,7 +28,7 @@ MOST_LABELS = 15
 MOST_BARS = 500
 REACH = "range of new points"
 LEAST_IN_BAND = 5  # Fewer predictions are drawn one by one.
-LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY, "#332288", "#999933", "#882255")
+LEVEL_COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, GREY, *DARK_COLOURS[:3])
 
 type Span = tuple[float, float]
 
@@ -52,14 +53,40 @@ def drawable(points: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def as_points(rows: pd.DataFrame, x: str, y: str, errors: Any, outliers: list[int]) -> pd.DataFrame:
+    """The same for a command that has no model of its points. Its outliers count as the wildest."""
+    flagged = rows["row"].isin(outliers)
+    points = rows.assign(x=rows[x], y=rows[y], low=errors, high=errors, xerr=0.0, side=0)
+    return points.assign(outlier=flagged, pull=flagged * (rows[y] - rows[y].mean()))
+
+
 def ends_in(quantiles: pd.DataFrame) -> tuple[str, str]:
     """The columns of the interval that the user chose."""
     return ("low", "high") if "low" in quantiles else ("q05", "q95")
 
 
-def errors_in(level: float) -> float:
-    """The standard errors on each side of a classical interval of this level."""
-    return NormalDist().inv_cdf((1 + level) / 2)
+def draw_intervals(
+    axes: Axes, places: Any, middles: Any, *ends: Any, upright: bool = False, **style: Any
+) -> None:
+    """A mark at each middle. `ends` are the lows and highs of a thin line, and of a thick one."""
+    draw = axes.vlines if upright else axes.hlines
+    for (low, high), width in zip(ends, (1.2, 3.5), strict=False):
+        draw(places, low, high, style["color"], linewidth=width)
+    x, y = (places, middles) if upright else (middles, places)
+    axes.plot(x, y, style.pop("marker", "o"), markersize=5, **style)
+
+
+def draw_posteriors(axes: Axes, rows: pd.DataFrame, **style: Any) -> None:
+    """Medians with their 50% and stated intervals, on the lines of a forest that the index has."""
+    ends = rows[list(ends_in(rows))].to_numpy().T, (rows["q25"], rows["q75"])
+    draw_intervals(axes, rows.index - 0.15, rows["median"], *ends, **style)
+
+
+def draw_classical(axes: Axes, values: Any, errors: Any, level: float, label: str) -> None:
+    """Estimates with their intervals of this level, each under its posterior."""
+    reach, places = NormalDist().inv_cdf((1 + level) / 2) * errors, np.arange(len(values)) + 0.2
+    ends = values - reach, values + reach
+    draw_intervals(axes, places, values, ends, color=GREY, marker="x", label=label)
 
 
 def draw_band(
@@ -98,17 +125,10 @@ def draw_points(
     colours = shown.get("colour", pd.Series(INK, shown.index)).where(~flagged, RED)
     for (is_flagged, colour), rows in shown[inside].groupby([flagged, colours]):
         label = "outlier" if is_flagged else "data" if colour == INK else None
-        style: dict[str, Any] = {
-            "color": GREY if faint else colour,
-            "label": None if faint else label,
-        }
+        style: dict[str, Any] = {"color": GREY} if faint else {"color": colour, "label": label}
         style["markersize"] = 2 if crowded else size
         if light and not is_flagged:
-            style |= {
-                "alpha": 0.35,
-                "markeredgewidth": 0,
-                "zorder": 1,
-            }
+            style |= {"alpha": 0.35, "markeredgewidth": 0, "zorder": 1}
         _draw_rows(axes, rows, crowded=crowded, marker="D" if is_flagged else "o", **style)
     axes.autoscale_view()
     if not faint and flagged.sum() <= MOST_LABELS:
@@ -117,9 +137,9 @@ def draw_points(
     axes.set_autoscale_on(False)  # Nothing that is drawn later may stretch the view.
     _mark_on_frame(axes, shown[~inside], spans, tagged=not faint)
     if "tip" in shown:
-        mark(
-            axes, shown["x"].clip(*axes.get_xlim()), shown["y"].clip(*axes.get_ylim()), shown["tip"]
-        )
+        told = shown.dropna(subset="tip")
+        x, y = told["x"].clip(*axes.get_xlim()), told["y"].clip(*axes.get_ylim())
+        TIPS[axes] = list(zip(x, y, told["tip"], strict=True))
 
 
 def draw_shares(axes: Axes, shares: pd.DataFrame) -> None:
@@ -152,7 +172,7 @@ def wildest(points: pd.DataFrame, count: int) -> Array:
 
 def _name(point: pd.Series) -> str:
     name = point.get("label")
-    return literal(name[:30]) if isinstance(name, str) else f"{point['row']:.0f}"
+    return literal(name, 30) if isinstance(name, str) else f"{point['row']:.0f}"
 
 
 def _mark_on_frame(
@@ -176,15 +196,8 @@ def _draw_rows(axes: Axes, rows: pd.DataFrame, *, crowded: bool, **style: Any) -
         return None if crowded or not values.any() else values
 
     measured, limits = rows[rows["side"] == 0], rows[rows["side"] != 0]
-    axes.errorbar(
-        measured["x"],
-        measured["y"],
-        bars(measured, "low", "high"),
-        bars(measured, "xerr", "xerr"),
-        linestyle="",
-        elinewidth=0.8,
-        **style,
-    )
+    errors = bars(measured, "low", "high"), bars(measured, "xerr", "xerr")
+    axes.errorbar(measured["x"], measured["y"], *errors, linestyle="", elinewidth=0.8, **style)
     if len(limits):
         x, y, colour = limits["x"], limits["y"], style["color"]
         scale, width = (12, 0.005) if crowded else (5, 0.012)

@@ -1,1 +1,0 @@
-"""The summary and overview page of a fit by groups."""

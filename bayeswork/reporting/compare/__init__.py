@@ -1,1 +1,0 @@
-"""The summary and page of a comparison of runs."""

@@ -1,1 +1,0 @@
-"""The demo in words, and its index page."""

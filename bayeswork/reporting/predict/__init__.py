@@ -1,1 +1,0 @@
-"""The summary and page of predictions for a new table."""

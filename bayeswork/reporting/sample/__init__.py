@@ -1,1 +1,0 @@
-"""The summary and page of a user's own model."""

@@ -1,1 +1,0 @@
-"""The words and figures of `track`."""
