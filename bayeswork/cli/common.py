@@ -150,16 +150,17 @@ def run(
     **options: Any,
 ) -> None:
     """Call `analysis` with the options that the user gave, then save and show its result."""
+    command = str(click.get_current_context().command.name)
     given = {name: value for name, value in options.items() if value not in (None, ())}
     sources = [argument for argument in arguments if argument is not None]
-    place = destination(out, analysis.__name__, sources, given | (reading or {}), report=report)
+    place = destination(out, command, sources, given | (reading or {}), report=report)
     if place.origin.groups:
         given["checkpoint"] = place.folder / ".bayeswork-checkpoint"
     if report:
-        _import_for_report(analysis.__name__, catalogue=bool(place.origin.groups))
+        _import_for_report(command, catalogue=bool(place.origin.groups))
     inputs: list[Any] = list(arguments)
     # What a user's own code prints must not spoil the JSON.
-    with showing_time(analysis.__name__), redirect_stdout(sys.stderr):
+    with showing_time(command), redirect_stdout(sys.stderr):
         if reading and inputs[-1] is not None:  # The table is the last argument.
             inputs[-1] = bayeswork.read_table(inputs[-1], **reading)
         result = analysis(*inputs, **given)

@@ -10,7 +10,7 @@ import pytest
 
 import bayeswork
 from bayeswork.analyses import demo
-from bayeswork.cli.fit import command
+from bayeswork.cli.commands import fit as command
 from bayeswork.studies.built_in import BUILT_IN
 
 
