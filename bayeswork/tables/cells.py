@@ -81,7 +81,8 @@ class Kind(Enum):
 
 _KINDS = re.compile(
     f"(?P<NUMBER>{NUMBER})|(?P<DATE>{DATE}|{CLOCK}|{DURATION})"
-    rf"|(?P<SPOILT>[<>≤≥~≈$€£(]?=? ?(?:{NUMBER})(?:[-%)*?:]| ?[±°].*|\s.*)?"
+    # (0, 5] is a label, as pandas names its bins.
+    rf"|(?P<SPOILT>(?!\(.*\]$)[<>≤≥~≈$€£(]?=? ?(?:{NUMBER})(?:[-%)*?:]| ?[±°].*|\s.*)?"
     rf"|\*{{4,}}|#{{4,}}|#[A-Z/0]+[!?]|{UNSAVED})"
 )
 

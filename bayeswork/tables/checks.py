@@ -62,6 +62,7 @@ def select(
     limits: bool = False,
     whole: bool = False,
     levels: Levels | None = None,
+    copy: bool = True,
 ) -> Selection:
     """Clean arrays for `roles`, without the rows in which one of them is blank.
 
@@ -77,40 +78,11 @@ def select(
     An "event" is 1 or 0, and where it is 0 it sets "lower_limit" too.
 
     A "group" with a tag holds categories. `levels` has those that a fit already knows, by role.
+
+    A `copy` keeps a result from changing with the caller's data. Without one, the arrays may be
+    read-only views of the table's.
     """
-    names = {role: table.column(name) for role, name in roles.items()}
-    for name in names.values():
-        sharing = [role for role in names if names[role] == name and role_kind(role) != "group"]
-        if "y" not in sharing:
-            sharing = [role for role in sharing if role == role_kind(role)]
-        if len(sharing) > 1 and set(sharing) not in _SHARED:
-            raise InputError(f"Column {quoted(name)} cannot be both {sharing[0]} and {sharing[1]}.")
-    selection = check_cells(
-        table, names, lenient=lenient, limits=limits, whole=whole, levels=levels
-    )
-    if len(selection) < min_rows:
-        blanks = f" {selection.warnings[-1]}" if len(selection.dropped) else ""
-        raise InputError(
-            f"Too few rows: the table has {counted(len(selection), 'usable row')}, and this "
-            f"needs at least {min_rows}.{blanks}"
-        )
-    # Arrays of its own keep a result from changing with the caller's data.
-    values = {
-        role: np.require(v, requirements=["C", "O", "W"]) for role, v in selection.values.items()
-    }
-    return replace(selection, values=values)
-
-
-def check_cells(
-    table: Table,
-    names: dict[str, str],
-    *,
-    lenient: bool = False,
-    limits: bool = False,
-    whole: bool = False,
-    levels: Levels | None = None,
-) -> Selection:
-    """As `select`, but the arrays may be read-only views of the table's."""
+    names = _columns_for(table, roles)
     parsed = {role: _parse(table, role, names, levels or {}) for role in names}
     signs: Arrays = {}
     if limits and "y" in parsed and len(parsed["y"].unread):
@@ -186,6 +158,13 @@ def check_cells(
         where = " or ".join(map(quoted, lacking))
         rows = itemised(table.first_row + dropped, most=10)
         warnings.append(f"Dropped {counted(len(dropped), 'row')} with no value in {where}: {rows}.")
+    if (usable := len(table) - len(dropped)) < min_rows:
+        raise InputError(
+            f"Too few rows: the table has {counted(usable, 'usable row')}, and this needs at "
+            f"least {min_rows}.{f' {warnings[-1]}' if len(dropped) else ''}"
+        )
+    if copy:
+        values = {role: np.require(v, requirements=["C", "O", "W"]) for role, v in values.items()}
     return Selection(
         values=values,
         names=names,
@@ -202,6 +181,17 @@ def check_cells(
         first_row=table.first_row,
         kept=kept,
     )
+
+
+def _columns_for(table: Table, roles: Mapping[str, Column]) -> dict[str, str]:
+    names = {role: table.column(name) for role, name in roles.items()}
+    for name in names.values():
+        sharing = [role for role in names if names[role] == name and role_kind(role) != "group"]
+        if "y" not in sharing:
+            sharing = [role for role in sharing if role == role_kind(role)]
+        if len(sharing) > 1 and set(sharing) not in _SHARED:
+            raise InputError(f"Column {quoted(name)} cannot be both {sharing[0]} and {sharing[1]}.")
+    return names
 
 
 def _orders(table: Table, names: dict[str, str]) -> dict[str, list[str]]:

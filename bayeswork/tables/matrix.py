@@ -1,6 +1,7 @@
 """A square matrix with a row and a column for each row of a table, as people save it."""
 
 import os
+import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -13,9 +14,9 @@ import pyarrow.compute as pc
 
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import TEXT, Kind, kind_of, read_labels, read_numbers
-from bayeswork.tables.formats import astronomy, parquet, sheets
-from bayeswork.tables.formats.files import opened, reading_by_library, suffix_of, text_pieces
+from bayeswork.tables.cells import Kind, kind_of, read_labels, read_numbers
+from bayeswork.tables.formats import files
+from bayeswork.tables.layout.lines import SPACES, split_fields, split_lines
 from bayeswork.tables.options import ReadOptions
 from bayeswork.tables.sources import read_table
 from bayeswork.tables.table import Table
@@ -23,7 +24,6 @@ from bayeswork.tables.table import Table
 type MatrixSource = str | os.PathLike[str] | pd.DataFrame | Array
 
 _SUBJECT = "The covariance matrix"
-_NO_DATA = pa.array(["", "#"], TEXT)  # The first character of such a line.
 
 
 class _Cells(NamedTuple):
@@ -45,46 +45,42 @@ def read_matrix(source: MatrixSource, table: Table) -> Array:
 
 
 def _read(path: Path, size: int) -> Any:
-    suffix = suffix_of(path)
+    suffix = files.suffix_of(path)
     if suffix == ".npy":
-        with reading_by_library(path), opened(path) as stream:
+        with files.reading_by_library(path), files.opened(path) as stream:
             return np.load(stream, allow_pickle=False)
-    if suffix in (*sheets.SUFFIXES, *parquet.SUFFIXES):
-        table = read_table(path, header=False if suffix in sheets.SUFFIXES else None)
+    if suffix in files.WORKBOOKS + files.PARQUET:
+        table = read_table(path, header=False if suffix in files.WORKBOOKS else None)
         return table.frame.set_index(list(table.index_names)) if table.index_names else table.frame
-    if suffix in (".npz", ".h5", ".nc", ".json", ".zip", *astronomy.FITS_SUFFIXES):
+    if suffix in files.UNREAD + files.FITS:
         raise InputError(f"A matrix is not read from a {suffix} file. Save it as .npy or .csv.")
     pieces, count = [], 0
     for piece in _text_cells(path, size):
         pieces.append(piece)
         if (count := count + len(piece.values)) > 4 * max(size, 1000) ** 2:
             raise InputError(f"{_SUBJECT} is far too large for the table's {size:,} rows.")
+    if not pieces:
+        raise InputError(f"{path} holds no numbers.")
     values, lengths, labels = zip(*pieces, strict=True)
     return _Cells(np.concatenate(values), np.concatenate(lengths), list(chain(*labels)))
 
 
 def _text_cells(path: Path, size: int) -> Iterator[_Cells]:
     """A matrix may have more columns than a table may, or hold all of its numbers in one."""
-    separator, is_empty = None, True
-    for piece in text_pieces(path, ReadOptions()):
-        lines = pc.utf8_trim(pc.split_pattern(pa.array([piece], TEXT), "\n").flatten(), " ")
-        lines = lines.filter(pc.invert(pc.is_in(pc.utf8_slice_codeunits(lines, 0, 1), _NO_DATA)))
+    separator, first = None, 1
+    for piece in files.text_pieces(path, ReadOptions()):
+        lines, first = split_lines(piece, first)[0], first + piece.count("\n")
         if not len(lines):
             continue
-        separator = separator or next((mark for mark in ";," if mark in lines[-1].as_py()), None)
-        if separator and "\t" not in lines[-1].as_py():
-            rows = pc.split_pattern(lines, separator)
-        else:
-            rows = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
-        cells = pc.utf8_trim(rows.flatten(), ' "')
+        last = re.sub('"[^"]*"', "", lines.items[-1].as_py())
+        separator = separator or next((mark for mark in ";," if mark in last), None)
+        rows = split_fields(lines, separator if separator and "\t" not in last else SPACES).items
+        cells = pc.utf8_trim_whitespace(rows.flatten())
         pointed = pa.chunked_array([pc.replace_substring(cells, ",", ".")])
         values = read_numbers(pointed, mark=".", grouped=False).values
         lengths = pc.list_value_length(rows).to_numpy()
         firsts = cells.take((np.cumsum(lengths) - lengths)[lengths > size])
-        is_empty = False
         yield _Cells(values, lengths, firsts.to_pylist())
-    if is_empty:
-        raise InputError(f"{path} holds no numbers.")
 
 
 def _in_memory(source: Any) -> _Cells:

@@ -14,7 +14,7 @@ MAX_SHEET_CELLS = 20_000_000
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class ReadOptions:
     """None means that the table itself has to show it."""
 

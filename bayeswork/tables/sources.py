@@ -12,9 +12,8 @@ import pandas as pd
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError, check_choice
 from bayeswork.paths import shown_path
-from bayeswork.tables.checks import check_cells
-from bayeswork.tables.formats import astronomy, parquet, sheets
-from bayeswork.tables.formats.files import suffix_of, text_pieces
+from bayeswork.tables.checks import select
+from bayeswork.tables.formats import astronomy, files, parquet
 from bayeswork.tables.formats.frames import table_of
 from bayeswork.tables.formats.text import gathered, table_blocks, whole_table
 from bayeswork.tables.options import ReadOptions, check_size
@@ -34,7 +33,6 @@ EXAMPLES = {
     **{name: name for name in ("trees", "warpbreaks", "sleepstudy", "bcg", "oats", "lung")},
     **{name: name for name in ("msigma", "cal", "dose", "meta", "batches")},  # These are simulated.
 }
-_UNREAD = (".xlsb", ".h5", ".nc", ".npy", ".npz", ".json", ".zip")
 # The options that apply to the text in any table's cells.
 _OF_CELLS = ("decimal", "day_first")
 _NO_ROWS = "The table has no rows of data."
@@ -69,15 +67,7 @@ def read_table(
     sheet: a workbook's sheet, or one of a file's tables, by name or by position from 1.
     encoding: that of a text file which is not UTF-8, UTF-16 or cp1252.
     """
-    options = ReadOptions(
-        separator=separator,
-        decimal=decimal,
-        header=header,
-        skip=skip,
-        day_first=day_first,
-        sheet=sheet,
-        encoding=encoding,
-    )
+    options = ReadOptions(separator, decimal, header, skip, day_first, sheet, encoding)
     (table,) = _tables(source, options, whole=True)
     check_size(rows=len(table))
     if not len(table):
@@ -117,7 +107,7 @@ def stream_tables(
     roles = {str(i): name for i, name in enumerate(choose_columns(first, columns), 1)}
     for block in chain([replace(first, notes=(*notes, *first.notes))], blocks):
         if len(block) or block.notes:
-            yield block, check_cells(block, roles)
+            yield block, select(block, roles, min_rows=0, copy=False)
 
 
 def _tables(
@@ -131,26 +121,21 @@ def _tables(
         _refuse_options(options, "a table in memory", *_OF_CELLS)
         return [table_of(source, "TABLE", options)]
     path, shown = _locate(source)
-    suffix = suffix_of(path)
-    if suffix in _UNREAD:
+    suffix = files.suffix_of(path)
+    if suffix in files.UNREAD:
         raise InputError(f"{suffix} files are not read. Save it as .csv, .xlsx or .parquet.")
-    if path and suffix in sheets.SUFFIXES:
+    if path and suffix in files.WORKBOOKS:
+        from bayeswork.tables.formats.sheets import sheet_table
+
         _refuse_options(options, "a workbook", *_OF_CELLS, "header", "skip", "sheet")
-        return [sheets.sheet_table(path, shown, options)]
-    if path and suffix in astronomy.FITS_SUFFIXES:
+        return [sheet_table(path, shown, options)]
+    if path and suffix in files.FITS:
         _refuse_options(options, "a FITS file", *_OF_CELLS, "sheet")
         return [astronomy.fits_table(path, shown, options)]
-    if path and suffix in parquet.SUFFIXES:
+    if path and suffix in files.PARQUET:
         _refuse_options(options, "a Parquet file", *_OF_CELLS)
-        if whole:
-            return [parquet.parquet_table(path, shown, options)]
-        return parquet.parquet_blocks(path, shown, options)
-    return _text_tables(text_pieces(path, options, unended), path, shown, options, whole=whole)
-
-
-def _text_tables(
-    pieces: Iterator[str], path: Path | None, shown: str, options: ReadOptions, *, whole: bool
-) -> Iterable[Table]:
+        return parquet.parquet_tables(path, shown, options, whole)
+    pieces = files.text_pieces(path, options, unended)
     # A whole table must not depend on how a pipe delivers its first lines.
     pieces = gathered(pieces) if whole else pieces
     start = next(pieces, "")

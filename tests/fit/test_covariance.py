@@ -298,6 +298,9 @@ FORMS = {
     "r.txt": lambda m, path: pd.DataFrame(m, NAMES, NAMES).to_csv(
         path, sep=" ", index_label=False, quoting=2
     ),
+    "spaced names.txt": lambda m, path: pd.DataFrame(m, [f"NGC {k}" for k in range(6)]).to_csv(
+        path, sep=" ", header=False
+    ),
     "german.csv": lambda m, path: pd.DataFrame(m).to_csv(path, sep=";", decimal=","),
     "ended.csv": lambda m, path: np.savetxt(path, m, delimiter=", ", newline=",\r\n"),
     "shuffled.csv": lambda m, path: pd.DataFrame(m, NAMES, NAMES).iloc[::-1, ::-1].to_csv(path),

@@ -196,3 +196,17 @@ def test_reading_imports_nothing_heavy_but_pandas():
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = {"scipy", "matplotlib", "numba", "pymc"}
     assert not (heavy | {"openpyxl", "xlrd", "astropy", "charset_normalizer"}) & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("cells", "order"),
+    [
+        (pd.cut([15, 5, np.nan], [0, 5, 10, 20]), ["(0, 5]", "(5, 10]", "(10, 20]"]),
+        (pd.PeriodIndex(["2024Q2", "2024Q1", None], freq="Q"), ["2024Q1", "2024Q2"]),
+    ],
+)
+def test_bins_and_periods_are_categories_in_their_own_order(cells, order):
+    table = read_table(pd.DataFrame({"y": [1, 2, 3], "g": pd.Categorical(cells)}))
+    selection = select(table, {"group:g": "g"}, min_rows=1)
+    assert table.numeric_names() == ["y"] and selection.orders["group:g"] == order
+    assert selection.values["group:g"].tolist() == [order[-1], order[0]]

@@ -19,7 +19,6 @@ from bayeswork.tables.table import Table
 from bayeswork.tables.units import units_in_row
 from bayeswork.wording import itemised
 
-FITS_SUFFIXES = (".fits", ".fit", ".fts")
 _RDB_TYPE = "(?:[0-9]+[nsdNSD]|[NS])"
 _RDB_TYPES = rf"\A((?:#.*\n|\n)*[^#\n].*\n)({_RDB_TYPE}(?:\t{_RDB_TYPE})+)\n"
 # Each is known by its first lines, since .dat and .txt may be any of them.

@@ -10,6 +10,8 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,11 @@ from bayeswork.errors import InputError
 from bayeswork.global_state import one_at_a_time
 from bayeswork.tables.options import ReadOptions
 from bayeswork.wording import itemised, quoted
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+PARQUET = (".parquet", ".pq")
+FITS = (".fits", ".fit", ".fts")
+UNREAD = (".xlsb", ".h5", ".nc", ".npy", ".npz", ".json", ".zip")
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -71,12 +78,14 @@ def text_pieces(
     path: Path | None, options: ReadOptions, unended: Callable[[], bool] | None = None
 ) -> Iterator[str]:
     """Whole lines as soon as they come. `unended` says whether to read a last line with no end."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    newlines, encoding, rest = io.IncrementalNewlineDecoder(None, True), options.encoding, ""
+    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
     with reading(path, EOFError, zlib.error, lzma.LZMAError), opened(path) as stream:
-        rest = ""
-        for piece in _decoded(stream, options.encoding):
+        for data in chain(iter(partial(stream.read1, _PIECE_BYTES), b""), [b""]):
+            if encoding is None and not data.isascii():
+                decoder = codecs.getincrementaldecoder(encoding := _encoding_of(data))()
             # Byte-order marks are in the middle too, where files were joined.
-            text = rest + newlines.decode(piece).replace("\ufeff", "")
+            text = rest + newlines.decode(decoder.decode(data), not data).replace("\ufeff", "")
             if "\0" in text:
                 raise InputError(
                     f"{path or 'Standard input'} holds NUL characters, so it is not a text table. "
@@ -87,25 +96,18 @@ def text_pieces(
                 raise InputError(f"A line is past the limit of {_LONGEST_LINE:,} characters.")
             if end:
                 yield text[:end]
-        if rest and (unended is None or unended()):
-            yield f"{rest}\n"
+        # Such a line may stop inside a character, whose first bytes the decoder still holds.
+        if (rest or decoder.getstate()[0]) and (unended is None or unended()):
+            yield f"{rest}{decoder.decode(b'', final=True)}\n"
 
 
-def _decoded(stream: Any, encoding: str | None) -> Iterator[str]:
-    """The first piece that is not ASCII shows the encoding."""
-    decoder = codecs.getincrementaldecoder(encoding or "utf-8")()
-    while data := stream.read1(_PIECE_BYTES):
-        if encoding is None and not data.isascii():
-            from charset_normalizer import from_bytes
+def _encoding_of(data: bytes) -> str:
+    from charset_normalizer import from_bytes
 
-            # A piece may end inside a character, and a table is "messier" than any prose.
-            whole = data.rstrip(bytes(range(128, 256)))
-            fits = from_bytes(whole, cp_isolation=_ENCODINGS, threshold=100)
-            # Its own ranking would take UTF-8 with a few symbols for cp1252.
-            encoding = min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="utf_8")
-            decoder = codecs.getincrementaldecoder(encoding)()
-        yield decoder.decode(data)
-    yield decoder.decode(b"", final=True)
+    # A piece may end inside a character, and a table is "messier" than any prose.
+    fits = from_bytes(data.rstrip(bytes(range(128, 256))), cp_isolation=_ENCODINGS, threshold=100)
+    # Its own ranking would take UTF-8 with a few symbols for cp1252.
+    return min((fit.encoding for fit in fits), key=_ENCODINGS.index, default="utf_8")
 
 
 def named_part(names: Sequence[str], wanted: str | int) -> int:

@@ -9,11 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayeswork.arrays import Array
 from bayeswork.errors import InputError
-from bayeswork.tables.cells import TEXT, Cells, find_decimal_mark, plain
+from bayeswork.tables.cells import TEXT, Cells, find_decimal_mark
 from bayeswork.tables.options import ReadOptions, check_size
 from bayeswork.tables.table import Table, index_columns, name_columns
 from bayeswork.wording import quoted
+
+# Categories that Arrow cannot show as text, such as the bins of `pd.cut`.
+_OBJECTS = ("interval", "period", "mixed", "mixed-integer")
 
 
 def table_of(data: Any, source: str, options: ReadOptions) -> Table:
@@ -115,7 +119,7 @@ def _cells(name: str, values: Any) -> Cells:
     if type(values).__module__.startswith("astropy.time"):
         values = values.to_value("datetime") if hasattr(values, "sec") else values.datetime64
     if isinstance(getattr(values, "dtype", None), pd.api.extensions.ExtensionDtype):
-        cells = _from_objects(pd.array(values, copy=False))
+        array, mask = pd.array(values, copy=False), None
     else:
         # As objects, a list keeps its Nones, and its numbers are not turned into text.
         array = np.asanyarray(values, object if isinstance(values, list | tuple) else None)
@@ -123,43 +127,29 @@ def _cells(name: str, values: Any) -> Cells:
             raise InputError(
                 f"Column {quoted(name)} must have one value a row, but its shape is {array.shape}."
             )
-        cells = _from_numpy(array)
-    cells = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
-    kind = plain(cells[:0]).type
-    if pa.types.is_primitive(kind) or pa.types.is_dictionary(cells.type):
-        return cells
-    with suppress(pa.ArrowException):
-        return pc.utf8_trim_whitespace(cells.cast(TEXT))
-    return pa.chunked_array([_as_text(values)])
-
-
-def _from_numpy(array: Any) -> pa.Array:
-    mask = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None
-    array = np.asarray(array)
-    if array.dtype.kind == "f":
-        array = array.astype(float, copy=False)
-    elif array.dtype.kind == "S":
-        return pa.array(np.char.decode(array, "utf-8", "replace"), mask=mask)
-    elif array.dtype.kind in "mM":
-        array = pd.array(array.astype(array.dtype.newbyteorder("="))).to_numpy()
-    elif array.dtype.kind in "iub":
-        array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    else:
-        return _from_objects(array.astype(object) if mask is None else np.where(mask, None, array))
-    return pa.array(array, mask=mask)
-
-
-def _from_objects(values: Any) -> pa.Array:
+        mask = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None
+        array = _native(np.asarray(array))
+    if isinstance(array, pd.Categorical) and array.categories.inferred_type in _OBJECTS:
+        array = array.map(str, na_action="ignore")
     with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
-        cells = pa.array(values, from_pandas=True)
-        if not isinstance(cells.type, pa.BaseExtensionType):
+        # In an array of floats NaN stays, since to make it null would cost a copy.
+        cells = pa.array(array, mask=mask, from_pandas=array.dtype != float)
+        cells = cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
+        if pa.types.is_primitive(cells.type) or pa.types.is_dictionary(cells.type):
             return cells
-    return _as_text(values)
+        if not isinstance(cells.type, pa.BaseExtensionType):
+            return pc.utf8_trim_whitespace(cells.cast(TEXT))
+    # The type is mixed or unusual. A float's text reads back as the same float.
+    missing = np.asarray(pd.isna(array)) | (False if mask is None else mask)
+    text = pa.array([str(value).strip() for value in array], TEXT, mask=missing)
+    return pa.chunked_array([text])
 
 
-def _as_text(values: Any) -> pa.Array:
-    """For mixed and unusual types. A float's text reads back as the same float."""
-    missing = pd.isna(pd.Series(list(values), dtype=object))
-    return pa.array(map(str, values), TEXT, size=len(values)).take(
-        pa.array(np.arange(len(values)), mask=missing.to_numpy())
-    )
+def _native(array: Array) -> Array:
+    """In a type that Arrow takes."""
+    if array.dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "replace")
+    if array.dtype.kind == "f":
+        return array.astype(float, copy=False)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return pd.array(array).to_numpy() if array.dtype.kind in "mM" else array

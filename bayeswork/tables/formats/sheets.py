@@ -17,15 +17,13 @@ from bayeswork.errors import InputError
 from bayeswork.tables.cells import ERRORS, TEXT, Cells, Kind, find_decimal_mark, kind_of
 from bayeswork.tables.formats.files import named_part, opened, reading_by_library, suffix_of
 from bayeswork.tables.formats.workbooks import READERS, Percentage, Sheet, SheetCells, Value
-from bayeswork.tables.layout.extent import FOOTER_LINES, HEAD_LINES, footer_notes, lay_out
+from bayeswork.tables.layout.extent import FOOTER_LINES, HEAD_LINES, lay_out, skipped
 from bayeswork.tables.layout.lines import RULE
 from bayeswork.tables.layout.rows import Row, named_lines, one_line
 from bayeswork.tables.options import MAX_COLUMNS, ReadOptions, check_size
 from bayeswork.tables.table import Table, index_columns, name_columns
 from bayeswork.tables.units import is_percent, unit_in_name
 from bayeswork.wording import itemised
-
-SUFFIXES = tuple(READERS)
 
 
 def sheet_table(path: Path, source: str, options: ReadOptions) -> Table:
@@ -86,7 +84,7 @@ def sheet_table(path: Path, source: str, options: ReadOptions) -> Table:
         decimal_mark=mark,
         units=layout.units,
         fractions=frozenset(fractions),
-        notes=layout.notes + _hidden_notes(data, grid.hidden) + footer_notes(footer),
+        notes=layout.notes + _hidden_notes(data, grid.hidden) + skipped(footer, "below the table"),
     )
 
 

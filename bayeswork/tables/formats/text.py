@@ -19,7 +19,7 @@ from bayeswork.tables.layout.extent import (
     HEAD_LINES,
     TableLayout,
     find_layout,
-    footer_notes,
+    skipped,
 )
 from bayeswork.tables.layout.lines import Lines, OpenQuoteError, split_fields, split_lines
 from bayeswork.tables.layout.preambles import likely_skips
@@ -145,7 +145,7 @@ def _records(pieces: Iterator[str], layout: TableLayout) -> Iterator[tuple[Lines
         held, line = "" if end == len(records) else held.split("\n", done)[-1], line + done
         yield records[:end], ()
     rest = split(held)
-    if notes := hash_lines.notes() + footer_notes(rows_of(rest)):
+    if notes := hash_lines.notes() + skipped(rows_of(rest), "below the table"):
         yield rest[:0], notes
 
 

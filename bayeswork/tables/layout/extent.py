@@ -66,9 +66,10 @@ class Shape:
         return last[start:]
 
 
-def footer_notes(footer: list[Row]) -> tuple[str, ...]:
-    lines = [row.line for row in footer if any(row.cells)]
-    return (f"Skipped {named_lines(lines)} below the table.",) if lines else ()
+def skipped(rows: list[Row], where: str) -> tuple[str, ...]:
+    """The note on these rows, unless they are empty."""
+    lines = [row.line for row in rows if any(row.cells)]
+    return (f"Skipped {named_lines(lines)} {where}.",) if lines else ()
 
 
 def is_summary(row: Row) -> bool:
@@ -102,8 +103,6 @@ def find_layout(text: str, first_line: int, options: ReadOptions) -> TableLayout
             comments.matching(r"^\s*#[^\s#]+(?:[\s,;|]+[-+]?[0-9.,]+)+|^#.*[,;\t][0-9]")
         )
         comments = comments.without(np.isin(comments.numbers, lines.numbers))
-    if not len(lines):
-        raise InputError("The table is empty.")
     head = lines[:HEAD_LINES]
     sizes = np.cumsum(pc.binary_length(head.items).to_numpy())
     head = head[: max(10, int(np.searchsorted(sizes, HEAD_BYTES)))]
@@ -147,25 +146,28 @@ def lay_out(
 
     start = 0 if options.header is False else _first_data_row(rows, shape)
     body = _body(rows[start:], shape, lines)
-    header = None
+    found = None
     if options.header is not False:
         above = dict([item for item in comments.items() if item[0] < rows[start].line][-50:])
-        header = (
-            find_header(rows[:start], lines, body)
+        found = (
+            find_header(rows[:start], body)
             or commented_header(above, body)
             or _header_with_values(rows[start], body, forced=bool(options.header))
         )
-    used = header.rows if header else []
+    header = found or Header([], [])
+    used = header.rows
     titles = [row for row in rows[:start] if not used or row.line < used[0].line]
     _refuse_lost_rows(titles)
     below = [row for row in rows[start:] if row not in used]
     if used and below and set(below[0].cells) - {""} == {"-"}:
         used = [*used, below[0]]
-    fields = _fields(header, body)
+    # R's row names are left out, and so are columns at the edges with neither a name nor a value.
+    names = {position: name for position, name in enumerate(header.names) if name}
+    filled = [*body.span, *names]
+    fields = range(1 if header.row_names else min(filled), max(filled) + 1)
     check_size(columns=len(fields))
-    names = header.names if header else []
-    typed = [one_line(names[i]) if i < len(names) else "" for i in fields]
-    units = (units_in_row(header.units) or [])[fields.start :] if header else []
+    typed = [one_line(names.get(position, "")) for position in fields]
+    units = (units_in_row(header.units) or [])[fields.start :]
     return TableLayout(
         shape,
         first_line=_line_after((used or titles)[-1], rows, lines) if used or titles else top,
@@ -173,9 +175,11 @@ def lay_out(
         typed=typed,
         units=dict(zip(name_columns(typed), units, strict=False)),
         fewest_fields=1 + max(max(row.values & set(fields), default=0) for row in body.rows),
-        row_names=bool(header and header.row_names),
+        row_names=header.row_names,
         sample=below,
-        notes=_notes(titles, used, header, body),
+        notes=skipped(titles, "above the table")
+        + skipped(used[1:2], "as a row of units")
+        + header.notes,
     )
 
 
@@ -228,7 +232,7 @@ def _body(rows: list[Row], shape: Shape, lines: dict[int, str]) -> Body:
     usual = [row for row in data if len(row.cells) == shape.width] or data
     filled = {i for row in usual for i, cell in enumerate(row.cells) if cell} | shape.numeric
     span = range(min(filled), max(filled) + 1)
-    return Body(data, shape.numeric, shape.separator, span, lines[data[0].line].startswith('"'))
+    return Body(data, shape.numeric, shape.separator, span, lines)
 
 
 def _header_with_values(row: Row, body: Body, *, forced: bool) -> Header | None:
@@ -245,30 +249,3 @@ def _header_with_values(row: Row, body: Body, *, forced: bool) -> Header | None:
             "data. Say which with --header or --no-header."
         )
     return None
-
-
-def _fields(header: Header | None, body: Body) -> range:
-    """Leaves out R's row names, and columns at the edges with neither a name nor a value."""
-    named = [i for i, name in enumerate(header.names) if name] if header else []
-    first = 1 if header and header.row_names else min([body.span.start, *named])
-    return range(first, max([body.span.stop - 1, *named]) + 1)
-
-
-def _notes(
-    titles: list[Row], used: list[Row], header: Header | None, body: Body
-) -> tuple[str, ...]:
-    notes = []
-    if titles:
-        notes.append(f"Skipped {named_lines([row.line for row in titles])} above the table.")
-    if len(used) > 1:
-        notes.append(f"Skipped line {used[1].line} as a row of units.")
-    if header and header.row_names and not body.starts_quoted:
-        notes.append(
-            "The header is one name short, so each row's first field is taken as its name."
-        )
-    if header and header.doubtful_line:
-        notes.append(
-            f"The names of the columns are from the comment in line {header.doubtful_line}. "
-            "If that is a title, give --no-header."
-        )
-    return tuple(notes)

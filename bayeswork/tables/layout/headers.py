@@ -28,7 +28,12 @@ class Body:
     separator: str
     # The positions from the first to the last that any row of the usual length fills.
     span: range
-    starts_quoted: bool
+    # The text of these rows and of those above them, by line.
+    lines: dict[int, str]
+
+    @property
+    def starts_quoted(self) -> bool:
+        return self.lines[self.rows[0].line].startswith('"')
 
 
 @dataclass(frozen=True)
@@ -39,16 +44,15 @@ class Header:
     rows: list[Row]
     row_names: bool = False
     units: list[str] = field(default_factory=list)
-    # The number of the comment that gave the names, if it could as well be a title.
-    doubtful_line: int | None = None
+    notes: tuple[str, ...] = ()
 
 
-def find_header(above: list[Row], lines: dict[int, str], body: Body) -> Header | None:
+def find_header(above: list[Row], body: Body) -> Header | None:
     """The lowest row that names the columns, unless it holds the units of the row above it."""
     for index, row in reversed(list(enumerate(above))):
-        header = _as_header(row, lines[row.line], body)
+        header = _as_header(row, body)
         upper = above[index - 1]
-        over = _as_header(upper, lines[upper.line], body) if index else None
+        over = _as_header(upper, body) if index else None
         units = header.names if header else row.cells
         if over and _holds_units(units, over.names):
             return replace(over, rows=[upper, row], units=units)
@@ -94,7 +98,11 @@ def commented_header(comments: dict[int, str], body: Body) -> Header | None:
             found[-1] = replace(found[-1], units=names)
         elif not _is_sentence(text, body):
             like_title = re.fullmatch(r"[A-Z][a-z]+(?: [a-z]{2,})+", text)
-            found.append(Header(names, [], doubtful_line=number if like_title else None))
+            doubt = (
+                f"The names of the columns are from the comment in line {number}. "
+                "If that is a title, give --no-header."
+            )
+            found.append(Header(names, [], notes=(doubt,) if like_title else ()))
     sure = [header for header in found if {"x", "y"} <= {name.lower() for name in header.names}]
     return (sure or found)[-1] if found else None
 
@@ -105,8 +113,8 @@ def _is_sentence(text: str, body: Body) -> bool:
     return not parted and body.span.stop > 1 and bool(_SENTENCE.search(text))
 
 
-def _as_header(row: Row, line: str, body: Body) -> Header | None:
-    width, count = body.span.stop, len(row.cells)
+def _as_header(row: Row, body: Body) -> Header | None:
+    width, count, line = body.span.stop, len(row.cells), body.lines[row.line]
     spaced = body.separator == SPACES
     fits = width <= count and not (spaced and count > max(len(data.cells) for data in body.rows))
     if _is_sentence(line, body):
@@ -119,7 +127,9 @@ def _as_header(row: Row, line: str, body: Body) -> Header | None:
     if names and (spaced or _names_an_axis(names)):
         return Header(names, [row])
     if count == width - 1 and all(row.cells) and not row.values and _has_row_names(row.cells, body):
-        return Header(["", *row.cells], [row], row_names=True)
+        note = "The header is one name short, so each row's first field is taken as its name."
+        notes = () if body.starts_quoted else (note,)
+        return Header(["", *row.cells], [row], row_names=True, notes=notes)
     return None
 
 
