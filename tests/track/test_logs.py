@@ -73,6 +73,15 @@ def test_a_half_written_line_is_counted_anew(feed, holds, count):
     holds(values)
 
 
+def test_a_log_may_stop_inside_a_character(tmp_path, holds):
+    values, log = readings(30), tmp_path / "log.csv"
+    content = ("v,site\n" + "".join(f"{value},Orléans\n" for value in values)).encode()
+    for end, count in ((-5, 29), (None, 30)):
+        log.write_bytes(content[:end])
+        assert bayeswork.track(log, state=tmp_path / "level.json").count == count
+    holds(values)
+
+
 @pytest.mark.parametrize("count", [1, 3, 50])
 def test_finished_files_with_no_final_newline_lose_no_value(feed, holds, count):
     values = readings(3 * count)

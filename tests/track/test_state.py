@@ -149,8 +149,8 @@ def test_a_run_killed_in_mid_stream_changes_nothing(tmp_path, earlier, state, mc
     assert not list(tmp_path.glob(".bayeswork-partial-*"))
 
 
-@pytest.mark.parametrize("count", [3, 1500])
-def test_ctrl_c_on_a_live_pipe_keeps_the_whole_lines_read(tmp_path, state, count):
+@pytest.mark.parametrize(("count", "rest"), [(3, b"7,12"), (1500, b"7,12"), (3, b"7,\xe2\x88")])
+def test_ctrl_c_on_a_live_pipe_keeps_the_whole_lines_read(tmp_path, state, count, rest):
     read, write = os.pipe()
     with subprocess.Popen(
         [*TRACK, "-", *RESUME],
@@ -158,7 +158,7 @@ def test_ctrl_c_on_a_live_pipe_keeps_the_whole_lines_read(tmp_path, state, count
         stdin=read,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        os.write(write, f"times,accel\n{rows(count)}7,12".encode())
+        os.write(write, f"times,accel\n{rows(count)}".encode() + rest)
         while select.select([read], [], [], 0)[0] and process.poll() is None:
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)

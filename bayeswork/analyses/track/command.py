@@ -20,7 +20,8 @@ from bayeswork.analyses.track.result import TrackResult
 from bayeswork.analyses.track.tracker import Tracker, check_forgetting
 from bayeswork.baselines.running import Forgetting
 from bayeswork.errors import InputError, check_seed, flag
-from bayeswork.tables import Source, stream_blocks
+from bayeswork.tables import Source
+from bayeswork.tables.options import ReadOptions
 
 ESTIMATES = "estimates.csv"
 
@@ -110,20 +111,14 @@ def _following(
         ending_on_interrupt(table) as (source, stopped),
         _resumed(state, forgetting) as (tracker, draft_state),
     ):
-        reader, name = LogReader(), None if state is None else Path(state).name
-        # With no state there is no next run, and a table is read as by any other command.
-        read = stream_blocks if state is None else reader.blocks
-        blocks = read(source, columns, **reading)
+        reader = LogReader(stopped, None if state is None else Path(state).name)
+        blocks = reader.blocks(source, columns, ReadOptions(**reading))
         blocks = chain([next(blocks)], blocks)  # A table that cannot be read leaves no folder.
 
         def run(sink: Sink) -> tuple[TrackRecord, pd.DataFrame]:
-            record, trace = follow(tracker, blocks, sink, reader, name, keep_wild=keep_wild)
+            found = follow(tracker, blocks, sink, reader, keep_wild=keep_wild)
             draft_state()
-            if stopped.is_set():
-                rows = record.input.rows
-                note = f"Ctrl-C ended the input after row {rows:,}. The rows up to there are kept."
-                record = replace(record, interrupted=True, warnings=[*record.warnings, note])
-            return record, trace
+            return found
 
         yield run
 

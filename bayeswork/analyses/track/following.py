@@ -72,19 +72,10 @@ class _NewRows:
 
 
 def follow(
-    tracker: Tracker,
-    blocks: Iterable[Selection],
-    sink: Sink,
-    reader: LogReader,
-    state: str | None,
-    *,
-    keep_wild: bool,
+    tracker: Tracker, blocks: Iterable[Selection], sink: Sink, reader: LogReader, *, keep_wild: bool
 ) -> tuple[TrackRecord, pd.DataFrame]:
-    """Feed the new rows of `blocks` to `tracker`, and their estimates to `sink`.
-
-    `state` is the name of the tracker's file, if it has one. The blocks are then the `reader`'s.
-    """
-    start = saved = tracker.state
+    """Feed the new rows of the reader's `blocks` to `tracker`, and their estimates to `sink`."""
+    start, saved, state = tracker.state, tracker.state, reader.state
     new, repeats, rows, history = _NewRows(), None, 0, tracker.history
     if history.open_line and history.open_line.count != saved.count:
         history = replace(history, before=None)  # Rows have been added by `Tracker.update`.
@@ -117,6 +108,9 @@ def follow(
     if not added:
         cause = "Too few rows: the table has no complete row, and at least 1 is needed."
         raise InputError(" ".join([cause, *new.coded.notes()]))
+    notes += new.notes()
+    if interrupted := reader.stopped.is_set():
+        notes.append(f"Ctrl-C ended the input after row {rows:,}. The rows up to there are kept.")
     table = fields_of(replace(block.record(), rows=rows, dropped=new.dropped))
     now = tracker.state
     choice = FactorChoice(
@@ -131,7 +125,8 @@ def follow(
             "state": state,
             "keep_wild": keep_wild,
         },
-        warnings=[*notes, *new.notes()],
+        warnings=notes,
+        interrupted=interrupted,
         input=StreamInput(**table, dropped_count=new.count - added, repeated=rows - new.count),
         earlier=start.count,
         outliers=new.far.rows,

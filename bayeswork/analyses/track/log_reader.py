@@ -1,4 +1,4 @@
-"""Read a table for a state. It may be a log whose last line is still being written."""
+"""Read a table for `track`. It may be a log whose last line is still being written."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -21,13 +21,15 @@ _DATE = re.compile(r"\d+([-/.])\w+\1\d+|^\d{8,}")  # Written out, or as one numb
 
 
 class LogReader:
-    """The checked blocks of a table. Their `row_names` are the rows' stamps.
+    """The checked blocks of a table. For a state, their `row_names` are the rows' stamps.
 
     A stamp is a checksum of the cells that are not followed, such as a time. `open_row` is the
-    number of the row on a last line with no end, once that has been read.
+    number of the row on a last line with no end, once that has been read. Once the input has been
+    `stopped`, such a line is not read: `19.` is not the `19.95` that was on its way.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, stopped: Event, state: str | None) -> None:
+        self.stopped, self.state = stopped, state
         self.open_row: int | None = None
         self.first_cells: list[str] = []
         self.open_cells: list[str] = []
@@ -39,9 +41,9 @@ class LogReader:
         return any(map(_DATE.search, self.first_cells))
 
     def blocks(
-        self, source: Source, columns: Sequence[Column] | None, **reading: Any
+        self, source: Source, columns: Sequence[Column] | None, options: ReadOptions
     ) -> Iterator[Selection]:
-        options, begun = ReadOptions(**reading), False
+        begun = False
         try:
             for table, block in stream_tables(source, columns, options, self._reach_open_line):
                 begun = True
@@ -60,8 +62,9 @@ class LogReader:
             )
 
     def _reach_open_line(self) -> bool:
-        self._at_open_line = True
-        return True
+        # With no state there is no next run, and the line is read as by any other command.
+        self._at_open_line = self.state is not None and not self.stopped.is_set()
+        return not self.stopped.is_set()
 
     def _stamped(self, table: Table, block: Selection) -> Selection:
         if len(table) and not self.first_cells:
@@ -69,7 +72,7 @@ class LogReader:
         if len(table) and self._at_open_line:
             self.open_row = table.first_row + len(table) - 1
             self.open_cells = _cells(table, len(table) - 1)
-        return replace(block, row_names=_stamps(table, block))
+        return block if self.state is None else replace(block, row_names=_stamps(table, block))
 
 
 def _cells(table: Table, row: int) -> list[str]:

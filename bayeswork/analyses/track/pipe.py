@@ -13,34 +13,7 @@ from typing import Any
 from bayeswork.global_state import on_interrupt
 from bayeswork.tables import Source
 
-_PIECE_BYTES = 2**20
 _COMPRESSED = (".gz", ".bz2", ".xz")
-
-
-class _WholeLines(io.RawIOBase):
-    """Holds back an unfinished line, since `19.` is not the `19.95` that was on its way."""
-
-    def __init__(self, stream: Any, stopped: threading.Event) -> None:
-        self._stream, self._stopped = stream, stopped
-        self._ready, self._unfinished = b"", b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not self._ready:
-            data = self._stream.read1(_PIECE_BYTES)
-            if not data and (self._stopped.is_set() or not self._unfinished):
-                return 0
-            text = self._unfinished + data
-            end = max(text.rfind(b"\n"), text.rfind(b"\r")) + 1
-            end += text[end : end + 1] == b"\0"  # The other half of a line's end in UTF-16.
-            if not data or len(text) - end > _PIECE_BYTES:
-                end = len(text)
-            self._ready, self._unfinished = text[:end], text[end:]
-        count = min(len(buffer), len(self._ready))
-        buffer[:count], self._ready = self._ready[:count], self._ready[count:]
-        return count
 
 
 @contextmanager
@@ -62,7 +35,8 @@ def ending_on_interrupt(table: Source) -> Iterator[tuple[Source, threading.Event
 
         stack.enter_context(on_interrupt(stop))
         stack.callback(setattr, sys, "stdin", sys.stdin)
-        sys.stdin = io.TextIOWrapper(io.BufferedReader(_WholeLines(stream, stopped), _PIECE_BYTES))
+        sys.stdin = io.TextIOWrapper(stream)
+        stack.callback(sys.stdin.detach)  # Else it would close the stream with itself.
         yield "-", stopped
 
 
