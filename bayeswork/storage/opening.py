@@ -1,10 +1,11 @@
 """Read a saved run back, and use no file that is not as the run wrote it."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator, Mapping
+from collections import UserDict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pandas import DataFrame
 
 from bayeswork.errors import InputError
 from bayeswork.storage.checksums import as_written, is_unchanged
@@ -13,7 +14,6 @@ from bayeswork.storage.formats import read_csv, read_netcdf
 from bayeswork.storage.ownership import MANIFEST, RECORD, read_manifest, read_record
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
     from xarray import DataTree
 
 _ADVICE = "Restore it, or run the command again in another folder."
@@ -24,29 +24,17 @@ class SavedRun(NamedTuple):
 
     record: dict[str, Any]
     tables: Mapping[str, DataFrame]
-    draws: dict[str, DataTree]
+    draws: dict[str, "DataTree"]
     notes: tuple[str, ...]
 
 
-class _Tables(Mapping[str, "DataFrame"]):
-    """An edited table is None. It is refused only when needed, so the rest of its run serves."""
-
-    def __init__(self, folder: Path, tables: dict[str, DataFrame | None]) -> None:
-        self._folder, self._tables = folder, tables
+class _Tables(UserDict[str, Any]):
+    """An edited table is its path. It is refused only when needed, so the others serve."""
 
     def __getitem__(self, name: str) -> DataFrame:
-        if (table := self._tables[name]) is None:
-            raise _changed(self._folder / f"{name}.csv")
+        if isinstance(table := self.data[name], Path):
+            raise _changed(table)
         return table
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._tables
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._tables)
-
-    def __len__(self) -> int:
-        return len(self._tables)
 
 
 def read_run(folder: Path, *, streamed: bool = True) -> SavedRun:
@@ -59,8 +47,7 @@ def read_run(folder: Path, *, streamed: bool = True) -> SavedRun:
     if not is_unchanged(folder / RECORD, written.get(RECORD)):
         raise _changed(folder / RECORD)
     types = record.get("column_types", {})
-    tables: dict[str, DataFrame | None] = {}
-    draws = {}
+    tables, draws, notes = _Tables(), {}, []
     for path in (folder / name for name in record["files"]):
         try:
             if path.suffix == ".nc":
@@ -68,27 +55,23 @@ def read_run(folder: Path, *, streamed: bool = True) -> SavedRun:
                     raise ValueError("Its checksum differs.")
                 draws[path.stem] = read_netcdf(path)
             elif path.suffix == ".csv" and (streamed or path.stem in types):
-                text = as_written(path, written.get(path.name))
-                tables[path.stem] = (
-                    None if text is None else read_csv(text, types.get(path.stem, {}))
-                )
+                if (text := as_written(path, written.get(path.name))) is not None:
+                    tables[path.stem] = read_csv(text, types.get(path.stem, {}))
+                else:
+                    tables[path.stem] = path
+                    notes.append(
+                        f"{path.name} has been changed since its run wrote it, and is not used."
+                    )
         except PermissionError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except (OSError, ValueError, LookupError, RuntimeError) as error:  # HDF5 raises them all.
             raise InputError(f"{path} is missing or damaged. {_ADVICE}") from error
-    notes = [
-        f"{name}.csv has been changed since its run wrote it, and is not used."
-        for name, table in tables.items()
-        if table is None
-    ]
     if record["format"] > 1 and RECORD not in written:
         notes.append(
             f"The run's checksums, in {MANIFEST}, are missing or damaged, so a change to its "
             "files would not show."
         )
-    is_whole = all(table is not None for table in tables.values())
-    own: Mapping[str, Any] = tables if is_whole else _Tables(folder, tables)
-    return SavedRun(record, own, draws, tuple(notes))
+    return SavedRun(record, tables, draws, tuple(notes))
 
 
 def _changed(path: Path) -> InputError:
