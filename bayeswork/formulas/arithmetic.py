@@ -3,27 +3,15 @@
 import ast
 import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 from itertools import pairwise
 
 import numpy as np
 
 from bayeswork.errors import InputError
-from bayeswork.formulas.functions import FUNCTIONS, MODULE, function_name, why_unknown
-from bayeswork.formulas.trees import Among, Statistic, Tree, evaluate, names_in
-
-__all__ = [
-    "CONSTANTS",
-    "FUNCTIONS",
-    "NAME",
-    "ReadError",
-    "Tree",
-    "evaluate",
-    "names_in",
-    "parse",
-    "read",
-]
+from bayeswork.formulas.functions import MODULE, function_name, why_unknown
+from bayeswork.formulas.trees import Among, Statistic, Tree, evaluate, names_in, operations
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 60
@@ -66,10 +54,12 @@ def parse(text: str, *, in_formula: bool = False) -> Tree:
         is_call = word.lastgroup == "name" and following[0] == "("
         if is_call and (cause := why_unknown(word[0], in_formula=in_formula)):
             raise ReadError(cause)
-    node, words = read(text)
-    if not in_formula and any(_is_log_with_base(part, words) for part in ast.walk(node)):
+    node = read(text)
+    # In a curve, which may be written as in NumPy, a second argument is not a base.
+    calls = (part for part in ast.walk(node) if isinstance(part, ast.Call) and len(part.args) == 2)
+    if not in_formula and any(function_name(word_of(call.func)) == "log" for call in calls):
         raise ReadError("log takes one argument here. Write log10(x), or log(x)/log(3)")
-    tree = to_tree(node, words)
+    tree = to_tree(node)
     if not in_formula and _has_statistic(tree):
         raise ReadError("min and max need two arguments or more here, as in max(x, 0)")
     return tree
@@ -84,10 +74,10 @@ def shadowing(text: str, names: Collection[str]) -> str:
     return _TOKEN.sub(lambda token: f"`{token[0]}`" if token[0] in hidden else token[0], text)
 
 
-def read(text: str) -> tuple[ast.expr, dict[str, str]]:
-    """Python's syntax tree of the text, and the word that each of its names stands for.
+def read(text: str) -> ast.expr:
+    """Python's syntax tree of the text, in which numbers and quoted text are names too.
 
-    Words are swapped for placeholders, as Python would refuse `lambda` and respell `µ`.
+    Python parses placeholders, as it would refuse `lambda` and respell `µ`.
     """
     if len(text) > MAX_LENGTH:
         raise ReadError(f"it is longer than {MAX_LENGTH} characters")
@@ -114,40 +104,50 @@ def read(text: str) -> tuple[ast.expr, dict[str, str]]:
     if source.count("(") != source.count(")"):
         raise ReadError("its brackets do not match")
     try:
-        return ast.parse(" ".join(source), mode="eval").body, words
+        root = ast.parse(" ".join(source), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError):
         if "=" in source[:2]:
             raise ReadError("it has a sign out of place. To compare, write ==") from None
         raise ReadError("it is incomplete, too deeply nested, or has a sign out of place") from None
+    for node in ast.walk(root):
+        if isinstance(node, ast.Name):
+            node.id = words[node.id]
+        elif isinstance(node, ast.keyword):
+            node.arg = words.get(node.arg or "", "**")
+    return root
 
 
-def to_tree(node: ast.expr, words: Mapping[str, str], depth: int = 0) -> Tree:
+def word_of(node: ast.expr) -> str:
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def to_tree(node: ast.expr, depth: int = 0) -> Tree:
     """Keep what the whitelist allows, with constant parts worked out."""
     if depth > MAX_DEPTH:
         raise ReadError(f"it is nested more than {MAX_DEPTH} operations deep")
     match node:
-        case ast.Name(id=key):
-            return _leaf(words[key])
+        case ast.Name(id=word):
+            return _leaf(word)
         case ast.UnaryOp(op=ast.UAdd(), operand=operand):
-            return to_tree(operand, words, depth + 1)
+            return to_tree(operand, depth + 1)
         case ast.UnaryOp(op=ast.USub(), operand=operand):
             operation, operands = "negative", [operand]
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _BINARY:
             operation, operands = _BINARY[type(sign)], [left, right]
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return _folded(("==", to_tree(operand, words, depth + 1), 0.0))
+            return _folded(("==", to_tree(operand, depth + 1), 0.0))
         case ast.BoolOp(op=word, values=operands):
-            parts = [to_tree(operand, words, depth + len(operands)) for operand in operands]
+            parts = [to_tree(operand, depth + len(operands)) for operand in operands]
             return _folded(_chained("and" if isinstance(word, ast.And) else "or", parts))
         case ast.Compare():
-            return _folded(_comparison(node, words, depth + 1))
-        case ast.Call(func=ast.Name(id=key)):
-            return _folded(_call(words[key], node, words, depth + len(node.args)))
+            return _folded(_comparison(node, depth + 1))
+        case ast.Call(func=ast.Name(id=word)):
+            return _folded(_call(word, node, depth + len(node.args)))
         case ast.Call(keywords=[]):
             raise ReadError("a * is missing before a bracket")
         case _:
             raise ReadError("only numbers, names, + - * / ^, comparisons and functions are allowed")
-    return _folded((operation, *(to_tree(operand, words, depth + 1) for operand in operands)))
+    return _folded((operation, *(to_tree(operand, depth + 1) for operand in operands)))
 
 
 def _folded(tree: Tree) -> Tree:
@@ -159,18 +159,8 @@ def _folded(tree: Tree) -> Tree:
         return _finite(float(evaluate(tree, {}, np)))
 
 
-def _is_log_with_base(node: ast.AST, words: Mapping[str, str]) -> bool:
-    """In a curve, which may be written as in NumPy, a second argument is not a base."""
-    match node:
-        case ast.Call(func=ast.Name(id=key), args=[_, _]):
-            return function_name(words[key]) == "log"
-    return False
-
-
 def _has_statistic(tree: Tree) -> bool:
-    if not isinstance(tree, tuple):
-        return False
-    return isinstance(tree[0], Statistic) or any(map(_has_statistic, tree[1:]))
+    return any(isinstance(part[0], Statistic) for part in operations(tree))
 
 
 def _chained(operation: str, operands: Sequence[Tree]) -> Tree:
@@ -193,58 +183,55 @@ def _finite(value: float) -> float:
     return value
 
 
-def _comparison(node: ast.Compare, words: Mapping[str, str], depth: int) -> Tree:
+def _comparison(node: ast.Compare, depth: int) -> Tree:
     if len(node.ops) > 1:
         raise ReadError("join two comparisons with &, as in x > 1 & x < 3")
     sign, left, right = _COMPARISONS.get(type(node.ops[0])), node.left, node.comparators[0]
     match right:
         case _ if sign:
             values = [right]
-        case ast.Call(func=ast.Name(id=key), args=[_, *_] as values) if words[key] == "c":
+        case ast.Call(func=ast.Name(id="c"), args=[_, *_] as values):
             sign = "=="
         case _:
             raise ReadError('%in% takes a list, as in g %in% c("a", "b")')
-    if _label(left, words) is not None and len(values) == 1:
+    if _label(left) is not None and len(values) == 1:
         left, values = values[0], [left]
-    column = _value(left, words, depth)
-    labels = [label for value in values if (label := _label(value, words)) is not None]
+    column = _value(left, depth)
+    labels = [label for value in values if (label := _label(value)) is not None]
     if not labels:
         depth += len(values)
-        return _chained("or", [(sign, column, _value(value, words, depth)) for value in values])
+        return _chained("or", [(sign, column, _value(value, depth)) for value in values])
     if not isinstance(column, str) or sign not in ("==", "!=") or len(labels) < len(values):
         raise ReadError(_TEXT_ALONE)
     test = (Among(tuple(labels)), column)
     return test if sign == "==" else ("==", test, 0.0)
 
 
-def _label(node: ast.expr, words: Mapping[str, str]) -> str | None:
-    word = words[node.id] if isinstance(node, ast.Name) else ""
-    return word[1:-1] if re.fullmatch(LABEL, word) else None
+def _label(node: ast.expr) -> str | None:
+    return word[1:-1] if re.fullmatch(LABEL, word := word_of(node)) else None
 
 
-def _value(node: ast.expr, words: Mapping[str, str], depth: int) -> Tree:
+def _value(node: ast.expr, depth: int) -> Tree:
     """Where a truth may stand, TRUE and FALSE are not names."""
-    if isinstance(node, ast.Name) and words[node.id] in _TRUTHS:
-        return _TRUTHS[words[node.id]]
-    return to_tree(node, words, depth)
+    return _TRUTHS[word] if (word := word_of(node)) in _TRUTHS else to_tree(node, depth)
 
 
-def _call(word: str, node: ast.Call, words: Mapping[str, str], depth: int) -> Tree:
+def _call(word: str, node: ast.Call, depth: int) -> Tree:
     if cause := why_unknown(word, in_formula=True):
         raise ReadError(cause)
     name = function_name(word)
     if name == "c":
         raise ReadError(f"{word}() cannot be part of arithmetic. To multiply, write {word}*(...)")
-    operands = [_value(operand, words, depth + 1) for operand in node.args]
+    operands = [_value(operand, depth + 1) for operand in node.args]
     keywords = _KEYWORDS.get(name, ())
     named: dict[str, Tree] = dict(zip(keywords, operands[1:], strict=False))
     for keyword in node.keywords:
-        key = words.get(keyword.arg or "", "")
+        key = str(keyword.arg)
         if key == "na.rm":  # Rows with blanks are dropped anyway.
             continue
         if key not in keywords or key in named:
             raise ReadError(f"{word}() cannot take {key}= here. To compare, write ==")
-        named[key] = _value(keyword.value, words, depth + 1)
+        named[key] = _value(keyword.value, depth + 1)
     match name, operands:
         case "pmin" | "min", [_, _, *_]:
             return _chained("minimum", operands)

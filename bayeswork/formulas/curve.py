@@ -2,20 +2,20 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from bayeswork.errors import InputError
-from bayeswork.formulas import arithmetic
+from bayeswork.formulas import arithmetic, trees
 from bayeswork.formulas.arithmetic import ReadError
 from bayeswork.formulas.backticks import advice_on_backticks
 from bayeswork.formulas.factors import Factor
 from bayeswork.formulas.functions import FUNCTIONS
-from bayeswork.formulas.trees import Among, Tree, degree_in, label_tests, rewritten
+from bayeswork.formulas.trees import Among, Tree, label_tests, names_in, operations, rewritten
 
 MAX_PARAMETERS = 20
 
@@ -64,10 +64,10 @@ class Curve:
         text = _LEFT_SIDE.sub("", " ".join(text.split()))
         try:
             text = arithmetic.shadowing(text, [name for name in columns if name != x_name])
-            if x_name and "x" not in arithmetic.names_in(arithmetic.parse(text)):
+            if x_name and "x" not in names_in(arithmetic.parse(text)):
                 text = arithmetic.shadowing(text, [x_name])
             tree = arithmetic.parse(text)
-            names = list(dict.fromkeys(arithmetic.names_in(tree, labels=False)))
+            names = list(dict.fromkeys(names_in(tree, labels=False)))
             own = _name_of_x(names, x_name, columns)
             others = tuple(name for name in names if name != own and name in columns)
             parameters = tuple(name for name in names if name not in (own, *others))
@@ -78,9 +78,15 @@ class Curve:
             cause = advice_on_backticks(text, columns) or error
             raise InputError(f"Cannot use the curve {shown!r}: {cause}.") from None
         conditions = tuple(Factor(_name_of(t), t) for t in dict.fromkeys(label_tests(tree)))
-        tree = rewritten(tree, lambda part: _name_of(part) if isinstance(part[0], Among) else part)
         variables = ("x", *others, *(condition.name for condition in conditions))
-        return cls(_renamed(tree, own, "x"), variables, parameters, text, own, conditions)
+        return cls(
+            rewritten(tree, partial(_in_variables, own)),
+            variables,
+            parameters,
+            text,
+            own,
+            conditions,
+        )
 
     @property
     def factors(self) -> tuple[Factor, ...]:
@@ -94,20 +100,21 @@ class Curve:
 
     def evaluate(self, values: Mapping[str, Any], functions: Any = np) -> Any:
         """The values broadcast against each other. `functions` may be `pytensor.tensor`."""
-        return arithmetic.evaluate(self.tree, values, functions)
+        return trees.evaluate(self.tree, values, functions)
 
     @cached_property
     def linear(self) -> tuple[str, ...]:
         """Parameters in which the curve is linear, all of them together."""
         found: tuple[str, ...] = ()
         for name in self.parameters:
-            found += (name,) * (degree_in(self.tree, (*found, name)) <= 1)
+            found += (name,) * (trees.degree_in(self.tree, (*found, name)) <= 1)
         return found
 
     @cached_property
     def angles(self) -> tuple[Tree, ...]:
         """What goes into each sine, cosine and tangent."""
-        return tuple(dict.fromkeys(_angles(self.tree)))
+        waves = (part for part in operations(self.tree) if part[0] in ("sin", "cos", "tan"))
+        return tuple(dict.fromkeys(angle for _, angle in waves))
 
 
 def _name_of_x(names: list[str], x_name: str | None, columns: Collection[str]) -> str:
@@ -140,26 +147,19 @@ def check_jumps(tree: Tree, parameters: tuple[str, ...]) -> None:
     """A jump may lie between rows, but no search could find a value that must equal one."""
     rest = rewritten(tree, lambda part: 1.0 if part[0] in ("==", "!=") else part)
     for name in parameters:
-        if name not in arithmetic.names_in(rest):
+        if name not in names_in(rest):
             raise ReadError(
                 f"{name} is only in a test of equality, so it cannot be fitted. Put a number or "
                 "a quoted label there"
             )
 
 
-def _renamed(tree: Tree, old: str, new: str) -> Tree:
-    if isinstance(tree, tuple):
-        return (tree[0], *(_renamed(operand, old, new) for operand in tree[1:]))
-    return new if tree == old else tree
+def _in_variables(x_name: str, part: tuple[Any, ...]) -> Tree:
+    if isinstance(part[0], Among):
+        return _name_of(part)
+    return (part[0], *("x" if operand == x_name else operand for operand in part[1:]))
 
 
 def _name_of(label_test: tuple[Any, ...]) -> str:
     among, column = label_test
     return f"{column} in {list(among.labels)}"
-
-
-def _angles(tree: Tree) -> Iterator[Tree]:
-    if isinstance(tree, tuple):
-        yield from tree[1:] if tree[0] in ("sin", "cos", "tan") else ()
-        for operand in tree[1:]:
-            yield from _angles(operand)

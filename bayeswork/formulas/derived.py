@@ -10,8 +10,8 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.formulas import arithmetic
-from bayeswork.formulas.arithmetic import NAME, ReadError, Tree
-from bayeswork.formulas.trees import label_tests
+from bayeswork.formulas.arithmetic import NAME, ReadError
+from bayeswork.formulas.trees import Tree, evaluate, label_tests, names_in
 from bayeswork.wording import itemised, quoted
 
 _EXAMPLE = "'half_life=log(2)*tau'"
@@ -44,7 +44,7 @@ class Derived:
         name = (named and (named[1] or named[2])) or text
         try:
             tree = arithmetic.parse(_backticked(text))
-            if not any(arithmetic.names_in(tree)):
+            if not any(names_in(tree)):
                 raise ReadError("it uses no parameter")
             if any(label_tests(tree)):
                 raise ReadError("a parameter cannot be compared with text")
@@ -56,7 +56,7 @@ class Derived:
 
     @property
     def uses(self) -> list[str]:
-        return list(dict.fromkeys(arithmetic.names_in(self.tree)))
+        return list(dict.fromkeys(names_in(self.tree)))
 
     def is_positive(self, positive: Collection[str]) -> bool:
         """Whether its form leaves no doubt of its sign, given parameters that are positive.
@@ -68,7 +68,7 @@ class Derived:
 
     def evaluate(self, draws: Mapping[str, Array]) -> Array:
         with np.errstate(all="ignore"):
-            return np.array(arithmetic.evaluate(self.tree, draws, np), float)
+            return np.array(evaluate(self.tree, draws, np), float)
 
 
 def parse_derived(definitions: Definitions | None) -> tuple[Derived, ...]:

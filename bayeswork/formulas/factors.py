@@ -14,7 +14,7 @@ from bayeswork.formulas.splitting import (
     arguments,
     call_of,
     is_comparison,
-    masked,
+    keyworded,
     split,
     without_spaces,
 )
@@ -113,7 +113,7 @@ def read_arithmetic(text: str) -> Factor:
 
 def _categories(kind: str, inside: str) -> Factor:
     usage = f'{kind}() takes the name of one column, and then ref="a" or levels=c("a", "b")'
-    if re.search(r",\s*labels\s*=", masked(inside)):
+    if "labels" in dict(keyworded(inside)):
         raise ReadError("levels keep the names that the table gives them, so leave out labels=")
     given = arguments(inside, _CATEGORIES[kind], usage)
     factor = read_factor(given["x"])

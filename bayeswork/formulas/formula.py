@@ -15,6 +15,7 @@ from bayeswork.formulas.left_side import LeftSide
 from bayeswork.formulas.splitting import (
     call_of,
     is_comparison,
+    keyworded,
     masked,
     signed,
     split,
@@ -247,13 +248,10 @@ def _smooth(text: str, inside: str) -> SmoothTerm:
 def _arguments(call: str, text: str, keywords: tuple[str, ...]) -> tuple[Factor, dict[str, str]]:
     """One numeric factor, and the text that is given for each keyword."""
     (_, first), *others = split(text, ",")
-    named = {}
-    for _, part in others:
-        keyword, sign, value = (piece.strip() for piece in part.partition("="))
-        if not sign or keyword not in keywords or keyword in named:
-            allowed = ", ".join(f"{keyword}=" for keyword in keywords)
-            raise ReadError(f"{call}() takes one column, and after it only {allowed}")
-        named[keyword] = value
+    named = dict(keyworded(text)[1:])
+    if len(named) < len(others) or named.keys() - keywords:
+        allowed = ", ".join(f"{keyword}=" for keyword in keywords)
+        raise ReadError(f"{call}() takes one column, and after it only {allowed}")
     if not first or (along := read_factor(first)).categorical or along.degree:
         raise ReadError(f"{call}() needs a column of numbers or dates, as in {call}(t)")
     return along, named

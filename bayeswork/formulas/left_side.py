@@ -5,7 +5,7 @@ from typing import Self
 
 from bayeswork.formulas.arithmetic import ReadError
 from bayeswork.formulas.factors import Factor, read_arithmetic, read_factor
-from bayeswork.formulas.splitting import arguments, call_of, split, unbracketed
+from bayeswork.formulas.splitting import arguments, call_of, keyworded, split, unbracketed
 from bayeswork.formulas.trees import has_steps
 
 
@@ -61,15 +61,10 @@ def _response(text: str) -> Factor:
 def _counts(inside: str) -> tuple[Factor, Factor]:
     """The successes and the trials."""
     usage = "cbind() takes the successes and the failures, as in cbind(k, n - k)"
-    parts = [part for _, part in split(inside, ",")]
+    # R lets each have a name, as in cbind(dead = k, alive = n - k).
+    parts = [part for _, part in keyworded(inside)]
     if len(parts) != 2 or not all(parts):
         raise ReadError(usage)
-    # R lets each have a name, as in cbind(dead = k, alive = n - k).
-    named = [[piece for _, piece in split(part, "=")] for part in parts]
-    parts = [
-        own[1] if len(own) == 2 and own[0].isidentifier() else part
-        for own, part in zip(named, parts, strict=True)
-    ]
     successes, failures = map(read_arithmetic, parts)
     for one, other in ((successes, failures), (failures, successes)):
         match other.tree:

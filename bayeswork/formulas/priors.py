@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from bayeswork.errors import InputError
 from bayeswork.formulas import arithmetic
 from bayeswork.formulas.arithmetic import ReadError
+from bayeswork.formulas.trees import names_in
 
 
 class _Family(NamedTuple):
@@ -142,37 +143,36 @@ def parse_priors(specs: str | Iterable[str] | Mapping[str, str | Prior] | None) 
 
 
 def _read(text: str) -> tuple[str, tuple[float, ...]]:
-    call, words = arithmetic.read(text)
-    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
+    call = arithmetic.read(text)
+    if not (isinstance(call, ast.Call) and (word := arithmetic.word_of(call.func))):
         raise ReadError(f"each prior is one distribution with its values, as in {_EXAMPLE}")
-    word = words[call.func.id]
     name = _SPELLINGS.get(word.lower().removeprefix("pm."))
     if name is None:
         raise ReadError(f"{word!r} is not a known family. Choose from: {', '.join(_FAMILIES)}")
     family = _FAMILIES[name]
     try:
-        return name, _checked(family, _bind(family, call, words))
+        return name, _checked(family, _bind(family, call))
     except ReadError as error:
         usage = f"{name}({', '.join(family.keywords)}) takes the {family.meaning}"
         raise ReadError(f"{error}. {usage}") from None
 
 
-def _bind(family: _Family, call: ast.Call, words: Mapping[str, str]) -> dict[str, float]:
+def _bind(family: _Family, call: ast.Call) -> dict[str, float]:
     if len(call.args) > len(family.keywords):
         raise ReadError("it has too many values")
     nodes = dict(zip(family.keywords, call.args, strict=False))
     for argument in call.keywords:
-        keyword = words[argument.arg] if argument.arg else "**"
+        keyword = str(argument.arg)
         if keyword not in family.keywords:
             raise ReadError(f"{keyword!r} is not one of its keywords")
         if keyword in nodes:
             raise ReadError(f"{keyword} is given twice")
         nodes[keyword] = argument.value
-    return {keyword: _number(node, words) for keyword, node in nodes.items()}
+    return {keyword: _number(node) for keyword, node in nodes.items()}
 
 
-def _number(node: ast.expr, words: Mapping[str, str]) -> float:
-    match arithmetic.to_tree(node, words):
+def _number(node: ast.expr) -> float:
+    match arithmetic.to_tree(node):
         case float(value):
             return value
         case "inf" | "np.inf":
@@ -180,7 +180,7 @@ def _number(node: ast.expr, words: Mapping[str, str]) -> float:
         case ("negative", "inf" | "np.inf"):
             return -math.inf
         case tree:
-            raise ReadError(f"{next(arithmetic.names_in(tree))!r} is not a number")
+            raise ReadError(f"{next(names_in(tree))!r} is not a number")
 
 
 def _checked(family: _Family, given: dict[str, float]) -> tuple[float, ...]:

@@ -72,15 +72,19 @@ def call_of(text: str) -> tuple[str, str] | None:
     return (match[1], inside) if match and inside is not None else None
 
 
+def keyworded(inside: str) -> list[tuple[str, str]]:
+    """The keyword of each argument of a call, or "", and its text."""
+    parts = [(part, _KEYWORD.fullmatch(part)) for _, part in split(inside, ",")]
+    return [(named[1], named[2]) if named else ("", part) for part, named in parts]
+
+
 def arguments(inside: str, names: tuple[str, ...], usage: str) -> dict[str, str]:
     """The text for each of the `names`, given by keyword or in order. The first is needed."""
-    parts = [(part, _KEYWORD.fullmatch(part)) for _, part in split(inside, ",")]
-    found = {keyword[1]: keyword[2] for _, keyword in parts if keyword}
-    left = (name for name in names if name not in found)
-    found |= dict(zip(left, (part for part, keyword in parts if not keyword), strict=False))
-    if len(found) < len(parts) or found.keys() - names or not all(found.values()):
-        raise ReadError(usage)
-    if names[0] not in found:
+    parts = keyworded(inside)
+    left = (name for name in names if name not in dict(parts))
+    found = {keyword or next(left, ""): text for keyword, text in parts}
+    is_sound = len(found) == len(parts) and found.keys() <= set(names) and all(found.values())
+    if not is_sound or names[0] not in found:
         raise ReadError(usage)
     return found
 

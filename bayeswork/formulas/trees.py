@@ -78,12 +78,16 @@ def names_in(tree: Tree, *, labels: bool = True) -> Iterator[str]:
             yield from names_in(operand, labels=labels)
 
 
-def label_tests(tree: Tree) -> Iterator[tuple[Among, str]]:
-    if isinstance(tree, tuple) and isinstance(tree[0], Among):
+def operations(tree: Tree) -> Iterator[tuple[Any, ...]]:
+    """Each of them, before those inside it."""
+    if isinstance(tree, tuple):
         yield tree
-    elif isinstance(tree, tuple):
         for operand in tree[1:]:
-            yield from label_tests(operand)
+            yield from operations(operand)
+
+
+def label_tests(tree: Tree) -> list[tuple[Among, str]]:
+    return [part for part in operations(tree) if isinstance(part[0], Among)]
 
 
 def is_condition(tree: Tree) -> bool:
@@ -92,10 +96,8 @@ def is_condition(tree: Tree) -> bool:
 
 def has_steps(tree: Tree) -> bool:
     """Whether it may jump, or be flat over a range."""
-    if not isinstance(tree, tuple):
-        return False
-    own = is_condition(tree) or tree[0] in ("ifelse", "minimum", "maximum")
-    return own or any(map(has_steps, tree[1:]))
+    choices = ("ifelse", "minimum", "maximum")
+    return any(is_condition(part) or part[0] in choices for part in operations(tree))
 
 
 def rewritten(tree: Tree, change: Callable[[tuple[Any, ...]], Tree]) -> Tree:

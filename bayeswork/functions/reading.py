@@ -11,8 +11,9 @@ from typing import Any
 
 from bayeswork.errors import InputError, is_finite
 from bayeswork.formulas import Curve
-from bayeswork.formulas.arithmetic import ReadError, names_in
+from bayeswork.formulas.arithmetic import ReadError
 from bayeswork.formulas.curve import check_jumps, check_parameters
+from bayeswork.formulas.trees import names_in
 from bayeswork.functions.curve import FunctionCurve
 from bayeswork.functions.function import Function, home_of, name_of, place_of, plain
 from bayeswork.functions.tracing import traced

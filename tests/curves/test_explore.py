@@ -6,7 +6,7 @@ from curves.problems import GAUSSIAN, KINDS, evaluator, fit, heights, make
 
 from bayeswork import InputError
 from bayeswork.baselines.curves.symmetry import ZERO
-from bayeswork.formulas.arithmetic import FUNCTIONS
+from bayeswork.formulas.functions import FUNCTIONS
 
 T = np.linspace(0.1, 10, 80)
 

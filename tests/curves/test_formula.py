@@ -6,7 +6,7 @@ import pytest
 
 from bayeswork import InputError
 from bayeswork.formulas import Curve
-from bayeswork.formulas.arithmetic import FUNCTIONS
+from bayeswork.formulas.functions import FUNCTIONS
 
 X = np.array([0.2, 0.5, 0.9])
 

@@ -10,7 +10,7 @@ import pytest
 
 import bayeswork
 from bayeswork.formulas import Curve
-from bayeswork.formulas.arithmetic import FUNCTIONS
+from bayeswork.formulas.functions import FUNCTIONS
 from bayeswork.runtime import cache
 
 REWRITTEN = [

@@ -11,7 +11,7 @@ from bayeswork.baselines.curves.evaluator import Evaluator
 from bayeswork.baselines.curves.roles import probes
 from bayeswork.baselines.rounding import rounding_step
 from bayeswork.formulas import Curve
-from bayeswork.formulas.arithmetic import Tree, evaluate, names_in
+from bayeswork.formulas.trees import Tree, evaluate, names_in
 
 CYCLES_PER_ROW = 100  # Uneven rows can show waves far faster than their mean spacing.
 MOST_CYCLES = 200_000

@@ -12,8 +12,7 @@ import numpy as np
 
 from bayeswork.baselines.curves.evaluator import triangle, triangle_adjoint
 from bayeswork.formulas import Curve
-from bayeswork.formulas.arithmetic import evaluate
-from bayeswork.formulas.trees import has_steps
+from bayeswork.formulas.trees import evaluate, has_steps
 from bayeswork.models.graph import Graph
 from bayeswork.models.predictors.curve import slopes
 from bayeswork.models.predictors.curve.scales import STRETCH, Scales

@@ -10,7 +10,7 @@ from bayeswork.baselines.curves import Evaluator, Exploration
 from bayeswork.baselines.curves.symmetry import ZERO
 from bayeswork.design import Design, Scales
 from bayeswork.formulas import Prior
-from bayeswork.formulas.arithmetic import Tree, evaluate
+from bayeswork.formulas.trees import Tree, evaluate
 from bayeswork.models.parts import PRIOR_WIDTHS
 
 WORDING = (
