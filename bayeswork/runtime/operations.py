@@ -17,6 +17,7 @@ from bayeswork.arrays import Array
 type Pattern = Sequence[int | slice]  # An index, in which each number is the place of an argument.
 
 _MOST_FACTORS = 1000
+_MANY_COUNTS, _SMALL_COUNT = 30, 24  # With fewer counts or larger ones, log gammas are as quick.
 
 
 class _ByName(partial[Any]):
@@ -59,6 +60,24 @@ def log_gamma(x: Array) -> Array:
 
 
 def log_rising(start: Array, count: Array) -> Array:
+    """Log gammas are slow. Rows with one start share a table, and a small count is a product."""
+    whole = np.asarray(count).astype(np.intp)
+    if whole.size < _MANY_COUNTS or whole.min() < 0 or (whole != count).any():
+        return _log_rising(start, count)
+    most, size = whole.max(), whole.size
+    if most < size and whole.shape[-1] == size and np.shape(start)[-1:] == (1,):
+        return np.take(_log_rising(start, np.arange(most + 1.0)), whole.ravel(), -1)
+    if most > _SMALL_COUNT or not np.max(start) < 1e12:
+        return _log_rising(start, count)
+    products = np.empty((most + 1, *np.shape(start)))
+    products[0] = 1
+    for k in range(most):
+        np.multiply(products[k], start + k, out=products[k + 1, ...])
+    places = np.arange(np.size(start)).reshape(np.shape(start))
+    return np.log(products.take(whole * places.size + places))
+
+
+def _log_rising(start: Array, count: Array) -> Array:
     """By Stirling's series, where a difference of two log gammas would cancel."""
     gammaln = by_name("scipy.special.gammaln")
     end = start + count

@@ -10,6 +10,7 @@ from scipy import stats
 
 import bayeswork
 from bayeswork.models.families import tails
+from bayeswork.runtime.operations import log_rising
 
 TEXTBOOK = REFERENCE / "textbook"
 MODELS = json.loads((TEXTBOOK / "models.json").read_text())
@@ -156,3 +157,14 @@ def test_bad_input_is_told_its_cause(formula, options, message):
     with pytest.raises(bayeswork.InputError) as error:
         bayeswork.fit(T, formula=formula, **options)
     assert message in str(error.value)
+
+
+@pytest.mark.parametrize("most", [1, 8, 24, 60, 5000])
+@pytest.mark.parametrize("shape", [(), (3, 1), (200,), (3, 200)])
+@pytest.mark.parametrize("size", [1e-200, 1.0, 1e8, 1e20])
+def test_a_rising_factorial_is_the_sum_of_its_factors_logs(most, shape, size):
+    rng = np.random.default_rng(0)
+    start, count = size * rng.lognormal(size=shape), rng.integers(most + 1, size=200)
+    steps = np.arange(most)
+    exact = (np.log(np.asarray(start)[..., None] + steps) * (steps < count[:, None])).sum(axis=-1)
+    assert log_rising(start, 1.0 * count) == pytest.approx(exact, rel=1e-11, abs=1e-11)
