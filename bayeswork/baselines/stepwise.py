@@ -12,6 +12,7 @@ from bayeswork.arrays import Array
 
 _NEEDED = 1e-9  # A row with less of its precision left is alone in fixing a coefficient.
 _NEIGHBOURS, _TIED = 4, 0.2  # How many, and their least partial correlation.
+_AHEAD = 48  # So many rows are swept together, which reads the earlier steps once for all.
 
 
 class Verdicts(NamedTuple):
@@ -40,10 +41,10 @@ def stepwise(
     """
     sweep = _Sweep(precision, slopes, misses, reach)
     score = sweep.first_score
-    for row in np.flatnonzero(start).tolist():
-        if np.isfinite(gain := sweep.gains()[row]):
+    for place, row in enumerate(queue := np.flatnonzero(start)):
+        if np.isfinite(gain := sweep.gains(row)):
             score += gain
-            sweep.flip(row)
+            sweep.flip(queue[place:])
     for _ in range(2 * len(misses)):
         gains = sweep.gains()
         if 2 * sweep.count + 2 >= len(misses):  # Most rows are good.
@@ -51,7 +52,7 @@ def stepwise(
         if gains.max() < 1e-3 and 2 * sweep.count < len(misses):
             break
         score += gains.max()
-        sweep.flip(int(gains.argmax()))
+        sweep.flip(np.argsort(-gains))
     out, pivots = sweep.pivots < -_NEEDED, np.maximum(np.abs(sweep.pivots), _NEEDED)
     gains, swaps = sweep.gains(), sweep.swaps(np.flatnonzero(out))
     left = sweep.unit * np.where(out, sweep.scores, sweep.scores / pivots)
@@ -97,19 +98,24 @@ class _Sweep:
         self.scores = self.unit * (precision @ misses - fitted @ (misses @ fitted))
         volume = np.log(values[firm]).sum() / 2 + np.log(sizes).sum()
         self.first_score, self.count = -self.scores @ (misses / self.unit) / 2 - volume, 0
+        self._ahead, self._taken_ahead = dict[int, Array](), 0
 
-    def gains(self) -> Array:
-        """Of changing each row."""
-        return self._gains(self.pivots, self.scores, self.count)
+    def gains(self, rows: Array | slice = slice(None)) -> Array:
+        """Of changing each of these rows."""
+        return self._gains(self.pivots[rows], self.scores[rows], self._costs[rows], self.count)
 
-    def flip(self, row: int) -> None:
-        pivot, step = self.pivots[row], self._rows(np.array([row]))[0]
+    def flip(self, queue: Array) -> None:
+        """Change the first of these rows. The others are the likeliest to come next."""
+        if (row := queue[0]) not in self._ahead:
+            self._ahead = dict(zip(queue, self._rows(queue[:_AHEAD]), strict=False))
+            self._taken_ahead = len(self._divisors)
+        pivot, step = self.pivots[row], self._ahead[row] - self._swept(row, self._taken_ahead)
         step[row] = pivot - np.sign(pivot)
         self.scores = self.scores - step * self.scores[row] / pivot
         self.pivots = self.pivots - step**2 / pivot
         self.pivots[row] = -1 / pivot
         if len(self._steps) == (taken := len(self._divisors)):
-            self._steps = np.resize(self._steps, (2 * taken + 1, len(step)))
+            self._steps = np.pad(self._steps, [(0, taken + 1), (0, 0)])
         self._steps[taken] = step
         self._divisors.append(pivot)
         self.count += int(np.sign(pivot))
@@ -119,19 +125,22 @@ class _Sweep:
         shared = self._rows(outliers)
         ratios = shared / self.pivots[outliers, None]
         pivots, scores = self.pivots - ratios * shared, ratios * self.scores[outliers, None]
-        then = self._gains(pivots, self.scores - scores, max(self.count - 1, 0))
-        return np.where(self.pivots < 0, -np.inf, self.gains()[outliers, None] + then)
+        then = self._gains(pivots, self.scores - scores, self._costs, max(self.count - 1, 0))
+        return np.where(self.pivots < 0, -np.inf, self.gains(outliers)[:, None] + then)
 
     def _rows(self, rows: Array) -> Array:
         """Of the swept matrix, but for its diagonal."""
-        steps = self._steps[: len(self._divisors)]
-        first = self._precision[rows] * self.unit * self.unit[rows, None]
-        return first - (steps[:, rows].T / self._divisors) @ steps
+        return self._precision[rows] * self.unit * self.unit[rows, None] - self._swept(rows, 0)
+
+    def _swept(self, rows: Array, first: int) -> Array:
+        """What the steps from this one on have taken from those rows."""
+        steps = self._steps[first : len(self._divisors)]
+        return (steps[:, rows].T / self._divisors[first:]) @ steps
 
     @np.errstate(all="ignore")
-    def _gains(self, pivots: Array, scores: Array, count: int) -> Array:
+    def _gains(self, pivots: Array, scores: Array, costs: Array, count: int) -> Array:
         size = len(self.unit)
         more, fewer = np.log(np.divide([count + 1, size - count + 1], [size - count, count]))
         priors = np.where(pivots > 0, more, fewer)
-        fits = (scores**2 / pivots - np.log(np.abs(pivots))) / 2 - np.sign(pivots) * self._costs
+        fits = (scores**2 / pivots - np.log(np.abs(pivots))) / 2 - np.sign(pivots) * costs
         return np.where(np.abs(pivots) > _NEEDED, fits + priors, -np.inf)

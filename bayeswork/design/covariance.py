@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -56,12 +56,13 @@ class Covariance:
 
     @cached_property
     def root(self) -> Array:
-        return np.linalg.cholesky(self.matrix)
+        return _cholesky(self.matrix)
 
     def basis(self, *, scatter: bool) -> Basis:
         """A `scatter` adds its variance to each eigenvalue. Without one, Cholesky is quicker."""
         if ("basis", scatter) not in self.kept:
-            self.kept["basis", scatter] = (_spectral if scatter else _triangular)(self.matrix)
+            found = _spectral(self.matrix) if scatter else _triangular(self.root)
+            self.kept["basis", scatter] = found
         return self.kept["basis", scatter]
 
     def whitener(self, outliers: Array, added: float = 0) -> Callable[[Array], Array]:
@@ -71,10 +72,12 @@ class Covariance:
         """
         from scipy.linalg import solve_triangular
 
+        if not (added or outliers.any()):
+            return partial(solve_triangular, self.root, lower=True, check_finite=False)
         order, good = np.argsort(outliers, kind="stable"), int(np.sum(~outliers))
         matrix = self[order].matrix
         matrix[np.diag_indices_from(matrix)] += added
-        root, back = np.linalg.cholesky(matrix), np.argsort(order)
+        root, back = _cholesky(matrix), np.argsort(order)
         root[good:, good:] = np.diag(np.linalg.norm(root[good:, good:], axis=1))
         return lambda v: solve_triangular(root, v[order], lower=True, check_finite=False)[back]
 
@@ -84,10 +87,17 @@ def _spectral(matrix: Array) -> Basis:
     return Basis(vectors.T, np.maximum(variances, _SINGULAR * matrix.diagonal().min()), 0.0)
 
 
-def _triangular(matrix: Array) -> Basis:
+def _cholesky(matrix: Array) -> Array:
+    """The transpose is in LAPACK's order, which spares NumPy's two slow copies."""
+    from scipy.linalg import cholesky
+
+    return cholesky(matrix.T, check_finite=False).T
+
+
+def _triangular(root: Array) -> Basis:
     from scipy.linalg.lapack import dtrtri
 
-    turn = dtrtri(np.linalg.cholesky(matrix).T, overwrite_c=True)[0].T
+    turn = dtrtri(root.T)[0].T
     return Basis(turn, np.ones(len(turn)), float(np.log(turn.diagonal()).sum()))
 
 

@@ -8,12 +8,14 @@ correlated rows would each claim the same misfit, and gain from it without bound
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from bayeswork.arrays import Arrays
 from bayeswork.design.covariance import Covariance
 from bayeswork.models.context import Context
+from bayeswork.models.curve_span import span_data, turned_misses
 from bayeswork.models.families import Gaussian, Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.noise.scatter import fitted_scatter
@@ -22,6 +24,7 @@ from bayeswork.models.outliers.suspects import Suspects, enumerated, suspects_of
 from bayeswork.models.symbolic import Tensor, graphs, numpy_op, pm, pt
 from bayeswork.runtime import ROW
 
+_LEAST_SPANNED = 500  # With fewer rows, the whole product is as quick.
 JOINT = "rows.together"
 WORDING = (
     "The errors of y have the given covariance matrix, which is taken as absolute. Each row's "
@@ -31,10 +34,20 @@ WORDING = (
 
 @dataclass(frozen=True)
 class CovarianceOfY:
-    """A linear predictor is turned once, as data. A curve must be turned at every draw."""
+    """A linear predictor is turned once, as data. A curve must be turned at every draw.
+
+    If it `is_spanned`, that is done in a space of few dimensions, and with no gradient.
+    """
 
     is_linear: bool
+    is_spanned: bool
     scatter: bool
+
+    @classmethod
+    def of(cls, context: Context) -> Self:
+        design, form = context.design, context.predictor.form
+        is_spanned = len(design) >= _LEAST_SPANNED and form != form.with_gradient()
+        return cls(not design.relation.curve, is_spanned, context.fits_scatter)
 
     def data(self, context: Context, covariance: Covariance) -> Arrays:
         design, cleared, data = context.design, np.arange(len(context.design)), {}
@@ -46,6 +59,8 @@ class CovarianceOfY:
         if self.is_linear:
             plain = context.predictor.data_at("turned.", design) | {"turned.y": design.y}
             data |= {name: values[..., cleared] @ basis.turn.T for name, values in plain.items()}
+        if self.is_spanned:
+            data |= span_data(context, cleared, basis)
         return data | {
             "cleared.rows": cleared,
             "cleared.turn": basis.turn,
@@ -97,7 +112,10 @@ class CovarianceOfY:
         if self.is_linear:
             turned = graph.column("turned.y") - graph.predictor_at(graph, "turned.")
         else:
-            turned = pt.dot(noise.residual[graph.indices("cleared.rows")], turn.T)
+            misses = noise.residual[graph.indices("cleared.rows")]
+            turned = (
+                turned_misses(graph, misses, turn) if self.is_spanned else pt.dot(misses, turn.T)
+            )
         joint = (pt.log(weights / (2 * np.pi)) - weights * turned**2).sum() / 2
         joint += graph.number("cleared.log_determinant")
         if outliers.gives_odds:

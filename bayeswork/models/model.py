@@ -206,7 +206,6 @@ class Model(Context):
         errors = self.observed.errors
         same = not (self.family.has_width and (self.design.has_error_bars or np.ptp(errors.mean)))
         kind = "same" if same else "unequal" if errors.unequal else "each"
-        is_linear = not self.design.relation.curve
         return Structure(
             # Shared noise makes a funnel, which needs a sampler that follows the gradient.
             self.predictor.form.with_gradient() if self.series else self.predictor.form,
@@ -218,7 +217,7 @@ class Model(Context):
             self.outliers,
             self.has_outliers and bool(self.changes),
             self._slots[0],
-            CovarianceOfY(is_linear, self.fits_scatter) if self.design.covariance else None,
+            CovarianceOfY.of(self) if self.design.covariance else None,
         )
 
     def starts(self, rows: Design, rng: np.random.Generator, count: int) -> Arrays:

@@ -10,6 +10,7 @@ from scipy import optimize, stats
 
 import bayeswork
 from bayeswork.errors import InputError
+from bayeswork.models.covariance_of_y import JOINT
 from bayeswork.tables.matrix import read_matrix
 
 
@@ -90,10 +91,26 @@ def test_a_diagonal_matrix_equals_error_bars():
     assert near.points.p_outlier.values == pytest.approx(bars.points.p_outlier.values, abs=0.05)
 
 
-def test_a_curve_matches_curve_fit():
-    def decay(x, a, tau):
-        return a * np.exp(-x / tau)
+def decay(x, a, tau):
+    return a * np.exp(-x / tau)
 
+
+def test_a_curve_on_many_rows_has_the_dense_likelihood_near_the_fit_and_far_from_it():
+    table = line(matrix := serial(600))
+    table["y"] += decay(table.x, 100, 3) - 1 - 2 * table.x
+    result = bayeswork.fit(table, curve="a*exp(-x/tau)", covariance=matrix, model="blind")
+    sampled = result.sampled()
+    density, near = sampled.model.density(), sampled.some_points(8)
+    points = np.vstack([near, near + 300 * (near - near.mean(axis=0))])
+    values = sampled.model.reported(density.parameters(points))
+    curves = decay(table.x.values, values["a"][:, None], values["tau"][:, None])
+    exact = stats.multivariate_normal(cov=matrix).logpdf(table.y.values - curves)
+    found = np.concatenate(list(density.per_row(JOINT, points)))[:, 0]
+    assert found == pytest.approx(exact, rel=1e-9)
+    assert 3 < len(density.data["data.span.axes"]) < 30
+
+
+def test_a_curve_matches_curve_fit():
     table = line(matrix := serial(40))
     table["y"] += decay(table.x, 100, 3) - 1 - 2 * table.x
     values, covariance = optimize.curve_fit(

@@ -13,6 +13,7 @@ from bayeswork.baselines.stepwise import Verdicts, stepwise, with_neighbours
 from bayeswork.design.covariance import Basis, Covariance
 from bayeswork.models.context import Context
 from bayeswork.models.families.normal import LEAST_INFLATION
+from bayeswork.runtime.operations import softplus
 
 _MOST_ROUNDS, _MOST_RUNGS = 8, 12
 _MANY = 0.3  # With such a share of outliers, a yet smaller scatter is not worth trying.
@@ -158,21 +159,22 @@ def enumerated(pulls: Array, log_odds: Array, correlations: Array) -> Array:
     It gives each row's log odds, and last the log of the factor by which the cluster is more
     likely than its rows would be apart, where they have these `pulls` and `log_odds`.
     """
-    size = pulls.shape[-1]
-    batch = np.broadcast_shapes(pulls.shape, log_odds.shape, correlations.shape[:-1])[:-1]
-    misses = np.broadcast_to(pulls[..., None], (*batch, size, 1))
-    shared = np.broadcast_to(correlations[..., None], (*batch, size, size, 1))
-    totals = np.zeros((*batch, 1))
-    for row in range(size):  # Each doubles the choices. If it is good, it informs the later rows.
-        miss, variance = misses[..., 0, :], shared[..., 0, 0, :]
-        pull, odds = pulls[..., row, None], log_odds[..., row, None]
-        good = (pull**2 - miss**2 / variance - np.log(variance)) / 2 - np.logaddexp(0, odds)
-        totals = np.concatenate([totals + good, totals - np.logaddexp(0, -odds)], axis=-1)
-        gains, links = shared[..., 1:, 0, :] / variance[..., None, :], shared[..., :1, 1:, :]
-        misses, shared = misses[..., 1:, :], shared[..., 1:, 1:, :]
-        misses = np.concatenate([misses - gains * miss[..., None, :], misses], axis=-1)
-        shared = np.concatenate([shared - gains[..., None, :] * links, shared], axis=-1)
-    highest = totals.max(axis=-1, keepdims=True)
-    weights, is_out = np.exp(totals - highest), (np.arange(2**size)[:, None] >> np.arange(size)) % 2
-    odds = np.log(weights @ is_out + 1e-300) - np.log(weights @ (1 - is_out) + 1e-300)
-    return np.concatenate([odds, highest + np.log(weights.sum(axis=-1, keepdims=True))], axis=-1)
+    # The rows go first and then the choices, since NumPy is slow along a short last axis.
+    whole = np.broadcast_arrays(pulls, log_odds, correlations[..., 0])
+    pulls, log_odds = (np.moveaxis(own, -1, 0).copy() for own in whole[:2])
+    shared = np.moveaxis(correlations, (-2, -1), (0, 1))[:, :, None].copy()
+    misses, totals = pulls[:, None], np.zeros((1, *pulls.shape[1:]))
+    for pull, odds in zip(pulls, log_odds, strict=True):
+        # Each row doubles the choices. If it is good, it informs the later rows.
+        miss, variance = misses[0], shared[0, 0]
+        good = (pull**2 - miss**2 / variance - np.log(variance)) / 2 - softplus(odds)
+        totals = np.concatenate([totals + good, totals - softplus(-odds)])
+        gains, links = shared[1:, 0] / variance, shared[0, 1:]
+        misses, shared = misses[1:], shared[1:, 1:]
+        misses = np.concatenate([misses - gains * miss, misses], axis=1)
+        shared = np.concatenate([shared - gains[:, None] * links, shared], axis=2)
+    highest = totals.max(axis=0)
+    weights = np.exp(np.maximum(totals - highest, -700))
+    is_out = (np.arange(len(totals)) >> np.arange(len(pulls))[:, None]) % 2
+    bad, good = np.tensordot([is_out, 1 - is_out], weights, 1)
+    return np.stack([*np.log(bad / good), highest + np.log(bad[0] + good[0])], axis=-1)
