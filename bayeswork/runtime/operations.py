@@ -281,7 +281,9 @@ def segments(places: Array) -> tuple[Array | None, Array, Array]:
 def summed_by_segment(x: Array, y: Array, plan: tuple[Array | None, Array, Array]) -> Array:
     """As `accumulated` along the last axis, and several times as fast."""
     order, starts, levels = plan
-    totals = np.add.reduceat(y if order is None else np.take(y, order, -1), starts, -1)
+    totals = y if order is None else np.take(y, order, -1)
+    if len(starts) < y.shape[-1]:  # Otherwise the places only sort the rows.
+        totals = np.add.reduceat(totals, starts, -1)
     if len(levels) == x.shape[-1]:
         return x + totals
     result = x.copy()
