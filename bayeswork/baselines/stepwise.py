@@ -100,7 +100,7 @@ class _Sweep:
         self.first_score, self.count = -self.scores @ (misses / self.unit) / 2 - volume, 0
         self._ahead, self._taken_ahead = dict[int, Array](), 0
 
-    def gains(self, rows: Array | slice = slice(None)) -> Array:
+    def gains(self, rows: Array | np.integer | slice = slice(None)) -> Array:
         """Of changing each of these rows."""
         return self._gains(self.pivots[rows], self.scores[rows], self._costs[rows], self.count)
 
