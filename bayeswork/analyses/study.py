@@ -18,17 +18,10 @@ from bayeswork.studies import Study, checks
 from bayeswork.studies.built_in import BUILT_IN, built_in
 from bayeswork.studies.outcome import gather
 from bayeswork.studies.planning import plan, read_changes
-from bayeswork.studies.records import (
-    ChartLayout,
-    ErrorRow,
-    FittedFigure,
-    PanelLayout,
-    SeriesLayout,
-    StudyRecord,
-)
+from bayeswork.studies.records import Chart, ErrorRow, FittedFigure, SavedSeries, StudyRecord
 from bayeswork.studies.runner import simulate
 from bayeswork.studies.standard import standard_story
-from bayeswork.studies.story import Chart, Panel, Series
+from bayeswork.studies.story import Series
 from bayeswork.user_code import blaming, run_file
 
 MOST_REPLICATES = 10**9
@@ -127,19 +120,19 @@ def _flat(rows: list[ErrorRow]) -> pd.DataFrame:
     return table.astype({name: "str" for name in table if table[name].dtype == object})
 
 
-def _chart_records(charts: Sequence[Chart]) -> tuple[list[ChartLayout], pd.DataFrame]:
+def _chart_records(charts: Sequence[Chart]) -> tuple[list[Chart], pd.DataFrame]:
     """The charts' layout for the record, and one table of all their numbers."""
     blocks: list[Any] = []
 
-    def stored(series: Series) -> SeriesLayout:
+    def stored(series: Series) -> SavedSeries:
         columns = np.broadcast_arrays(*(getattr(series, name) for name in _COLUMNS), len(blocks))
         blocks.append(np.column_stack(columns))
-        return SeriesLayout(label=series.label, kind=series.kind, series=len(blocks) - 1)
+        return SavedSeries(label=series.label, kind=series.kind, series=len(blocks) - 1)
 
-    def layout(panel: Panel) -> PanelLayout:
-        return replace(PanelLayout(**vars(panel)), series=list(map(stored, panel.series)))
-
-    records = [replace(ChartLayout(**vars(c)), panels=list(map(layout, c.panels))) for c in charts]
+    records = [
+        replace(chart, panels=[replace(p, series=[*map(stored, p.series)]) for p in chart.panels])
+        for chart in charts
+    ]
     numbers = np.concatenate(blocks) if blocks else None
     table = pd.DataFrame(numbers, columns=[*_COLUMNS, "series"], dtype=float)
     return records, table.astype({"series": int})[["series", *_COLUMNS]]

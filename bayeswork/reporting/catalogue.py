@@ -12,7 +12,7 @@ from bayeswork.analyses.fit.result import CatalogueResult
 from bayeswork.reporting.fit.method import assumptions, describe_model
 from bayeswork.reporting.fit.text import columns_used, leading, response, subject
 from bayeswork.reporting.fit.units import unit_of
-from bayeswork.reporting.layout import choose_scales
+from bayeswork.reporting.layout import choose_scales, name_levels
 from bayeswork.reporting.marks import draw_band, draw_points, drawable
 from bayeswork.reporting.numbers import bracketed, percent
 from bayeswork.reporting.page import (
@@ -31,13 +31,13 @@ from bayeswork.reporting.style import BLUE, INK, RED, Sheet, literal, thinned
 from bayeswork.wording import MISSING, counted, listed, plain, rounded, with_error
 
 MOST_PRINTED = 60
-MOST_CAUSES = 5
 MOST_SIDE_BY_SIDE = 4  # Up to so many groups, each has a column of the summary.
-_OF_OUTLIERS = ("inlier_fraction", "outlier_scale", "background_level")
 MOST_LISTED = 50
+MOST_CAUSES = 5
 MOST_NAMED = 30
 MOST_PLOTTED = 6
 LEAST_TALLIED = 10
+_OF_OUTLIERS = ("inlier_fraction", "outlier_scale", "background_level")
 
 
 def summary(result: CatalogueResult) -> list[str]:
@@ -212,7 +212,7 @@ def _in_order(sheet: Sheet, result: CatalogueResult, name: str, height: float) -
     shape: dict[str, Any] = {"width_ratios": widths, "sharey": True, "squeeze": False}
     ordered, *beside = sheet.axes(1, len(widths), height=height, **shape).flat
     groups = result.groups.dropna(subset=f"{name}_median").sort_values(f"{name}_median")
-    groups = groups.assign(place=np.arange(1, len(groups) + 1))
+    groups = groups.assign(place=np.arange(len(groups)))
     shown = groups.iloc[thinned(len(groups), 300)]
     for rows, colour, label in (
         (shown[shown["trusted"]], BLUE, None),
@@ -223,9 +223,7 @@ def _in_order(sheet: Sheet, result: CatalogueResult, name: str, height: float) -
             ordered.vlines(rows["place"], low, high, colour, alpha=0.5)
             ordered.plot(rows["place"], rows[f"{name}_median"], ".", color=colour, label=label)
     if len(groups) <= MOST_NAMED:
-        labels = [literal(label, 20) for label in groups["group"]]
-        ordered.set_xticks(groups["place"], labels, rotation=90 * (sum(map(len, labels)) > 40))
-        ordered.set_xlim(0.5, len(groups) + 0.5)
+        name_levels(ordered, groups["group"].tolist())
     ordered.set(xlabel="group", ylabel=literal(with_unit(result, name)))
     for tally in beside:
         bins = min(40, 5 + len(groups) // 5)

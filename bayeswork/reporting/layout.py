@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeswork.design import spans_decades
 from bayeswork.reporting.style import Axes, Sheet, literal
-from bayeswork.tables.dates import Calendar
 
 _LETTERS = 66  # So many fit along an axis as wide as the page.
 _POWERS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -19,6 +17,8 @@ _BASES = {"log": np.e, "ln": np.e, "log2": 2, "log10": 10}
 
 def choose_scales(axes: Axes, rows: pd.DataFrame, names: str = "xy") -> None:
     """Logarithmic where the good points span decades. Zero then stands apart, at the end."""
+    from bayeswork.design import spans_decades
+
     good = rows[rows["outlier"] == 0]
     for name in names:
         values, set_scale = good[name].to_numpy(), getattr(axes, f"set_{name}scale")
@@ -47,12 +47,14 @@ def label_rows(axes: Axes, most: int = 10) -> None:
 
 def label_x(axes: Axes, label: str) -> None:
     """Days since a date are shown as dates. The axis must have its limits by now."""
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
+
+    from bayeswork.tables.dates import Calendar
+
     calendar = Calendar.in_label(label)
     if calendar is None or calendar.clock_only:
         axes.set_xlabel(literal(label))
         return
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num, num2date
-
     origin, limits = date2num(calendar.origin), axes.get_xlim()
     locator = AutoDateLocator(minticks=3, maxticks=7)
     ticks = np.asarray(locator.tick_values(*num2date(origin + np.array(limits))))
@@ -112,7 +114,7 @@ def name_levels(axes: Axes, names: Sequence[str]) -> None:
     """At 0, 1 and so on. Names that would overlap are turned."""
     place = axes.get_subplotspec()
     room = _LETTERS * (len(place.colspan) / place.get_gridspec().ncols if place else 1)
-    names = [literal(name, 16) for name in names]
+    names = [literal(name, 20) for name in names]
     needed = len(names) * (1 + max(map(len, names)))
     style: dict[str, Any] = {"fontsize": 8.5 if needed > room else None}
     if needed > 1.2 * room:

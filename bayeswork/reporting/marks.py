@@ -135,7 +135,8 @@ def draw_points(
         for _, row in shown[flagged & inside].iterrows():
             _tag(axes, _name(row), (row["x"], row["y"]))
     axes.set_autoscale_on(False)  # Nothing that is drawn later may stretch the view.
-    _mark_on_frame(axes, shown[~inside], spans, tagged=not faint)
+    if not inside.all():
+        _mark_on_frame(axes, shown[~inside], spans, tagged=not faint)
     if "tip" in shown:
         told = shown.dropna(subset="tip")
         x, y = told["x"].clip(*axes.get_xlim()), told["y"].clip(*axes.get_ylim())

@@ -85,20 +85,15 @@ def trade_off_chart(outcome: Outcome) -> Chart:
     means += [Series("train", "line", train.values, train.column("fit", "theory")), noise]
     medians = [*(measured(swept, swept.name, "median") for swept in (train, test)), noise]
     bias, variance = np.array([exact_parts(n, int(d), noise_sd) for d in split.values]).T
+    total = split.column("fit") + noise_sd**2
     parts = [
         measured(split, "bias²", "bias_squared", "points"),
         measured(split, "variance", "variance", "points"),
         noise,
-    ]
-    parts += [
-        Series("bias²", "line", split.values, bias),
-        Series("variance", "line", split.values, variance),
-    ]
-    total = split.column("fit") + noise_sd**2
-    parts += [
         Series("sum", "points", split.values, total, split.errors("fit")),
-        Series("sum", "line", split.values, bias + variance + noise_sd**2),
     ]
+    exact = {"bias²": bias, "variance": variance, "sum": bias + variance + noise_sd**2}
+    parts += [Series(label, "line", split.values, values) for label, values in exact.items()]
     caption = (
         f"The mean and the median risk on the {n} training points and on "
         f"{outcome.settings['test_n']:,} new ones; the highest medians are off the scale. Right: "

@@ -6,7 +6,7 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.running import forgetting_mean, running_mean
 from bayeswork.studies import Study
 from bayeswork.studies.outcome import Outcome, Swept
-from bayeswork.studies.story import DATA, TRUTH, Chart, Panel, Series, Story, said, simulated
+from bayeswork.studies.story import DATA, TRUTH, Chart, Panel, Series, Story, mse_panel, said
 
 START, END = np.array([0.0, 1.0, -1.0]), np.array([1.0, -1.0, 0.0])
 
@@ -49,19 +49,12 @@ def story(outcome: Outcome) -> Story:
     tracks = {"no_forgetting": running_mean(data), "auto": forgetting_mean(data, "auto")}
     tracks |= {label: forgetting_mean(data, swept.values[i]) for label, i in shown.items()}
     tick = np.arange(1, ticks + 1)
-    panels = [
-        Panel(
-            "",
-            "Tick",
-            name,
-            [
-                Series(DATA, "dots", tick, data[:, axis]),
-                *(Series(label, "line", tick, track[:, axis]) for label, track in tracks.items()),
-                Series(TRUTH, "dashed", tick, level(ticks)[:, axis]),
-            ],
-        )
-        for axis, name in enumerate("xyz")
-    ]
+    panels = []
+    for axis, name in enumerate("xyz"):
+        lines = [Series(label, "line", tick, track[:, axis]) for label, track in tracks.items()]
+        readings = Series(DATA, "dots", tick, data[:, axis])
+        truth = Series(TRUTH, "dashed", tick, level(ticks)[:, axis])
+        panels.append(Panel("", "Tick", name, [readings, *lines, truth]))
     errors = [s for name in ("no_forgetting", "auto") for s in over_time(swept, name, best, name)]
     errors += [s for label, i in shown.items() for s in over_time(swept, label, i, "fixed")]
     findings = [
@@ -85,7 +78,7 @@ def story(outcome: Outcome) -> Story:
             "factor",
             "The MSE over all ticks against the fixed factor, over theory's lines. The other two "
             "estimators take no factor, and see the same data.",
-            [Panel("", "Forgetting factor f", "MSE", simulated(swept), "y")],
+            [mse_panel(swept, "Forgetting factor f", log="y")],
             columns=1,
         ),
     ]

@@ -8,7 +8,7 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.means import average, maximum_likelihood
 from bayeswork.studies import Study, Sweep
 from bayeswork.studies.outcome import Outcome, Swept
-from bayeswork.studies.story import Chart, Panel, Story, said, simulated
+from bayeswork.studies.story import Chart, Panel, Story, mse_panel, said, simulated
 
 RATIOS = (0, 0.01, 0.1, 1 / 3, 0.6, 1, 1.5, 2, 3, 4, 5, 10, 100, 1000, 10_000)
 SIZES = (2, 4, 10, 20, 50, 100, 200)
@@ -43,7 +43,7 @@ def variance_panels(swept: Swept, variance_1: float) -> list[Panel]:
     regions["group_1"] = (high.value, np.inf)
     marks = {"σ₁²/3": variance_1 / 3, "3σ₁²": 3 * variance_1}
     title = f"{swept.cases[0].replicates:,} replicates"
-    near = Panel(title, "σ₂²", "MSE", [], marks=marks, regions=regions)
+    near: Panel = Panel(title, "σ₂²", "MSE", [], marks=marks, regions=regions)
     return [
         replace(near, series=simulated(swept, where=swept.values <= 5 * variance_1)),
         replace(near, series=simulated(swept, where=swept.values > 0), log="xy"),
@@ -56,7 +56,7 @@ def size_panel(swept: Swept) -> Panel:
         f"σ₂² = {case.settings['variance_2']:g}, {case.replicates:,} replicates\n"
         f"slope of ml: {said(swept.slope('ml'))}"
     )
-    return Panel(title, "N", "MSE", simulated(swept), "xy")
+    return mse_panel(swept, "N", title)
 
 
 def story(outcome: Outcome) -> Story:
@@ -76,17 +76,14 @@ def story(outcome: Outcome) -> Story:
         f"crossing and {said(sizes[3].slope('ml'))} above it (theory: -1). Ten times the "
         f"replicates make the Monte Carlo errors {shrunk:.1f} times smaller (theory: 3.2).",
     ]
+    by_variance = [outcome[f"variance_2{tag}"] for tag in EFFORTS]
     charts = [
         Chart(
             "variance",
             "MSE against group 2's variance, near the crossings (left) and over the whole range "
             "(right). Lines are theory. The shading has the colour of the best of the three "
             "simple estimators, by the simulated crossings.",
-            [
-                p
-                for tag in EFFORTS
-                for p in variance_panels(outcome[f"variance_2{tag}"], variance_1)
-            ],
+            [panel for swept in by_variance for panel in variance_panels(swept, variance_1)],
         ),
         Chart(
             "size",

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import betaincinv, gammaln, xlog1py, xlogy
@@ -20,6 +21,7 @@ from bayeswork.studies.story import (
     Panel,
     Series,
     Story,
+    mse_panel,
     said,
     simulated,
 )
@@ -40,11 +42,9 @@ def generate(rng: np.random.Generator, n: int, noise_sd: float) -> tuple[Sample,
 
 def smoother(size: str, kernel: str, degree: int = 0) -> Function:
     def estimate(sample: Sample, h: float, k: int) -> Array:
-        local = Local(kernel=kernel, degree=degree)
-        sized = (
-            replace(local, bandwidth=h) if size == "h" else replace(local, k=min(k, len(sample.x)))
-        )
-        return sized.estimate(sample, GRID, variance=False).value
+        reach: Any = {"bandwidth": h} if size == "h" else {"k": min(k, len(sample.x))}
+        local = Local(kernel=kernel, degree=degree, **reach)
+        return local.estimate(sample, GRID, variance=False).value
 
     return estimate
 
@@ -140,21 +140,13 @@ def story(outcome: Outcome) -> Story:
     ]
     pairs = [{**outcome.settings, "h": h, "k": k} for h, k in PAIRS.items()]
     growing = [s.cases[i].settings for s in (fixed, tuned) for i in (0, len(s.cases) // 2, -1)]
+    title = f"Tuned: box slope {said(tuned.slope('box'))}"
     charts = [
         Chart(
             "size",
             "MSE against N. With h fixed the bias stays, and with K fixed the variance. Tuned, h "
             "goes as N to the power -1/5, and K as the power 4/5. Solid lines are exact theory.",
-            [
-                Panel("h and K fixed", "N", "MSE", simulated(fixed), "xy"),
-                Panel(
-                    f"Tuned: box slope {said(tuned.slope('box'))}",
-                    "N",
-                    "MSE",
-                    simulated(tuned),
-                    "xy",
-                ),
-            ],
+            [mse_panel(fixed, "N", "h and K fixed"), mse_panel(tuned, "N", title)],
             shared=True,
         ),
         Chart(
@@ -180,7 +172,7 @@ def story(outcome: Outcome) -> Story:
             "windows",
             "Against the width: the box's MSE where it has a value, and how often it has none. "
             "The MSE has an exact theory only where empty windows are rare.",
-            [Panel("", "h", "MSE", simulated(widths), "xy"), empty_panel(widths)],
+            [mse_panel(widths, "h"), empty_panel(widths)],
         ),
     ]
     return Story(findings, charts, slopes)

@@ -33,15 +33,11 @@ def story(outcome: Outcome) -> Story:
     stated = Series("stated level", "dashed", np.arange(count), LEVEL)
     coverage = Panel("", "", "Coverage", [*simulated(swept, "coverage"), stated], ticks=kinds)
     errors = Panel("", "", "Slope MSE", simulated(swept), "y", ticks=kinds)
-    return Story(
-        findings,
-        [
-            Chart(
-                "coverage", f"How often the {LEVEL:.0%} interval holds the slope.", [coverage], 1
-            ),
-            Chart("mse", "The mean squared error of the slope.", [errors], 1),
-        ],
-    )
+    charts = [
+        Chart("coverage", f"How often the {LEVEL:.0%} interval holds the slope.", [coverage], 1),
+        Chart("mse", "The mean squared error of the slope.", [errors], 1),
+    ]
+    return Story(findings, charts)
 
 
 study = Study(

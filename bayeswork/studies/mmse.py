@@ -7,7 +7,7 @@ from bayeswork.baselines.means import average, mmse
 from bayeswork.studies import Study
 from bayeswork.studies.case import bind
 from bayeswork.studies.outcome import Outcome
-from bayeswork.studies.story import TRUTH, Chart, Panel, Series, Story, said, simulated
+from bayeswork.studies.story import TRUTH, Chart, Panel, Series, Story, mse_panel, said
 
 RATIOS = np.logspace(-3, 3, 13)
 REGIMES = {"≪": 0.02, "≈": 1, "≫": 50}
@@ -67,23 +67,9 @@ def story(outcome: Outcome) -> Story:
     ]
     equal = "σy² = σw²/N"
     panels = [
-        Panel(
-            "Prior variance",
-            "σy²",
-            "MSE",
-            simulated(prior),
-            "xy",
-            marks={equal: noise_variance / n},
-        ),
-        Panel(
-            "Noise variance",
-            "σw²",
-            "MSE",
-            simulated(noise),
-            "xy",
-            marks={equal: prior_variance * n},
-        ),
-        Panel(f"Number of points\nslope {said(slope)}", "N", "MSE", simulated(size), "xy"),
+        mse_panel(prior, "σy²", "Prior variance", marks={equal: noise_variance / n}),
+        mse_panel(noise, "σw²", "Noise variance", marks={equal: prior_variance * n}),
+        mse_panel(size, "N", f"Number of points\nslope {said(slope)}"),
     ]
     charts = [
         Chart(

@@ -73,17 +73,13 @@ def story(outcome: Outcome) -> Story:
     swept, label = outcome["share"], "Share of outliers"
     stated = Series("stated level", "dashed", swept.values, LEVEL)
 
-    def panels(figure: str, y_label: str, *more: Series) -> list[Panel]:
-        return [
-            Panel(
-                title,
-                label,
-                y_label,
-                [*simulated(swept, figure, only=names), *more],
-                "" if more else "y",
-            )
+    def chart(figure: str, caption: str, y_label: str, *more: Series) -> Chart:
+        log = "" if more else "y"
+        panels = [
+            Panel(title, label, y_label, [*simulated(swept, figure, only=names), *more], log)
             for title, names in SIDES.items()
         ]
+        return Chart(figure, caption, panels, shared=True)
 
     examples = []
     for case in (swept.cases[len(swept.cases) // 3], swept.cases[-1]):
@@ -93,26 +89,15 @@ def story(outcome: Outcome) -> Story:
             Series(TRUTH, "dashed", x, INTERCEPT + SLOPE * x),
         ]
         examples.append(Panel(f"{case.value:.0%} outliers", "x", "y", series))
+    covering = (
+        f"How often the {LEVEL:.0%} interval holds the true slope. Huber's is "
+        "asymptotic, and RANSAC's is that of least squares on the points that it keeps."
+    )
+    typical = "The median squared error, which a rare wild fit cannot move."
     charts = [
-        Chart(
-            "mse",
-            "The MSE of the slope. The solid line is theory for least squares.",
-            panels("mse", "Slope MSE"),
-            shared=True,
-        ),
-        Chart(
-            "coverage",
-            f"How often the {LEVEL:.0%} interval holds the true slope. Huber's is "
-            "asymptotic, and RANSAC's is that of least squares on the points that it keeps.",
-            panels("coverage", "Coverage", stated),
-            shared=True,
-        ),
-        Chart(
-            "median",
-            "The median squared error, which a rare wild fit cannot move.",
-            panels("median", "Median squared error"),
-            shared=True,
-        ),
+        chart("mse", "The slope's MSE. The solid line is theory for least squares.", "Slope MSE"),
+        chart("coverage", covering, "Coverage", stated),
+        chart("median", typical, "Median squared error"),
         Chart("examples", "Two of the simulated tables.", examples, shared=True),
     ]
     return Story([*duels(swept), coverage_finding(swept)], charts)

@@ -1,5 +1,7 @@
 """The result.json of a study."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from bayeswork.records import Number, Option, Record, RunRecord
@@ -51,7 +53,7 @@ class TheoryCheck(Record):
     astray: list[str]
 
 
-class SeriesLayout(Record):
+class SavedSeries(Record):
     """`series` is its number in series.csv."""
 
     label: str
@@ -59,27 +61,31 @@ class SeriesLayout(Record):
     series: int
 
 
-class PanelLayout(Record):
-    """A `story.Panel` without its numbers. An open end of a range is not finite."""
+@dataclass(frozen=True)
+class Panel[S]:
+    """`marks` are upright lines, by label; `regions` shade a stretch of x in a series' colour."""
 
     title: str
     x_label: str
     y_label: str
-    series: list[SeriesLayout]
-    log: str
-    z_label: str
-    y_range: tuple[Number, Number] | None
-    ticks: list[Any]
-    marks: dict[str, Number]
-    regions: dict[str, tuple[Number, Number]]
+    series: Sequence[S]
+    log: str = ""  # The logarithmic axes: "x", "y" or "xy".
+    z_label: str = ""
+    y_range: tuple[Number, Number] | None = None  # An open end is not finite.
+    ticks: Sequence[Any] = ()  # Names for x = 0, 1, 2...
+    marks: Mapping[str, Number] = field(default_factory=dict)
+    regions: Mapping[str, tuple[Number, Number]] = field(default_factory=dict)
 
 
-class ChartLayout(Record):
+@dataclass(frozen=True)
+class Chart[S]:
+    """A story's charts hold each `Series`, and the record's only a `SavedSeries`."""
+
     name: str
     caption: str
-    panels: list[PanelLayout]
-    columns: int
-    shared: bool
+    panels: Sequence[Panel[S]]
+    columns: int = 2
+    shared: bool = False  # Whether all panels have the same axes.
 
 
 class StudyRecord(RunRecord):
@@ -95,4 +101,4 @@ class StudyRecord(RunRecord):
     figures: dict[str, FittedFigure]
     theory_check: TheoryCheck | None
     rows: list[ErrorRow]
-    charts: list[ChartLayout]
+    charts: list[Chart[SavedSeries]]

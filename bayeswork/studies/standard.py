@@ -89,5 +89,5 @@ def _panels(swept: Swept) -> Iterator[Panel]:
             continue
         squared = figure in ("mse", "variance", "median") and len(values) > 0
         wide = squared and 0 < 10 * values.min() < values.max()
-        log: Any = ("x" if swept.logarithmic else "") + ("y" if wide else "")
+        log = ("x" if swept.logarithmic else "") + ("y" if wide else "")
         yield Panel("", swept.setting, label, simulated(swept, figure), log, ticks=ticks)

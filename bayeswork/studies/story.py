@@ -9,6 +9,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.studies.moments import Measured
 from bayeswork.studies.outcome import Swept
+from bayeswork.studies.records import Chart, Panel
 from bayeswork.wording import plain, with_error
 
 type Kind = Literal["points", "joined", "line", "dashed", "faint", "band", "dots", "steps"]
@@ -30,36 +31,11 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Panel:
-    """`marks` are upright lines, by label; `regions` shade a stretch of x in a series' colour."""
-
-    title: str
-    x_label: str
-    y_label: str
-    series: Sequence[Series]
-    log: Literal["", "x", "y", "xy"] = ""
-    z_label: str = ""
-    y_range: tuple[float, float] | None = None
-    ticks: Sequence[str] = ()  # Names for x = 0, 1, 2...
-    marks: Mapping[str, float] = field(default_factory=dict)
-    regions: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Chart:
-    name: str
-    caption: str
-    panels: Sequence[Panel]
-    columns: int = 2
-    shared: bool = False  # Whether all panels have the same axes.
-
-
-@dataclass(frozen=True)
 class Story:
     """The first finding and the first chart speak for the study. `figures` go into the JSON."""
 
     findings: Sequence[str]
-    charts: Sequence[Chart]
+    charts: Sequence[Chart[Series]]
     figures: Mapping[str, Measured] = field(default_factory=dict)
 
 
@@ -79,10 +55,13 @@ def simulated(
         if exact:
             series.append(Series(name, "line", x, theory))
         y, error = swept.column(name, figure)[where], swept.errors(name, figure)[where]
-        series.append(
-            Series(name, "joined" if swept.numeric and not exact else "points", x, y, error)
-        )
+        kind: Kind = "joined" if swept.numeric and not exact else "points"
+        series.append(Series(name, kind, x, y, error))
     return series
+
+
+def mse_panel(swept: Swept, x_label: str, title: str = "", log: str = "xy", **more: Any) -> Panel:
+    return Panel(title, x_label, "MSE", simulated(swept), log, **more)
 
 
 def histogram(label: str, values: Array, edges: Array) -> Series:

@@ -19,24 +19,27 @@ def curves_by_group(
     sheet: Sheet, table: pd.DataFrame, points: pd.DataFrame, x: str, y: str
 ) -> None:
     """`table` is group_curves.csv, and `points` are its rows of that part."""
-    groups = table.groupby("group", sort=False)
+    groups = table["group"].unique()
     columns = min(len(groups), 5 if len(groups) > 16 else 4 if len(groups) > 9 else 3)
     height = 6.8 / max(columns, 3)
     grid = sheet.panels(len(groups), columns, height, sharex=True, sharey=True)
     first = grid[0]
     choose_scales(first, points)
-    for axes, (label, own) in zip(grid, groups, strict=True):
-        population = own[own["part"] == "population"]
-        axes.plot(population["x"], population["median"], "--", color=GREY, label="population")
-        draw_band(axes, own[own["part"] == "curve"], "own curve")
-        axes.set_title(literal(label, 18), fontsize=9, pad=2)
-        axes.tick_params(labelsize=8)
-    # The axes are shared, so all but the wild points set the view before any are drawn.
+    # The axes are shared, so the curves and all but the wild points set the view once, beforehand.
+    curves, population = (table[table["part"] == part] for part in ("curve", "population"))
     first.update_datalim(points.loc[in_view(first, points), ["x", "y"]].to_numpy())
+    first.update_datalim(population[["x", "median"]].to_numpy())
+    for end in ends_in(curves):
+        first.update_datalim(curves[["x", end]].to_numpy())
     first.autoscale_view()
     first.set(xlim=first.get_xlim(), ylim=first.get_ylim())
-    for axes, (label, _) in zip(grid, groups, strict=True):
+    for axes, label in zip(grid, groups, strict=True):
+        typical = population[population["group"] == label]
+        axes.plot(typical["x"], typical["median"], "--", color=GREY, label="population")
+        draw_band(axes, curves[curves["group"] == label], "own curve")
         draw_points(axes, points[points["group"] == label], size=3)
+        axes.set_title(literal(label, 18), fontsize=9, pad=2)
+        axes.tick_params(labelsize=8)
     label_x(first, x)
     sheet.figure.supxlabel(first.get_xlabel())
     label_y([first], y)

@@ -106,7 +106,7 @@ def _name(axis: Any, label: str, ends: tuple[float, float], inches: float) -> No
     size = min(10, max(6.5, 125 * inches / max(map(len, label.splitlines()))))
     axis.set_label_text(label, fontsize=size)
     (low, high), locator = ends, axis.get_major_locator()
-    locator.set_params(nbins=5)
+    locator.set_params(nbins=4, steps=None)
     ticks = [t for t in locator.tick_values(low, high) if 0.06 < (t - low) / (high - low) < 0.94]
     axis.set_ticks(ticks, [f"{round(t, 9) + 0:g}" for t in ticks], fontsize=8.5, rotation=45)
 

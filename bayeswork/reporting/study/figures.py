@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayeswork.reporting.layout import log_axis
 from bayeswork.reporting.style import COLOURS, GREY, INK, MARKERS, Sheet, literal
-from bayeswork.studies.records import ChartLayout, PanelLayout
+from bayeswork.studies.records import Chart, Panel
 
 _NEUTRAL = dict.fromkeys(("truth", "theory", "stated level"), INK)
 _NEUTRAL |= dict.fromkeys(("noise", "data", "one run"), GREY)
@@ -26,7 +26,7 @@ _KINDS = ("joined", "points", *_LINES)  # In the order in which they stand for t
 type Look = tuple[str, str]  # A colour and a marker.
 
 
-def draw_chart(sheet: Sheet, chart: ChartLayout, table: pd.DataFrame) -> None:
+def draw_chart(sheet: Sheet, chart: Chart, table: pd.DataFrame) -> None:
     panels = chart.panels
     columns = min(chart.columns, len(panels))
     rows = ceil(len(panels) / columns)
@@ -55,7 +55,7 @@ def draw_chart(sheet: Sheet, chart: ChartLayout, table: pd.DataFrame) -> None:
         sheet.keys[literal(label)] = kinds[min(kinds, key=_KINDS.index)]
 
 
-def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: PanelLayout) -> Any:
+def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: Panel) -> Any:
     x, y, error, z = (points[name].to_numpy(float) for name in ("x", "y", "error", "z"))
     colour, marker = look
     if panel.z_label:
@@ -74,7 +74,7 @@ def _draw(axes: Any, kind: str, points: pd.DataFrame, look: Look, panel: PanelLa
     return axes.plot(x, y, color=colour, **_LINES[kind] | few)[0]
 
 
-def _dress(axes: Any, panel: PanelLayout, looks: dict[str, Look], *, small: bool) -> None:
+def _dress(axes: Any, panel: Panel, looks: dict[str, Look], *, small: bool) -> None:
     axes.set(xlabel=literal(panel.x_label), ylabel=literal(panel.y_label))
     title = "\n".join(map(literal, panel.title.splitlines()))
     axes.set_title(title, fontsize="small" if small else "medium", pad=16 if panel.marks else 6)
@@ -96,7 +96,7 @@ def _dress(axes: Any, panel: PanelLayout, looks: dict[str, Look], *, small: bool
         _mark(axes, panel, looks)
 
 
-def _mark(axes: Any, panel: PanelLayout, looks: dict[str, Look]) -> None:
+def _mark(axes: Any, panel: Panel, looks: dict[str, Look]) -> None:
     left, right = axes.get_xlim()
     for label, ends in panel.regions.items():
         low, high = np.array(ends, float)
