@@ -33,7 +33,7 @@ class Walkers(NamedTuple):
 
     @classmethod
     def at(cls, density: Density, points: Array) -> Self:
-        return cls(points, density.logp(points), density.gradient(points, np.ones(density.size)))
+        return cls(points, density.logp(points), density.gradient(points))
 
     def __getitem__(self, rows: Array | slice) -> Self:  # type: ignore[override]
         return type(self)(self.points[rows], self.logp[rows], self.gradients[rows])
@@ -82,9 +82,7 @@ class Kernel:
             Walkers(points, logp, gradients), logp - new - walkers.logp + old, rng
         )
         if (changed := moved.logp != walkers.logp).any():
-            moved.gradients[changed] = self.density.gradient(
-                points[changed], np.ones(points.shape[1])
-            )
+            moved.gradients[changed] = self.density.gradient(points[changed])
         return moved, chance
 
     def glide(
@@ -105,7 +103,7 @@ class Kernel:
 
         Only the whitened coordinates that are marked as `moving` move.
         """
-        density, metric, ones = self.density, self.metric, np.ones(self.density.size)
+        density, metric = self.density, self.metric
         start = here = metric.whitened(walkers.points)
         slopes = metric.slopes(walkers.gradients)
         momenta, jitter = rng.standard_normal(here.shape), rng.standard_normal(len(here))
@@ -117,7 +115,7 @@ class Kernel:
         for _ in range(count):
             momenta += kick * (slopes + here)
             here, momenta = cosine * here + sine * momenta, cosine * momenta - sine * here
-            gradients = density.gradient(points := metric.points(here), ones)
+            gradients = density.gradient(points := metric.points(here))
             slopes = metric.slopes(gradients)
             momenta += kick * (slopes + here)
         jitter += (_stiffness(slopes) - stiffness) / _JITTER  # As the way back would have drawn it.

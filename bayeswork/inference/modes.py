@@ -232,9 +232,8 @@ def _slopes_around(density: Density, points: Array, roots: Array) -> Array:
     """The gradient at each point, and then one probe's length from it along each axis."""
     steps = _PROBE * roots.mT
     if density.model.gradient:
-        return density.gradient(
-            np.concatenate([points[:, None], points[:, None] + steps], 1), roots
-        )
+        probes = np.concatenate([points[:, None], points[:, None] + steps], axis=1)
+        return density.gradient(probes.reshape(-1, density.size)).reshape(probes.shape) @ roots
     # Without an exact gradient, second differences take a quarter of the evaluations.
     size = roots.shape[-1]
     steps, (first, second) = steps / _FINER, np.triu_indices(size, 1)

@@ -88,18 +88,14 @@ class Density:
         values = self._gathered(self.model.logp, points)
         return np.where(np.isfinite(values), values, -np.inf).reshape(points.shape[:-1])
 
-    def gradient(self, points: Array, root: Array) -> Array:
-        """The slope of `logp` along each column of `root`, which are about one sd long.
-
-        A one-dimensional root stands for a diagonal one.
-        """
-        if self.model.gradient is None:
-            axes = np.diag(root) if root.ndim == 1 else root.mT[..., None, :, :]
-            steps = DIFFERENCE * np.moveaxis(axes, -2, 0)
-            changes = [self.logp(points + step) - self.logp(points - step) for step in steps]
-            return np.stack(changes, axis=-1) / (2 * DIFFERENCE)
-        slopes = self._gathered(self.model.gradient, points).reshape(points.shape)
-        return slopes * root if root.ndim == 1 else slopes @ root
+    def gradient(self, points: Array, scales: Array | float = 1.0) -> Array:
+        """The slopes of `logp` at (point, coordinate), in units that are about one sd long."""
+        if self.model.gradient:
+            return self._gathered(self.model.gradient, points) * scales
+        steps = DIFFERENCE * (scales * np.eye(self.size))[:, None]
+        parts = np.array_split(steps, min(self.size, 1 + self.size * points.size // BLOCK_ELEMENTS))
+        changes = [np.subtract(*self.logp(points + np.array([part, -part]))) for part in parts]
+        return np.concatenate(changes).T / (2 * DIFFERENCE)
 
     def logp_and_gradient(self, point: Array) -> tuple[float, Array]:
         """Both at one point, with the least overhead, since NUTS takes its steps one by one."""

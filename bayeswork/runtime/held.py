@@ -27,15 +27,14 @@ class Held(Density):
         volume = (self._whole.size - self.size) * np.log(2 * np.pi) / 2
         return self._in_batches(lambda whole: {"": self._whole.logp(whole)}, points)[""] + volume
 
-    def gradient(self, points: Array, root: Array) -> Array:
+    def gradient(self, points: Array, scales: Array | float = 1.0) -> Array:
         if not self.model.gradient:
-            return super().gradient(points, root)
+            return super().gradient(points, scales)
 
         def kept_slopes(whole: Array) -> Arrays:
-            return {"": self._whole.gradient(whole, np.ones(self._whole.size))[:, self._kept]}
+            return {"": self._whole.gradient(whole)[:, self._kept]}
 
-        slopes = self._in_batches(kept_slopes, points)[""]
-        return slopes * root if root.ndim == 1 else slopes @ root
+        return self._in_batches(kept_slopes, points)[""] * scales
 
     def parameters(self, points: Array) -> Arrays:
         """Without the variables that are held."""

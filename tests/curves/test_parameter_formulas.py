@@ -117,7 +117,7 @@ def test_drugs_and_plates_with_a_dose_of_zero(tmp_path):
     steps = 1e-7 * np.eye(len(point))
     rises = task.density.logp(point + steps) - task.density.logp(point - steps)
     assert task.density.model.gradient
-    gradient = task.density.gradient(point[None], np.eye(len(point)))[0]
+    gradient = task.density.gradient(point[None])[0]
     assert gradient == pytest.approx(rises / 2e-7, rel=1e-3, abs=1e-3)
 
 

@@ -96,9 +96,7 @@ def test_a_guide_leaves_the_density_as_it_is(everything):
     plain = model.density().logp(guide.unguided(model, guided, point[None]))[0]
     assert guided.logp(point[None])[0] == pytest.approx(plain + jacobian, abs=1e-3)
     slopes = (guided.logp(point + steps) - guided.logp(point - steps)) / 2e-6
-    assert guided.gradient(point[None], np.ones(guided.size))[0] == pytest.approx(
-        slopes, 1e-3, 1e-3
-    )
+    assert guided.gradient(point[None])[0] == pytest.approx(slopes, 1e-3, 1e-3)
 
 
 def test_no_program_falls_back_on_pymc(everything):

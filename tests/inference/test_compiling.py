@@ -60,7 +60,7 @@ def test_density_and_gradient_equal_pymcs(declare):
     assert density.logp(points) == pytest.approx(expected, rel=1e-7)
     steps = 1e-6 * np.eye(density.size)
     slopes = (density.logp(points[:, None] + steps) - density.logp(points[:, None] - steps)) / 2e-6
-    assert density.gradient(points, np.ones(density.size)) == pytest.approx(slopes, abs=1e-4)
+    assert density.gradient(points) == pytest.approx(slopes, abs=1e-4)
     values = density.parameters(points)
     assert density.pack({name: values[name] for name in density.model.free}) == pytest.approx(
         points

@@ -1,6 +1,7 @@
 """Any graph must give PyMC's numbers: in NumPy where it can, and through PyMC where not."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pymc as pm
@@ -46,7 +47,7 @@ def assert_equals_pymc(model, density):
         outputs = [model.logp(), model.dlogp(), *model.replace_rvs_by_values(model.deterministics)]
         right = pm.compile(model.value_vars, outputs, on_unused_input="ignore")
         expected = [right(*values) for values in zip(*density.split(points), strict=True)]
-    gradients, derived = density.gradient(points, np.ones(density.size)), density.parameters(points)
+    gradients, derived = density.gradient(points), density.parameters(points)
     for index, (logp, gradient, *values) in enumerate(expected):
         assert density.logp(points)[index] == pytest.approx(np.nan_to_num(logp, nan=-np.inf))
         if np.isfinite(logp):
@@ -87,6 +88,17 @@ def test_a_mixture_adds_up_as_in_numpy_in_either_layout(order, rows):
         right = np.logaddexp(a, b)
         assert operations.log_add_exp(a, b) == pytest.approx(right, nan_ok=True)
         assert operations.sum_log_add_exp(a, b) == pytest.approx(right.sum(axis=1), nan_ok=True)
+
+
+@pytest.mark.parametrize("count", [1, 5, 40_000])
+def test_finite_differences_equal_the_gradient(count):
+    with pm.Model() as model:
+        pm.StudentT("x", nu=3, mu=[1, 2, 3], sigma=[1, 10, 0.1])
+    compiled, scales = compile_model(model), np.array([1, 10, 0.1])
+    points = np.random.default_rng(0).normal([1, 2, 3], scales, (count, 3))
+    right = Density(compiled).gradient(points, scales)
+    found = Density(replace(compiled, gradient=None)).gradient(points, scales)
+    np.testing.assert_allclose(found, right, atol=1e-5)
 
 
 def test_a_complex_modulus_keeps_its_imaginary_part():
@@ -163,7 +175,7 @@ def test_one_program_serves_every_shape_without_pytensor(run):
     points = rng.normal(size=(40, 100))
     design = np.hstack([data["X"], np.eye(70)[data["group"]]])
     expected = (data["y"] - points @ design.T) @ design - points
-    assert density.gradient(points, np.ones(100)) == pytest.approx(expected)
+    assert density.gradient(points) == pytest.approx(expected)
     assert density.logp_and_gradient(points[0])[1] == pytest.approx(expected[0])
 
 
