@@ -37,7 +37,7 @@ class State:
 
     @property
     def sums(self) -> Arrays:
-        """The arrays that each row changes."""
+        """The arrays that each row changes, in the order above."""
         return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
 
     @property
@@ -120,17 +120,17 @@ def advance(state: State, rows: Array) -> tuple[State, Estimates]:
     values = np.ascontiguousarray(rows.T, dtype=float).view()
     values.flags.writeable = False  # As pandas' arrays are, so that one compiled loop serves all.
     sums: dict[str, Any] = {name: part.copy() for name, part in state.sums.items()}
-    shared = [sums[name] for name in ("swings", "weights", "last", "squares", "gaps", "errors")]
+    shared = tuple(sums.values())
     if state.count == 0 and len(rows):
         sums["last"][:] = rows[0]
     mean, tracked = np.empty_like(values), np.empty_like(values)
     if state.chooses:
         used, factors = np.empty(len(rows)), np.array(state.factors)
-        choice = _choose(values, mean, tracked, used, state.choice, factors, *shared)
+        choice = _choose(values, mean, tracked, used, state.choice, factors, shared)
     else:
         choice, factor = 1, state.factors[1]
         used = np.broadcast_to(factor, len(rows))
-        _follow(values, mean, tracked, factor, *shared)
+        _follow(values, mean, tracked, factor, shared)
     after = replace(state, count=state.count + len(rows), choice=choice, **sums)
     return after, Estimates(mean.T, tracked.T, used)
 
@@ -165,18 +165,10 @@ def _step(gap: float, change: float, weight: float) -> tuple[float, float]:
 
 @jit
 def _follow(
-    values: Array,
-    mean: Array,
-    tracked: Array,
-    factor: float,
-    swings: Array,
-    weights: Array,
-    last: Array,
-    squares: Array,
-    gaps: Array,
-    errors: Array,
+    values: Array, mean: Array, tracked: Array, factor: float, sums: tuple[Array, ...]
 ) -> None:
     """One given factor: a column at a time, so that all its sums stay in registers."""
+    weights, last, squares, gaps, errors, swings = sums
     count, weight = first_count, first_weight = weights[0], weights[1]
     for c in range(len(values)):
         count, weight, before, square_sum = first_count, first_weight, last[c], squares[c]
@@ -203,14 +195,10 @@ def _choose(
     used: Array,
     choice: int,
     factors: Array,
-    swings: Array,
-    weights: Array,
-    last: Array,
-    squares: Array,
-    gaps: Array,
-    errors: Array,
+    sums: tuple[Array, ...],
 ) -> int:
     """The whole bank: a row at a time, since all columns share each row's choice."""
+    weights, last, squares, gaps, errors, swings = sums
     columns, bank = gaps.shape
     scores = np.empty(bank)
     for row in range(len(used)):

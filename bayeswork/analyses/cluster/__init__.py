@@ -7,6 +7,7 @@ from bayeswork.analyses.cluster.clustering import clustered
 from bayeswork.analyses.cluster.inputs import prepare
 from bayeswork.analyses.cluster.result import ClusterResult
 from bayeswork.errors import check_seed, flag
+from bayeswork.records import Option
 from bayeswork.tables import Source, choose_columns, read_table
 from bayeswork.tables.table import Column
 
@@ -37,12 +38,14 @@ def cluster(
     cells = read_table(table)
     names = choose_columns(cells, columns)
     inputs = prepare(cells, names, count, keep_wild=flag("keep_wild", keep_wild))
-    plan = options.Plan(
-        k=count,
-        cut=options.asked_cut(cells, inputs, split),
-        bandwidth=factor,
-        keep_wild=bool(keep_wild),
-        check=bool(check),
-        seed=int(seed),
-    )
-    return clustered(inputs, plan)
+    cut = options.asked_cut(cells, inputs, split)
+    used: dict[str, Option] = {
+        "columns": inputs.names,
+        "k": count or "auto",
+        "split": cut.typed(inputs.names) if cut else None,
+        "bandwidth": factor,
+        "keep_wild": bool(keep_wild),
+        "check": bool(check),
+        "seed": int(seed),
+    }
+    return clustered(inputs, count, cut, factor, used, check=bool(check), seed=int(seed))

@@ -1,6 +1,7 @@
 """Every method on one table, joined into its result."""
 
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from bayeswork.analyses.cluster.exploring import posterior_fits
 from bayeswork.analyses.cluster.fits import best_fits, gaussians, maximum_likelihood
 from bayeswork.analyses.cluster.inputs import Inputs
 from bayeswork.analyses.cluster.notes import heaps, notes
-from bayeswork.analyses.cluster.options import Plan
+from bayeswork.analyses.cluster.options import Cut
 from bayeswork.analyses.cluster.posterior import mean_mixture, sample
 from bayeswork.analyses.cluster.problem import BayesianMixture
 from bayeswork.analyses.cluster.result import Cluster, ClusterRecord, ClusterResult, Component
@@ -18,40 +19,51 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.clusters.gaussians import Mixture
 from bayeswork.draws import Trees
 from bayeswork.parallel import one_thread, progress
-from bayeswork.records import fields_of
+from bayeswork.records import Option, fields_of
 
 SURE = 0.9  # A row is doubtful when no cluster, or no component, is this probable.
 
 
-def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
+def clustered(
+    inputs: Inputs,
+    k: int | None,
+    cut: Cut | None,
+    bandwidth: float | None,
+    options: dict[str, Option],
+    *,
+    check: bool,
+    seed: int,
+) -> ClusterResult:
+    """`k` is None if it is to be chosen, and `bandwidth` for Scott's rule."""
     with one_thread(), progress(desc="Comparing mixtures", bar_format="{desc} [{elapsed}]") as bar:
         # A split that was asked for may be refused, and that should not wait for the fits.
-        split = shape.hard_split(inputs, plan.cut, plan.bandwidth)
-        fits, choice = best_fits(inputs, plan.k)
+        split = shape.hard_split(inputs, cut, bandwidth)
+        fits, choice = best_fits(inputs, k)
         ml = maximum_likelihood(inputs, fits)
         fits = posterior_fits(inputs, fits)
         bar.set_description_str("Sampling the Bayesian mixture")
         model = BayesianMixture(inputs, fits)
-        posterior, order = sample(model, check=plan.check, seed=plan.seed)
+        posterior, order = sample(model, check=check, seed=seed)
         membership = model.membership(posterior.points)[:, order]
         first, labels = fits[0][order], membership.argmax(axis=1)
         # By the posterior's labels, since it may empty a component that the first fit had filled.
         clouds = shape.clusters_of(inputs, first, labels)
         bar.set_description_str("Finding the density's peaks")
-        kde = shape.density_summary(inputs, plan.bandwidth, first, clouds)
-        if plan.cut is None and len(set(clouds)) == 1 and len(kde.maxima) < 2:
+        kde = shape.density_summary(inputs, bandwidth, first, clouds)
+        if cut is None and len(set(clouds)) == 1 and len(kde.maxima) < 2:
             split = None
         mixture = mean_mixture(posterior.draws)
         view = shape.view_of(inputs, mixture, split)
-        tables = shape.density_tables(inputs, plan.bandwidth, view)
+        tables = shape.density_tables(inputs, bandwidth, view)
 
     # As (cluster, component), with the clusters in the order of their first components.
     holds = np.array([clouds == cloud for cloud in dict.fromkeys(clouds)])
     of_cluster = membership @ holds.T
     cluster_labels = of_cluster.argmax(axis=1)
+    tables["points"] = points = _points(inputs, labels, cluster_labels, membership)
     record = ClusterRecord(
         command="cluster",
-        options=plan.options(inputs.names),
+        options=options,
         warnings=[],
         input=inputs.selection.record(),
         clusters=[
@@ -67,8 +79,8 @@ def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
             Component(**fields_of(gaussian), count=int(np.sum(labels == index)))
             for index, gaussian in enumerate(gaussians(mixture))
         ],
-        cluster_labels=_numbered(inputs, cluster_labels),
-        labels=_numbered(inputs, labels),
+        cluster_labels=_numbered(points["cluster"]),
+        labels=_numbered(points["label"]),
         doubtful_of_cluster=int(np.sum(of_cluster.max(axis=1) < SURE)),
         doubtful=int(np.sum(membership.max(axis=1) < SURE)),
         heaps=list(heaps(inputs)),
@@ -83,7 +95,6 @@ def clustered(inputs: Inputs, plan: Plan) -> ClusterResult:
         ]
         agreed = int(np.sum(np.ptp(each, axis=0) == 0))
     record = replace(record, warnings=list(notes(inputs, record, agreed)))
-    tables["points"] = _points(inputs, labels, cluster_labels, membership)
     return ClusterResult(record, tables, Trees({"mixture": posterior.groups()}))
 
 
@@ -96,9 +107,8 @@ def _cluster(mixture: Mixture, own: Array, rows: Array) -> Cluster:
     )
 
 
-def _numbered(inputs: Inputs, labels: Array) -> list[int | None]:
-    """From 1, for each input row."""
-    return [None if label != label else int(label) for label in inputs.per_row(labels + 1).tolist()]
+def _numbered(labels: pd.Series) -> list[int | None]:
+    return [None if isnan(label) else int(label) for label in labels.tolist()]
 
 
 def _points(inputs: Inputs, labels: Array, clusters: Array, membership: Array) -> pd.DataFrame:

@@ -3,12 +3,7 @@
 import numpy as np
 
 from bayeswork.analyses.cluster.inputs import Inputs
-from bayeswork.analyses.cluster.result import (
-    Candidate,
-    ComponentChoice,
-    Gaussian,
-    MaximumLikelihood,
-)
+from bayeswork.analyses.cluster.result import ComponentChoice, Gaussian, MaximumLikelihood
 from bayeswork.arrays import Array
 from bayeswork.baselines.clusters import fitting
 from bayeswork.baselines.clusters.gaussians import Mixture, matching
@@ -35,19 +30,12 @@ def _without(
     rows = plain_rows(inputs.values, inputs.ties.steps, on_heaps)
     if len(rows) < (inputs.points.shape[1] + 2) * (k or 1):
         rows = np.arange(len(inputs.points))
-    points, rounding, choice = inputs.points[rows], inputs.rounding[rows], None
+    points, rounding = inputs.points[rows], inputs.rounding[rows]
     if k:
-        fits = fitting.search(points, rounding, k=k)
-    else:
-        scored = fitting.compare(points, rounding, most=inputs.most_components)
-        best = fitting.chosen(scored)
-        candidates = [
-            Candidate(**{name: value for name, value in vars(one).items() if name != "fits"})
-            for one in scored
-        ]
-        fits, aside = best.fits, len(inputs.points) - len(rows)
-        choice = ComponentChoice(best=best.k, set_aside=aside, candidates=candidates)
-    return fits, choice
+        return fitting.search(points, rounding, k=k), None
+    fits, candidates = fitting.compare(points, rounding, most=inputs.most_components)
+    best, left_out = fits.weights.shape[1], len(inputs.points) - len(rows)
+    return fits, ComponentChoice(best=best, set_aside=left_out, candidates=candidates)
 
 
 def maximum_likelihood(inputs: Inputs, fits: Mixture) -> MaximumLikelihood:

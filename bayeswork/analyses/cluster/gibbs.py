@@ -39,15 +39,6 @@ class _State(NamedTuple):
     ladder: Array  # Proportional to the running total of the exponentials of these.
 
 
-class _Conjugate(NamedTuple):
-    """The proposal that follows from one assignment of the rows."""
-
-    counts: Array
-    sums: Array
-    freedom: Array
-    scatter: Array
-
-
 @dataclass(frozen=True)
 class Gibbs:
     """`density` is of the model in models/mixture.py, with the same two prior settings."""
@@ -84,17 +75,15 @@ class Gibbs:
             picks = state.ladder[:, -1:] * rng.random(state.ladder[:, -1:].shape)
             labels = (state.ladder < picks).sum(axis=1, keepdims=True, dtype=np.int8)
             assigned = (labels == components.astype(np.int8)).astype(float)
-            conjugate = self._conjugate(assigned)
-            proposed = self._state(*self._draw(conjugate, rng))
+            proposed, correction = self._proposal(state, assigned, rng)
             new, old = (
-                one.log_prior
-                + np.einsum("ckr,ckr->c", one.terms, assigned)
-                - self._log_proposal(conjugate, one)
+                one.log_prior + np.vecdot(one.terms, assigned).sum(axis=1)
                 for one in (proposed, state)
             )
-            taken = new - old > -rng.standard_exponential(len(points))
-            for part, before in zip(proposed, state, strict=True):
-                part[~taken] = before[~taken]
+            taken = new - old + correction > -rng.standard_exponential(len(points))
+            if len(refused := np.flatnonzero(~taken)):
+                for part, before in zip(proposed, state, strict=True):
+                    part[refused] = before[refused]
             state = proposed
             yield state.points, state.logp, taken
 
@@ -122,16 +111,51 @@ class Gibbs:
         logp = log_prior + np.sum(top[:, 0] + np.log(ladder[:, -1]), axis=1)
         return _State(points, mass, mean, triangle, logp, log_prior, terms, ladder)
 
-    def _conjugate(self, assigned: Array) -> _Conjugate:
+    def _proposal(
+        self, state: _State, assigned: Array, rng: np.random.Generator
+    ) -> tuple[_State, Array]:
+        """A draw given the rows' components, and Hastings's correction for a move to it."""
+        counts, sums, freedom, scatter = self._conjugate(assigned)
+        steps = np.arange(self._size)
+        shares = rng.gamma(self.concentration + counts)
+        total = rng.gamma(self.concentration * counts.shape[1], size=(len(counts), 1))
+        # Bartlett's decomposition of a Wishart draw.
+        diagonal = np.sqrt(rng.chisquare(freedom - steps))
+        unit = rng.standard_normal(scatter.shape) * (steps[:, None] < steps)
+        unit[..., steps, steps] = diagonal
+        drawn = unit @ np.linalg.cholesky(np.linalg.inv(scatter), upper=True)
+
+        # From here on, arrays hold the new state and then the old one.
+        mass = np.array([shares * total / shares.sum(axis=1, keepdims=True), state.mass])
+        triangle = np.array([drawn, state.triangle])
+        prior, own = self._mean_precision, triangle.mT @ triangle
+        precision = counts[..., None, None] * own + prior
+        pull = np.matvec(own, sums) + prior @ self.density.data["middle"]
+        centre = np.linalg.solve(precision, pull[..., None])[..., 0]
+        root = np.linalg.cholesky(precision)
+        offset = np.linalg.solve(root[0].mT, rng.standard_normal((*sums.shape, 1)))[..., 0]
+        mean = np.array([centre[0] + offset, state.mean])
+
+        # The proposal's log density over the model's unconstrained coordinates, less a constant.
+        of_masses = self.concentration * np.log(mass) - mass
+        of_masses += counts * np.log(mass / mass.sum(axis=-1, keepdims=True))
+        of_triangles = (freedom + self._size - 1 - 2 * steps) * np.log(triangle[..., steps, steps])
+        of_triangles -= np.vecdot(triangle @ scatter, triangle) / 2
+        of_means = np.log(root[..., steps, steps]) - np.vecmat(mean - centre, root) ** 2 / 2
+        new, old = (of_masses + (of_triangles + of_means).sum(axis=-1)).sum(axis=-1)
+        return self._state(mass[0], mean[0], drawn), old - new
+
+    def _conjugate(self, assigned: Array) -> tuple[Array, Array, Array, Array]:
+        """Each component's count and sum of rows, and its Wishart's freedom and scatter."""
         size, data = self._size, self.density.data
         totals = assigned @ data["features"].T + data["settled"]
         moments, guards = as_matrices(totals[..., :-size]), totals[..., -size:]
         counts, sums = moments[..., -1, -1], moments[..., -1, :-1]
-        means = sums / np.maximum(counts, 1)[..., None]
-        scatter = moments[..., :-1, :-1] - sums[..., None] * means[..., None, :]
+        rows = np.maximum(counts, 1)[..., None]
+        scatter = moments[..., :-1, :-1] - sums[..., None] * (sums / rows)[..., None, :]
         scatter += np.eye(size) * (self.prior_rows + 1e-13 * moments[..., :-1, :-1])
-        freedom = self.prior_rows + size + np.maximum(counts, 1)
-        return _Conjugate(counts, sums, freedom, self._guarded(scatter, freedom[..., None], guards))
+        freedom = self.prior_rows + size + rows
+        return counts, sums, freedom, self._guarded(scatter, freedom, guards)
 
     def _guarded(self, scatter: Array, freedom: Array, guards: Array) -> Array:
         """With more scatter along each column, which pulls as hard as its tie guard does.
@@ -147,40 +171,6 @@ class Gibbs:
         for _ in range(4):
             extra = (strength * (extra / (own + extra)) ** 3) ** 0.25
         return scatter + (axes * extra[..., None, :]) @ axes.T
-
-    def _mean_given(self, conjugate: _Conjugate, triangle: Array) -> tuple[Array, Array]:
-        """The centre of each mean, and the lower root of its precision."""
-        prior, precision = self._mean_precision, triangle.mT @ triangle
-        total = conjugate.counts[..., None, None] * precision + prior
-        pull = np.matvec(precision, conjugate.sums) + prior @ self.density.data["middle"]
-        return np.linalg.solve(total, pull[..., None])[..., 0], np.linalg.cholesky(total)
-
-    def _draw(self, conjugate: _Conjugate, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        masses = rng.gamma(self.concentration + conjugate.counts)
-        total = rng.gamma(self.concentration * masses.shape[1], size=(len(masses), 1))
-        # Bartlett's decomposition of a Wishart draw.
-        diagonal = np.sqrt(rng.chisquare(conjugate.freedom[..., None] - np.arange(self._size)))
-        unit = np.triu(rng.standard_normal(conjugate.scatter.shape), 1)
-        unit += diagonal[..., None] * np.eye(self._size)
-        triangle = unit @ np.linalg.cholesky(np.linalg.inv(conjugate.scatter), upper=True)
-        centre, root = self._mean_given(conjugate, triangle)
-        offset = np.linalg.solve(root.mT, rng.standard_normal((*centre.shape, 1)))[..., 0]
-        return masses * total / masses.sum(axis=1, keepdims=True), centre + offset, triangle
-
-    def _log_proposal(self, conjugate: _Conjugate, state: _State) -> Array:
-        """Over the model's unconstrained coordinates, less a constant."""
-        total = state.mass.sum(axis=1)
-        powers = (conjugate.freedom[..., None] + self._size - 1) - 2 * np.arange(self._size)
-        centre, root = self._mean_given(conjugate, state.triangle)
-        each = (
-            self.concentration * np.log(state.mass)
-            + conjugate.counts * np.log(state.mass / total[:, None])
-            + np.sum(powers * np.log(np.linalg.diagonal(state.triangle)), axis=-1)
-            - np.sum(state.triangle @ conjugate.scatter * state.triangle, axis=(-2, -1)) / 2
-            + np.log(np.linalg.diagonal(root)).sum(axis=-1)
-            - np.sum(np.vecmat(state.mean - centre, root) ** 2, axis=-1) / 2
-        )
-        return each.sum(axis=1) - total
 
 
 def packed(density: Density, mass: Array, mean: Array, triangle: Array) -> Array:

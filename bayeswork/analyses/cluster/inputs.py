@@ -47,10 +47,6 @@ class Inputs:
         means = self.centre + self.scale * mixture.means
         return Mixture(mixture.weights, means, mixture.covariances * np.outer(*[self.scale] * 2))
 
-    def per_row(self, values: Array) -> Array:
-        """From an entry for each of `points` to one for each input row."""
-        return self.selection.per_row(values[self.order.argsort()])
-
 
 def prepare(table: Table, names: list[str], k: int | None, *, keep_wild: bool = False) -> Inputs:
     if len(names) > MOST_COLUMNS:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from bayeswork.analyses.cluster.inputs import MOST_COMPONENTS, Inputs
 from bayeswork.errors import InputError, is_number
-from bayeswork.records import Option
 from bayeswork.tables import Table
 from bayeswork.tables.table import Column
 from bayeswork.wording import itemised, quoted
@@ -21,29 +20,6 @@ class Cut:
 
     def typed(self, names: list[str]) -> str:
         return names[self.column] + ("" if self.value is None else f"={self.value!r}")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """`k` is None if it is to be chosen, and `bandwidth` for Scott's rule."""
-
-    k: int | None
-    cut: Cut | None
-    bandwidth: float | None
-    keep_wild: bool
-    check: bool
-    seed: int
-
-    def options(self, names: list[str]) -> dict[str, Option]:
-        return {
-            "columns": names,
-            "k": self.k or "auto",
-            "split": self.cut.typed(names) if self.cut else None,
-            "bandwidth": self.bandwidth,
-            "keep_wild": self.keep_wild,
-            "check": self.check,
-            "seed": self.seed,
-        }
 
 
 def component_count(k: object) -> int | None:

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.clusters.fitting import Candidate
 from bayeswork.inference.records import PosteriorRecord
-from bayeswork.records import Input, Number, Numbers, Record, RunRecord
+from bayeswork.records import Input, Numbers, Record, RunRecord
 from bayeswork.result import Result
 
 
@@ -31,14 +32,6 @@ class Cluster(Record):
     count: int
     weight: float
     centre: Numbers
-
-
-class Candidate(Record):
-    k: int
-    log_likelihood: Number
-    parameters: int
-    bic: Number
-    shared: bool
 
 
 class ComponentChoice(Record):

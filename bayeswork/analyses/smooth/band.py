@@ -7,14 +7,14 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.correlation import CorrelatedNoise
-from bayeswork.baselines.smoothing.noise import Noise, student_width
+from bayeswork.baselines.smoothing.noise import ResidualNoise, student_width
 
 LEVEL = 0.95
 FAR_TOO_SMALL, BY_CHANCE = 1.5, 1e-3
 
 
 @dataclass(frozen=True)
-class Errors:
+class StandardErrors:
     """`sd` is that of a row of weight 1, and `band_width` the band's half-width in errors."""
 
     source: str
@@ -30,15 +30,18 @@ class Errors:
 
 
 def errors_from(
-    residuals: Noise, typical_bar: float | None, correlated: CorrelatedNoise | None, variance: Array
-) -> Errors:
+    residuals: ResidualNoise,
+    typical_bar: float | None,
+    correlated: CorrelatedNoise | None,
+    variance: Array,
+) -> StandardErrors:
     """`variance` is the smoother's at each row, for independent noise of variance 1."""
     if correlated:
         width = correlated.band_width(LEVEL, variance)
-        return Errors("correlated", correlated.sd, width, correlated)
+        return StandardErrors("correlated", correlated.sd, width, correlated)
     if typical_bar and not _far_too_small(residuals.residual_scale / typical_bar, residuals.df):
-        return Errors("error bars", typical_bar, NormalDist().inv_cdf((1 + LEVEL) / 2))
-    return Errors("residuals", residuals.residual_scale, student_width(LEVEL, residuals.df))
+        return StandardErrors("error bars", typical_bar, NormalDist().inv_cdf((1 + LEVEL) / 2))
+    return StandardErrors("residuals", residuals.residual_scale, student_width(LEVEL, residuals.df))
 
 
 def _far_too_small(ratio: float, df: float) -> bool:

@@ -5,9 +5,9 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from bayeswork.analyses.smooth.band import errors_from
-from bayeswork.analyses.smooth.options import Plan
+from bayeswork.analyses.smooth.options import SmoothOptions
 from bayeswork.analyses.smooth.result import Curve
-from bayeswork.analyses.smooth.rows import Rows
+from bayeswork.analyses.smooth.rows import FittedRows
 from bayeswork.analyses.smooth.sizes import smoother_of
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.smoothing import Local, OnePolynomial, Sample, Smoother
@@ -33,7 +33,11 @@ class Fitted:
 
 
 def fit_curve(
-    plan: Plan, rows: Rows, size: float, at: Array | None, correlated: CorrelatedNoise | None
+    plan: SmoothOptions,
+    rows: FittedRows,
+    size: float,
+    at: Array | None,
+    correlated: CorrelatedNoise | None,
 ) -> Fitted:
     """At the rows if `at` is None."""
     data, sample, bar = rows.data, rows.sample, rows.typical_bar

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayeswork.analyses.smooth.curves import Fitted
-from bayeswork.analyses.smooth.options import Plan
+from bayeswork.analyses.smooth.options import SmoothOptions
 from bayeswork.analyses.smooth.result import Correlation, SizeChoice
 from bayeswork.wording import counted, plain
 
 
-def notes(plan: Plan, correlation: Correlation | None, choice: SizeChoice | None) -> Iterator[str]:
+def notes(
+    plan: SmoothOptions, correlation: Correlation | None, choice: SizeChoice | None
+) -> Iterator[str]:
     if correlation:
         allowing = f"The choice of {plan.size} and the band allow" if choice else "The band allows"
         yield (

@@ -24,7 +24,7 @@ BANDWIDTHS = (1e-15, 1e6)  # As shares of the range of x.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class SmoothOptions:
     """`sizes` are values of the option called `size`. There are none if it is to be chosen."""
 
     method: str
@@ -73,7 +73,7 @@ def make_plan(
     solver: str | None,
     widths: dict[str, Any],
     **flags: object,
-) -> Plan:
+) -> SmoothOptions:
     check_choice("method", method, KERNELS)
     solver = SOLVERS[0] if solver is None else solver
     check_choice("solver", solver, SOLVERS)
@@ -91,7 +91,7 @@ def make_plan(
         raise InputError(
             f"--keep-ends changes how a size is chosen, so it cannot go with --{size}."
         )
-    return Plan(
+    return SmoothOptions(
         method=method,
         kernel=kernel,
         degree=_local_degree(method, degree),
@@ -152,7 +152,7 @@ def k_of_span(span: float, rows: int) -> int:
     return math.floor(span * rows + 1e-5)  # As in R: 0.29 * 100 falls just short of 29.
 
 
-def check_sizes(plan: Plan, x: Array) -> None:
+def check_sizes(plan: SmoothOptions, x: Array) -> None:
     rows, extent = len(x), float(np.ptp(x))
     for value in plan.sizes:
         if plan.size == "k":
@@ -192,7 +192,7 @@ def check_places(grid: Any, at: Any) -> tuple[int | None, str | list[float] | No
     return None, places
 
 
-def check_searches(plan: Plan, points: int) -> None:
+def check_searches(plan: SmoothOptions, points: int) -> None:
     searches = points * max(1, len(plan.sizes))
     if plan.solver == "nelder-mead" and searches > MOST_SEARCHES:
         raise InputError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeswork.analyses.sentinels import drop_sentinels
-from bayeswork.analyses.smooth.options import Plan
+from bayeswork.analyses.smooth.options import SmoothOptions
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing import Sample
 from bayeswork.baselines.smoothing.wild import lone_rows, mistakes
@@ -14,7 +14,7 @@ from bayeswork.wording import named_rows
 
 
 @dataclass(frozen=True)
-class Rows:
+class FittedRows:
     """`sample` is `data` less the places `aside`. A row of weight 1 has the `typical_bar`.
 
     `wild` has the numbers of the rows that lie far outside the rest of y, set aside or not.
@@ -32,7 +32,7 @@ class Rows:
         return np.insert(fitted, self.aside - np.arange(len(self.aside)), aside)
 
 
-def rows_to_fit(plan: Plan, data: Selection) -> Rows:
+def rows_to_fit(plan: SmoothOptions, data: Selection) -> FittedRows:
     sound = drop_sentinels(data, ["y"], keep_wild=plan.keep_wild, min_rows=plan.least_rows)
     sound.require_spread("x")
     sample, typical_bar = _sample(sound)
@@ -59,7 +59,7 @@ def rows_to_fit(plan: Plan, data: Selection) -> Rows:
         )
     aside = lone[:0] if sound is data else np.flatnonzero(~np.isin(data.rows, sound.rows))
     wild = sorted(pulling + data.take(aside).rows.tolist())
-    return Rows(data, sample, aside, wild, typical_bar, notes)
+    return FittedRows(data, sample, aside, wild, typical_bar, notes)
 
 
 def _sample(data: Selection) -> tuple[Sample, float | None]:

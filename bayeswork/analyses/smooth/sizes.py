@@ -5,7 +5,7 @@ The choice is by exact leave-one-out error, corrected if the noise is correlated
 
 import numpy as np
 
-from bayeswork.analyses.smooth.options import Plan, k_of_span
+from bayeswork.analyses.smooth.options import SmoothOptions, k_of_span
 from bayeswork.analyses.smooth.result import SizeChoice
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing import Local, OnePolynomial, Sample, Smoother
@@ -22,7 +22,7 @@ FINE, COARSE = (1.15, 1.005), (2.5, 1.06)
 EQUAL = 1e-9
 
 
-def smoother_of(plan: Plan, rows: int, size: float) -> Smoother:
+def smoother_of(plan: SmoothOptions, rows: int, size: float) -> Smoother:
     if plan.kernel is None:
         return OnePolynomial(degree=int(size))
     if plan.size == "bandwidth":
@@ -32,7 +32,7 @@ def smoother_of(plan: Plan, rows: int, size: float) -> Smoother:
     return Local(kernel=plan.kernel, degree=plan.degree, k=min(max(k, plan.least_k), rows))
 
 
-def choose_size(plan: Plan, sample: Sample, noise: CorrelatedNoise | None) -> SizeChoice:
+def choose_size(plan: SmoothOptions, sample: Sample, noise: CorrelatedNoise | None) -> SizeChoice:
     if plan.robust:
         # Outliers would decide the error, so those of a first robust fit are set aside.
         first = _choose(plan, _without(plan, sample, wild_rows(sample)), noise)
@@ -41,12 +41,12 @@ def choose_size(plan: Plan, sample: Sample, noise: CorrelatedNoise | None) -> Si
     return _choose(plan, sample, noise)
 
 
-def _without(plan: Plan, sample: Sample, rows: Array) -> Sample:
+def _without(plan: SmoothOptions, sample: Sample, rows: Array) -> Sample:
     """All the rows stay if too few would be left to choose by."""
     return sample.without(rows) if plan.can_spare(sample.x, rows) else sample
 
 
-def _choose(plan: Plan, sample: Sample, noise: CorrelatedNoise | None) -> SizeChoice:
+def _choose(plan: SmoothOptions, sample: Sample, noise: CorrelatedNoise | None) -> SizeChoice:
     """Try a ladder of sizes, then close in on the best. Of equal errors, the smoothest wins."""
     first_step, last_step = COARSE if len(sample.x) > MANY_ROWS else FINE
     sizes, smoothest = _ladder(plan, sample, first_step), np.max if plan.kernel else np.min
@@ -78,7 +78,7 @@ def _choose(plan: Plan, sample: Sample, noise: CorrelatedNoise | None) -> SizeCh
     )
 
 
-def _ladder(plan: Plan, sample: Sample, step: float) -> Array:
+def _ladder(plan: SmoothOptions, sample: Sample, step: float) -> Array:
     def between(least: float, most: float) -> Array:
         return np.geomspace(least, most, 2 + int(np.log(most / least) / np.log(step)))
 

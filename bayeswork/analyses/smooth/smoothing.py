@@ -8,7 +8,7 @@ from pandas import DataFrame
 from bayeswork.analyses.smooth.band import LEVEL
 from bayeswork.analyses.smooth.curves import Fitted, fit_curve
 from bayeswork.analyses.smooth.notes import curve_notes, notes
-from bayeswork.analyses.smooth.options import Plan
+from bayeswork.analyses.smooth.options import SmoothOptions
 from bayeswork.analyses.smooth.result import Correlation, Curve, SmoothRecord, SmoothResult
 from bayeswork.analyses.smooth.rows import rows_to_fit
 from bayeswork.analyses.smooth.sizes import choose_size
@@ -24,7 +24,7 @@ ODDS_IF_CHOSEN, ODDS_IF_GIVEN = 3, 20
 
 
 def smoothed(
-    plan: Plan, data: Selection, at: Array | None, options: dict[str, Option]
+    plan: SmoothOptions, data: Selection, at: Array | None, options: dict[str, Option]
 ) -> SmoothResult:
     """The curves are given at the rows if `at` is None."""
     rows = rows_to_fit(plan, data)

@@ -5,8 +5,8 @@ stands for. Averaged over it, the log likelihood is bounded, and ties gain a com
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from bayeswork.baselines.clusters.gaussians import (
     refine,
 )
 from bayeswork.baselines.clusters.search import ladder, some_rows
+from bayeswork.records import Number, Record
 
 LEAST_COMPARED = 8
 # With this many columns BIC's charge for each covariance would hide even separate clusters.
@@ -28,33 +29,34 @@ _COMPARED_ROWS = 20_000
 _RIVAL_GAP = 20  # In log likelihood, below the best fit.
 
 
-@dataclass(frozen=True)
-class Scored:
-    """`fits` are the best mixtures of `k` components; the criterion is that of the very best."""
+class Candidate(Record):
+    """The best mixture of `k` components. They may have one `shared` covariance."""
 
     k: int
-    fits: Mixture
-    log_likelihood: float
+    log_likelihood: Number
     parameters: int
-    bic: float
+    bic: Number
     shared: bool
 
 
-def compare(points: Array, rounding: Array, *, most: int) -> list[Scored]:
-    """One to eight components by BIC, and more while the best is the last, up to `most`."""
+def compare(points: Array, rounding: Array, *, most: int) -> tuple[Mixture, list[Candidate]]:
+    """The best mixtures of the size that has the least BIC, and each size that was tried.
+
+    These are one to eight components, and more while the best is the last, up to `most`.
+    """
     rows = some_rows(points, _COMPARED_ROWS)
     points, rounding = points[rows], rounding[rows]
     features, ladders = quadratic_features(points, rounding), _ladders(points, rounding)
-    found: list[Scored] = []
-    while len(found) < most and (len(found) < LEAST_COMPARED or chosen(found) is found[-1]):
+    batches, candidates = [], []
+    for k in range(1, most + 1):
         fits = {kind: next(rungs) for kind, rungs in ladders.items()}
-        everything = Mixture.joined(list(fits.values()))
-        found.append(chosen([_scored(fits[kind], everything, features, kind) for kind in fits]))
-    return found
-
-
-def chosen(candidates: list[Scored]) -> Scored:
-    return min(candidates, key=lambda candidate: candidate.bic)
+        batches.append(Mixture.joined(list(fits.values())))
+        scored = [_scored(fits[kind], features, kind) for kind in fits]
+        candidates.append(min(scored, key=attrgetter("bic")))
+        best = min(candidates, key=attrgetter("bic")).k
+        if k >= LEAST_COMPARED and best < k:
+            break
+    return batches[best - 1], candidates
 
 
 def search(points: Array, rounding: Array, *, k: int) -> Mixture:
@@ -69,15 +71,16 @@ def _ladders(points: Array, rounding: Array) -> dict[Covariances, Iterator[Mixtu
     return {kind: ladder(points, rounding, kind) for kind in kinds}
 
 
-def _scored(fits: Mixture, everything: Mixture, features: Array, kind: Covariances) -> Scored:
+def _scored(fits: Mixture, features: Array, kind: Covariances) -> Candidate:
     (k, size), rows = fits.means.shape[1:], features.shape[1]
     best, scores = refine(fits[:1], features, kind, steps=20, gain=0.05)
     score = float(scores[0])
     parameters = k * (size + 1) - 1 + (1 if kind == "shared" else k) * size * (size + 1) // 2
     bic = parameters * np.log(rows) - 2 * score
-    if kind == "shared" and not _separate(best[0], features):
+    shared = kind == "shared" and k > 1
+    if shared and not _separate(best[0], features):
         bic = np.inf  # Its cheap components may only be tiling one wide cluster.
-    return Scored(k, everything, score, parameters, bic, shared=kind == "shared" and k > 1)
+    return Candidate(k=k, log_likelihood=score, parameters=parameters, bic=bic, shared=shared)
 
 
 def _separate(fit: Mixture, features: Array) -> bool:

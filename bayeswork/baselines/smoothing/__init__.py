@@ -6,13 +6,13 @@ a window is empty. They do not check their arguments.
 
 from bayeswork.baselines.smoothing.local import Local, kernel_mean, knn_mean, loess
 from bayeswork.baselines.smoothing.one_polynomial import OnePolynomial, Smoother
-from bayeswork.baselines.smoothing.sample import Estimate, Sample
+from bayeswork.baselines.smoothing.sample import Sample, Smoothed
 
 __all__ = [
-    "Estimate",
     "Local",
     "OnePolynomial",
     "Sample",
+    "Smoothed",
     "Smoother",
     "kernel_mean",
     "knn_mean",

@@ -8,7 +8,7 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.direct import direct_fits
 from bayeswork.baselines.smoothing.gaussian import gaussian_fits
 from bayeswork.baselines.smoothing.loops import in_pieces
-from bayeswork.baselines.smoothing.sample import Estimate, Sample
+from bayeswork.baselines.smoothing.sample import Sample, Smoothed
 from bayeswork.baselines.smoothing.sliding import BOX, TRICUBE, fill_by_series, sliding_fits
 from bayeswork.baselines.smoothing.windows import bounds, kth_distance, slack
 
@@ -30,13 +30,13 @@ class Local:
 
     def estimate(
         self, sample: Sample, at: Array, *, variance: bool = True, omit: bool = False
-    ) -> Estimate:
+    ) -> Smoothed:
         """At increasing x. With `omit` these are x of single rows, each left out of its own fit."""
         # As three arrays, each of which can be freed for reuse when it has served.
-        fits, sources = Estimate(*(np.empty(len(at)) for _ in range(3))), sample.sources
+        fits, sources = Smoothed(*(np.empty(len(at)) for _ in range(3))), sample.sources
 
         def fill(piece: slice) -> None:
-            own, places = Estimate(*(values[piece] for values in fits)), at[piece]
+            own, places = Smoothed(*(values[piece] for values in fits)), at[piece]
             value, radius = own.value, self.radius(sample, places)
             value.fill(np.nan)
             if self.kernel == "tricube" and not omit:
@@ -51,9 +51,9 @@ class Local:
         in_pieces(fill, len(at))
         return fits
 
-    def at_rows(self, sample: Sample, *, variance: bool = True) -> Estimate:
+    def at_rows(self, sample: Sample, *, variance: bool = True) -> Smoothed:
         estimate = self.estimate(sample, sample.distinct, variance=variance)
-        return Estimate(*map(sample.repeated, estimate))
+        return Smoothed(*map(sample.repeated, estimate))
 
     def errors(self, sample: Sample) -> tuple[Array, Array]:
         """Each row's residual, and its residual from the same smoother of all the other rows."""

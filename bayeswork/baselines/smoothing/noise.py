@@ -8,14 +8,14 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.local import Local
 from bayeswork.baselines.smoothing.loops import in_pieces
 from bayeswork.baselines.smoothing.one_polynomial import Smoother
-from bayeswork.baselines.smoothing.sample import Estimate, Sample
+from bayeswork.baselines.smoothing.sample import Sample, Smoothed
 
 MOST_FOR_EXACT_DF = 200
 NO_FREEDOM = 1e-6
 
 
 @dataclass(frozen=True)
-class Noise:
+class ResidualNoise:
     """With the smoother's matrix L and B = (I - L)(I - L)ᵀ, the traces of L, B and B².
 
     `residual_scale` is the sd of a row of weight 1, and NaN if the curve goes through every row.
@@ -29,8 +29,8 @@ class Noise:
 
 
 def residual_noise(
-    sample: Sample, smoother: Smoother, fit: Estimate, y: Array, fitted: Array
-) -> Noise:
+    sample: Sample, smoother: Smoother, fit: Smoothed, y: Array, fitted: Array
+) -> ResidualNoise:
     """`fit` is of the sample's own y, which a robust fit replaces with `y` to judge the noise."""
 
     def sums(piece: slice) -> list[float]:
@@ -41,14 +41,14 @@ def residual_noise(
     trace, spread, squares = np.sum(in_pieces(sums, len(y)), axis=0).tolist()
     one_delta = len(y) - 2 * trace + spread
     if one_delta < NO_FREEDOM:
-        return Noise(trace, 0.0, 0.0, np.nan, np.nan)
+        return ResidualNoise(trace, 0.0, 0.0, np.nan, np.nan)
     scale = (squares / one_delta) ** 0.5
     if not isinstance(smoother, Local):  # B is a projection.
-        return Noise(trace, one_delta, one_delta, one_delta, scale)
+        return ResidualNoise(trace, one_delta, one_delta, one_delta, scale)
     if len(y) > MOST_FOR_EXACT_DF:  # Student's t then barely depends on the difference.
-        return Noise(trace, one_delta, None, one_delta, scale)
+        return ResidualNoise(trace, one_delta, None, one_delta, scale)
     two_delta = _two_delta(sample, smoother)
-    return Noise(trace, one_delta, two_delta, one_delta**2 / two_delta, scale)
+    return ResidualNoise(trace, one_delta, two_delta, one_delta**2 / two_delta, scale)
 
 
 def student_width(level: float, df: float) -> float:

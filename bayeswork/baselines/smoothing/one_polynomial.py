@@ -7,7 +7,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import Polynomial, fit_polynomial
 from bayeswork.baselines.smoothing.local import NEARLY_ALL, Local
-from bayeswork.baselines.smoothing.sample import Estimate, Sample
+from bayeswork.baselines.smoothing.sample import Sample, Smoothed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,11 +19,11 @@ class OnePolynomial:
         degree = min(self.degree, len(sample.sources.x) - 1)
         return fit_polynomial(sample.x, sample.y, degree=degree, weights=sample.weights)
 
-    def estimate(self, sample: Sample, at: Array, *, variance: bool = True) -> Estimate:
+    def estimate(self, sample: Sample, at: Array, *, variance: bool = True) -> Smoothed:
         fit = self.fit(sample)
         return _estimate(sample, fit, fit.terms_at(at))
 
-    def at_rows(self, sample: Sample, *, variance: bool = True) -> Estimate:
+    def at_rows(self, sample: Sample, *, variance: bool = True) -> Smoothed:
         fit = self.fit(sample)
         return _estimate(sample, fit, fit.terms)
 
@@ -49,8 +49,8 @@ def independent(sample: Sample, fit: Polynomial, terms: Array) -> Array:
     return root @ terms
 
 
-def _estimate(sample: Sample, fit: Polynomial, terms: Array) -> Estimate:
+def _estimate(sample: Sample, fit: Polynomial, terms: Array) -> Smoothed:
     influence, variance = (
         np.einsum("ji,ji->i", rows, rows) for rows in (terms, independent(sample, fit, terms))
     )
-    return Estimate(fit.amounts @ terms, influence, variance)
+    return Smoothed(fit.amounts @ terms, influence, variance)

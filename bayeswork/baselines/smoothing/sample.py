@@ -14,7 +14,7 @@ ENOUGH_FOR_A_SCALE = 2000
 type Points = tuple[Array, Array, Array, Array]
 
 
-class Estimate(NamedTuple):
+class Smoothed(NamedTuple):
     """A smoother at some x. A row there has the leverage `influence` times its own weight.
 
     `variance` is that of `value`, in units of the variance of a row of weight 1.

@@ -18,7 +18,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.smoothing.loops import vector_loop
-from bayeswork.baselines.smoothing.sample import Estimate, Points, Sources
+from bayeswork.baselines.smoothing.sample import Points, Smoothed, Sources
 from bayeswork.baselines.smoothing.windows import bounds, slack
 
 BOX, TRICUBE = 0, 3  # Powers of 1 - |u|³.
@@ -63,7 +63,7 @@ def sliding_fits(
 
 
 def fill_by_series(
-    fits: Estimate, sources: Sources, at: Array, radius: Array, *, degree: int, variance: bool
+    fits: Smoothed, sources: Sources, at: Array, radius: Array, *, degree: int, variance: bool
 ) -> None:
     """Fill in the tricube's fits for each batch of queries over which the window barely moves."""
     firsts = np.arange(0, len(at), BATCH)
@@ -332,7 +332,7 @@ def _sum_series(
     radius: Array,
     expansion: _Expansion,
     scratch: _Scratch,
-    fits: Estimate,
+    fits: Smoothed,
 ) -> None:
     """The fits of the batches that start at `firsts`, from the series about their windows."""
     a, b, equations, solved = scratch.shift, scratch.stretch[1], scratch.equations, scratch.solved
