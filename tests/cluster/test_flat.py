@@ -59,7 +59,10 @@ def test_flat_clusters_are_found_and_trusted(table, size):
     np.testing.assert_array_equal(labels == labels[1], SECOND)
 
 
-def test_gibbs_equals_the_general_sampler_where_the_guards_weigh_heavily():
+@pytest.mark.parametrize("overrelaxed", [False, True])
+def test_gibbs_equals_the_general_sampler_where_the_guards_weigh_heavily(overrelaxed, monkeypatch):
+    if overrelaxed:
+        monkeypatch.setattr("bayeswork.analyses.cluster.gibbs.PLAIN_SWEEPS", 0)
     problem = model_of(constant_in_one(2), 2).problem(settle=False)
     gibbs = Gibbs(problem.density, CONCENTRATION, PRIOR_ROWS)
     ours = infer(replace(problem, sampler=gibbs), seed=0, check=False, loo=False)

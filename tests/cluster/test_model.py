@@ -108,7 +108,12 @@ def test_gibbs_reports_the_whole_density_of_its_draws():
     np.testing.assert_allclose(chains.logp, problem.density.logp(chains.points), rtol=1e-12)
 
 
-def test_our_gibbs_sampler_equals_the_general_one_where_rounding_and_overlap_matter():
+@pytest.mark.parametrize("overrelaxed", [False, True])
+def test_our_gibbs_sampler_equals_the_general_one_where_rounding_and_overlap_matter(
+    overrelaxed, monkeypatch
+):
+    if overrelaxed:
+        monkeypatch.setattr("bayeswork.analyses.cluster.gibbs.PLAIN_SWEEPS", 0)
     rng = np.random.default_rng(0)
     points = np.concatenate([rng.normal(0, [0.6, 2], (80, 2)), rng.normal(3.5, 1.2, (40, 2))])
     problem = model_of(points.round(), 2).problem(settle=False)

@@ -3,12 +3,15 @@
 Each sweep assigns every row to a component, and proposes the components from the conjugate
 posterior of their rows. Metropolis's rule then judges the proposal by the model's own density, so
 the draws follow that density whatever the proposal leaves out.
+
+Where components overlap, they and their rows hold each other back. So if a first run is not
+enough, proposals are overrelaxed: they land on the far side of that posterior from the last state.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -21,9 +24,12 @@ from bayeswork.runtime import Density
 
 _BURN_IN = 50
 LENGTHS = (400, 800, 1200, 1600, 2400, 3200, 4800, 6400, 9600, 12_800, 19_200, 25_600)
+PLAIN_SWEEPS = _BURN_IN + LENGTHS[0]
 _MOST_KEPT = 800
 # Below this cost times dimensions a sweep is mostly overhead, so more chains come nearly free.
 _SMALL = 30_000
+# An overrelaxed normal has this correlation with the last. So many gammas give about the same.
+_OVERRELAXATION, _RANKED = -0.7, 10
 
 
 class _State(NamedTuple):
@@ -37,6 +43,25 @@ class _State(NamedTuple):
     log_prior: Array  # With the settled rows.
     terms: Array  # The log of weight times density, as (chain, component, row).
     ladder: Array  # Proportional to the running total of the exponentials of these.
+
+
+class _Draws(NamedTuple):
+    """Successors of `last` values. Either kind of step is reversible under their distribution."""
+
+    rng: np.random.Generator
+    overrelaxed: bool
+
+    def normal(self, last: Array) -> Array:
+        kept = _OVERRELAXATION if self.overrelaxed else 0
+        return kept * last + (1 - kept**2) ** 0.5 * self.rng.standard_normal(last.shape)
+
+    def gamma(self, shape: Array, last: Array) -> Array:
+        """Among some fresh draws, the one whose rank mirrors that of the last (Neal 1998)."""
+        if not self.overrelaxed:
+            return self.rng.gamma(shape)
+        fresh = self.rng.gamma(shape, size=(_RANKED, *shape.shape))
+        ranked = np.sort([*fresh, last], axis=0)
+        return np.take_along_axis(ranked, (fresh > last).sum(axis=0, keepdims=True), axis=0)[0]
 
 
 @dataclass(frozen=True)
@@ -71,11 +96,12 @@ class Gibbs:
         start = self.density.parameters(points)
         state = self._state(start["mass"], start["mean"], start["triangle"])
         components = np.arange(state.mass.shape[1])[:, None]
-        while True:
+        for sweep in count():
             picks = state.ladder[:, -1:] * rng.random(state.ladder[:, -1:].shape)
             labels = (state.ladder < picks).sum(axis=1, keepdims=True, dtype=np.int8)
             assigned = (labels == components.astype(np.int8)).astype(float)
-            proposed, correction = self._proposal(state, assigned, rng)
+            draw = _Draws(rng, overrelaxed=sweep >= PLAIN_SWEEPS)
+            proposed, correction = self._proposal(state, assigned, draw)
             new, old = (
                 one.log_prior + np.vecdot(one.terms, assigned).sum(axis=1)
                 for one in (proposed, state)
@@ -111,19 +137,21 @@ class Gibbs:
         logp = log_prior + np.sum(top[:, 0] + np.log(ladder[:, -1]), axis=1)
         return _State(points, mass, mean, triangle, logp, log_prior, terms, ladder)
 
-    def _proposal(
-        self, state: _State, assigned: Array, rng: np.random.Generator
-    ) -> tuple[_State, Array]:
+    def _proposal(self, state: _State, assigned: Array, draw: _Draws) -> tuple[_State, Array]:
         """A draw given the rows' components, and Hastings's correction for a move to it."""
         counts, sums, freedom, scatter = self._conjugate(assigned)
         steps = np.arange(self._size)
-        shares = rng.gamma(self.concentration + counts)
-        total = rng.gamma(self.concentration * counts.shape[1], size=(len(counts), 1))
+        # Dirichlet weights are the shares of gammas, whose sum is independent of them.
+        shapes, weights = self.concentration + counts, state.mass / state.mass.sum(axis=1)[:, None]
+        shares = draw.gamma(shapes, weights * draw.rng.gamma(shapes.sum(axis=1, keepdims=True)))
+        total = draw.rng.gamma(self.concentration * counts.shape[1], size=(len(counts), 1))
         # Bartlett's decomposition of a Wishart draw.
-        diagonal = np.sqrt(rng.chisquare(freedom - steps))
-        unit = rng.standard_normal(scatter.shape) * (steps[:, None] < steps)
-        unit[..., steps, steps] = diagonal
-        drawn = unit @ np.linalg.cholesky(np.linalg.inv(scatter), upper=True)
+        scale = np.linalg.cholesky(np.linalg.inv(scatter), upper=True)
+        last = state.triangle @ np.linalg.inv(scale)
+        unit = draw.normal(last) * (steps[:, None] < steps)
+        halves = draw.gamma((freedom - steps) / 2, last[..., steps, steps] ** 2 / 2)
+        unit[..., steps, steps] = np.sqrt(2 * halves)
+        drawn = unit @ scale
 
         # From here on, arrays hold the new state and then the old one.
         mass = np.array([shares * total / shares.sum(axis=1, keepdims=True), state.mass])
@@ -133,7 +161,8 @@ class Gibbs:
         pull = np.matvec(own, sums) + prior @ self.density.data["middle"]
         centre = np.linalg.solve(precision, pull[..., None])[..., 0]
         root = np.linalg.cholesky(precision)
-        offset = np.linalg.solve(root[0].mT, rng.standard_normal((*sums.shape, 1)))[..., 0]
+        standard = draw.normal(np.vecmat(state.mean - centre[1], root[1]))
+        offset = np.linalg.solve(root[0].mT, standard[..., None])[..., 0]
         mean = np.array([centre[0] + offset, state.mean])
 
         # The proposal's log density over the model's unconstrained coordinates, less a constant.
