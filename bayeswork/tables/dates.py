@@ -1,7 +1,9 @@
 """Dates and times, and their count in days from the earliest."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -29,10 +31,11 @@ from bayeswork.wording import at_cell, quoted
 _DAY = np.timedelta64(1, "D")
 # A time of day, or a duration, is held as a moment counted from this one.
 _ZERO = np.datetime64("1970-01-01", "us")
-_PARTS = r"^(?P<a>[0-9]{1,2})[-/.](?P<b>[0-9]{1,2})[-/.](?P<year>[0-9]{4}|[0-9]{2})"
-_SHORT_YEAR = (
-    r"^(?P<start>[0-9]{1,2}[-/. ](?:[0-9]{1,2}|[A-Za-z]+\.?)[-/. ])"
-    r"(?P<year>[0-9]{2})(?P<rest>$|[T, ].*)"
+_YEAR_LAST = re.compile("([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]([0-9]+)")
+_SHORT_YEAR = re.compile("[0-9]{1,2}[^0-9].*[^0-9]([0-9]{2})")
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
 )
 
 
@@ -110,6 +113,10 @@ def read_dates(
     if pa.types.is_duration(cells.type):
         return Dates(_ZERO + cells.to_numpy(), clock_only=True)
     typed = present(cells)
+    for iso in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            typed[:100].cast(iso)  # A cast that fails does so slowly, so a few cells go first.
+            return Dates(typed.cast(iso).to_numpy(), day_first=day_first)
     digits = _as_digits(cells)
     if _lacks_centuries(digits):
         raise InputError(
@@ -120,18 +127,22 @@ def read_dates(
     dated, timed = matches(text, DATE), matches(text, f"{CLOCK}|{DURATION}")
     clock_only = bool(timed.sum() > dated.sum())
     if clock_only:
-        moments = _times(keep(text, timed))
+        moments = _times(keep(text, timed), durations=True)
         _refuse_midnight(moments, typed, name, first_row)
     else:
         text = keep(text, dated)
-        year_last = matches(text, f"{_PARTS}(?:[T, ].*)?")
-        if year_last.any() and day_first is None:
-            day_first = _day_comes_first(keep(text, year_last), name, first_row)
-        text = _with_centuries(text, name, near)
-        if year_last.any():
-            order = r"\3-\2-\1" if day_first else r"\3-\1-\2"
-            text = pc.if_else(year_last, pc.replace_substring_regex(text, _PARTS, order), text)
-        moments = _moments(text.to_pandas())
+        codes, distinct = _coded(pc.replace_substring_regex(text, "(?:T|,? +)[0-9]+:.*", ""))
+        days = distinct.fill_null("").to_pylist()
+        in_digits = [found for day in days if (found := _YEAR_LAST.fullmatch(day))]
+        if in_digits and day_first is None and (day_first := _day_comes_first(in_digits)) is None:
+            example = max(in_digits, key=lambda found: int(found[1]) != int(found[2]))
+            index = int(np.argmax(codes == days.index(example[0])))
+            problem = "can be read two ways. Say which with --day-first or --month-first."
+            raise InputError(at_cell(first_row + index, name, text[index], problem))
+        last = _last_year(days, name) if near is None else near + 50
+        midnights = np.array([_date(day, day_first, last) for day in days], "datetime64[D]")
+        clocks = pc.replace_substring_regex(text, "^[^:]*(?:[T ]|$)", "")
+        moments = midnights[codes] + (_times(clocks, durations=False) - _ZERO)
     unread = np.flatnonzero(np.isnat(moments) & typed.is_valid().to_numpy())
     return Dates(moments, unread, day_first, clock_only)
 
@@ -158,70 +169,68 @@ def _spelt_out(text: Cells) -> Cells:
     )
 
 
-def _times(text: Cells) -> Array:
-    """Times of day, and durations such as 36:15:00."""
-    hours = pc.struct_field(pc.extract_regex(text, "^(?P<hours>[0-9]+):"), [0])
-    days = np.where(matches(text, DURATION), hours.cast(pa.float64()).to_numpy() // 24, 0)
-    if days.any():
-        hours = pa.array(hours.cast(pa.float64()).to_numpy() - 24 * days, from_pandas=True)
-        rest = pc.replace_substring_regex(text, "^[0-9]+", "")
-        text = pc.binary_join_element_wise(hours.cast(TEXT), rest, pa.scalar("", TEXT))
-    today = pc.replace_substring_regex(text, "^(.+)$", r"1970-01-01 \1")
-    return _moments(today.to_pandas()) + days.astype(int) * _DAY
+def _coded(text: Cells) -> tuple[Array, Cells]:
+    """Even a long table has few days and few times of day, so each is read only once."""
+    coded = text.combine_chunks().dictionary_encode(null_encoding="encode")
+    return coded.indices.to_numpy(), pa.chunked_array([coded.dictionary])
 
 
-def _day_comes_first(text: Cells, name: str, first_row: int) -> bool:
+def _times(clocks: Cells, *, durations: bool) -> Array:
+    """Times of day, with any zone, or `durations` such as 36:15:00. No time at all is midnight."""
+    codes, text = _coded(clocks)
+    text = pc.replace_substring_regex(text, "^$", "0:00")
+    hours = pc.replace_substring_regex(text, ":.*", "").cast(pa.float64()).to_numpy()
+    am, pm = (matches(text, f"(?i).*{half}.*") for half in ("am", "pm"))
+    known = (hours < np.where(am | pm, 13, 24)) | (durations and matches(text, DURATION))
+    hours = hours + 12 * (pm & (hours < 12)) - 12 * (am & (hours == 12))
+    # The rest goes to pandas as ISO 8601, since it reads other forms one cell at a time.
+    for old, new in {"^[0-9]+": "1970-01-01T00", "(?i) |[ap]m|UTC": "", ",": "."}.items():
+        text = pc.replace_substring_regex(text, old, new)
+    rest = pd.to_datetime(text.to_pandas(), format="ISO8601", errors="coerce", utc=True)
+    shift = np.where(known, hours, np.nan).astype("timedelta64[h]")
+    return (rest.to_numpy("datetime64[us]") + shift)[codes]
+
+
+def _day_comes_first(dates: list[re.Match[str]]) -> bool | None:
     """The order that the dates prove. A short year proves nothing, since it may come first."""
-    parts = pc.extract_regex(text, _PARTS)
-    a, b, year = (pc.struct_field(parts, [i]).cast(pa.float64()).to_numpy() for i in range(3))
-    if not (year < 100).any():
-        days, months = (a > 12).sum(), (b > 12).sum()
-        if days or months:
-            return bool(days > months)
-        # Nobody writes the month first with points.
-        if matches(text, r"[0-9]+\..*").any():
-            return True
-    index = int(np.argmax(~np.isnan(a) * (1 + (a != b))))
-    problem = "can be read two ways. Say which with --day-first or --month-first."
-    raise InputError(at_cell(first_row + index, name, text[index], problem))
+    if any(len(found[3]) == 2 for found in dates):
+        return None
+    days, months = (sum(int(found[place]) > 12 for found in dates) for place in (1, 2))
+    if days or months:
+        return days > months
+    # Nobody writes the month first with points.
+    return True if any(re.match(r"[0-9]+\.", found[0]) for found in dates) else None
 
 
-def _with_centuries(text: Cells, name: str, near: int | None) -> Cells:
-    """Years of two digits get the centuries that keep them closest together."""
-    found = pc.struct_field(pc.extract_regex(text, _SHORT_YEAR), ["year"])
-    years = np.sort(found.drop_null().unique().cast(pa.int64()).to_numpy())
-    if not len(years):
-        return text
-    if near is None:
-        gaps = np.diff(years, append=years[0] + 100)
-        if gaps.max() < 50 and gaps.max() <= 2 * np.sort(gaps)[-2]:
-            raise InputError(
-                f"The dates in column {quoted(name)} do not show their centuries. "
-                "Write each year with four digits."
-            )
-        last = int(years[np.argmax(gaps)])
-        last += 2000 if last < 50 else 1900
-    else:
-        last = near + 50
-    full = pa.array([str(last - (last - year) % 100) for year in range(100)], TEXT)
-    start, rest = (pc.replace_substring_regex(text, _SHORT_YEAR, part) for part in (r"\1", r"\3"))
-    joined = pc.binary_join_element_wise(
-        start, full.take(found.cast(pa.int64())), rest, pa.scalar("", TEXT)
-    )
-    return pc.coalesce(joined, text)
+def _last_year(days: list[str], name: str) -> int:
+    """The end of the century that keeps the years of two digits closest together."""
+    years = sorted({int(found[1]) for day in days if (found := _SHORT_YEAR.fullmatch(day))}) or [0]
+    gaps = np.diff(years, append=years[0] + 100)
+    if gaps.max() < 50 and gaps.max() <= 2 * np.sort(gaps)[-2]:
+        raise InputError(
+            f"The dates in column {quoted(name)} do not show their centuries. "
+            "Write each year with four digits."
+        )
+    last = years[np.argmax(gaps)]
+    return last + (2000 if last < 50 else 1900)
 
 
-def _moments(text: pd.Series) -> Array:
-    def parse(text: pd.Series, form: str) -> Array:
-        moments = pd.to_datetime(text, format=form, errors="coerce", utc=True)
-        return moments.to_numpy("datetime64[us]", copy=True)
-
-    moments = parse(text, "ISO8601")
-    rest = np.flatnonzero(np.isnat(moments) & text.notna().to_numpy())
-    # The slow and lenient parser would take 2024-13-01 for the 13th of January.
-    rest = rest[~text.iloc[rest].str.match(r"[0-9]{4}[-/.](?:1[3-9]|[2-9][0-9])").to_numpy(bool)]
-    moments[rest] = parse(text.iloc[rest], "mixed")
-    return moments
+def _date(text: str, day_first: bool | None, last_year: int) -> date | None:
+    """None if there is no such day. A month alone stands for its first day."""
+    numbers = [int(digits) for digits in re.findall("[0-9]+", text)]
+    try:
+        if word := re.search("[a-z]+", text.lower()):
+            month = 1 + [name.startswith(word[0]) for name in _MONTHS].index(True)
+            *_, day, year = 1, *numbers
+        elif _YEAR_LAST.fullmatch(text):
+            day, month, year = numbers if day_first else (numbers[1], numbers[0], numbers[2])
+        else:
+            year, month, day, *_ = *numbers, 1
+        if _SHORT_YEAR.fullmatch(text):
+            year = last_year - (last_year - year) % 100
+        return date(year, month, day)
+    except ValueError:
+        return None
 
 
 def _refuse_midnight(moments: Array, typed: Cells, name: str, first_row: int) -> None:

@@ -126,6 +126,17 @@ def test_dates_are_days_since_the_earliest(read, form):
     assert selection.parse("x", dates[0].strftime(form)) == 30
 
 
+@pytest.mark.parametrize(
+    "form", ["%m/%d/%Y %I:%M:%S %p", "%d %b %y %I:%M:%S%p", "%Y/%m/%d %H:%M:%S,%f %z", "%F %T"]
+)
+def test_every_hour_and_month_is_read_back(form):
+    moments = pd.date_range("1999-01-01", periods=800, freq="25h 7s", tz="Asia/Kolkata")
+    found = read_table({"v": moments.strftime(form)}).dates("v").values
+    np.testing.assert_array_equal(
+        found, moments.tz_convert(None) if "z" in form else moments.tz_localize(None)
+    )
+
+
 @pytest.mark.parametrize("year", ["2024", "24"])
 def test_two_way_dates_need_their_order(read, year):
     text = with_cells(f"01/02/{year}", f"01/03/{year}")
@@ -182,7 +193,18 @@ def test_durations_may_pass_a_day(read):
     assert column(table, "x").values["x"].tolist() == [0, 0.5, 4]
 
 
-@pytest.mark.parametrize("cell", ["2024-13-01", "2024-02-30", "today", "5"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "2024-13-01",
+        "2024-02-30",
+        "today",
+        "5",
+        "2024-01-02 24:00",
+        "2024-01-02 13:00 AM",
+        "Junk 2024",
+    ],
+)
 def test_a_bad_date_is_refused(read, cell):
     with pytest.raises(InputError, match=f"Row 2, column 'v': '{cell}' is not a date"):
         column(read(with_cells("2024-01-01", cell, "2024-01-03")), "x")
