@@ -153,7 +153,7 @@ def k_of_span(span: float, rows: int) -> int:
 
 
 def check_sizes(plan: SmoothOptions, x: Array) -> None:
-    rows, extent = len(x), float(np.ptp(x))
+    rows = len(x)
     for value in plan.sizes:
         if plan.size == "k":
             valid = plan.least_k <= value <= rows
@@ -162,6 +162,7 @@ def check_sizes(plan: SmoothOptions, x: Array) -> None:
             valid = 0 < value <= 1 and k_of_span(value, rows) >= plan.least_k
             limits = f"{plan.least_k / rows:.3g} ({plan.least_k} of the {rows} rows) to 1"
         elif plan.size == "bandwidth":
+            extent = float(np.ptp(x))
             least, most = (share * extent for share in BANDWIDTHS)
             valid = least <= value <= most
             limits = f"{least:.3g} to {most:.3g} (it must be above 0, and x spans {extent:.3g})"

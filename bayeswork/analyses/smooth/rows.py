@@ -34,7 +34,8 @@ class FittedRows:
 
 def rows_to_fit(plan: SmoothOptions, data: Selection) -> FittedRows:
     sound = drop_sentinels(data, ["y"], keep_wild=plan.keep_wild, min_rows=plan.least_rows)
-    sound.require_spread("x")
+    if sound is not data:
+        sound.require_spread("x")
     sample, typical_bar = _sample(sound)
     lone = np.zeros(0, int) if plan.robust else lone_rows(sample)
     wrong = lone[:0]

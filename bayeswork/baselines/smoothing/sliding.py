@@ -53,13 +53,13 @@ def sliding_fits(
     variance: bool,
 ) -> Array:
     """Rows of value, influence and variance. The value is NaN where the sums cannot give it."""
-    fits = np.full((3, len(at)), np.nan)
+    fits = np.full((len(at), 3), np.nan)
     sizes = bounds[2] - bounds[0]
     wide = np.flatnonzero(sizes > FEW_POINTS)
     if sizes[wide].sum() > FEW_VISITS:
         expansion = _expansion(power, degree, _noise_kind(sources) if variance else None, 0)
         _slide(sources.points, at, radius, bounds, wide, expansion, _scratch(expansion), fits)
-    return fits
+    return fits.T
 
 
 def fill_by_series(
@@ -78,7 +78,7 @@ def fill_by_series(
     window = bounds(sources.x, centres, radii - slack(centres, radii))
     expansion = _expansion(TRICUBE, degree, _noise_kind(sources) if variance else None, ORDER)
     scratch, every = _scratch(expansion), np.arange(len(centres))
-    series = np.empty((TERMS * EQUATIONS, len(centres)))
+    series = np.empty((len(centres), TERMS * EQUATIONS))
     _slide(sources.points, centres, radii, window, every, expansion, scratch, series)
     _add_truncation(sources.points, centres, radii, window, moves[still], series)
     _sum_series(series, centres, radii, firsts[still], at, radius, expansion, scratch, fits)
@@ -165,7 +165,7 @@ def _slide(
     scratch: _Scratch,
     results: Array,
 ) -> None:
-    """Fill the columns `queries` with their fits, or with their series if it has an order."""
+    """Fill the rows `queries` with their fits, or with their series if it has an order."""
     x, weight, weighted_y, noise = points
     running, sums, moments, shift, stretch, equations, solved, chunk = scratch
     counts, found = expansion.counts, equations if expansion.order else solved
@@ -207,19 +207,18 @@ def _slide(
             for j in range(counts[kind]):
                 left = running[1, kind, j] - running[0, kind, j]
                 right = running[2, kind, j] - running[1, kind, j]
-                sums[ALIKE, kind, j, slot], sums[OPPOSED, kind, j, slot] = (
-                    left + right,
-                    left - right,
-                )
+                sums[ALIKE, kind, j, slot] = left + right
+                sums[OPPOSED, kind, j, slot] = left - right
         shift[slot], stretch[1, slot] = (anchor - at[i]) * scale, 1 / (scale * radius[i])
         equations[MASS, slot], equations[Y_MASS, slot] = running[2, WEIGHT, 0], y_mass
         if slot == BATCH - 1 or n == len(queries) - 1:
             _recentre(sums, expansion.moments, shift, moments)
             _combine(moments, expansion, stretch, equations)
             _solve_batch(equations, expansion.degree, solved)
-            for row in range(len(results)):
-                for s in range(slot + 1):
-                    results[row, np.uintp(queries[n - slot + s])] = found[row, s]
+            for s in range(slot + 1):
+                result = results[queries[n - slot + s]]
+                for j in range(len(result)):
+                    result[j] = found[j, s]
 
 
 @vector_loop
@@ -318,8 +317,8 @@ def _add_truncation(
                 mass, y_mass = mass + weight[p], y_mass + abs(weighted_y[p])
         move = moves[i] / (radius[i] - moves[i])
         for row, passing in ((MASS, mass), (Y_MASS, y_mass)):
-            missed = REMAINDER * move ** (ORDER + 1) * series[row, i] + KINK * move**3 * passing
-            series[row, i] += missed / SUM_ERROR
+            missed = REMAINDER * move ** (ORDER + 1) * series[i, row] + KINK * move**3 * passing
+            series[i, row] += missed / SUM_ERROR
 
 
 @vector_loop
@@ -343,7 +342,7 @@ def _sum_series(
             a[s], b[s] = (centres[n] - places[s]) / widths[s], (radii[n] - widths[s]) / widths[s]
         for row in expansion.equations:
             for term in range(TERMS):
-                factors[term] = series[(TERMS - 1 - term) * EQUATIONS + row, n]
+                factors[term] = series[n, (TERMS - 1 - term) * EQUATIONS + row]
             for s in range(BATCH):  # By Horner's rule in a, and within that in b.
                 total = 0.0
                 for i in range(ORDER + 1):

@@ -40,12 +40,12 @@ def _kth_distance(x: Array, at: Array, k: int, first: int, radius: Array) -> Non
         group, last = at[start : start + _GROUP], first
         while last + k < len(x) and x[last + k] - group[-1] < group[-1] - x[last]:
             last += 1
-        leaving, entering = x[first:last], x[first + k : last + k]
-        for i, query in enumerate(group):
-            own = first
-            for j in range(len(leaving)):
-                own += entering[j] - query < query - leaving[j]
-            radius[start + i] = max(query - x[own], x[own + k - 1] - query)
+        lows, highs, found = x[first:], x[first + k - 1 :], radius[start:]
+        for i in range(len(group)):
+            steps = np.uintp(0)  # Unsigned, so that no test for a negative index is made.
+            for j in range(last - first):
+                steps += np.uintp(highs[j + 1] - group[i] < group[i] - lows[j])
+            found[i] = max(group[i] - lows[steps], highs[steps] - group[i])
         first = last
 
 
