@@ -13,21 +13,17 @@ MOST_GROUPS = 100_000
 
 def split(table: Table, selection: Selection) -> dict[str, Selection]:
     """Groups in order of first appearance. One whose rows were all dropped is there, but empty."""
-    named = select(table, {"group": selection.names["group"]}, min_rows=1)
-    labels = pd.unique(named.values["group"])
+    named = selection
+    if len(selection.dropped):
+        named = select(table, {"group": selection.names["group"]}, min_rows=1)
+    codes, labels = pd.factorize(named.values["group"])
     if len(labels) > MOST_GROUPS:
         raise InputError(f"--by takes at most {MOST_GROUPS:,} groups, not {len(labels):,}.")
-    members = pd.Series(selection.values["group"]).groupby(selection.values["group"]).indices
+    codes = codes[np.searchsorted(named.rows, selection.rows)]
+    members = pd.Series(codes).groupby(codes).indices
     # What concerns the whole table stays behind, since each group travels to a worker.
-    bare = replace(selection, faults={}, warnings=[], dropped=np.array([], int), row_names=None)
-    groups = {}
-    for label in labels:
-        group = bare.take(members.get(label, np.array([], int)))
-        faults = {
-            row: selection.faults[row] for row in group.rows.tolist() if row in selection.faults
-        }
-        groups[str(label)] = replace(group, faults=faults)
-    return groups
+    bare = replace(selection, warnings=[], dropped=np.array([], int), row_names=None)
+    return {str(label): bare.take(members.get(code, [])) for code, label in enumerate(labels)}
 
 
 def one_group(groups: dict[str, Selection], label: str) -> Selection:

@@ -21,7 +21,7 @@ from bayeswork.tables.layout.extent import (
     find_layout,
     skipped,
 )
-from bayeswork.tables.layout.lines import Lines, OpenQuoteError, split_fields, split_lines
+from bayeswork.tables.layout.lines import Lines, OpenQuoteError, split_fields, split_lines, trimmed
 from bayeswork.tables.layout.preambles import likely_skips
 from bayeswork.tables.layout.rows import rows_of
 from bayeswork.tables.options import MAX_ROWS, ReadOptions, check_size
@@ -150,7 +150,7 @@ def _records(pieces: Iterator[str], layout: TableLayout) -> Iterator[tuple[Lines
 
 
 def _columns(records: Lines, layout: TableLayout) -> list[Cells]:
-    fields = pc.utf8_trim_whitespace(records.items.flatten())
+    fields = trimmed(records.items.flatten())
     counts = pc.list_value_length(records.items).to_numpy()
     starts = np.cumsum(counts) - counts
     filled = np.concatenate([[0], np.cumsum(pc.binary_length(fields).to_numpy() > 0)])

@@ -98,6 +98,11 @@ def split_fields(
     return Lines(pc.split_pattern(items, separator), lines.numbers)
 
 
+def trimmed(items: pa.Array) -> pa.Array:
+    """Without spaces at either end. Most files have none, and are spared the copy."""
+    return pc.utf8_trim_whitespace(items) if (_bytes(items) <= ord(" ")).any() else items
+
+
 def _trailing_comment(separator: str) -> str:
     if separator == SPACES:
         return r'^((?:[^"]|"[^"]*")*?)\s+#.*$'
@@ -132,13 +137,16 @@ def _found(items: pa.Array, pattern: str) -> Array:
 
 def _first_bytes(items: pa.Array) -> Array:
     """The first byte of each line, or 0 for an empty one."""
-    _, offsets, data = items.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(items) + 1, 8 * items.offset)
-    padded = np.append(np.frombuffer(data or b"", np.uint8), np.uint8(0))
+    starts = np.frombuffer(items.buffers()[1], np.int64, len(items) + 1, 8 * items.offset)
+    padded = np.append(_bytes(items), np.int8(0))
     return np.where(np.diff(starts) > 0, padded[starts[:-1]], 0)
 
 
 def _holds(items: pa.Array, character: str) -> bool:
     """Whether any line may hold the character. One look at the bytes is far the fastest way."""
-    data = items.buffers()[2]
-    return data is not None and bool((np.frombuffer(data, np.uint8) == ord(character)).any())
+    return bool((_bytes(items) == ord(character)).any())
+
+
+def _bytes(items: pa.Array) -> Array:
+    """Signed, so that all but ASCII are negative."""
+    return np.frombuffer(items.buffers()[2] or b"", np.int8)
