@@ -33,7 +33,7 @@ class Indicator(NamedTuple):
         return f"{self.factor.name}[{self.level}]"
 
 
-type Column = tuple[Factor | Indicator, ...]  # A product. The empty one is the intercept.
+type Product = tuple[Factor | Indicator, ...]  # One column. The empty one is the intercept.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class DesignMatrix:
     """
 
     names: tuple[str, ...]
-    columns: tuple[Column, ...]
+    columns: tuple[Product, ...]
     centres: Array
     units: Array
     to_coefficients: Array
@@ -64,7 +64,7 @@ class DesignMatrix:
         return cls(tuple(names), ((), *powers), np.zeros(size), np.ones(size), np.array(expansion))
 
     @classmethod
-    def of_columns(cls, columns: tuple[Column, ...], offsets: tuple[Factor, ...] = ()) -> Self:
+    def of_columns(cls, columns: tuple[Product, ...], offsets: tuple[Factor, ...] = ()) -> Self:
         """As they are, and not standardised."""
         names, size = tuple(map(column_name, columns)), len(columns)
         return cls(names, columns, np.zeros(size), np.ones(size), np.eye(size), offsets)
@@ -130,20 +130,20 @@ class DesignMatrix:
         return values
 
 
-def factors_of(column: Column) -> list[Factor]:
+def factors_of(column: Product) -> list[Factor]:
     return [part if isinstance(part, Factor) else part.factor for part in column]
 
 
-def column_name(column: Column) -> str:
+def column_name(column: Product) -> str:
     return ":".join(part.name for part in column) or "intercept"
 
 
-def coded(terms: Sequence[Term], variables: Variables) -> tuple[Column, ...]:
+def coded(terms: Sequence[Term], variables: Variables) -> tuple[Product, ...]:
     """As in R, a factor's first level is left out where earlier terms span the term without it.
 
     Any other column that they span is left out too, where R would give it no estimate.
     """
-    columns: list[Column] = []
+    columns: list[Product] = []
     for index, term in enumerate(terms):
         is_spanned = partial(_is_spanned, terms[:index], variables)
         choices: list[Sequence[Factor | Indicator]] = []

@@ -16,7 +16,7 @@ import pyarrow as pa
 from bayeswork.errors import InputError
 from bayeswork.tables.cells import ERRORS, TEXT, Cells, Kind, find_decimal_mark, kind_of
 from bayeswork.tables.formats.files import named_part, opened, reading_by_library, suffix_of
-from bayeswork.tables.formats.workbooks import READERS, Percentage, Sheet, SheetCells, Value
+from bayeswork.tables.formats.workbooks import READERS, CellValue, Percentage, SheetCells, Worksheet
 from bayeswork.tables.layout.extent import FOOTER_LINES, HEAD_LINES, lay_out, skipped
 from bayeswork.tables.layout.lines import RULE
 from bayeswork.tables.layout.rows import Row, named_lines, one_line
@@ -88,7 +88,7 @@ def sheet_table(path: Path, source: str, options: ReadOptions) -> Table:
     )
 
 
-def _choose(sheets: list[Sheet], wanted: str | int | None) -> SheetCells:
+def _choose(sheets: list[Worksheet], wanted: str | int | None) -> SheetCells:
     if wanted is not None:
         return sheets[named_part([sheet.name for sheet in sheets], wanted)].read()
     grids = {sheet.name: sheet.read() for sheet in sheets if sheet.visible}
@@ -98,12 +98,12 @@ def _choose(sheets: list[Sheet], wanted: str | int | None) -> SheetCells:
     return grids[tables[0]] if tables else next(iter(grids.values()), SheetCells())
 
 
-def _holds_numbers(rows: Iterable[dict[int, Value]]) -> bool:
+def _holds_numbers(rows: Iterable[dict[int, CellValue]]) -> bool:
     kinds = ({kind_of(_text(value)) for value in row.values()} for row in islice(rows, HEAD_LINES))
     return sum(Kind.NUMBER in found for found in kinds) > 1
 
 
-def _width(rows: dict[int, dict[int, Value]]) -> int:
+def _width(rows: dict[int, dict[int, CellValue]]) -> int:
     width, line = max(((max(cells), line) for line, cells in rows.items()), default=(0, 0))
     if width > MAX_COLUMNS:
         raise InputError(
@@ -113,7 +113,7 @@ def _width(rows: dict[int, dict[int, Value]]) -> int:
     return width
 
 
-def _remark(cells: dict[int, Value], width: int) -> str:
+def _remark(cells: dict[int, CellValue], width: int) -> str:
     """The text of a row that is a rule, or a comment in a cell of its own."""
     values = list(cells.values())
     if not all(isinstance(value, str) for value in values):
@@ -134,17 +134,17 @@ def _hidden_notes(data: list[int], hidden: set[int]) -> tuple[str, ...]:
     )
 
 
-def _as_shown(value: Value | None) -> Value | None:
+def _as_shown(value: CellValue | None) -> CellValue | None:
     # In binary, 100 times 0.07 is not 7.
     return float(100 * Decimal(repr(value))) if isinstance(value, Percentage) else value
 
 
-def _mostly_percentages(values: list[Value | None]) -> bool:
+def _mostly_percentages(values: list[CellValue | None]) -> bool:
     kinds = Counter(map(type, values))
     return kinds[Percentage] > kinds[int] + kinds[float]
 
 
-def _cells(values: list[Value | None], mark: str) -> Cells:
+def _cells(values: list[CellValue | None], mark: str) -> Cells:
     """In their own type, or as text in a column of mixed types."""
     values = [None if value in ERRORS else _elapsed(value) for value in values]
     kinds = {type(value) for value in values if value is not None}
@@ -157,14 +157,14 @@ def _cells(values: list[Value | None], mark: str) -> Cells:
     return pa.chunked_array([["" if v is None else _text(v, mark) for v in values]], TEXT)
 
 
-def _elapsed(value: Value | None) -> Value | None:
+def _elapsed(value: CellValue | None) -> CellValue | None:
     """A time of day as a duration, since a column of times may pass 24 hours."""
     if isinstance(value, time):
         return datetime.combine(datetime.min, value) - datetime.min
     return value
 
 
-def _text(value: Value, mark: str = ".") -> str:
+def _text(value: CellValue, mark: str = ".") -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0").replace(".", mark)
     if isinstance(value, timedelta):

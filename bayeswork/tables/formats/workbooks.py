@@ -17,7 +17,7 @@ from xml.etree import ElementTree
 from bayeswork.tables.cells import UNSAVED
 from bayeswork.tables.options import check_size
 
-type Value = str | bool | int | float | datetime | time | timedelta
+type CellValue = str | bool | int | float | datetime | time | timedelta
 
 _STRICT = re.compile(rb"http://purl\.oclc\.org/ooxml/(\w+)/")
 _DURATION = re.compile(
@@ -33,18 +33,18 @@ class Percentage(float):
 class SheetCells:
     """Values by row and then by column, both counted from 1. `merged` has rows and a column."""
 
-    rows: dict[int, dict[int, Value]] = field(default_factory=dict)
+    rows: dict[int, dict[int, CellValue]] = field(default_factory=dict)
     hidden: set[int] = field(default_factory=set)
     merged: list[tuple[range, int]] = field(default_factory=list)
 
-    def put(self, row: int, column: int, value: Value | None) -> None:
+    def put(self, row: int, column: int, value: CellValue | None) -> None:
         value = value.strip() if isinstance(value, str) else value
         if value is not None and value != "":
             self.rows.setdefault(row, {})[column] = value
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Worksheet:
     name: str
     visible: bool
     read: Callable[[], SheetCells]
@@ -64,7 +64,7 @@ def _duration(text: str) -> timedelta | str:
     return -span if match[1] else span
 
 
-def xlsx_sheets(stream: Any) -> Iterator[Sheet]:
+def xlsx_sheets(stream: Any) -> Iterator[Worksheet]:
     from openpyxl.reader.excel import ExcelReader
 
     class Reader(ExcelReader):
@@ -81,7 +81,8 @@ def xlsx_sheets(stream: Any) -> Iterator[Sheet]:
     reader = Reader(stream, read_only=True, keep_links=False)
     reader.read()
     for sheet in reader.wb.worksheets:
-        yield Sheet(sheet.title, sheet.sheet_state == "visible", partial(_xlsx_grid, sheet, stale))
+        visible = sheet.sheet_state == "visible"
+        yield Worksheet(sheet.title, visible, partial(_xlsx_grid, sheet, stale))
 
 
 def _transitional(strict: zipfile.ZipFile) -> io.BytesIO:
@@ -105,7 +106,7 @@ def _xlsx_grid(sheet: Any, stale: bool) -> SheetCells:
     percent_styles = {style for style, form in enumerate(forms) if _shows_percent(form)}
 
     class Parser(WorkSheetParser):
-        def parse_cell(self, element: Any) -> tuple[int, Value | None]:
+        def parse_cell(self, element: Any) -> tuple[int, CellValue | None]:
             # openpyxl knows no durations with days or a sign, and drops seconds with many digits.
             if duration := element.get("t") == "d" and "P" in element.findtext(VALUE_TAG, ""):
                 element.set("t", "str")
@@ -138,14 +139,14 @@ def _xlsx_grid(sheet: Any, stale: bool) -> SheetCells:
     return grid
 
 
-def xls_sheets(stream: Any) -> Iterator[Sheet]:
+def xls_sheets(stream: Any) -> Iterator[Worksheet]:
     import xlrd
 
     book = xlrd.open_workbook(
         file_contents=stream.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO()
     )
     for sheet in book.sheets():
-        yield Sheet(sheet.name, not sheet.visibility, partial(_xls_grid, sheet))
+        yield Worksheet(sheet.name, not sheet.visibility, partial(_xls_grid, sheet))
 
 
 def _xls_grid(sheet: Any) -> SheetCells:
@@ -185,7 +186,7 @@ _ODS_SPACES = {f"{_TEXT}line-break": "\n", f"{_TEXT}tab": " ", f"{_TEXT}s": " "}
 _ODS_ERROR = re.compile(r"#¡?[^\W\d].*|[^\W\d]+ ?: ?[57][0-9]{2}")
 
 
-def ods_sheets(stream: Any) -> Iterator[Sheet]:
+def ods_sheets(stream: Any) -> Iterator[Worksheet]:
     """Read from its XML, since no library shows an .ods file's merged cells and hidden rows."""
     with zipfile.ZipFile(stream) as archive, archive.open("content.xml") as content:
         root = ElementTree.parse(content).getroot()
@@ -196,7 +197,7 @@ def ods_sheets(stream: Any) -> Iterator[Sheet]:
     }
     for table in root.iter(f"{_TABLE}table"):
         visible = table.get(f"{_TABLE}style-name") not in hidden
-        yield Sheet(table.get(f"{_TABLE}name", ""), visible, partial(_ods_grid, table))
+        yield Worksheet(table.get(f"{_TABLE}name", ""), visible, partial(_ods_grid, table))
 
 
 def _ods_grid(table: ElementTree.Element) -> SheetCells:
@@ -221,7 +222,7 @@ def _ods_grid(table: ElementTree.Element) -> SheetCells:
     return grid
 
 
-def _ods_value(cell: ElementTree.Element) -> Value:
+def _ods_value(cell: ElementTree.Element) -> CellValue:
     kind = cell.get(f"{_OFFICE}value-type")
     saved = cell.get(f"{_OFFICE}{kind}-value") or cell.get(f"{_OFFICE}value", "")
     if any(key.endswith("value-type") and value == "error" for key, value in cell.items()):
