@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.after.intervals import tabled
+from bayeswork.analyses.fit.after.intervals import quantiles, tabled
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.likelihood import working
 from bayeswork.analyses.fit.records import GroupingRecord
@@ -23,7 +23,7 @@ _FALSE_ALARMS = 0.05  # The chance that some level of an ordinary grouping is ma
 
 def group_effects(fit: Fit, level: float) -> pd.DataFrame:
     """One row for each level and term. An effect is what the level adds to that coefficient."""
-    return pd.concat(_tables(fit, tabled(level)), ignore_index=True)
+    return pd.concat(_tables(fit, level), ignore_index=True)
 
 
 def grouping_records(effects: pd.DataFrame) -> list[GroupingRecord]:
@@ -38,7 +38,7 @@ def grouping_records(effects: pd.DataFrame) -> list[GroupingRecord]:
     ]
 
 
-def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
+def _tables(fit: Fit, level: float) -> Iterator[pd.DataFrame]:
     model, points = fit.model, fit.posterior.some_points(10**6)
     density, pooled = model.light_density, model.pooled
     variables, z = density.parameters(points), places(model, density)
@@ -49,9 +49,7 @@ def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
     coordinates = model.predictor.coordinates(variables).mean(axis=0)
     blocks = list(Tangent.at(model, coordinates, bases, means).blocks.values())
     predictor = fit.location if model.linked else model.family.link.inverse(fit.location)
-    for index, (grouping, block) in enumerate(
-        zip((p.grouping for p in pooled), blocks, strict=True)
-    ):
+    for own, block, root, drawn in zip(pooled, blocks, roots, draws, strict=True):
         # The rows alone cannot tell a level's effect from those of the levels within it.
         within = [
             other.at_rows(effects.mean(axis=0))
@@ -59,19 +57,18 @@ def _tables(fit: Fit, shares: dict[str, float]) -> Iterator[pd.DataFrame]:
             if other is block or (other.count > block.count and other.is_within(block))
         ]
         values, covariances = _unpooled(fit, block, predictor - np.sum(within, axis=0))
-        change = grouping.matrix.to_coefficients
-        effects, values = change @ draws[index], change @ values
+        change = own.grouping.matrix.to_coefficients
+        effects, values = change @ drawn, change @ values
         errors = np.sqrt((change @ covariances @ change.T).diagonal(0, 1, 2)).T
-        sds = np.median(np.linalg.norm(change @ roots[index], axis=2), axis=0)
-        for term, name in enumerate(grouping.terms):
-            found = np.quantile(effects[:, term], list(shares.values()), axis=0)
-            quantiles = dict(zip(shares, found, strict=True))
+        sds = np.median(np.linalg.norm(change @ root, axis=2), axis=0)
+        for term, name in enumerate(own.grouping.terms):
+            found = quantiles(effects[:, term], tabled(level))
             pulls = values[term] / np.hypot(errors[term], sds[term])
-            apart = _far_out(pulls, len(sds)) & (quantiles["q05"] * quantiles["q95"] > 0)
+            apart = _far_out(pulls, len(sds)) & (found["q05"] * found["q95"] > 0)
             yield pd.DataFrame(
-                {"grouping": grouping.name, "level": grouping.labels, "term": name}
+                {"grouping": own.grouping.name, "level": own.grouping.labels, "term": name}
                 | {"rows": np.bincount(block.codes)}
-                | quantiles
+                | found
                 | {"mean": effects[:, term].mean(axis=0), "sd": effects[:, term].std(axis=0)}
                 | {"unpooled": values[term], "unpooled_se": errors[term], "apart": 1.0 * apart}
             )

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.effects.grid import ReferenceGrid
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.arrays import Array, Arrays
@@ -32,7 +31,7 @@ class Marginal:
         # Under a hidden process, the family's own parameters are known only at the fitted rows.
         if model.design.relation.kind != "formula" or (model.series and not model.has_plain_curve):
             return None
-        return ReferenceGrid(Sampled(model, self.points[None], self.fit.flagged))
+        return ReferenceGrid(model, self.points)
 
     def at(self, varied: Arrays) -> Array:
         """As (draw, row)."""

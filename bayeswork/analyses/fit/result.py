@@ -17,8 +17,7 @@ from bayeswork.analyses.fit.after.pointwise import log_jacobian, with_rows
 from bayeswork.analyses.fit.after.prediction import for_table
 from bayeswork.analyses.fit.after.restoring import Sampled, restored, saved_selection
 from bayeswork.analyses.fit.effects.estimates import MarginalEffects
-from bayeswork.analyses.fit.effects.grid import ReferenceGrid
-from bayeswork.analyses.fit.effects.overview import of_category
+from bayeswork.analyses.fit.effects.overview import of_categories
 from bayeswork.analyses.fit.effects.tables import contrasts_table, means_table, terms_table
 from bayeswork.analyses.fit.effects.terms import term_tests
 from bayeswork.analyses.fit.records import (
@@ -110,7 +109,7 @@ class FitResult(Result[FitRecord]):
         self, column: str, by: Within = None, *, pairs: bool = False, level: float | None = None
     ) -> EffectsRecord:
         """The means and contrasts that `bayeswork effects` prints, as a record."""
-        return of_category(self._estimates(level), column, _names(by), pairs=pairs)
+        return of_categories(self._estimates(level), [(column, _names(by))], pairs=pairs)
 
     @keeping_warning_filters()
     def predict(self, table: Source, *, level: float | None = None) -> pd.DataFrame:
@@ -215,7 +214,7 @@ class FitResult(Result[FitRecord]):
 
     @keeping_warning_filters()
     def _estimates(self, level: float | None) -> MarginalEffects:
-        return MarginalEffects(ReferenceGrid(self.sampled()), self._level(level))
+        return MarginalEffects(self.sampled(), self._level(level))
 
     def _draws(self) -> Arrays:
         return arrays_in(groups_in(self.draws, self.best), "posterior")

@@ -3,7 +3,7 @@
 The fit is averaged over each stratum's own rows, so it can be set beside what they show.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit import slices
+from bayeswork.analyses.fit.facets import MOST_CURVES, Facet, facets, named, predictors
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.marginal import is_binary
 from bayeswork.arrays import Array
@@ -47,14 +48,14 @@ def shares(fit: Fit) -> pd.DataFrame | None:
     if isinstance(family, Ordinal):
         values = np.array(family.values)
         names = [design.y_order[int(v) - 1] if design.y_order else f"{v:.15g}" for v in values]
-        for own in _strata(design, 4, split=False):
+        for own in _strata(_unsplit(design, slices.MOST_LEVELS), 4):
             observed = (design.y[own.members, None] == values).mean(axis=0)
             or_more = _at_least(fit, own.members, np.arange(1, len(values))).mean(axis=0)
             fitted = -np.diff([1, *or_more, 0])
             frames.append(own.table(x=own.x, outcome=names, observed=observed, fitted=fitted))
     elif is_binary(fit.model):
         fitted = fit.fitted
-        for own in _strata(design, _MOST_BINS, split=True):
+        for own in _strata(facets(design), _MOST_BINS):
             observed = design.y[own.members].mean()
             frames.append(
                 own.table(x=[own.x], observed=observed, fitted=fitted[own.members].mean())
@@ -67,7 +68,7 @@ def survival(fit: Fit, level: float) -> pd.DataFrame | None:
     design, frames = fit.model.design, []
     if (design.side > 0).any() or design.y.min() <= 0 or fit.model.family.is_discrete:
         return None
-    for own in _strata(design, 3, split=False, most_levels=slices.MOST_CURVES):
+    for own in _strata(_unsplit(design, MOST_CURVES), 3):
         times, alive, censored = kaplan_meier(design.y[own.members], design.measured[own.members])
         steps = own.table(part="observed", time=times, median=alive, censored=censored)
         frames.append(steps.iloc[np.unique(np.linspace(0, len(steps) - 1, _MOST_STEPS, dtype=int))])
@@ -77,36 +78,28 @@ def survival(fit: Fit, level: float) -> pd.DataFrame | None:
     return pd.concat(frames, ignore_index=True)
 
 
-def _strata(
-    design: Design, bins: int, *, split: bool, most_levels: int = slices.MOST_LEVELS
-) -> Iterator[Stratum]:
-    """Those of each panel. If no predictor can make strata, all rows are one."""
-    panels = slices.panels(design)
-    if not split:  # Categories come first, as they are what a study compares.
-        sizes = {name: slices.levels_of(design, name) for name in slices.predictors(design)}
-        names = [n for n, own in sizes.items() if own is not None and len(own) <= most_levels]
-        names += [name for name, own in sizes.items() if own is None]
-        panels = [slices.Facet(name) for name in names]
-    if not panels:
-        yield Stratum("", "", "all rows", 0.0, np.arange(len(design)))
-    for panel in panels:
-        x = slices.column(design.variables, panel.predictor)
-        ticks = slices.levels_of(design, panel.predictor)
-        levels = np.full(len(x), "", object)
-        if panel.split:
-            levels = slices.legends(panel, slices.column(design.variables, panel.split))
-        for level, rows in pd.Series(levels).groupby(levels).indices.items():
-            codes = (
-                _binned(x[rows], bins) if ticks is None else pd.Index(ticks).get_indexer(x[rows])
-            )
-            for code in np.unique(codes)[:most_levels]:
+def _unsplit(design: Design, most_levels: int) -> list[Facet]:
+    """Categories come first, as they are what a study compares. Failing any, all rows are one."""
+    found = [
+        own for own in predictors(design) if own.levels is None or len(own.levels) <= most_levels
+    ]
+    return sorted(found, key=lambda facet: facet.levels is None) or [Facet(design, "")]
+
+
+def _strata(shown: Sequence[Facet], bins: int) -> Iterator[Stratum]:
+    for facet in shown:
+        if not facet.predictor:
+            yield Stratum("", "", "all rows", 0.0, np.arange(len(facet.design)))
+            continue
+        columns = facet.columns(facet.design.variables)
+        x, legends = facet.x(columns), facet.legends(columns)
+        for level, rows in pd.Series(legends).groupby(legends).indices.items():
+            codes = _binned(x[rows], bins) if facet.levels is None else x[rows].astype(int)
+            for code in np.unique(codes)[: slices.MOST_LEVELS]:
                 own = rows[codes == code]
-                if ticks is None:
-                    ends = dict.fromkeys(plain(end, 4) for end in (x[own].min(), x[own].max()))
-                    tick, place = " to ".join(ends), np.mean(x[own])
-                else:
-                    tick, place = slices.named(ticks[[code]])[0], code
-                yield Stratum(panel.predictor, str(level), tick, float(place), own)
+                ends = dict.fromkeys(plain(end, 4) for end in (x[own].min(), x[own].max()))
+                tick = " to ".join(ends if facet.levels is None else named(facet.levels[[code]]))
+                yield Stratum(facet.predictor, str(level), tick, float(x[own].mean()), own)
 
 
 def _binned(x: Array, most: int) -> Array:

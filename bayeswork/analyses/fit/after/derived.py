@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.after.intervals import ends, quantiles
+from bayeswork.analyses.fit.after.intervals import ends
 from bayeswork.analyses.fit.records import Parameter
 from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas.derived import Derived
 from bayeswork.inference import Posterior
 from bayeswork.inference.diagnostics import describe, summarise
 from bayeswork.inference.records import Summary
+from bayeswork.quantiles import quantile
 from bayeswork.records import fields_of
 
 
@@ -33,10 +34,12 @@ def parameter(values: Array, level: float, summary: Summary | None = None) -> Pa
     if undefined:
         defined = defined if defined.size > 1 else np.full(2, np.nan)
         summary = Summary(**fields_of(describe(defined)))
+    low, high = quantile(defined, list(ends(level).values())).tolist()
     return Parameter(
         **fields_of(summary or summarise(values)),
         level=level,
-        **quantiles(defined, ends(level)),
+        low=low,
+        high=high,
         p_positive=float(np.heaviside(defined, 0).mean()),
         undefined=undefined,
     )

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayeswork.analyses.fit.records import USUAL_LEVEL, Stated
-from bayeswork.arrays import Array
+from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError, is_finite
-from bayeswork.inference.diagnostics import LEVELS, describe
+from bayeswork.inference.diagnostics import LEVELS
 from bayeswork.quantiles import quantile
-from bayeswork.records import fields_of
 
 
 def checked_level(level: object) -> float:
@@ -42,19 +41,15 @@ def shares(level: float) -> dict[str, float]:
     return LEVELS | ends(level)
 
 
-def quantiles(values: Array, wanted: Mapping[str, float]) -> dict[str, float]:
-    return dict(zip(wanted, quantile(values.ravel(), list(wanted.values())).tolist(), strict=True))
+def quantiles(draws: Array, wanted: Mapping[str, float]) -> Arrays:
+    """For each column of (draw, column) values."""
+    return dict(zip(wanted, quantile(draws.T, list(wanted.values())), strict=True))
 
 
 def each_stated(draws: Array, level: float) -> list[Stated]:
     """For each column of (draw, column) values."""
-    wanted = shares(level)
     with np.errstate(all="ignore"):  # A ratio may be vast.
-        moments = draws.mean(axis=0), draws.std(axis=0)
-    found = np.column_stack([*quantile(draws.T, list(wanted.values())), *moments])
-    names = [*wanted, "mean", "sd"]
-    return [Stated(level=level, **dict(zip(names, row, strict=True))) for row in found.tolist()]
-
-
-def stated(values: Array, level: float) -> Stated:
-    return Stated(**fields_of(describe(values)), level=level, **quantiles(values, ends(level)))
+        moments = {"mean": draws.mean(axis=0), "sd": draws.std(axis=0, ddof=1)}
+    found = quantiles(draws, shares(level)) | moments
+    rows = np.column_stack(list(found.values())).tolist()
+    return [Stated(level=level, **dict(zip(found, row, strict=True))) for row in rows]

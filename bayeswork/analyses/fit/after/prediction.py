@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.after.intervals import end_names, stated, tabled
+from bayeswork.analyses.fit.after.intervals import each_stated, end_names, quantiles, shares
 from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.records import Prediction
 from bayeswork.arrays import Array, Arrays
@@ -16,7 +16,6 @@ from bayeswork.design.design import NEW_GROUP
 from bayeswork.design.variables import levels_of
 from bayeswork.errors import InputError
 from bayeswork.models.simulation import expected, simulate
-from bayeswork.quantiles import quantile
 from bayeswork.tables import Selection, Source, Table, read_table, select
 from bayeswork.wording import itemised, named_rows, quoted
 
@@ -34,14 +33,12 @@ def at_places(
         return []
     model, points = sampled.model, sampled.some_points(_MOST_VALUES)
     rows = model.design.along(np.array(places))
-    curves, new = (
-        expected(model, rows, points),
-        simulate(model, rows, points, rng, forecast=sampled.forecast),
-    )
+    curves = each_stated(expected(model, rows, points), level)
+    new = each_stated(simulate(model, rows, points, rng, forecast=sampled.forecast), level)
     beyond = sampled.beyond_data(rows).tolist()
     return [
-        Prediction(x=x, curve=stated(c, level), new_point=stated(point, level), extrapolated=far)
-        for x, c, point, far in zip(places, curves.T, new.T, beyond, strict=True)
+        Prediction(x=x, curve=curve, new_point=point, extrapolated=far)
+        for x, curve, point, far in zip(places, curves, new, beyond, strict=True)
     ]
 
 
@@ -55,7 +52,7 @@ def for_table(
     table = with_trials(table, design.relation.left)
     new = new_selection(table, fitted, design)
     rows = new_rows(design, new)
-    wanted = {name: tabled(level)[name] for name in ("median", "q05", "q95", *end_names(level))}
+    wanted = {name: shares(level)[name] for name in ("median", "q05", "q95", *end_names(level))}
     blocks = list(_blocks(sampled, rows, wanted, rng))
     found = {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
     if len(undefined := new.rows[~np.isfinite(found["curve_median"])]):
@@ -147,15 +144,9 @@ def _blocks(
     for indices in np.array_split(np.arange(len(rows)), min(count, len(rows))):
         these = rows[indices]
         with np.errstate(all="ignore"):
-            curve = _by_row("curve", expected(model, these, points, fresh), wanted)
-            if np.isnan(curve["curve_median"]).any():  # No count can be drawn about it.
-                yield curve | {name.replace("curve", "new_point"): v for name, v in curve.items()}
-            else:
-                new = simulate(model, these, points, rng, forecast=sampled.forecast)
-                yield curve | _by_row("new_point", new, wanted)
-
-
-def _by_row(prefix: str, draws: Array, wanted: Mapping[str, float]) -> Arrays:
-    """The quantiles of (draw, row) values."""
-    found = quantile(draws.T, list(wanted.values()))
-    return {f"{prefix}_{name}": column for name, column in zip(wanted, found, strict=True)}
+            curve = new = quantiles(expected(model, these, points, fresh), wanted)
+            if not np.isnan(curve["median"]).any():  # Otherwise no count can be drawn about it.
+                drawn = simulate(model, these, points, rng, forecast=sampled.forecast)
+                new = quantiles(drawn, wanted)
+        parts = {"curve": curve, "new_point": new}
+        yield {f"{part}_{name}": own[name] for part, own in parts.items() for name in wanted}

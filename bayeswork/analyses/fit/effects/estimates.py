@@ -1,35 +1,31 @@
 """Marginal means, contrasts and slopes, as summaries of the grid's draws."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bayeswork.analyses.fit.after.intervals import each_stated
+from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.effects.grid import ReferenceGrid
 from bayeswork.analyses.fit.effects.scale import ResponseScale
-from bayeswork.analyses.fit.records import Contrast, Difference, MarginalMean, Slope
+from bayeswork.analyses.fit.records import Contrast, MarginalMean, Slope
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.formulas.trees import is_condition
 from bayeswork.models.links import LOG
-from bayeswork.records import fields_of
 from bayeswork.wording import quoted
 
 MOST_PAIRS = 200_000
+_DRAWS = 4000
 
 
-@dataclass(frozen=True)
 class MarginalEffects:
     """Each is given within every combination of the levels of the categories `by`."""
 
-    grid: ReferenceGrid
-    level: float
-
-    @cached_property
-    def scale(self) -> ResponseScale:
-        return ResponseScale.of(self.grid)
+    def __init__(self, sampled: Sampled, level: float) -> None:
+        self.grid, self.level = ReferenceGrid(sampled.model, sampled.some_points(_DRAWS)), level
+        self.scale = ResponseScale.of(self.grid)
 
     def means(self, column: str, by: Sequence[str] = ()) -> list[MarginalMean]:
         cells, draws = self.grid.means([*by, column])
@@ -57,19 +53,11 @@ class MarginalEffects:
                 "each with the mean instead."
             )
         for start in range(0, len(cells), len(levels)):
-            own, within = (
-                draws[:, start : start + len(levels)],
-                dict(zip(by, cells[start], strict=False)),
-            )
+            within = dict(zip(by, cells[start], strict=False))
+            own = draws[:, start : start + len(levels)]
             for first, seconds, differences in _differences(own, levels, pairs=pairs):
                 found += [
-                    Contrast(
-                        column=column,
-                        first=first,
-                        second=second,
-                        within=within,
-                        **fields_of(change),
-                    )
+                    Contrast(column=column, first=first, second=second, within=within, **change)
                     for second, change in zip(seconds, self._changes(differences), strict=True)
                 ]
         return found
@@ -81,48 +69,35 @@ class MarginalEffects:
         rises = np.diff([each.draws for each in means], axis=0)
         withins = [dict(zip(by, cell, strict=True)) for cell in means[0].cells]
 
-        def slopes(
-            rise: Array, step: float | None = None, span: Sequence[float] = ()
-        ) -> list[Slope]:
-            return [
-                Slope(
-                    column=column,
-                    over="stretch" if span else "step" if step else "doubling",
-                    step=step,
-                    span=list(span),
-                    within=within,
-                    **fields_of(change),
-                )
-                for within, change in zip(withins, self._changes(rise), strict=True)
-            ]
+        def slopes(rise: Array, **kind: Any) -> list[Slope]:
+            changes = zip(withins, self._changes(rise), strict=True)
+            return [Slope(column=column, within=within, **kind, **own) for within, own in changes]
 
         if (rate := _constant_rate(rises, places)) is not None:
             step = self._step(column)
-            return slopes(rate * step, step)
+            return slopes(rate * step, over="step", step=step)
         if places[0] > 0 and (rate := _constant_rate(rises, np.log2(places))) is not None:
-            return slopes(rate)
-        return [own for k in (0, 1) for own in slopes(rises[k], span=places[k : k + 2].tolist())]
+            return slopes(rate, over="doubling")
+        lower = slopes(rises[0], over="stretch", span=places[:2].tolist())
+        return lower + slopes(rises[1], over="stretch", span=places[1:].tolist())
 
     def coefficient(self, name: str) -> Slope:
         """For a term such as `sqrt(x)` or `I(a/b)`, the change for a unit of the term itself."""
         (change,) = self._changes(self.grid.parameters[name][:, None])
         factors = self.grid.design.relation.terms.predictors
         if any(factor.name == name and is_condition(factor.tree) for factor in factors):
-            return Slope(column=name, over="condition", **fields_of(change))
-        return Slope(column=name, over="step", step=1, **fields_of(change))
+            return Slope(column=name, over="condition", **change)
+        return Slope(column=name, over="step", step=1, **change)
 
-    def _changes(self, differences: Array) -> list[Difference]:
+    def _changes(self, differences: Array) -> list[dict[str, Any]]:
+        """The fields of a `Difference`, for each column of (draw, column) values."""
         scale, blank = self.scale, [None] * differences.shape[1]
         ratios, hazards = (
             blank if factor is None else each_stated(LOG.inverse(factor * differences), self.level)
             for factor in (scale.per_unit if scale.ratio else None, scale.hazard)
         )
-        return [
-            Difference(difference=difference, ratio=ratio, hazard_ratio=hazard)
-            for difference, ratio, hazard in zip(
-                each_stated(differences, self.level), ratios, hazards, strict=True
-            )
-        ]
+        changes = zip(each_stated(differences, self.level), ratios, hazards, strict=True)
+        return [{"difference": d, "ratio": r, "hazard_ratio": h} for d, r, h in changes]
 
     def _step(self, column: str) -> float:
         """A ratio for a step far from the column's spread would be all but 1, or vast."""

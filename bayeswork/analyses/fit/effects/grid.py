@@ -4,7 +4,7 @@ As in R's emmeans, each level of a category has the same weight, a number is hel
 a number with only two values counts as a category. Pooled groups are typical ones.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
@@ -13,17 +13,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Variables
 from bayeswork.design.matrix import factors_of
 from bayeswork.errors import InputError
+from bayeswork.models.model import Model
 from bayeswork.models.predictors.linear import Linear
 from bayeswork.models.terms import Smooth
 from bayeswork.wording import itemised, listed, quoted
 
 MOST_CELLS = 10_000
-_DRAWS = 4000
 _ROWS_AT_ONCE = 20_000
 
 
@@ -37,17 +36,20 @@ class Means(NamedTuple):
 class Summand(NamedTuple):
     """A part of the predictor that reads only some `columns`: its `basis` times its `draws`."""
 
-    columns: frozenset[str]
-    basis: Callable[[Design], Array]
+    columns: set[str]
+    basis: Callable[[Variables], Array]
     draws: Array
 
 
 @dataclass(frozen=True)
 class ReferenceGrid:
-    sampled: Sampled
+    """`points` are the sampler's, as (draw, coordinate)."""
+
+    model: Model
+    points: Array
 
     def __post_init__(self) -> None:
-        if not isinstance(self.sampled.model.predictor, Linear):
+        if not isinstance(self.model.predictor, Linear):
             raise InputError(
                 "Means, contrasts and terms are those of a --formula for y. In a --curve, compare "
                 "the parameters or their coefficients with --derive."
@@ -55,11 +57,11 @@ class ReferenceGrid:
 
     @property
     def design(self) -> Design:
-        return self.sampled.model.design
+        return self.model.design
 
     @property
     def predictor(self) -> Linear:
-        predictor = self.sampled.model.predictor
+        predictor = self.model.predictor
         assert isinstance(predictor, Linear)
         return predictor
 
@@ -89,7 +91,7 @@ class ReferenceGrid:
     @cached_property
     def values(self) -> Arrays:
         """The draws of the graph's variables, with one chain after another."""
-        return self.sampled.model.light_density.parameters(self.sampled.some_points(_DRAWS))
+        return self.model.light_density.parameters(self.points)
 
     @cached_property
     def coordinates(self) -> Array:
@@ -98,58 +100,60 @@ class ReferenceGrid:
     @cached_property
     def parameters(self) -> Arrays:
         """The same draws, of the parameters that users know."""
-        return self.sampled.model.reported(self.values)
+        return self.model.reported(self.values)
 
     @cached_property
     def smooths(self) -> dict[Smooth, Summand]:
-        model, found = self.sampled.model, {}
-        for smooth in model.effects:
+        found = {}
+        for smooth in self.model.effects:
             if isinstance(smooth, Smooth):
                 term, z = smooth.splines.term, self.values[smooth.named("free")]
                 draws = self.values[smooth.named("root")].reshape(-1, 1) * z
-                columns = frozenset([*term.along.columns, *term.by])
+                columns = {*term.along.columns, *term.by}
                 found[smooth] = Summand(columns, partial(self._smooth_basis, smooth), draws)
         return found
 
-    def means(self, columns: Sequence[str] = (), at: Mapping[str, float] | None = None) -> Means:
+    def means(self, columns: Sequence[str], at: Mapping[str, float] | None = None) -> Means:
         """On the scale of the predictor. `at` holds some numbers elsewhere than at their means."""
         self._check(columns)
         cells = list(product(*(self.levels[name] for name in columns)))
-        numbers, draws = self.numbers | dict(at or {}), np.zeros((len(self.coordinates), 1))
-        for piece in self._pieces:
-            draws = draws + piece.draws @ self._averaged(piece, columns, numbers).T
-        return Means(cells, draws)
+        numbers = {name: np.full(len(cells), value) for name, value in (at or {}).items()}
+        return Means(cells, self.along(self._crossed(columns) | numbers))
 
     def along(self, varied: Arrays, *, as_observed: bool = False) -> Array:
         """The means, as (draw, row), where some numbers and categories are given row by row.
 
         The levels of other categories count equally, or `as_observed` in the table.
         """
-        draws = np.zeros((len(self.coordinates), len(next(iter(varied.values())))))
-        for piece in self._pieces:
-            draws += piece.draws @ self._along(piece, varied, as_observed=as_observed).T
+        draws = np.zeros((len(self.points), _length(varied)))
+        for summand in self._summands:
+            own = {name: values for name, values in varied.items() if name in summand.columns}
+            draws += summand.draws @ self._averaged(summand, own, as_observed=as_observed).T
         return draws
 
-    def _along(self, piece: Summand, varied: Arrays, *, as_observed: bool) -> Array:
-        others = [name for name in self.levels if name in piece.columns - varied.keys()]
-        cells = self._rows(others, self.numbers).variables
-        weights = self._counts(others) if as_observed else np.ones(len(cells))
-        if others and not self._joint(piece.columns) & varied.keys():  # All rows are the same.
-            varied = {name: values[:1] for name, values in varied.items()}
-        count = len(next(iter(varied.values())))
-        total = np.zeros((count, piece.draws.shape[1]))
-        blocks = min(len(cells), 1 + len(cells) * count // _ROWS_AT_ONCE)
-        for some in np.array_split(np.arange(len(cells)), blocks):
-            tiled = {name: np.tile(values, len(some)) for name, values in varied.items()}
-            rows = self.design.at(cells[some.repeat(count)].with_columns(tiled))
-            total += np.tensordot(weights[some], piece.basis(rows).reshape(-1, *total.shape), 1)
+    def _averaged(self, summand: Summand, varied: Arrays, *, as_observed: bool) -> Array:
+        """Its basis at each row, as a mean over its other categories."""
+        others = [name for name in self.levels if name in summand.columns - varied.keys()]
+        cells, count = self._crossed(others), _length(varied)
+        weights = self._counts(others) if as_observed else np.ones(_length(cells))
+        total = np.zeros((count, summand.draws.shape[1]))
+        blocks = min(len(weights), 1 + len(weights) * count // _ROWS_AT_ONCE)
+        for some in np.array_split(np.arange(len(weights)), blocks):
+            size = len(some) * count
+            columns = {name: np.full(size, value) for name, value in self.numbers.items()}
+            columns |= {name: levels[some].repeat(count) for name, levels in cells.items()}
+            columns |= {name: np.tile(values, len(some)) for name, values in varied.items()}
+            rows = self.design.variables.typical[np.zeros(size, int)].with_columns(columns)
+            total += np.tensordot(weights[some], summand.basis(rows).reshape(-1, *total.shape), 1)
         return total / weights.sum()
 
-    def _joint(self, columns: frozenset[str]) -> set[str]:
-        """These columns, and all that share a term with one of them."""
-        terms = self.design.relation.terms.fixed
-        each = [{name for factor in term for name in factor.columns} for term in terms]
-        return set(columns).union(*(own for own in each if own & columns))
+    def _crossed(self, names: Sequence[str]) -> Arrays:
+        """The columns of a table that has a row for each cell of these categories."""
+        cells = np.array(list(product(*(self.levels[name] for name in names))), object)
+        return {
+            name: column if name in self.design.variables.labels else column.astype(float)
+            for name, column in zip(names, cells.T, strict=True)
+        }
 
     def _counts(self, crossed: Sequence[str]) -> Array:
         """The table's rows in each cell of these categories."""
@@ -180,49 +184,31 @@ class ReferenceGrid:
             raise InputError(f"{listed(columns)} make more than {MOST_CELLS:,} combinations.")
 
     @cached_property
-    def _pieces(self) -> list[Summand]:
+    def _summands(self) -> list[Summand]:
         """Each needs a grid of its own categories only. That of them all could be vast."""
-        return [*self._fixed_pieces(), *self.smooths.values()]
-
-    def _fixed_pieces(self) -> Iterator[Summand]:
-        matrix, by_columns = self.predictor.matrix, dict[frozenset[str], list[int]]()
-        for index, column in enumerate(matrix.columns):
-            names = {name for factor in factors_of(column) for name in factor.columns}
-            by_columns.setdefault(frozenset(names & self.levels.keys()), []).append(index)
-        standard = self.coordinates @ self.predictor.mixed(np.eye(len(matrix.columns))).T
-        for columns, indices in by_columns.items():
-            yield Summand(columns, partial(self._fixed_basis, indices), standard[:, indices])
+        matrix, found = self.predictor.matrix, []
+        reads = [
+            {n for factor in factors_of(own) for n in factor.columns} for own in matrix.columns
+        ]
+        categories = [frozenset(names & self.levels.keys()) for names in reads]
+        standard = self.coordinates @ self.predictor.mixed(np.eye(len(reads))).T
+        for own in dict.fromkeys(categories):
+            indices = [index for index, each in enumerate(categories) if each == own]
+            columns = {name for index in indices for name in reads[index]}
+            basis = partial(self._fixed_basis, indices)
+            found.append(Summand(columns, basis, standard[:, indices]))
         if matrix.offsets:
-            columns = frozenset(name for factor in matrix.offsets for name in factor.columns)
-            ones = np.ones((len(standard), 1))
-            yield Summand(columns, lambda rows: matrix.offset(rows.variables)[:, None], ones)
+            columns = {name for factor in matrix.offsets for name in factor.columns}
+            found.append(Summand(columns, matrix.offset, np.ones((len(standard), 1))))
+        return [*found, *self.smooths.values()]
 
-    def _fixed_basis(self, indices: list[int], rows: Design) -> Array:
-        return self.predictor.matrix.at(rows.variables)[:, indices]
+    def _fixed_basis(self, indices: list[int], rows: Variables) -> Array:
+        return self.predictor.matrix.at(rows)[:, indices]
 
-    def _smooth_basis(self, smooth: Smooth, rows: Design) -> Array:
-        return smooth.block(self.sampled.model, rows).values.T
+    def _smooth_basis(self, smooth: Smooth, rows: Variables) -> Array:
+        return smooth.block(self.model, self.design.at(rows)).values.T
 
-    def _averaged(self, piece: Summand, kept: Sequence[str], numbers: Mapping[str, float]) -> Array:
-        """The basis for each cell of the `kept` columns, as a mean over the other categories."""
-        own = [name for name in kept if name in piece.columns]
-        others = [name for name in self.levels if name in piece.columns and name not in kept]
-        basis = piece.basis(self._rows([*own, *others], numbers))
-        shape = [len(self.levels[name]) if name in own else 1 for name in kept]
-        size = basis.shape[1]
-        means = basis.reshape(*shape, -1, size).mean(axis=-2)
-        whole = [len(self.levels[name]) for name in kept]
-        return np.broadcast_to(means, (*whole, size)).reshape(-1, size)
 
-    def _rows(self, crossed: Sequence[str], numbers: Mapping[str, float]) -> Design:
-        cells = np.array(list(product(*(self.levels[name] for name in crossed))), object)
-        count, typical = len(cells), self.design.variables.typical
-        row = typical[np.zeros(count, int)]
-        values = row.numbers | {name: np.full(count, value) for name, value in numbers.items()}
-        labels = dict(row.labels)
-        for name, column in zip(crossed, cells.T, strict=True):
-            if name in labels:
-                labels[name] = column
-            else:
-                values[name] = column.astype(float)
-        return self.design.at(Variables(row.rows, values, labels, False, row.orders))
+def _length(columns: Arrays) -> int:
+    """No columns make one row."""
+    return max(map(len, columns.values()), default=1)

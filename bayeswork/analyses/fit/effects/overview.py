@@ -1,6 +1,7 @@
 """Which means, contrasts and slopes a run gives without being asked."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from bayeswork.analyses.fit.after.restoring import Sampled
 from bayeswork.analyses.fit.effects.estimates import MarginalEffects
 from bayeswork.analyses.fit.effects.grid import MOST_CELLS, ReferenceGrid
 from bayeswork.analyses.fit.effects.terms import term_tests
-from bayeswork.analyses.fit.records import Contrast, EffectsRecord, MarginalMean, Slope, TermTest
+from bayeswork.analyses.fit.records import Contrast, EffectsRecord, MarginalMean, TermTest
 
 MOST_PAIRED = 12  # With more levels, each is compared with their mean.
 CLEAR = 0.05
@@ -26,62 +27,46 @@ def run_effects(sampled: Sampled, level: float) -> EffectsRecord | None:
     if not model.design.relation.terms.predictors:
         return None
     with np.errstate(all="ignore"):  # A posterior that is not trusted may hold anything.
-        found = _overview(MarginalEffects(ReferenceGrid(sampled), level))
+        found = _overview(MarginalEffects(sampled, level))
     return found if found.terms else None
+
+
+def of_categories(
+    estimates: MarginalEffects, subjects: Sequence[Subject], *, pairs: bool = False
+) -> EffectsRecord:
+    """Many levels are compared with their mean, unless the `pairs` are asked for."""
+    means, contrasts = list[MarginalMean](), list[Contrast]()
+    for column, by in subjects:
+        means += estimates.means(column, by)
+        are_few = len(estimates.grid.levels[column]) <= MOST_PAIRED
+        contrasts += estimates.contrasts(column, by, pairs=pairs or are_few)
+    return EffectsRecord(
+        typical=estimates.scale.typical,
+        ratio=estimates.scale.ratio,
+        held=estimates.grid.numbers,
+        terms=[],
+        means=means,
+        contrasts=contrasts,
+        slopes=[],
+    )
 
 
 def _overview(estimates: MarginalEffects) -> EffectsRecord:
     """Each predictor's effect, also within the levels of another if they clearly interact."""
     grid = estimates.grid
     tests = term_tests(grid)
-    subjects: list[Subject] = [
-        (name, ()) for name in grid.levels if len(grid.levels[name]) <= MOST_CELLS
-    ]
     alone = {test.columns[0] for test in tests if len(test.columns) == 1}
-    subjects += [(name, ()) for name in grid.numbers if name in alone]
-    subjects += dict.fromkeys(_interactions(grid, tests))
-    means: list[MarginalMean] = []
-    contrasts: list[Contrast] = []
-    slopes: list[Slope] = []
-    for column, by in subjects:
-        if column in grid.levels:
-            means += estimates.means(column, by)
-            pairs = len(grid.levels[column]) <= MOST_PAIRED
-            contrasts += estimates.contrasts(column, by, pairs=pairs)
-        else:
-            slopes += estimates.slopes(column, by)
+    names = [name for name, levels in grid.levels.items() if len(levels) <= MOST_CELLS]
+    names += [name for name in grid.numbers if name in alone]
+    subjects = [*((name, ()) for name in names), *dict.fromkeys(_interactions(grid, tests))]
+    numbers = [subject for subject in subjects if subject[0] not in grid.levels]
+    slopes = [slope for column, by in numbers for slope in estimates.slopes(column, by)]
     for test in _plain_terms(grid, tests):
         if not any(own.column in test.columns and own.over != "stretch" for own in slopes):
             slopes = [own for own in slopes if own.column not in test.columns]
             slopes.append(estimates.coefficient(test.name))
-    return _effects(estimates, tests, means, contrasts, slopes)
-
-
-def of_category(
-    estimates: MarginalEffects, column: str, by: Sequence[str], *, pairs: bool
-) -> EffectsRecord:
-    """Many levels are compared with their mean, unless the `pairs` are asked for."""
-    means = estimates.means(column, by)
-    pairs = pairs or len(estimates.grid.levels[column]) <= MOST_PAIRED
-    return _effects(estimates, [], means, estimates.contrasts(column, by, pairs=pairs), [])
-
-
-def _effects(
-    estimates: MarginalEffects,
-    terms: list[TermTest],
-    means: list[MarginalMean],
-    contrasts: list[Contrast],
-    slopes: list[Slope],
-) -> EffectsRecord:
-    return EffectsRecord(
-        typical=estimates.scale.typical,
-        ratio=estimates.scale.ratio,
-        held=estimates.grid.numbers,
-        terms=terms,
-        means=means,
-        contrasts=contrasts,
-        slopes=slopes,
-    )
+    categories = [subject for subject in subjects if subject[0] in grid.levels]
+    return replace(of_categories(estimates, categories), terms=tests, slopes=slopes)
 
 
 def _interactions(grid: ReferenceGrid, tests: Sequence[TermTest]) -> Iterator[Subject]:

@@ -40,7 +40,7 @@ class ResponseScale:
 
     @classmethod
     def of(cls, grid: ReferenceGrid) -> Self:
-        model, relation = grid.sampled.model, grid.design.relation
+        model, relation = grid.model, grid.design.relation
         family, link = model.family, model.predictor.link
         typical, is_time = _TYPICAL.get(family.name, "mean"), relation.left.event is not None
         if isinstance(family, Ordinal):  # As in emmeans, the origin is the mean of the cuts.

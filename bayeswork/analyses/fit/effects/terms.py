@@ -57,12 +57,14 @@ def _draws_by_term(grid: ReferenceGrid) -> dict[Term, Array]:
 def _smooth_tests(grid: ReferenceGrid) -> Iterator[TermTest]:
     """A smooth is tested in as many of its broadest shapes as the rows determine."""
     parts = dict[SmoothTerm, list[Array]]()
-    rows = grid.design[np.arange(0, len(grid.design), 1 + len(grid.design) // _SMOOTH_ROWS)]
-    for smooth, piece in grid.smooths.items():
-        draws = piece.draws
+    rows = grid.design.variables[
+        np.arange(0, len(grid.design), 1 + len(grid.design) // _SMOOTH_ROWS)
+    ]
+    for smooth, summand in grid.smooths.items():
+        draws = summand.draws
         if not smooth.is_straight:
             freedom = np.nansum(1 - grid.values[smooth.named("free")].var(axis=0))
-            shapes = np.linalg.svd(piece.basis(rows), full_matrices=False).Vh
+            shapes = np.linalg.svd(summand.basis(rows), full_matrices=False).Vh
             draws = draws @ shapes[: max(1, round(freedom))].T
         parts.setdefault(smooth.splines.term, []).append(draws)
     for term, own in parts.items():
