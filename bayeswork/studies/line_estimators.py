@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import HuberRegressor, RANSACRegressor
 
-from bayeswork.analyses.fit.contest import compare
+from bayeswork.analyses.fit.contest import Contest
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.arrays import Array
 from bayeswork.baselines.polynomial import fit_polynomial
@@ -37,7 +37,7 @@ def _default_fit(x: tuple[float], y: tuple[float], noise_sd: float | None) -> di
     columns |= {"yerr": np.full(len(x), noise_sd)} if noise_sd else {}
     selection = select(read_table(columns), {role: role for role in columns}, min_rows=3)
     plan = Plan(check=False)
-    comparison = compare(plan, plan.models(selection), brief=True)
+    comparison = Contest(plan, plan.models(selection), brief=True)
     slopes = {m: fit.posterior.record.parameters["slope"] for m, fit in comparison.fits.items()}
     slopes["headline"] = slopes[comparison.best]
     return {m: Interval(s.median, s.q05, s.q95) for m, s in slopes.items()}

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayeswork.analyses.fit.after.intervals import checked_level
 from bayeswork.analyses.fit.after.inversion import Values, measured_values
-from bayeswork.analyses.fit.after.requests import checked_figures, checked_pivot, with_row_names
+from bayeswork.analyses.fit.after.requests import checked_pivot, with_row_names
 from bayeswork.analyses.fit.catalogue import fit_groups
 from bayeswork.analyses.fit.columns import (
     Columns,
@@ -27,7 +27,7 @@ from bayeswork.analyses.fit.table import fit_table
 from bayeswork.design import Relation, Variables
 from bayeswork.design.covariance import with_covariance
 from bayeswork.design.design import with_ranks
-from bayeswork.errors import InputError, check_seed, flag
+from bayeswork.errors import InputError, check_choice, check_seed, flag
 from bayeswork.formulas import parse_priors
 from bayeswork.formulas.derived import Definitions, parse_derived
 from bayeswork.functions import CurveOption, Function, loaded
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 __all__ = ["CatalogueResult", "FitResult", "fit"]
 
 MOST_ROWS = 1_000_000
+FIGURE_FORMATS = ("pdf", "svg", "png")
 
 
 def fit(
@@ -113,20 +114,8 @@ def fit(
     if by is None and (only, scheduler) != (None, None):
         raise InputError("--only and --scheduler concern groups, so they need --by.")
     family = OTHER_NAMES.get(family, family) if isinstance(family, str) else family
-    plan = Plan(
-        named_family=family,
-        named_models=model_names(model),
-        scatter=flag("scatter", scatter),
-        spread=flag("spread", spread),
-        correlated=flag("correlated", correlated),
-        bars_follow=bars_follow,
-        priors=parse_priors(prior),
-        invert=measured_values(invert),
-        derive=parse_derived(derive),
-        level=checked_level(level),
-        check=bool(check),
-        seed=int(seed),
-    )
+    if figures is not None:
+        check_choice("format of figures", figures, FIGURE_FORMATS)
     columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by, labels_in(order))
     columns = replace(columns, has_covariance=covariance is not None)
     cells = columns.with_errors(read_table(table))
@@ -144,12 +133,22 @@ def fit(
         pool=pooled,
     )
     cells, family = relation.with_left_columns(cells), family or relation.implied_family
-    plan = replace(
-        plan,
-        relation=relation,
+    plan = Plan(
+        relation,
         named_family=family,
         link=link,
         truncated=flag("truncated", truncated),
+        named_models=model_names(model),
+        scatter=flag("scatter", scatter),
+        spread=flag("spread", spread),
+        correlated=flag("correlated", correlated),
+        bars_follow=bars_follow,
+        priors=parse_priors(prior),
+        invert=measured_values(invert),
+        derive=parse_derived(derive),
+        level=checked_level(level),
+        check=bool(check),
+        seed=int(seed),
     )
     roles = columns.roles(cells, relation, plan.family)
     selection = select(
@@ -191,7 +190,7 @@ def fit(
         "pivot": None if pivot is None else str(pivot),
         "level": None if level is None else plan.level,
         "label": None if label is None else cells.column(label),
-        "figures": checked_figures(figures),
+        "figures": figures,
         "only": None if only is None else str(only),
         "check": plan.check,
         "seed": plan.seed,

@@ -1,14 +1,13 @@
 """Fit the model that was asked for, criticise it, and let rival explanations challenge it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from math import inf
 
 from bayeswork.analyses.fit import ranking
 from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.analyses.fit.ranking import CLEARLY, DECISIVE
-from bayeswork.analyses.fit.rivals import Rival, rivals_of
+from bayeswork.analyses.fit.rivals import rivals_of
 from bayeswork.criticism import BLATANT, Departure, departures, may_mask_outliers, outlier_departure
 from bayeswork.models.model import Model
 from bayeswork.models.specification import Change
@@ -22,79 +21,53 @@ _TAIL = (
 )
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """`departures` were screened on the headline, and the `failed` ones refute it.
-
-    `harmless` words those that are real and change nothing, by their names.
-    """
-
-    fits: dict[str, Fit]
-    best: str
-    departures: list[Departure]
-    failed: list[Departure]
-    harmless: dict[str, str]
-    sampling: Sampling
-    too_few: bool
-
-    @property
-    def headline(self) -> Fit:
-        return self.fits[self.best]
-
-
-def compare(
-    plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
-) -> Comparison:
-    sampling = Sampling(plan.seed, plan.check, key, brief)
-    fits = sampling.fit(models, thorough=len(models) == 1, skip_hopeless=plan.named_models is None)
-    too_few = len(models[0].design) < rows_for_outliers(models[0]) and "blind" in fits
-    return _Contest(plan, sampling, fits, too_few).run()
-
-
 def rows_for_outliers(model: Model) -> int:
     """With fewer rows, an outlier cannot be told from a good point."""
     return max(3, len(model.predictor.names) + 1) + 2
 
 
-@dataclass
-class _Contest:
-    """`fits` are those that the result lists. `led` has each leader's label, with its cause."""
+class Contest:
+    """The `fits` that the result lists, of which the `best` is the headline.
 
-    plan: Plan
-    sampling: Sampling
-    fits: dict[str, Fit]
-    too_few: bool
-    led: dict[str, Departure | None] = field(default_factory=dict)
-    failed: list[Departure] = field(default_factory=list)
-    harmless: dict[str, str] = field(default_factory=dict)
+    `departures` were screened on the headline, and the `failed` ones refute it. `harmless` words
+    those that are real and change nothing, by their names.
+    """
 
-    def run(self) -> Comparison:
+    def __init__(
+        self, plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
+    ) -> None:
+        self.plan, self.sampling = plan, Sampling(plan.seed, plan.check, key, brief)
+        self.is_open = plan.named_models is None
+        self.fits = self.sampling.fit(models, thorough=len(models) == 1, skip_hopeless=self.is_open)
+        self.too_few = len(models[0].design) < rows_for_outliers(models[0]) and "blind" in self.fits
+        self.departures: list[Departure] = []
+        self.failed: list[Departure] = []
+        self.harmless: dict[str, str] = {}
+        self._led: dict[str, Departure | None] = {}  # Each leader's label, with its cause.
+        self.best = self._winner().model.label
+
+    @property
+    def headline(self) -> Fit:
+        return self.fits[self.best]
+
+    def _winner(self) -> Fit:
         lead = self._first_lead()
         for _ in range(_MOST_ROUNDS):
-            self.led.setdefault(lead.model.label)
+            self._led.setdefault(lead.model.label)
             self.failed, self.harmless = [], {}
             # Outliers would set off every other screen, so they come first.
-            found = [] if self.too_few else outlier_departure(lead.residuals)
-            if not (winner := self._challenge(lead, found)):
-                found += (others := departures(lead.residuals))
+            self.departures = [] if self.too_few else outlier_departure(lead.residuals)
+            if not (winner := self._challenge(lead, self.departures)):
+                self.departures += (others := departures(lead.residuals))
                 winner = self._challenge(lead, self._askable(lead, others))
             if not winner:
                 break
             lead = winner
-        self.failed += [d for d in found if d.shows(BLATANT) and not d.remedies]
+        self.failed += [d for d in self.departures if d.shows(BLATANT) and not d.remedies]
         if _is_bent(lead):  # That describes the table, but it is not what was asked for.
-            self.failed[:0] = [d for d in self.led.values() if d and d.name == "bend"][:1]
-        is_refuted = any(d.certain for d in self.failed) and self.plan.named_models is None
-        lead = self._sound(self._without_outliers(lead) if is_refuted else lead)
-        return Comparison(
-            self.fits,
-            lead.model.label,
-            found,
-            self.failed,
-            self.harmless,
-            self.sampling,
-            self.too_few,
-        )
+            self.failed[:0] = [d for d in self._led.values() if d and d.name == "bend"][:1]
+        is_refuted = self.is_open and any(d.certain for d in self.failed)
+        return self._sound(self._without_outliers(lead) if is_refuted else lead)
 
     def _first_lead(self) -> Fit:
         """The model with no outliers, unless the user chose among others."""
@@ -132,21 +105,33 @@ class _Contest:
             model = lead.model.respecified(outliers="blind").with_change(certain.remedies[0])
             return self._sampled(model, thorough=True)
         are_two = any(d.name == "populations" and d.shows(BLATANT) for d in found)
-        for rival in rivals_of(lead, suspects, self.led, self.fits, self.sampling):
-            may_lead = self._may_mend(rival.departure)
+        for departure, model, gain in self._rivals(lead, suspects):
+            may_lead = self._may_mend(departure)
             margin = 0 if may_lead and not are_two else DECISIVE - CLEARLY
-            if rival.gain < margin - CLEARLY * (rival.model.changes != lead.model.changes):
+            if gain < margin - CLEARLY * (model.changes != lead.model.changes):
                 continue
-            fit = self._sketch(rival.model)
-            if not (ranking.beats(fit, lead, margin) if may_lead else ranking.refutes(fit, lead)):
-                self._note(rival, fit, lead)
-            elif may_lead:
-                self.led[fit.model.label] = rival.departure
+            fit = self._sketch(model)
+            if may_lead and ranking.beats(fit, lead, margin):
+                self._led[model.label] = departure
                 return fit
-            else:
-                self.failed.append(rival.departure)
+            if not may_lead and ranking.refutes(fit, lead):
+                self.failed.append(departure)
                 return None
+            if gain >= DECISIVE:
+                self._note(departure, fit, lead)
         return None
+
+    def _rivals(
+        self, lead: Fit, suspects: Sequence[Departure]
+    ) -> list[tuple[Departure, Model, float]]:
+        """The best first, each with its score less the leader's. Plain fits need no weighing."""
+        pairs = [(d, model) for d in suspects for model in rivals_of(lead.model, d, self._led)]
+        scores = {m: ranking.score(fit) for m, fit in self.fits.items() if not fit.model.changes}
+        new = {model.label: model for _, model in pairs if model.label not in scores}
+        for label, evidence in zip(new, self.sampling.weigh([*new.values()]), strict=True):
+            scores[label] = evidence - ranking.cost(new[label])
+        pairs.sort(key=lambda pair: -scores[pair[1].label])
+        return [(d, new.get(m.label, m), scores[m.label] - ranking.score(lead)) for d, m in pairs]
 
     def _level(self, lead: Fit, departure: Departure) -> float:
         """A screen only saves time. Outliers can mask each other, so they skip it if they can."""
@@ -162,16 +147,15 @@ class _Contest:
     def _may_mend(self, departure: Departure) -> bool:
         """What the user named stays."""
         changes_family = any(remedy.field == "family" for remedy in departure.remedies)
-        return self.plan.named_models is None and not (changes_family and self.plan.named_family)
+        return self.is_open and not (changes_family and self.plan.named_family)
 
-    def _note(self, rival: Rival, fit: Fit, lead: Fit) -> None:
-        if rival.gain < DECISIVE:
-            return
+    def _note(self, departure: Departure, fit: Fit, lead: Fit) -> None:
+        """Why a rival with far more evidence does not lead."""
         if not ranking.absorbs_a_tail(fit):
             if not ranking.matters(fit, lead, to_rows=False):
-                text = f"{rival.departure.seen} Allowing for that would hardly move the estimates."
-                self.harmless.setdefault(rival.departure.name, text)
-        elif rival.departure.name == "outliers":
+                text = f"{departure.seen} Allowing for that would hardly move the estimates."
+                self.harmless.setdefault(departure.name, text)
+        elif departure.name == "outliers":
             self.harmless.setdefault("outliers", _TAIL)
 
     def _sketch(self, model: Model) -> Fit:

@@ -1,11 +1,11 @@
-"""A comparison of models as the keys of result.json and the columns of points.csv."""
+"""A contest of models as the keys of result.json and the columns of points.csv."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from bayeswork.analyses.fit.after.inversion import invert
 from bayeswork.analyses.fit.after.prediction import at_places
-from bayeswork.analyses.fit.contest import Comparison
+from bayeswork.analyses.fit.contest import Contest
 from bayeswork.analyses.fit.fitting import Fit
 from bayeswork.analyses.fit.options import next_options, options_of
 from bayeswork.analyses.fit.plan import Plan
@@ -27,11 +27,11 @@ _LISTED = ("p_outlier", "odds", "mean_odds", "weight")
 
 
 def findings(
-    plan: Plan, comparison: Comparison, baseline: Baseline, per_row: Callable[[Array], Array]
+    plan: Plan, contest: Contest, baseline: Baseline, per_row: Callable[[Array], Array]
 ) -> tuple[Findings, list[str]]:
     """With the run's notes. `per_row` spreads an array over the dropped rows too."""
-    models, priors = {}, dict[str, str]()
-    for label, fit in comparison.fits.items():
+    models = {}
+    for label, fit in contest.fits.items():
         rows, textbook = fit.model.design.rows, fit.odds.get("mean_odds", 0 * fit.pull)
         lists: dict[str, Any] = {
             name: per_row(fit.odds[name]) for name in _LISTED if name in fit.odds
@@ -44,35 +44,32 @@ def findings(
             outliers=rows[fit.flagged].tolist(),
             textbook_outliers=rows[textbook > TEXTBOOK_ODDS].tolist(),
             predictions=at_places(
-                fit.sampled, plan.predict, plan.level, comparison.sampling.rng(f"{label} new")
+                fit.sampled, plan.predict, plan.level, contest.sampling.rng(f"{label} new")
             ),
         )
-    for name, versions in _priors_by_model(comparison).items():
-        (usual, _), *others = versions.items()
-        priors[name] = "; ".join([usual, *(f"{prior} in {', '.join(m)}" for prior, m in others)])
-    checks, notes = checks_and_notes(comparison, plan.predict)
+    checks, notes = checks_and_notes(contest)
     doubts = [check.text for check in checks if not check.passed]
-    doubts += sampling_doubts(models, [comparison.best])
+    doubts += sampling_doubts(models, [contest.best])
     found = Findings(
-        best=comparison.best,
+        best=contest.best,
         trusted=not doubts,
         doubts=doubts,
-        relevant=[comparison.best],
-        pivot=comparison.headline.model.predictor.pivot,
-        predictions=models[comparison.best].predictions,
-        inversions=invert(comparison.headline.sampled, plan.invert, plan.level, plan.seed),
+        relevant=[contest.best],
+        pivot=contest.headline.model.predictor.pivot,
+        predictions=models[contest.best].predictions,
+        inversions=invert(contest.headline.sampled, plan.invert, plan.level, plan.seed),
         models=models,
-        priors=priors,
+        priors=_priors(models),
         baseline=baseline,
-        limits=comparison.headline.curve_findings.limits,
-        aliases=comparison.headline.curve_findings.aliases,
+        limits=contest.headline.curve_findings.limits,
+        aliases=contest.headline.curve_findings.aliases,
         checks=checks,
-        next=next_options(plan, comparison) if doubts else None,
+        next=next_options(contest) if doubts else None,
     )
     return found, notes
 
 
-def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ()) -> CurveRecord:
+def curve_record(plan: Plan, names: Sequence[str]) -> CurveRecord:
     relation = plan.relation
     function = relation.curve and relation.curve.function
     return CurveRecord(
@@ -85,7 +82,6 @@ def curve_record(plan: Plan, names: Sequence[str], anchor: Sequence[float] = ())
         link="identity" if relation.curve else plan.link or plan.family.link.name,
         response=relation.response.name if relation.kind == "formula" else None,
         function=function.given if function else None,
-        anchor=list(anchor),
     )
 
 
@@ -116,9 +112,14 @@ def _response_columns(design: Design) -> Arrays:
     return {"response": design.y} | (ends if design.has_error_bars else {}) | sides
 
 
-def _priors_by_model(comparison: Comparison) -> dict[str, dict[str, list[str]]]:
+def _priors(models: Mapping[str, ModelRecord]) -> dict[str, str]:
+    """The first model's, and those in which others differ from it."""
     stated: dict[str, dict[str, list[str]]] = {}
-    for label, fit in comparison.fits.items():
-        for name, prior in fit.model.stated_priors().items():
+    for label, model in models.items():
+        for name, prior in model.priors.items():
             stated.setdefault(name, {}).setdefault(prior, []).append(label)
-    return stated
+    found = {}
+    for name, versions in stated.items():
+        (usual, _), *others = versions.items()
+        found[name] = "; ".join([usual, *(f"{prior} in {', '.join(m)}" for prior, m in others)])
+    return found

@@ -1,7 +1,6 @@
 """A model, and the step that should follow a refuted one, as the options of `fit`."""
 
-from bayeswork.analyses.fit.contest import Comparison
-from bayeswork.analyses.fit.plan import Plan
+from bayeswork.analyses.fit.contest import Contest
 from bayeswork.formulas import Factor
 from bayeswork.models import axes
 from bayeswork.models.model import Model
@@ -47,17 +46,17 @@ def options_of(model: Model) -> dict[str, Option]:
     return options | {"formula": formulas or None}
 
 
-def next_options(plan: Plan, comparison: Comparison) -> dict[str, Option]:
+def next_options(contest: Contest) -> dict[str, Option]:
     """What a failed check advises. Otherwise a simpler model, or one with heavier tails."""
-    for departure in comparison.failed:
+    for departure in contest.failed:
         if departure.retry:
             return departure.retry
-    model = comparison.headline.model
-    if comparison.failed:
-        is_open = plan.named_models is None and model.family.has_width
+    model = contest.headline.model
+    if contest.failed:
+        is_open = contest.is_open and model.family.has_width
         if model.design.covariance:
             return {} if is_open else {"model": None}
         return {"model": "student" if is_open else None, "family": None}
     if model.has_outliers:
         return options_of(model) | {"model": "blind"}
-    return {"seed": plan.seed + 1}
+    return {"seed": contest.plan.seed + 1}

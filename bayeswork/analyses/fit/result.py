@@ -86,7 +86,7 @@ class FitResult(Result[FitRecord]):
     @property
     def covariance(self) -> pd.DataFrame:
         """Of the headline model's parameters."""
-        return covariance(self._draws(), list(self.record.headline.parameters))
+        return covariance(self._draws(), self.record.headline.parameters)
 
     @property
     def terms(self) -> pd.DataFrame:

@@ -4,14 +4,15 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit import slices, strata
 from bayeswork.analyses.fit.after.derived import covariance
-from bayeswork.analyses.fit.after.requests import answered, flagged_names
+from bayeswork.analyses.fit.after.requests import answered
 from bayeswork.analyses.fit.after.restoring import saved_covariance, saved_groups
 from bayeswork.analyses.fit.baseline import ClassicalFit, classical_fit
-from bayeswork.analyses.fit.contest import Comparison
+from bayeswork.analyses.fit.contest import Contest
 from bayeswork.analyses.fit.effects.overview import run_effects
 from bayeswork.analyses.fit.effects.tables import run_tables
 from bayeswork.analyses.fit.findings import curve_record, data_columns, findings, headline_columns
@@ -44,64 +45,59 @@ def _fitted(selection: Selection, plan: Plan, options: dict[str, Option], key: s
     baseline = partial(classical_fit, models[0])
     # With groups, the classical fit takes about as long as the sampling.
     with meanwhile(baseline) if models[0].design.groupings else nullcontext(baseline) as fitted:
-        comparison, classical = answered(plan, models, key=key), fitted()
-    found, notes = findings(plan, comparison, classical.record, selection.per_row)
-    curve = curve_record(plan, models[0].coefficients, models[0].predictor.anchor)
-    curve = replace(curve, orders=selection.orders)
-    if OUTCOME in selection.values and plan.family.has_trials:
-        curve = replace(
-            curve, success=outcomes_of(selection.values[OUTCOME], models[0].design.y_order)[-1]
-        )
+        contest, classical = answered(plan, models, key=key), fitted()
+    found, notes = findings(plan, contest, classical.record, selection.per_row)
+    headline, design = contest.headline, models[0].design
+    has_success = OUTCOME in selection.values and plan.family.has_trials
+    curve = replace(
+        curve_record(plan, models[0].coefficients),
+        anchor=list(models[0].predictor.anchor),
+        orders=selection.orders,
+        success=outcomes_of(selection.values[OUTCOME], design.y_order)[-1] if has_success else None,
+    )
+    flagged = np.any([fit.flagged for fit in contest.fits.values()], axis=0)
+    effects = group_effects(headline, plan.level) if design.groupings else None
     record = FitRecord(
         options=options,
-        warnings=[
-            *selection.warnings,
-            *models[0].design.notes,
-            *classical.notes,
-            *notes,
-        ],
+        warnings=[*selection.warnings, *design.notes, *classical.notes, *notes],
         input=selection.record(),
-        row_names=flagged_names(selection, comparison),
+        row_names=selection.names_of(selection.rows[flagged]),
         curve=curve,
-        effects=run_effects(comparison.headline.sampled, plan.level),
+        groupings=[] if effects is None else grouping_records(effects),
+        effects=run_effects(headline.sampled, plan.level),
         **fields_of(found),
     )
-    columns = data_columns(selection) | headline_columns(comparison.headline)
-    for label, fit in comparison.fits.items():
+    columns = data_columns(selection) | headline_columns(headline)
+    for label, fit in contest.fits.items():
         columns |= {f"{name}_{label}": values for name, values in fit.odds.items()}
+    is_survival = "event" in selection.names or plan.family.name == "weibull"
     tables = {
         "points": selection.row_table(columns),
-        "curves": _curves(plan, comparison, models[0], classical),
-        "simulated": slices.simulated(comparison.headline, comparison.sampling.rng("simulated")),
+        "curves": _curves(contest, models[0], classical),
+        "simulated": slices.simulated(headline, contest.sampling.rng("simulated")),
+        "covariance": covariance(
+            headline.posterior.draws, record.headline.parameters
+        ).reset_index(),
+        "partial_residuals": None
+        if plan.relation.has_only_x
+        else slices.partial_residuals(headline),
+        "group_curves": group_curves(headline, plan.level),
+        "shares": strata.shares(headline),
+        "survival": strata.survival(headline, plan.level) if is_survival else None,
+        "group_effects": effects,
+        **(run_tables(record.effects) if plan.relation.kind == "formula" else {}),
     }
-    headline, names = comparison.headline.posterior, list(record.headline.parameters)
-    tables["covariance"] = covariance(headline.draws, names).reset_index()
-    if not plan.relation.has_only_x:
-        tables["partial_residuals"] = slices.partial_residuals(comparison.headline)
-    is_survival = "event" in selection.names or plan.family.name == "weibull"
-    pictures = {
-        "group_curves": group_curves(comparison.headline, plan.level),
-        "shares": strata.shares(comparison.headline),
-        "survival": strata.survival(comparison.headline, plan.level) if is_survival else None,
-    }
-    tables |= {name: table for name, table in pictures.items() if table is not None}
-    if models[0].design.groupings:
-        tables["group_effects"] = group_effects(comparison.headline, plan.level)
-        record = replace(record, groupings=grouping_records(tables["group_effects"]))
-    if plan.relation.kind == "formula":
-        tables |= run_tables(record.effects)
-    draws = {m: saved_groups(fit.model, fit.posterior) for m, fit in comparison.fits.items()}
-    draws[comparison.best] |= saved_covariance(models[0].design)
-    return FitResult(record, tables, Trees(draws))
+    draws = {m: saved_groups(fit.model, fit.posterior) for m, fit in contest.fits.items()}
+    draws[contest.best] |= saved_covariance(design)
+    return FitResult(record, {n: own for n, own in tables.items() if own is not None}, Trees(draws))
 
 
-def _curves(
-    plan: Plan, comparison: Comparison, plain: Model, classical: ClassicalFit
-) -> pd.DataFrame:
+def _curves(contest: Contest, plain: Model, classical: ClassicalFit) -> pd.DataFrame:
     """With several predictors, only the headline is drawn."""
-    cuts = slices.slices(comparison.headline, plan.predict, 400 if plan.relation.curve else 120)
-    labels = comparison.fits if plan.relation.has_only_x else [comparison.best]
-    curves = {m: slices.bands(comparison.fits[m], cuts, 1000, plan.level) for m in labels}
+    plan = contest.plan
+    cuts = slices.slices(contest.headline, plan.predict, 400 if plan.relation.curve else 120)
+    labels = contest.fits if plan.relation.has_only_x else [contest.best]
+    curves = {m: slices.bands(contest.fits[m], cuts, 1000, plan.level) for m in labels}
     if classical.coordinates is not None:
         curves["baseline"] = slices.classical_curve(plain, cuts, classical.coordinates)
     return pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeswork.analyses.fit.contest import compare
+from bayeswork.analyses.fit.contest import Contest
 from bayeswork.analyses.fit.fitting import Fit, Sampling
 from bayeswork.analyses.fit.records import Check
 from bayeswork.analyses.fit.verdict import checks_and_notes
@@ -122,8 +122,8 @@ def _contest(table: Selection, among: str, seed: int, may_lean: bool) -> Headlin
         models = [model]
         if len(y) >= _LEAST_ROWS_FOR_OUTLIERS and among != "groups":
             models = [own for own in PLAN.models(table) if own.outliers.may_lead]
-        comparison = compare(replace(PLAN, seed=seed), models, brief=True)
-        lead = comparison.headline
+        contest = Contest(replace(PLAN, seed=seed), models, brief=True)
+        lead = contest.headline
         if among == "groups" or lead.model.family.name != "normal" or _has_tail(lead, may_lean):
             # Another family's curve is not the mean, and an outlier term would cut off the tail.
             # The average is right for any shape, so only a bend or a correlation is kept.
@@ -139,7 +139,7 @@ def _contest(table: Selection, among: str, seed: int, may_lean: bool) -> Headlin
             log_odds = np.log(odds, out=log_odds, where=odds > 0)
         # The answer itself speaks of a scatter, so the notes are those of the other changes.
         others = tuple(name for name in model.changes if name != "scatter")
-        checks, notes = checks_and_notes(comparison, described=model.respecified(changes=others))
+        checks, notes = checks_and_notes(contest, described=model.respecified(changes=others))
 
     if has_bars and model.label == "blind" and len(y) > 1 and among != "runs of rows":
         # A few labs can hardly show that they differ, so no screen may spare them this rival.

@@ -1,6 +1,6 @@
 """A posterior's parameters as they are stated, with those that the user derives from them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -64,9 +64,8 @@ def completed(
     return replace(amended, draws=posterior.draws | own, emcee=emcee)
 
 
-def covariance(draws: Arrays, names: Sequence[str]) -> pd.DataFrame:
+def covariance(draws: Arrays, names: Collection[str]) -> pd.DataFrame:
     """It is missing for a parameter that is undefined in some draws."""
     values = np.atleast_2d(np.cov([draws[name].ravel() for name in names]))
-    return pd.DataFrame(
-        values, pd.Index(names, name="parameter" + "_" * ("parameter" in names)), list(names)
-    )
+    index = pd.Index(list(names), name="parameter" + "_" * ("parameter" in names))
+    return pd.DataFrame(values, index, list(names))

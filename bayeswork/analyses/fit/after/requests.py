@@ -3,26 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from bayeswork.analyses.fit.after.derived import completed
 from bayeswork.analyses.fit.after.inversion import Question, is_chance, on_left_side
 from bayeswork.analyses.fit.after.levels import level_draws, level_names
-from bayeswork.analyses.fit.contest import Comparison, compare
+from bayeswork.analyses.fit.contest import Contest
 from bayeswork.analyses.fit.plan import Plan
 from bayeswork.design import Relation
-from bayeswork.errors import InputError, check_choice
+from bayeswork.errors import InputError
 from bayeswork.formulas.derived import check_derived
 from bayeswork.models.model import Model
 from bayeswork.tables import Column, Selection, Table, select
 
-FIGURE_FORMATS = ("pdf", "svg", "png")
 
-
-def answered(
-    plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False
-) -> Comparison:
-    """The comparison of the models, with the derived parameters and the chosen intervals."""
+def answered(plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool = False) -> Contest:
+    """The contest of the models, with the derived parameters and the chosen intervals."""
     if plan.derive:
         check_derived(plan.derive, _parameter_names(models))
     if plan.invert:
@@ -30,13 +24,12 @@ def answered(
         for y in plan.invert:
             if not is_chance(models[0], y):
                 on_left_side(models[0].design, y)
-    comparison = compare(plan, models, key=key, brief=brief)
-    fits = {}
-    for label, fit in comparison.fits.items():
+    contest = Contest(plan, models, key=key, brief=brief)
+    for label, fit in contest.fits.items():
         levels = level_draws(fit.model, fit.posterior.points, fit.posterior.record.sampler.draws)
         posterior = completed(fit.posterior, plan.derive, plan.level, levels)
-        fits[label] = replace(fit, posterior=posterior)
-    return replace(comparison, fits=fits)
+        contest.fits[label] = replace(fit, posterior=posterior)
+    return contest
 
 
 def checked_pivot(pivot: object, relation: Relation, selection: Selection) -> float | None:
@@ -51,23 +44,12 @@ def checked_pivot(pivot: object, relation: Relation, selection: Selection) -> fl
     return selection.parse("x", pivot)
 
 
-def checked_figures(figures: str | None) -> str | None:
-    if figures is not None:
-        check_choice("format of figures", figures, FIGURE_FORMATS)
-    return figures
-
-
 def with_row_names(selection: Selection, table: Table, label: Column | None) -> Selection:
     """A row with no name is still fitted."""
     if label is None:
         return selection
     named = select(table, {"group": label}, min_rows=1)
     return replace(selection, row_names=named.per_row(named.values["group"]))
-
-
-def flagged_names(selection: Selection, comparison: Comparison) -> dict[str, str]:
-    flagged = np.any([fit.flagged for fit in comparison.fits.values()], axis=0)
-    return selection.names_of(selection.rows[flagged])
 
 
 def _parameter_names(models: Sequence[Model]) -> list[str]:
