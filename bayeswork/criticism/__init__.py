@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+from bayeswork.criticism.bends import bend_departures
 from bayeswork.criticism.departure import BLATANT, Departure
 from bayeswork.criticism.families import family_departures
 from bayeswork.criticism.interactions import interaction_departures
 from bayeswork.criticism.noise import may_mask_outliers, noise_departures, outlier_departure
-from bayeswork.criticism.relation import bend_departures, population_departures
+from bayeswork.criticism.populations import population_departures
 from bayeswork.criticism.residuals import Residuals
 from bayeswork.criticism.slopes import slope_departures
 from bayeswork.criticism.support import bound_departures, zero_departures
@@ -45,7 +46,7 @@ def _screened(residuals: Residuals) -> list[Departure]:
     kinds = [*family_departures(residuals), *bound_departures(residuals)]
     if wrong := [kind for kind in kinds if kind.shows(BLATANT) and not kind.remedies]:
         return wrong  # Under the wrong family, the other screens would see only its symptoms.
-    bends, products = list(bend_departures(residuals)), list(interaction_departures(residuals))
+    bends, products = bend_departures(residuals), list(interaction_departures(residuals))
     if any(product.shows(BLATANT) for product in products):
         return [*bends, *products]  # Rival noise would only hide the missing term.
     relation = [*bends, *products, *slope_departures(residuals), *population_departures(residuals)]

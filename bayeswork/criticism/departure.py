@@ -1,6 +1,7 @@
 """One way in which a table may depart from a model."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 from bayeswork.models.specification import Change
 from bayeswork.records import Option
@@ -30,3 +31,10 @@ class Departure:
 
     def shows(self, level: float) -> bool:
         return self.sizeable and self.p < level
+
+
+def strongest(tries: Iterable[Departure | None]) -> list[Departure]:
+    """The least likely result of a screen, with its p multiplied by the number of tries."""
+    results = list(tries)
+    found = sorted(filter(None, results), key=lambda departure: departure.p)[:1]
+    return [replace(own, p=min(1, own.p * len(results))) for own in found]

@@ -10,6 +10,7 @@ from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.residuals import Residuals, beyond
 from bayeswork.criticism.tails import normal_tail
 from bayeswork.models.specification import Change
+from bayeswork.quantiles import quantile
 
 _LEAST_ROWS = 10
 _SMALL_COUNT = 8  # In a table of counts, a tenth of the rows are below this.
@@ -53,7 +54,7 @@ def _counts(residuals: Residuals) -> Iterator[Departure]:
     yield Departure(
         "counts",
         float(not remedies),
-        bool(np.quantile(y, 0.1) < _SMALL_COUNT),
+        bool(quantile(y, 0.1) < _SMALL_COUNT),
         seen="y is a count, whose noise is not Gaussian.",
         fine="y is whole numbers, and Gaussian noise describes them as well as that of counts.",
         remedies=tuple(remedies),
@@ -65,7 +66,7 @@ def _skewed(residuals: Residuals) -> Iterator[Departure]:
     """By how much the log of y is more nearly Gaussian about the fit than y, with one scatter."""
     design, location = residuals.design, residuals.location
     y, slopes = design.y, residuals.slopes * residuals.unit[:, None]
-    curve = np.maximum(location, np.quantile(y, 0.05))
+    curve = np.maximum(location, quantile(y, 0.05))
     for _ in range(3):
         logs = beyond(slopes / curve[:, None], np.log(y / curve))
         curve = np.maximum(curve * (1 + np.log(y / curve) - logs), y.min() / 3)

@@ -8,7 +8,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.criticism.departure import Departure
 from bayeswork.criticism.residuals import Residuals, beyond
-from bayeswork.criticism.tails import ratio_tail, scores
+from bayeswork.criticism.tails import f_test, scores
 from bayeswork.design import Variables
 from bayeswork.formulas import Factor
 
@@ -43,8 +43,7 @@ def interaction_departures(residuals: Residuals) -> Iterator[Departure]:
         if (freedom := len(rows) - size - terms) > terms:
             left = beyond(np.hstack([slopes, products]), z)
             share = 1 - (left @ left + 1e-12) / (z @ z + 1e-12)
-            p = ratio_tail(share / terms / ((1 - share) / freedom), terms, freedom)
-            trials.append((p, share, a, b))
+            trials.append((f_test(share, terms, 1 - share, freedom)[1], share, a, b))
     if trials:
         p, share, a, b = min(trials, key=lambda trial: trial[:2])
         yield Departure(

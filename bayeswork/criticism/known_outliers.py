@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.criticism.residuals import Residuals
+from bayeswork.quantiles import quantile
 
 MOST_SHARE = 0.4  # More of a table than this is never outliers.
 _GAP = 0.3  # As a share of the range of the other rows.
@@ -52,7 +53,7 @@ def for_smooth_rivals(residuals: Residuals, along: Array) -> tuple[Array, tuple[
             continue  # The last standard of a calibration may be where it bends.
         is_stuck = np.ptp(y[start:end]) == 0 and end - start > 2 and np.ptp(y[~flagged]) > 0
         size = np.median(np.abs(residuals.z[order[start:end]]))
-        if is_stuck or (min(jump, size) > _JUMP and jump > 2 * np.quantile(within, 0.9)):
+        if is_stuck or (min(jump, size) > _JUMP and jump > 2 * quantile(within, 0.9)):
             found[order[start:end]] = True
         else:  # Spikes that merely lie side by side jump about among themselves.
             spikes[order[start:end]] = jump > _JUMP and np.median(within) > 0.75 * size

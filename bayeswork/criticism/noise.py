@@ -1,20 +1,21 @@
 """Whether the noise is other than the model has it: larger, changing, shared, or with outliers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from bayeswork.arrays import Array
 from bayeswork.criticism import known_outliers
-from bayeswork.criticism.departure import Departure
-from bayeswork.criticism.relation import with_smooth
+from bayeswork.criticism.bends import with_smooth
+from bayeswork.criticism.departure import Departure, strongest
 from bayeswork.criticism.residuals import Residuals, beyond
-from bayeswork.criticism.tails import normal_tail, ratio_tail, scores
+from bayeswork.criticism.tails import between_levels, normal_tail, ratio_tail, scores
 from bayeswork.formulas import Factor
 from bayeswork.models import axes
 from bayeswork.models.model import Model
 from bayeswork.models.specification import Change
+from bayeswork.quantiles import quantile
 from bayeswork.records import Option
 
 _LEAST_ROWS = 12  # Fewer cannot show how noise changes or is shared.
@@ -34,14 +35,11 @@ def noise_departures(residuals: Residuals) -> Iterator[Departure]:
     names = axes.along_which(design)
     with_fit = [*names, axes.FIT] if design.relation.curve or len(names) != 1 else names
     orders = [name for name in names if _is_an_order(model, name, is_alone=len(names) == 1)]
-    for screen, choices in ((_spread, with_fit), (_correlated, orders)):
-        found = [d for name in choices if (d := screen(residuals, name, len(choices)))]
-        if found:
-            yield min(found, key=lambda departure: departure.p)
-    yield from _batches(residuals)
     columns = [name for name in design.variables.labels if name not in design.pooled_columns]
-    if found := [d for name in columns if (d := _unequal(residuals, name, len(columns)))]:
-        yield min(found, key=lambda departure: departure.p)
+    yield from strongest(_spread(residuals, name) for name in with_fit)
+    yield from strongest(_correlated(residuals, name) for name in orders)
+    yield from _batches(residuals)
+    yield from strongest(_unequal(residuals, name) for name in columns)
 
 
 def _has_counts(model: Model) -> bool:
@@ -54,24 +52,21 @@ def _excess(residuals: Residuals) -> Departure:
     family, z = residuals.model.family, residuals.z[~residuals.flagged]
     freedom = max(len(z) - len(residuals.model.predictor.names), 1)
     ratio = z @ z / freedom
-    hidden = _hidden_excess(residuals) if residuals.flagged.any() else 1.0
     remedies: tuple[Change, ...] = (Change("scatter"),)
-    seen = "The points scatter more than their error bars allow."
-    fine = "The points scatter no more than their error bars allow."
     retry: dict[str, Option] = {"scatter": True}
+    finding = "The points scatter {} than their error bars allow."
     if not family.has_width:
         retry = {"family": family.wider} if family.wider else {}
         remedies = (Change("family", family.wider),) if retry else ()
-        seen = f"The counts vary more than {family.name} noise allows."
-        fine = f"The counts vary no more than {family.name} noise allows."
-    p = ratio_tail(ratio, freedom)
+        finding = f"The counts vary {{}} than {family.name} noise allows."
+    hidden = _hidden_excess(residuals) if remedies and residuals.flagged.any() else 1.0
     return Departure(
         "scatter",
-        min(p, hidden) if remedies else p,
-        ratio > 1.15 or (hidden < 0.5 and bool(remedies)),
-        seen,
-        fine,
-        remedies,
+        min(ratio_tail(ratio, freedom), hidden),
+        ratio > 1.15 or hidden < 0.5,
+        seen=finding.format("more"),
+        fine=finding.format("no more"),
+        remedies=remedies,
         retry=retry,
     )
 
@@ -125,32 +120,38 @@ def _may_vary_scatter(model: Model) -> bool:
     return model.family.has_width and not model.design.relation.noise_formulas
 
 
-def _spread(residuals: Residuals, axis: str, tries: int) -> Departure | None:
+def _spread(residuals: Residuals, axis: str) -> Departure | None:
     along = axes.places(residuals.model, residuals.design, axis)
     rows, plain = known_outliers.split(residuals, known_outliers.remote(residuals, along))
     rows = rows[residuals.design.side[rows] == 0]
     is_binary = residuals.model.family.is_discrete and residuals.design.y.max() == 1
     if not np.ptp(along[rows]) or is_binary:
         return None
-    # Large residuals say most about a width, so the scores are those of their squares.
     sizes, place = np.abs(residuals.z[rows]), scores(along[rows])
-    weights = np.exp(0.6 * scores(sizes))
-    z = np.mean(place * (weights - weights.mean())) / (weights.std() or 1) * np.sqrt(len(rows))
-    edge = np.quantile(place, [0.25, 0.75])
-    low, high = (
-        np.quantile(sizes[end], 0.7) + 1e-9 for end in (place <= edge[0], place >= edge[1])
-    )
+    z, edge = place @ _size_scores(sizes) / np.sqrt(len(rows)), quantile(place, [0.25, 0.75])
     can_mend = _may_vary_scatter(residuals.model)
     return Departure(
         "spread",
-        min(1, 2 * tries * normal_tail(abs(z))),
-        max(high / low, low / high) > (1.25 if can_mend else 2),
+        2 * normal_tail(abs(z)),
+        _width_ratio(sizes, [place <= edge[0], place >= edge[1]]) > (1.25 if can_mend else 2),
         seen=f"The scatter {'grows' if z > 0 else 'shrinks'} along {axis}.",
         fine="The size of the residuals does not change along the fit.",
         remedies=(Change("spread", axis),) * can_mend,
         known_outliers=plain,
         retry={"spread": True} if can_mend else _with_varying_noise(residuals.model, axis),
     )
+
+
+def _size_scores(sizes: Array) -> Array:
+    """Large residuals say most about a width, so the standardised scores are those of squares."""
+    weights = np.exp(0.6 * scores(sizes))
+    return (weights - weights.mean()) / (weights.std() or 1)
+
+
+def _width_ratio(sizes: Array, parts: Sequence[Array]) -> float:
+    """Between the widest and the narrowest of these parts of the rows."""
+    widths = [quantile(sizes[part], 0.7) + 1e-9 for part in parts]
+    return float(max(widths) / min(widths))
 
 
 def _with_varying_noise(model: Model, axis: str) -> dict[str, Option]:
@@ -163,7 +164,7 @@ def _with_varying_noise(model: Model, axis: str) -> dict[str, Option]:
     return {"formula": formulas, "family": family.name, "link": model.specification.link}
 
 
-def _unequal(residuals: Residuals, column: str, tries: int) -> Departure | None:
+def _unequal(residuals: Residuals, column: str) -> Departure | None:
     """Levene's test on scores: the size of the residuals differs between a category's levels."""
     model, design = residuals.model, residuals.design
     is_asked = model.specification.spread and "spread" not in model.changes
@@ -176,16 +177,11 @@ def _unequal(residuals: Residuals, column: str, tries: int) -> Departure | None:
     counts = np.bincount(level)
     if len(filled := np.flatnonzero(counts > 2)) < 2:
         return None
-    level, sizes = level[kept := counts[level] > 2], sizes[kept]
-    weights = np.exp(0.6 * scores(sizes))
-    means = np.bincount(level, weights)[level] / counts[level]
-    between, within = len(filled) - 1, len(sizes) - len(filled)
-    ratio = means.var() / between / ((weights - means).var() / within + 1e-300)
-    typical = [np.quantile(sizes[level == each], 0.7) + 1e-9 for each in filled]
+    kept = counts[level] > 2
     return Departure(
         "unequal",
-        min(1, tries * ratio_tail(ratio, between, within)),
-        max(typical) > 1.25 * min(typical),
+        between_levels(_size_scores(sizes[kept]), level[kept], 1)[1],
+        _width_ratio(sizes, [level == each for each in filled]) > 1.25,
         seen=f"The scatter differs between the levels of {column}.",
         fine="The size of the residuals does not differ between the levels of a category.",
         remedies=(Change("unequal", column),),
@@ -205,24 +201,20 @@ def _is_an_order(model: Model, axis: str, *, is_alone: bool) -> bool:
     return bool(is_alone or is_even or axis in model.design.variables.dates)
 
 
-def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None:
+def _correlated(residuals: Residuals, axis: str) -> Departure | None:
     """Sums of neighbouring residuals vary more than those of independent ones, at some length."""
     model, groupings = residuals.model, residuals.design.groupings
-    along, is_correlated = (
-        axes.places(model, model.design, axis),
-        model.series and model.series.along,
-    )
+    along = axes.places(model, model.design, axis)
+    is_correlated = model.series and model.series.along
     if groupings:  # Each group is then a series of its own.
         along = np.unique(along, return_inverse=True)[1] + len(along) * groupings[-1].codes
     rows, plain = known_outliers.for_smooth_rivals(residuals, along)
-    if len(np.unique(along[rows])) < max(
-        _LEAST_ROWS, 3 * len(groupings[-1].levels) if groupings else 0
-    ):
+    least = max(_LEAST_ROWS, 3 * len(groupings[-1].levels) if groupings else 0)
+    if len(np.unique(along[rows])) < least:
         return None
     # Tied rows take an order that follows neither the table's nor their residuals.
-    shuffle = np.random.default_rng(0).permutation(len(rows))[
-        np.argsort(residuals.z[rows]).argsort()
-    ]
+    ranks = np.argsort(residuals.z[rows]).argsort()
+    shuffle = np.random.default_rng(0).permutation(len(rows))[ranks]
     z, count = scores(residuals.refitted(rows))[np.lexsort((shuffle, along[rows]))], len(rows)
     running, size, trials = np.cumsum(np.append(0, z)), len(residuals.model.predictor.names), []
     for length in 2 * 3 ** np.arange(int(np.log(count / 5 + 1) / np.log(3)) + 1):
@@ -233,7 +225,7 @@ def _correlated(residuals: Residuals, axis: str, tries: int) -> Departure | None
     can_mend = (model.family.has_width or model.linked) and not is_correlated
     return Departure(
         "correlated",
-        min(1, min(trials)[0] * tries * np.sqrt(len(trials))),
+        min(trials)[0] * np.sqrt(len(trials)),
         any(p < 0.1 and inflation > _SIZEABLE_VARIANCE for p, inflation in trials),
         seen=f"The noise is correlated along {axis}."
         if not is_correlated
@@ -252,21 +244,16 @@ def _batches(residuals: Residuals) -> Iterator[Departure]:
         return
     far = [known_outliers.remote(residuals, x) for x in design.variables.numbers.values()]
     rows, plain = known_outliers.split(residuals, np.any(far, axis=0))
-    batch = np.unique(axes.replicates(design[rows]), return_inverse=True)[1]
+    batch = axes.replicates(design[rows])
     counts, size = np.bincount(batch), len(model.predictor.names)
-    between, within = len(counts) - size, len(rows) - len(counts)
     # Ties that only come from rounding x leave many places with a single row.
-    if between < 2 or within < len(rows) / 3 or np.mean(counts == 1) > 0.3:
+    if not size + 2 <= len(counts) <= 2 * len(rows) / 3 or np.mean(counts == 1) > 0.3:
         return
-    z = _tamed(residuals.z[rows], batch, counts)
-    z = beyond(residuals.slopes[rows], z)
-    means = np.bincount(batch, z) / counts
-    ratio = float(counts @ means**2 / between) / float(
-        np.sum((z - means[batch]) ** 2) / within + 1e-300
-    )
+    z = beyond(residuals.slopes[rows], _tamed(residuals.z[rows], batch, counts))
+    ratio, p = between_levels(z, batch, size)
     yield Departure(
         "batches",
-        ratio_tail(ratio, between, within),
+        p,
         ratio > _SIZEABLE_VARIANCE,
         seen="Rows with the same predictors share an offset.",
         fine="Replicates agree with the fit as well as with each other.",
@@ -279,5 +266,5 @@ def _batches(residuals: Residuals) -> Iterator[Departure]:
 def _tamed(z: Array, batch: Array, counts: Array) -> Array:
     """With the rows that stand far from their own batch drawn in."""
     middles = z[np.lexsort((z, batch))][np.cumsum(counts) - counts // 2 - 1][batch]
-    reach = 4 * np.quantile(np.abs(z - middles)[counts[batch] > 1], 0.75)
+    reach = 4 * quantile(np.abs(z - middles)[counts[batch] > 1], 0.75)
     return middles + np.clip(z - middles, -reach, reach)

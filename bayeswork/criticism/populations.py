@@ -8,6 +8,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.baselines.subsets import exact_fits
 from bayeswork.criticism.departure import Departure
+from bayeswork.criticism.known_outliers import MOST_SHARE
 from bayeswork.criticism.residuals import Residuals
 from bayeswork.quantiles import quantile
 
@@ -27,15 +28,29 @@ class _Pairs(NamedTuple):
     log_likelihood: Array
 
 
-def two_populations(residuals: Residuals) -> Iterator[Departure]:
+def population_departures(residuals: Residuals) -> Iterator[Departure]:
+    share = residuals.flagged.mean()
+    if residuals.model.outliers.gives_odds:
+        yield Departure(
+            "outlier share",
+            float(share <= MOST_SHARE),
+            sizeable=True,
+            seen=f"The fit would have to call {share:.0%} of the rows outliers. So the table holds "
+            "two populations, or something else that this model lacks.",
+            fine=f"{share:.0%} of the rows are flagged, which is few enough to be outliers.",
+            certain=True,
+            retry={"command": "cluster"},
+        )
+    if residuals.model.family.has_width and not (
+        residuals.model.series or residuals.design.covariance
+    ):
+        yield from _two_populations(residuals)
+
+
+def _two_populations(residuals: Residuals) -> Iterator[Departure]:
     design, size = residuals.design, residuals.slopes.shape[1]
     rows = np.flatnonzero(design.measured)
-    if (
-        len(rows) < 6 * size + 8
-        or size > _MOST_TERMS
-        or residuals.model.series
-        or design.covariance
-    ):
+    if len(rows) < 6 * size + 8 or size > _MOST_TERMS:
         return
     # The rows are sorted, so that their order in the table changes nothing.
     rows = rows[np.argsort(residuals.z[rows], kind="stable")]
@@ -67,13 +82,10 @@ def two_populations(residuals: Residuals) -> Iterator[Departure]:
 
 def _as_one(z: Array, flagged: Array) -> float:
     """The log likelihood of one population, and of outliers in a Gaussian of their own."""
+    far = z[flagged].mean() if flagged.sum() > 1 else 0
     terms = [
-        np.log(part.mean())
-        + _log_normal(z - centre, np.sqrt(np.mean((z[part] - centre) ** 2) + 1e-12))
-        for part, centre in (
-            (~flagged, 0),
-            (flagged, z[flagged].mean() if flagged.sum() > 1 else 0),
-        )
+        np.log(part.mean()) + _log_normal(squares, np.mean(squares[part]) + 1e-12)
+        for part, squares in ((~flagged, z**2), (flagged, (z - far) ** 2))
         if part.any()
     ]
     return float(np.logaddexp.reduce(terms).sum())
@@ -85,20 +97,22 @@ def _fitted(slopes: Array, z: Array, floor: float) -> _Pairs:
     misses = np.abs(z - exact_fits(slopes, z, rng, 20 * _STARTS) @ slopes.T)
     misses = misses[np.argsort(quantile(misses, 0.3))[: _STARTS - 2]]
     near = misses < quantile(misses, 0.4)[:, None]
-    first = np.vstack([near, z > np.median(z), np.abs(z) < np.median(np.abs(z))])
+    first = np.vstack([near, z > quantile(z, 0.5), np.abs(z) < quantile(np.abs(z), 0.5)])
     belonging = np.stack([first, ~first], axis=1) + 1e-6
+    products = (slopes[:, :, None] * slopes[:, None]).reshape(rows, -1)
+    targets, ridge = slopes * z[:, None], 1e-9 * np.eye(size)
     for _ in range(_STEPS):
-        weighted = belonging[..., None, :] * slopes.T
-        normal = weighted @ slopes + 1e-9 * np.eye(size)
-        curves = np.linalg.solve(normal, (weighted @ z)[..., None])[..., 0] @ slopes.T
-        counts = belonging.sum(axis=2)
-        variances = np.vecdot(belonging, (z - curves) ** 2) / np.maximum(counts - size, 1)
-        widths = np.maximum(np.sqrt(variances), floor)
-        terms = np.log(counts / rows)[..., None] + _log_normal(z - curves, widths[..., None])
+        normal = (belonging @ products).reshape(-1, 2, size, size) + ridge
+        curves = np.linalg.solve(normal, (belonging @ targets)[..., None])[..., 0] @ slopes.T
+        counts, squares = belonging.sum(axis=2), (z - curves) ** 2
+        variances = np.maximum(
+            np.vecdot(belonging, squares) / np.maximum(counts - size, 1), floor**2
+        )
+        terms = np.log(counts / rows)[..., None] + _log_normal(squares, variances[..., None])
         totals = np.logaddexp(terms[:, 0], terms[:, 1])
         belonging = np.exp(np.maximum(terms - totals[:, None], -30))
-    return _Pairs(curves, widths, counts / rows, totals.sum(axis=1))
+    return _Pairs(curves, np.sqrt(variances), counts / rows, totals.sum(axis=1))
 
 
-def _log_normal(misses: Array, width: Array) -> Array:
-    return -np.log(width) - (misses / width) ** 2 / 2
+def _log_normal(squares: Array, variance: Array) -> Array:
+    return -(np.log(variance) + squares / variance) / 2

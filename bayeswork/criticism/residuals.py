@@ -12,6 +12,7 @@ from bayeswork.design import Design
 from bayeswork.models.families import functions
 from bayeswork.models.model import Model, per_row
 from bayeswork.models.simulation import own_values
+from bayeswork.quantiles import quantile
 
 _NO_DIGITS = 1e-14
 
@@ -43,9 +44,8 @@ class Residuals:
     ) -> Self:
         """From a few of the sampler's points, and each row's median location and pull."""
         design, family, density = model.design, model.family, model.density()
-        own = {
-            n: np.median(v, axis=0) for n, v in own_values(model, density, design, points).items()
-        }
+        drawn = own_values(model, density, design, points)
+        own = {name: quantile(values.T, 0.5) for name, values in drawn.items()}
         z = pull
         if family.has_width:
             width = own["width"]
@@ -94,7 +94,7 @@ class Residuals:
         """Whether the misses are so far within the errors that no pattern in them could matter."""
         values, errors = self.model.observed
         sizes = np.abs(self.z if self.whiten else (values - self.location) / errors.mean)
-        return self.model.family.has_width and bool(np.quantile(sizes, 0.75) < 0.4)
+        return self.model.family.has_width and bool(quantile(sizes, 0.75) < 0.4)
 
     def refitted(self, rows: Array) -> Array:
         """These rows' z after a plain fit to them, since the unflagged ones were chosen to fit."""

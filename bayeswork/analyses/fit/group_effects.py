@@ -14,7 +14,6 @@ from bayeswork.arrays import Array
 from bayeswork.baselines.elimination import Block
 from bayeswork.models.families.functions import parabola
 from bayeswork.models.guide import places
-from bayeswork.models.simulation import own_values
 from bayeswork.models.tangent import Tangent
 from bayeswork.models.terms import Effects
 
@@ -81,8 +80,7 @@ def _unpooled(fit: Fit, block: Block, rest: Array) -> tuple[Array, Array]:
     """
     model, effects = fit.model, np.zeros((len(block.values), block.count))
     good = ~fit.flagged | (block.totals(fit.flagged - 0.5) > 0)[block.codes]
-    drawn = own_values(model, model.density(), model.design, fit.posterior.some_points(20))
-    own = {name: np.median(values, axis=0) for name, values in drawn.items()}
+    own = fit.residuals.own
     is_gaussian = model.family.has_width and model.linked
     for _ in range(1 if is_gaussian else 20):
         if is_gaussian:

@@ -13,6 +13,8 @@ def options_of(model: Model) -> dict[str, Option]:
     """Laid over the run's own, they give this model. A changing scatter may get another shape."""
     own, design = model.specification, model.design
     options: dict[str, Option] = {"model": own.outliers, "family": own.family, "link": own.link}
+    if not own.changes:
+        return options | {"formula": list(own.formulas) or None}
     formulas, terms, first = list(own.formulas), [], next(iter(axes.along_which(design)), None)
     has_formula = design.relation.kind == "formula"
     headers = dict(design.variables.headers) | {name: name for name in design.variables.labels}

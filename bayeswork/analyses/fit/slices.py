@@ -161,4 +161,4 @@ def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
 
 def _frame(cuts: Sequence[Slice], values: Arrays) -> pd.DataFrame:
     places = {name: np.concatenate([cut.places[name] for cut in cuts]) for name in cuts[0].places}
-    return pd.DataFrame(places | values)
+    return pd.DataFrame(places | values, copy=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import ends
-from bayeswork.analyses.fit.records import Parameter
+from bayeswork.analyses.fit.records import USUAL_LEVEL, Parameter
 from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas.derived import Derived
 from bayeswork.inference import Posterior
@@ -34,13 +34,18 @@ def parameter(values: Array, level: float, summary: Summary | None = None) -> Pa
     if undefined:
         defined = defined if defined.size > 1 else np.full(2, np.nan)
         summary = Summary(**fields_of(describe(defined)))
-    low, high = quantile(defined, list(ends(level).values())).tolist()
+    summary = summary or summarise(values)
+    low, high = summary.q05, summary.q95
+    if level != USUAL_LEVEL:
+        low, high = quantile(defined, list(ends(level).values())).tolist()
     return Parameter(
-        **fields_of(summary or summarise(values)),
+        **fields_of(summary),
         level=level,
         low=low,
         high=high,
-        p_positive=float(np.heaviside(defined, 0).mean()),
+        p_positive=np.count_nonzero(defined > 0) / defined.size
+        if np.isfinite(defined[0])
+        else np.nan,
         undefined=undefined,
     )
 

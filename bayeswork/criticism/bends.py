@@ -1,20 +1,18 @@
-"""Whether the relation itself is wrong: it bends, or the table holds two populations."""
-
-from collections.abc import Iterator
+"""Whether the data bend away from the relation."""
 
 import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.criticism import known_outliers
-from bayeswork.criticism.departure import Departure
-from bayeswork.criticism.populations import two_populations
+from bayeswork.criticism.departure import Departure, strongest
 from bayeswork.criticism.residuals import Residuals, beyond
-from bayeswork.criticism.tails import ratio_tail
+from bayeswork.criticism.tails import f_test
 from bayeswork.design import Design
 from bayeswork.formulas import Factor
 from bayeswork.models import axes
 from bayeswork.models.specification import Change
 from bayeswork.models.terms.splines import bends, warp_of
+from bayeswork.quantiles import quantile
 from bayeswork.records import Option
 
 _TERMS = np.array([1, 2, 3, 5, 8, 12])
@@ -23,36 +21,13 @@ _SIZEABLE_IF_POOLED = 0.5  # There the effects have shrunk the noise.
 _MOST_ROWS = 20_000
 
 
-def bend_departures(residuals: Residuals) -> Iterator[Departure]:
-    smooths = residuals.design.relation.terms.smooths
-    names = [
-        n
-        for n in axes.along_which(residuals.design)
-        if all(n not in s.along.columns for s in smooths)
-    ]
-    found = [bend for name in names if (bend := _bend(residuals, name, len(names)))]
-    if found:
-        yield min(found, key=lambda bend: bend.p)
+def bend_departures(residuals: Residuals) -> list[Departure]:
+    design = residuals.design
+    smoothed = {name for own in design.relation.terms.smooths for name in own.along.columns}
+    return strongest(_bend(residuals, n) for n in axes.along_which(design) if n not in smoothed)
 
 
-def population_departures(residuals: Residuals) -> Iterator[Departure]:
-    share = residuals.flagged.mean()
-    if residuals.model.outliers.gives_odds:
-        yield Departure(
-            "outlier share",
-            float(share <= known_outliers.MOST_SHARE),
-            sizeable=True,
-            seen=f"The fit would have to call {share:.0%} of the rows outliers. So the table holds "
-            "two populations, or something else that this model lacks.",
-            fine=f"{share:.0%} of the rows are flagged, which is few enough to be outliers.",
-            certain=True,
-            retry={"command": "cluster"},
-        )
-    if residuals.model.family.has_width:
-        yield from two_populations(residuals)
-
-
-def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
+def _bend(residuals: Residuals, axis: str) -> Departure | None:
     """Of the broadest few shapes that `s(axis)` would add, the number that explains most."""
     model, along = residuals.model, axes.places(residuals.model, residuals.design, axis)
     rows, plain = known_outliers.for_smooth_rivals(residuals, along)
@@ -71,13 +46,12 @@ def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
     explained, total = np.cumsum((z @ directions) ** 2)[counts - 1], z @ z + 1e-300
     left, freedom = np.maximum(total - explained, 1e-16 * total), len(rows) - size - counts
     best = int(np.argmin((len(rows) - size) * np.log(left) + counts * np.log(len(rows))))
-    terms, noise = int(counts[best]), left[best] / freedom[best]
-    p = ratio_tail(explained[best] / terms / noise, terms, freedom[best])
+    ratio, p = f_test(explained[best], terms := counts[best], left[best], freedom[best])
     sizeable = _SIZEABLE_IF_POOLED if residuals.design.groupings else _SIZEABLE
     return Departure(
         "bend",
-        min(1, p * tries * (2 if terms > 1 else 1)),
-        explained[best] / len(rows) > sizeable**2 * noise,
+        p * (2 if terms > 1 else 1),
+        ratio * terms / len(rows) > sizeable**2,
         seen=_seen(residuals, axis),
         fine="The residuals show no bend that matters beside the noise.",
         remedies=(Change("bend", axis),),
@@ -87,7 +61,7 @@ def _bend(residuals: Residuals, axis: str, tries: int) -> Departure | None:
 
 
 def _shapes(along: Array) -> Array:
-    knots = np.quantile(np.unique(along), np.linspace(0, 1, 2 * _TERMS[-1]))
+    knots = quantile(np.unique(along), np.linspace(0, 1, 2 * _TERMS[-1]))
     line = (along - knots[0]) / np.ptp(knots)
     return np.column_stack([np.ones(len(along)), line, bends(along, knots, warp_of(along))])
 
