@@ -76,7 +76,8 @@ def comparison(
     results: Sequence[Run] | Mapping[str, Run], curves: Sequence[str] = ()
 ) -> CompareResult:
     """`curves` are the Python functions of the runs that lack theirs."""
-    fits = _named(results)
+    given = list(results.values()) if isinstance(results, Mapping) else results
+    fits = _named(results, given)
     lacking = [name for name, fit in fits.items() if fit.record.curve.function and not fit.function]
     if len(curves) > len(lacking):
         raise InputError("Give --curve only once for each run that fitted a Python function.")
@@ -92,7 +93,7 @@ def comparison(
     record = CompareRecord(
         options={},
         warnings=_notes(fits, runs),
-        sources=[shown_path(run) for run in _runs(results) if not isinstance(run, Result)],
+        sources=[shown_path(run) for run in given if not isinstance(run, Result)],
         response=response,
         rows=len(rows),
         runs=runs,
@@ -110,13 +111,8 @@ def comparison(
     )
 
 
-def _runs(results: Sequence[Run] | Mapping[str, Run]) -> Sequence[Run]:
-    return list(results.values()) if isinstance(results, Mapping) else results
-
-
-def _named(results: Sequence[Run] | Mapping[str, Run]) -> dict[str, FitResult]:
+def _named(results: Sequence[Run] | Mapping[str, Run], runs: Sequence[Run]) -> dict[str, FitResult]:
     """A saved run is named by its folder, and a result by what was fitted."""
-    runs = _runs(results)
     if not isinstance(runs, list | tuple) or not 2 <= len(runs) <= MOST_RUNS:
         raise InputError(f"compare takes from 2 to {MOST_RUNS} runs of fit.")
     fits = [one_fit(run, "compare") for run in runs]

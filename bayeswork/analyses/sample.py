@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import field
+from itertools import product
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from bayeswork.draws import Dims, Trees, groups_in, tree_of, with_same_draws
@@ -107,9 +107,7 @@ def _labels(draws: Arrays, dims: Dims) -> dict[str, str]:
     for name, values in draws.items():
         axes = list(dims.get(name, {}).values())
         if axes and tuple(map(len, axes)) == values.shape[2:]:
-            places = np.ndindex(values.shape[2:])
-            ticks = (",".join(map(str, map(np.take, axes, place))) for place in places)
-            named = (f"{name}[{tick}]" for tick in ticks)
+            named = (f"{name}[{','.join(map(str, ticks))}]" for ticks in product(*axes))
             labels |= zip(scalar_names({name: values}), named, strict=True)
     return labels
 

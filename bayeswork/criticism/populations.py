@@ -114,5 +114,5 @@ def _fitted(slopes: Array, z: Array, floor: float) -> _Pairs:
     return _Pairs(curves, np.sqrt(variances), counts / rows, totals.sum(axis=1))
 
 
-def _log_normal(squares: Array, variance: Array) -> Array:
+def _log_normal(squares: Array, variance: Array | float) -> Array:
     return -(np.log(variance) + squares / variance) / 2

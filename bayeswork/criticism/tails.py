@@ -26,9 +26,9 @@ def f_test(explained: float, terms: int, left: float, freedom: int) -> tuple[flo
 def between_levels(values: Array, level: Array, fitted: int) -> tuple[float, float]:
     """The F test of a mean for each level, in the residuals of a fit with so many parameters."""
     counts = np.bincount(level)
-    means, levels = np.bincount(level, values)[level] / counts[level], np.count_nonzero(counts)
+    means, levels = np.bincount(level, values)[level] / counts[level], int(np.count_nonzero(counts))
     left = np.sum((values - means) ** 2)
-    return f_test(means @ means, levels - fitted, left, len(values) - levels)
+    return f_test(np.sum(means**2), levels - fitted, left, len(values) - levels)
 
 
 def scores(values: Array) -> Array:

@@ -17,7 +17,9 @@ from bayeswork.analyses.fit.columns import (
     Columns,
     as_options,
     by_parameter,
+    error_columns,
     labels_in,
+    named_pairs,
     unused_errors,
 )
 from bayeswork.analyses.fit.groups import one_group, split
@@ -116,9 +118,12 @@ def fit(
     family = OTHER_NAMES.get(family, family) if isinstance(family, str) else family
     if figures is not None:
         check_choice("format of figures", figures, FIGURE_FORMATS)
-    columns = Columns(x, y, yerr, xerr, rho, upper_limit, lower_limit, trials, by, labels_in(order))
-    columns = replace(columns, has_covariance=covariance is not None)
-    cells = columns.with_errors(read_table(table))
+    cells = read_table(table)
+    others = {"rho": rho, "upper_limit": upper_limit, "lower_limit": lower_limit}
+    others |= {"trials": trials, "group": by}
+    errors = error_columns(cells, yerr), named_pairs(cells, xerr)
+    columns = Columns(x, y, *errors, others, labels_in(order), covariance is not None)
+    cells = columns.with_errors(cells)
     varied, pooled = by_parameter(cells, "--vary", vary), by_parameter(cells, "--pool", pool)
     given = loaded(curve)
     relation = Relation.of(

@@ -24,6 +24,7 @@ from bayeswork.wording import itemised, listed, quoted
 type Pairs = Column | Sequence[str] | Mapping[str, Column]
 
 _PLAIN_ROLES = ("rho", "upper_limit", "lower_limit", "trials")
+_ENDS = ("yerr:low", "yerr:high")
 _MOST_SUGGESTED = 4  # Predictors in the formula that is offered as a start.
 _MOST_SUGGESTED_LEVELS = 10
 
@@ -32,55 +33,43 @@ _MOST_SUGGESTED_LEVELS = 10
 class Columns:
     """The columns that the user named."""
 
-    x: Column | None = None
-    y: Column | None = None
-    yerr: Column | Sequence[Column] | None = None
-    xerr: Column | Sequence[str] | Mapping[str, Column] | None = None
-    rho: Column | None = None
-    upper_limit: Column | None = None
-    lower_limit: Column | None = None
-    trials: Column | None = None
-    by: Column | None = None
-    order: tuple[str, ...] = ()  # Of the labels of y.
-    has_covariance: bool = False
+    x: Column | None
+    y: Column | None
+    yerr: list[Column]  # One column or "none", or those of the errors below and above.
+    xerr: list[tuple[str | None, Column]]  # Each with its predictor, if that was named.
+    others: Mapping[str, Column | None]  # By role.
+    order: tuple[str, ...]  # Of the labels of y.
+    has_covariance: bool
+
+    @property
+    def has_error_bars(self) -> bool:
+        return any(str(column).lower() != "none" for column in self.yerr)
 
     def with_errors(self, table: Table) -> Table:
         """The table, with a column for each error that is arithmetic, such as `sqrt(vi)`."""
-        table = with_errors(table, *(_ends(table, self.yerr).values() or [self.yerr]))
-        return with_errors(table, *(column for _, column in _pairs(table, self.xerr or [])))
+        return with_errors(table, *self.yerr, *(column for _, column in self.xerr))
 
     def spare(self, table: Table, *others: Column | None) -> list[str]:
         """The columns of data that no option names, for which a formula's dot stands."""
-        named = [self.by, *others, *(getattr(self, role) for role in _PLAIN_ROLES)]
-        named += [column for _, column in _pairs(table, self.xerr or [])]
-        named += _ends(table, self.yerr).values()
-        if isinstance(self.yerr, str | int) and not _ends(table, self.yerr):
-            named += [] if str(self.yerr).lower() == "none" else [self.yerr]
+        named = [*others, *self.others.values(), *(column for _, column in self.xerr)]
+        named += self.yerr if self.has_error_bars else []
         taken = {table.column(name) for name in named if name is not None}
         taken |= {source for sources in table.computed.values() for source in sources}
         return [name for name in table.names if name not in (*taken, *table.index_names)]
 
     def roles(self, table: Table, relation: Relation, family: Family) -> dict[str, str]:
         """Without a formula, x and y are found in the table if they were not named."""
-        self._check(family)
-        self._check_left_side(relation, family)
-        formula, x = relation if relation.kind == "formula" else None, self.x
-        if relation.curve and relation.curve.x_name != "x":
-            x = relation.curve.x_name
-        named = {role: getattr(self, role) for role in _PLAIN_ROLES} | {"group": self.by}
-        roles = formula.roles(table) if formula else {}
-        ends = _ends(table, self.yerr)
-        named |= relation.curve_roles()
-        named |= ends | self._x_errors(table, roles, is_formula=bool(formula))
+        self._check(relation, family)
+        is_formula = relation.kind == "formula"
+        roles = relation.roles(table) if is_formula else {}
+        ends = dict(zip(_ENDS, self.yerr, strict=True)) if len(self.yerr) > 1 else {}
+        named = {**self.others, **relation.curve_roles(), **ends}
+        named |= self._x_errors(roles, is_formula=is_formula)
         extras = {role: table.column(name) for role, name in named.items() if name is not None}
-
-        yerr = self.yerr if isinstance(self.yerr, str | int) and not ends else None
-        guessed = yerr is None and not ends
-        yerr, taken = (
-            "none" if ends or self.has_covariance else yerr,
-            [*roles.values(), *extras.values()],
-        )
-        if formula is None:
+        yerr = "none" if ends or self.has_covariance else next(iter(self.yerr), None)
+        taken = [*roles.values(), *extras.values()]
+        if not is_formula:
+            x = relation.curve.x_name if relation.curve and relation.curve.x_name != "x" else self.x
             try:
                 roles = choose_xy(table, x, self.y, yerr, taken=taken)
             except UnclearColumnsError as error:
@@ -90,28 +79,26 @@ class Columns:
             raise InputError("A formula names its own columns, so leave out --x and --y.")
         elif "y" in roles and roles["y"] not in table.computed:
             roles |= choose_y(table, roles["y"], yerr, taken=taken)
-        elif not guessed and self.yerr != "none":
+        elif self.has_error_bars:
             raise InputError(
                 "Error bars need a left side that uses only one column, and has no steps."
             )
-        if guessed and not family.has_width:
+        if not family.has_width:
             roles.pop("yerr", None)
-        if "y" in roles and self._holds_outcomes(table, roles["y"], relation, family):
-            roles[OUTCOME] = roles.pop("y")
-        if family.has_levels and formula is None:
-            y, x = (
-                Factor.column(own).text for own in (roles.get("y") or roles[OUTCOME], roles["x"])
-            )
+        if family.has_levels and not is_formula:
+            formula = _typed(roles["y"], [roles["x"]])
             raise InputError(
                 f"With --family {family.name}, cuts take the place of a line's intercept. So give "
-                f"--formula {_typed(f'{y} ~ {x}')}."
+                f"--formula {formula}."
             )
+        if "y" in roles and self._holds_outcomes(table, roles["y"], relation, family):
+            roles[OUTCOME] = roles.pop("y")
         roles |= extras
-        if formula is None:
+        if not is_formula:
             roles |= relation.predictor_roles(table, roles.get("y"))
             if roles.get("x:x", roles["x"]) != roles["x"]:
                 raise InputError("The column x is not this fit's x, so rename it for the formula.")
-        for name, _ in _pairs(table, self.xerr or []):
+        for name, _ in self.xerr:
             if relation.curve and f"x:{name}" in roles:
                 raise InputError(f"Only a curve's x may have errors, so give --x {name}.")
         kinds = [role.partition(":")[0] for role in roles]
@@ -132,27 +119,24 @@ class Columns:
             raise InputError(f"{quoted(y)} holds two labels, so it needs --family binomial.")
         return False
 
-    def _check(self, family: Family) -> None:
-        if self.trials is not None and not family.has_trials:
+    def _check(self, relation: Relation, family: Family) -> None:
+        if self.others["trials"] is not None and not family.has_trials:
             raise InputError("--trials needs --family binomial or beta-binomial.")
         if self.order and not family.has_levels:
             raise InputError("--order is for the labels of y, under --family ordinal.")
         if self.has_covariance and family.name != "normal":
             raise InputError("--covariance is that of Gaussian errors, so leave out --family.")
-        if self.has_covariance and self.yerr not in (None, "none"):
+        if self.has_covariance and self.has_error_bars:
             raise InputError(
                 "Give --covariance or --yerr, not both. If the matrix lacks the error bars, add "
                 "their squares to its diagonal."
             )
-        for role in () if family.has_width else ("yerr", "xerr"):
-            if getattr(self, role) not in (None, "none"):
-                raise InputError(
-                    f"--{role.replace('_', '-')} is for measurements. The {family.name} family "
-                    "sets its own noise, and takes y and x as exact."
-                )
-
-    def _check_left_side(self, relation: Relation, family: Family) -> None:
-        if relation.left.trials and self.trials is not None:
+        if not family.has_width and (self.has_error_bars or self.xerr):
+            raise InputError(
+                f"--{'yerr' if self.has_error_bars else 'xerr'} is for measurements. The "
+                f"{family.name} family sets its own noise, and takes y and x as exact."
+            )
+        if relation.left.trials and self.others["trials"] is not None:
             raise InputError("cbind() gives the trials, so leave out --trials.")
         if relation.left.trials and not family.has_trials:
             raise InputError(
@@ -172,18 +156,13 @@ class Columns:
         predictors = list(islice(usable, _MOST_SUGGESTED))
         if not predictors:
             return ""
-        left, *right = (Factor.column(name).text for name in (y, *predictors))
-        typed = _typed(f"{left} ~ {' + '.join(right)}")
+        typed = _typed(y, predictors)
         return f" Or write a formula, with the column to explain on the left: --formula {typed}"
 
-    def _x_errors(
-        self, table: Table, roles: Mapping[str, str], *, is_formula: bool
-    ) -> dict[str, Column]:
-        if self.xerr is None:
-            return {}
+    def _x_errors(self, roles: Mapping[str, str], *, is_formula: bool) -> dict[str, Column]:
         variables = [role[2:] for role in roles if role.startswith("x:")] if is_formula else ["x"]
         found: dict[str, Column] = {}
-        for name, column in _pairs(table, self.xerr):
+        for name, column in self.xerr:
             if not variables:
                 raise InputError("--xerr is for a numeric predictor, and the formula has none.")
             if not is_formula:
@@ -201,8 +180,10 @@ class Columns:
         return found
 
 
-def _typed(formula: str) -> str:
-    """Between double quotes, a shell would run what is in backticks."""
+def _typed(y: str, predictors: Sequence[str]) -> str:
+    """A formula for the shell, which would run what is in backticks between double quotes."""
+    left, *right = (Factor.column(name).text for name in (y, *predictors))
+    formula = f"{left} ~ {' + '.join(right)}"
     return shlex.quote(formula) if "`" in formula else f'"{formula}"'
 
 
@@ -222,7 +203,7 @@ def _may_predict(table: Table, name: str) -> bool:
 def by_parameter(table: Table, option: str, given: Pairs | None) -> dict[str, str]:
     """The columns of `--vary` or `--pool`, from `PARAMETER=COLUMN`, a list of those, or a dict."""
     found: dict[str, str] = {}
-    for name, column in _pairs(table, given or []):
+    for name, column in named_pairs(table, given):
         if name is None:
             raise InputError(f"Give {option} as PARAMETER=COLUMN, such as ec50=drug.")
         if name in found:
@@ -233,7 +214,7 @@ def by_parameter(table: Table, option: str, given: Pairs | None) -> dict[str, st
 
 def as_options(roles: Mapping[str, str], relation: Relation) -> dict[str, Option]:
     """The options that choose these columns again."""
-    ends = [roles[role] for role in ("yerr:low", "yerr:high") if role in roles]
+    ends = [roles[role] for role in _ENDS if role in roles]
     tagged = {role[5:]: name for role, name in roles.items() if role.startswith("xerr:")}
     return {
         "x": roles.get("x"),
@@ -265,29 +246,30 @@ def unused_errors(table: Table, roles: Mapping[str, str], family: Family) -> lis
     return notes
 
 
-def _ends(table: Table, yerr: Column | Sequence[Column] | None) -> dict[str, Column]:
-    """The errors below and above, if two columns were named."""
-    if yerr is None or isinstance(yerr, int):
-        return {}
-    if isinstance(yerr, str) and (yerr in table.names or "," not in yerr):
-        return {}
+def error_columns(table: Table, yerr: Column | Sequence[Column] | None) -> list[Column]:
+    """Those of `--yerr`: none, one, or the errors below and above."""
+    if yerr is None:
+        return []
+    if isinstance(yerr, int) or (isinstance(yerr, str) and yerr in table.names):
+        return [yerr]
     ends = list(yerr)
     if isinstance(yerr, str):
         ends = [name.strip() for name in yerr.split(",")]
         with suppress(InputError):  # A comma in brackets belongs to arithmetic, or to a name.
             ends = [name for _, name in split(yerr, ",")]
         if len(ends) == 1:
-            return {}
+            return [yerr]
     if len(ends) != 2:
         raise InputError("--yerr takes one column, or two: the errors below and above.")
-    return {"yerr:low": ends[0], "yerr:high": ends[1]}
+    return ends
 
 
-def _pairs(table: Table, xerr: Pairs) -> list[tuple[str | None, Column]]:
-    if isinstance(xerr, Mapping):
-        return list(xerr.items())
+def named_pairs(table: Table, given: Pairs | None) -> list[tuple[str | None, Column]]:
+    """From `NAME=COLUMN` or a bare column, a list of those, or a dict."""
+    if isinstance(given, Mapping):
+        return list(given.items())
     pairs: list[tuple[str | None, Column]] = []
-    for item in [xerr] if isinstance(xerr, str | int) else xerr:
+    for item in [given] if isinstance(given, str | int) else given or []:
         if isinstance(item, str) and re.match(r"[^=<>!]*=(?!=)", item) and item not in table.names:
             name, _, column = item.partition("=")
             pairs.append((name.strip(" `"), column.strip(" `")))

@@ -154,7 +154,7 @@ def _points(selection: Selection, data: Measurements, log_odds: Array) -> pd.Dat
     columns = {
         "y": data.values,
         "noise_sd": np.array(data.noise_sd),
-        "weight": estimators.weights(data),
+        "weight": means.inverse_variance_shares(data.noise_sd),
     }
     if data.labels:
         columns |= {"group": selection.values["group"], "group_number": data.groups + 1}

@@ -4,7 +4,6 @@ import numpy as np
 
 from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
 from bayeswork.analyses.mean.records import GroupMean, Value
-from bayeswork.arrays import Array
 from bayeswork.baselines import means
 
 
@@ -23,11 +22,6 @@ def with_prior(estimate: Value, prior: NormalPrior) -> Value:
     measured = np.array([estimate.value])
     value, se = means.mmse(measured, estimate.se, prior_mean=prior.mean, prior_sd=prior.sd)
     return Value(value=float(value), se=float(se))
-
-
-def weights(data: Measurements) -> Array:
-    """Each row's share of the maximum-likelihood mean."""
-    return means.inverse_variance_shares(data.noise_sd)
 
 
 def group_records(data: Measurements) -> dict[str, GroupMean]:

@@ -5,15 +5,37 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayeswork.analyses.fit.after.restoring import UNREPORTED, saved_groups
+from bayeswork.analyses.fit.fitting import Sampling
 from bayeswork.analyses.fit.records import Check
 from bayeswork.analyses.mean.measurements import NormalPrior
 from bayeswork.analyses.mean.records import RowModel
-from bayeswork.analyses.mean.regression import MeanModel
-from bayeswork.arrays import Array
+from bayeswork.arrays import Array, Arrays
 from bayeswork.draws import Groups
+from bayeswork.formulas import Prior
 from bayeswork.inference import Posterior
 from bayeswork.inference.diagnostics import summaries
 from bayeswork.models.model import Model
+from bayeswork.models.predictors.linear import Linear
+
+_NAMES = {
+    "intercept": "mean",
+    "sd(intercept|g)": "group_scatter",
+    "scatter~intercept": "typical_noise",
+    "sd(scatter~intercept|g)": None,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Renamed(Model):
+    """A parameter whose entry in `names` is None is not reported."""
+
+    names: dict[str, str | None] = field(default_factory=dict)
+
+    def reported(self, values: Arrays) -> Arrays:
+        found = super().reported(values)
+        if "scatter~intercept" in found:
+            found["scatter~intercept"] = np.exp(found["scatter~intercept"])
+        return {new: own for old, own in found.items() if (new := self.names.get(old, old))}
 
 
 @dataclass(frozen=True)
@@ -36,13 +58,19 @@ class Headline:
 
     def sample(self, prior: NormalPrior, seed: int, *, check: bool) -> tuple[Posterior, Groups]:
         """With the coefficients of a drift, which ArviZ needs to score the rows."""
-        model = MeanModel.of(self.model, prior, self.names)
-        posterior = model.sample(seed, check=check)
+        plain, given = self.model, Prior.of("Normal", *prior)
+        own = plain.respecified(priors=plain.specification.priors | {"intercept": str(given)})
+        predictor = Linear(plain.design, plain.family, {"intercept": given})
+        model = _Renamed(plain.design, predictor, own.specification, _NAMES | self.names)
+        (fit,) = Sampling(seed, check, brief=True).fit([model], thorough=True).values()
+        posterior = fit.posterior
         if self.log_typical:
             shape = posterior.draws["mean"].shape
-            own = {"typical_noise": np.random.default_rng(seed).lognormal(*self.log_typical, shape)}
-            posterior = replace(posterior, draws=posterior.draws | own)
-            posterior = posterior.amended(parameters=posterior.record.parameters | summaries(own))
+            noise = {
+                "typical_noise": np.random.default_rng(seed).lognormal(*self.log_typical, shape)
+            }
+            posterior = replace(posterior, draws=posterior.draws | noise)
+            posterior = posterior.amended(parameters=posterior.record.parameters | summaries(noise))
         if self.row_model and model.effects:
             return posterior, {UNREPORTED: saved_groups(model, posterior)[UNREPORTED]}
         return posterior, {}

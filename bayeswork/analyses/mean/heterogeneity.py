@@ -5,11 +5,10 @@ import numpy as np
 from bayeswork.analyses.mean.headline import Headline
 from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
 from bayeswork.analyses.mean.records import Heterogeneity
-from bayeswork.analyses.mean.regression import MeanModel, blind, table_of
+from bayeswork.analyses.mean.regression import blind, table_of
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.means import inverse_variance_shares
-from bayeswork.inference.diagnostics import LEVELS
-from bayeswork.inference.records import Estimate
+from bayeswork.inference.diagnostics import describe
 
 
 def heterogeneity(
@@ -22,7 +21,11 @@ def heterogeneity(
         return None
     if headline.scatter_among != ("groups" if good.labels else "rows"):
         model = blind(table_of(values, errors, np.arange(len(values)))).respecified(scatter=True)
-        draws = MeanModel.of(model, prior, {}).sample(seed, check=False).draws
+        draws = (
+            Headline(model, model.label, headline.log_odds)
+            .sample(prior, seed, check=False)[0]
+            .draws
+        )
     scatter = draws["group_scatter" if "group_scatter" in draws else "scatter"]
     return of_studies(errors, draws["mean"], scatter, seed)
 
@@ -33,10 +36,9 @@ def of_studies(errors: Array, mean: Array, scatter: Array, seed: int) -> Heterog
     shares = inverse_variance_shares(errors)
     typical = (len(errors) - 1) * np.mean(shares * errors**2) / (shares @ (1 - shares))
     new = np.random.default_rng(seed).normal(mean, scatter, (10, *scatter.shape))
-    ends = {name: float(np.quantile(new, level)) for name, level in LEVELS.items()}
     middle = float(np.median(scatter))
     return Heterogeneity(
         scatter=middle,
         I2=float(middle**2 / (middle**2 + typical)),
-        prediction=Estimate(**ends, mean=float(new.mean()), sd=float(new.std())),
+        prediction=describe(new),
     )

@@ -1,28 +1,18 @@
-"""The regressions that a mean may be, and their posteriors under a mean's own names."""
+"""The regressions that a mean may be."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from bayeswork.analyses.fit.fitting import Sampling
 from bayeswork.analyses.fit.plan import Plan
-from bayeswork.analyses.mean.measurements import Measurements, NormalPrior
-from bayeswork.arrays import Array, Arrays
+from bayeswork.analyses.mean.measurements import Measurements
+from bayeswork.arrays import Array
 from bayeswork.design import Design, Relation
 from bayeswork.formulas import Prior
-from bayeswork.inference import Posterior
 from bayeswork.models.model import Model
-from bayeswork.models.predictors.linear import Linear
 from bayeswork.tables import Selection
 
 PLAN = Plan(Relation.of(formula="y ~ 1", curve=None, degree=None), check=False)
-_NAMES = {
-    "intercept": "mean",
-    "sd(intercept|g)": "group_scatter",
-    "scatter~intercept": "typical_noise",
-    "sd(scatter~intercept|g)": None,
-}
 
 
 def table_of(y: Array, errors: Array | None, places: Array, **more: Array) -> Selection:
@@ -61,26 +51,3 @@ def students(model: Model) -> Model:
     flat = Prior.of("LogNormal", np.log(y.std()), 30)
     model = replace(model, design=replace(model.design, errors=type(errors)(none, none)))
     return model.respecified(priors={"scatter": str(flat)})
-
-
-@dataclass(frozen=True, eq=False)
-class MeanModel(Model):
-    """A parameter whose entry in `names` is None is not reported."""
-
-    names: Mapping[str, str | None] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, model: Model, prior: NormalPrior, names: Mapping[str, str | None]) -> "MeanModel":
-        given = {"intercept": Prior.of("Normal", *prior)}
-        priors = model.specification.priors | {"intercept": str(given["intercept"])}
-        predictor = Linear(model.design, model.family, given)
-        return cls(model.design, predictor, replace(model.specification, priors=priors), names)
-
-    def reported(self, values: Arrays) -> Arrays:
-        names, found = {**_NAMES, **self.names}, super().reported(values)
-        if "scatter~intercept" in found:
-            found["scatter~intercept"] = np.exp(found["scatter~intercept"])
-        return {new: own for old, own in found.items() if (new := names.get(old, old))}
-
-    def sample(self, seed: int, *, check: bool) -> Posterior:
-        return Sampling(seed, check, brief=True).fit([self], thorough=True)[self.label].posterior

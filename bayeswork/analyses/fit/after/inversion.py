@@ -5,7 +5,7 @@ which it passes a share is that quantile of x. This needs no prior on x, so an e
 the curve flattens before the chance gets there.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import pairwise, product
@@ -15,10 +15,10 @@ import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import shares
 from bayeswork.analyses.fit.after.restoring import Sampled
+from bayeswork.analyses.fit.marginal import held
 from bayeswork.analyses.fit.records import Inversion, Stated
-from bayeswork.arrays import Array, Arrays
-from bayeswork.design import Design, Variables
-from bayeswork.design.design import NEW_GROUP
+from bayeswork.arrays import Array
+from bayeswork.design import Design
 from bayeswork.design.variables import levels_of
 from bayeswork.errors import InputError, finite_number
 from bayeswork.models.model import Model
@@ -36,54 +36,43 @@ _TAIL = 2e-4
 _SLIGHT = 0.3  # In sds of a new point.
 
 type Values = float | str | Sequence[float | str]
+type Case = Mapping[str, float | str]
 
 
-@dataclass(frozen=True)
-class Question:
-    """Which `predictor` is sought, and the values that the others have in each of the `cases`."""
+def cases_of(model: Model, at: Case | None = None) -> tuple[str, list[Case]]:
+    """The predictor that is sought, and each set of values for the others.
 
-    predictor: str
-    cases: list[dict[str, float | str]]
-
-    @classmethod
-    def of(cls, model: Model, at: Mapping[str, float | str] | None = None) -> "Question":
-        """A factor that `at` leaves out has a case for each level, or is a new pooled group."""
-        design, given = model.design, dict(at or {})
-        variables, pooled = design.variables, design.pooled_columns
-        for name, value in given.items():
-            if name in variables.numbers:
-                given[name] = finite_number(f"The value of {quoted(name)}", value)
-            elif name not in variables.labels:
-                names = itemised([*variables.numbers, *variables.labels]) or "none"
-                raise InputError(f"The fit has no predictor {quoted(name)}. It has: {names}.")
-            elif known := as_known([str(value)], levels := levels_of(variables.labels[name])):
-                given[name] = known[str(value)]
-            elif name in pooled:
-                given[name] = str(value)
-            else:
-                raise InputError(f"The levels of {quoted(name)} are: {itemised(levels)}.")
-        sought = [name for name in variables.numbers if name not in given]
-        if len(sought) != 1:
-            raise InputError(
-                f"--invert finds one numeric predictor, and this fit leaves {len(sought)}."
-                + f" Fix all but one of {listed(sought)} in Python, with result.invert(y, at=...)."
-                * bool(sought)
-            )
-        factors = [name for name in variables.labels if name not in (*given, *pooled)]
-        choices = [levels_of(variables.labels[name]) for name in factors]
-        if np.prod(list(map(len, choices)), dtype=float) > MOST_CASES:
-            raise InputError(
-                f"--invert takes at most {MOST_CASES} combinations of levels. Choose those of "
-                f"{listed(factors)} in Python, with result.invert(y, at=...)."
-            )
-        cases = [given | dict(zip(factors, case, strict=True)) for case in product(*choices)]
-        return cls(sought[0], cases)
-
-    def rows(self, design: Design, case: Mapping[str, float | str], x: Array) -> Design:
-        own = design.variables
-        numbers = {n: np.full(len(x), case[n]) if n in case else x for n in own.numbers}
-        labels: Arrays = {n: np.full(len(x), case.get(n, NEW_GROUP), object) for n in own.labels}
-        return design.at(Variables(np.arange(1, len(x) + 1), numbers, labels, strict=False))
+    A factor that `at` leaves out has a case for each level, or is a new pooled group.
+    """
+    design, given = model.design, dict(at or {})
+    variables, pooled = design.variables, design.pooled_columns
+    for name, value in given.items():
+        if name in variables.numbers:
+            given[name] = finite_number(f"The value of {quoted(name)}", value)
+        elif name not in variables.labels:
+            names = itemised([*variables.numbers, *variables.labels]) or "none"
+            raise InputError(f"The fit has no predictor {quoted(name)}. It has: {names}.")
+        elif known := as_known([str(value)], levels := levels_of(variables.labels[name])):
+            given[name] = known[str(value)]
+        elif name in pooled:
+            given[name] = str(value)
+        else:
+            raise InputError(f"The levels of {quoted(name)} are: {itemised(levels)}.")
+    sought = [name for name in variables.numbers if name not in given]
+    if len(sought) != 1:
+        raise InputError(
+            f"--invert finds one numeric predictor, and this fit leaves {len(sought)}."
+            + f" Fix all but one of {listed(sought)} in Python, with result.invert(y, at=...)."
+            * bool(sought)
+        )
+    factors = [name for name in variables.labels if name not in (*given, *pooled)]
+    choices = [levels_of(variables.labels[name]) for name in factors]
+    if np.prod(list(map(len, choices)), dtype=float) > MOST_CASES:
+        raise InputError(
+            f"--invert takes at most {MOST_CASES} combinations of levels. Choose those of "
+            f"{listed(factors)} in Python, with result.invert(y, at=...)."
+        )
+    return sought[0], [given | dict(zip(factors, own, strict=True)) for own in product(*choices)]
 
 
 def measured_values(values: Values | None) -> tuple[float, ...]:
@@ -96,63 +85,38 @@ def measured_values(values: Values | None) -> tuple[float, ...]:
     return () if values is None else tuple(map(number, np.ravel(np.array(values, object))))
 
 
-def on_left_side(design: Design, y: float) -> float:
-    """A y in its column's own units, as the left side of the relation has it."""
-    response = design.relation.response
-    left = response.of_one_column(np.array([y]))[0] if len(response.columns) == 1 else y
-    if not np.isfinite(left):
-        raise InputError(f"Cannot invert {y:.15g}: {response.name} is undefined there.")
-    return float(left)
+def target(model: Model, y: float) -> tuple[float, bool]:
+    """A y of its column's own units on the left side of the relation, and whether it is a chance.
 
-
-def is_chance(model: Model, y: float) -> bool:
-    """In a binomial fit, a y between 0 and 1 is a chance. Any other is a count of successes."""
-    if not model.family.has_trials:
-        return False
-    trials = model.design.trials
-    if not 0 < y < 1 and (trials.max() == 1 or np.ptp(trials)):
+    In a binomial fit, a y between 0 and 1 is a chance. Any other is a count of successes.
+    """
+    response, trials = model.design.relation.response, model.design.trials
+    if model.family.has_trials and 0 < y < 1:
+        return y, True
+    if model.family.has_trials and (trials.max() == 1 or np.ptp(trials)):
         raise InputError(
             f"--invert takes a chance between 0 and 1 here, such as 0.5, and not {y:.15g}. A count "
             "of successes needs the same number of trials, above 1, in every row."
         )
-    return 0 < y < 1
+    left = response.of_one_column(np.array([y]))[0] if len(response.columns) == 1 else y
+    if not np.isfinite(left):
+        raise InputError(f"Cannot invert {y:.15g}: {response.name} is undefined there.")
+    return float(left), False
 
 
+@np.errstate(all="ignore")
 def invert(
-    sampled: Sampled,
-    measured: Sequence[float],
-    level: float,
-    seed: int,
-    at: Mapping[str, float | str] | None = None,
+    sampled: Sampled, measured: Sequence[float], level: float, seed: int, at: Case | None = None
 ) -> list[Inversion]:
     if not measured:
         return []
-    design, question = sampled.model.design, Question.of(sampled.model, at)
+    predictor, cases = cases_of(sampled.model, at)
     searches = {
-        chance: [_Search(sampled, question, case, seed, chance) for case in question.cases]
-        for chance in (False, True)
+        is_chance: [_Search(sampled, predictor, case, level, seed, is_chance) for case in cases]
+        for is_chance in (False, True)
     }
-    asked = [(y, search) for y in measured for search in searches[is_chance(sampled.model, y)]]
-    found = []
-    with np.errstate(all="ignore"):
-        for y, search in asked:
-            response = y if search.is_chance else on_left_side(design, y)
-            solutions = search.solutions(search.branches, response, level)
-            places = np.array([_place(solution) for solution in solutions])
-            beyond = sampled.beyond_data(search.rows(places))
-            found.append(
-                Inversion(
-                    y=y,
-                    response=response,
-                    x=solutions[0] if len(solutions) == 1 else None,
-                    solutions=solutions,
-                    predictor=question.predictor,
-                    at=search.case,
-                    extrapolated=bool(beyond.any()),
-                    is_chance=search.is_chance,
-                )
-            )
-    return found
+    targets = [(y, *target(sampled.model, y)) for y in measured]
+    return [own.inverted(y, left) for y, left, is_chance in targets for own in searches[is_chance]]
 
 
 def as_table(inversions: Sequence[Inversion]) -> pd.DataFrame:
@@ -169,27 +133,37 @@ def as_table(inversions: Sequence[Inversion]) -> pd.DataFrame:
 
 
 @dataclass(frozen=True)
-class _Branch:
-    """Places in the order in which the curve rises, with a few new points at each."""
-
-    x: Array
-    simulated: Array
-
-
-@dataclass(frozen=True)
 class _Search:
     sampled: Sampled
-    question: Question
-    case: dict[str, float | str]
+    predictor: str
+    case: Case
+    level: float
     seed: int
     is_chance: bool  # If so the curve itself is inverted, with no measurement's noise.
 
+    def inverted(self, y: float, response: float) -> Inversion:
+        solutions = self._solutions(response)
+        places = np.array([_place(solution) for solution in solutions])
+        return Inversion(
+            y=y,
+            response=response,
+            x=solutions[0] if len(solutions) == 1 else None,
+            solutions=solutions,
+            predictor=self.predictor,
+            at=dict(self.case),
+            extrapolated=bool(self.sampled.beyond_data(self.rows(places)).any()),
+            is_chance=self.is_chance,
+        )
+
     @property
     def data(self) -> Array:
-        return self.sampled.model.design.variables.numbers[self.question.predictor]
+        return self.sampled.model.design.variables.numbers[self.predictor]
 
     def rows(self, x: Array) -> Design:
-        return self.question.rows(self.sampled.model.design, self.case, x)
+        design, varied = self.sampled.model.design, {self.predictor: x}
+        for name, value in self.case.items():
+            varied[name] = np.full(len(x), value, object if isinstance(value, str) else float)
+        return design.at(held(design, varied))
 
     def simulate(self, x: Array, draws: int) -> Array:
         points, rng = self.sampled.some_points(draws), np.random.default_rng(self.seed)
@@ -198,52 +172,49 @@ class _Search:
         return simulate(self.sampled.model, self.rows(x), points, rng)
 
     @cached_property
-    def branches(self) -> list[_Branch]:
-        """The stretches on which the curve only rises or only falls, if they touch the data."""
+    def branches(self) -> list[tuple[Array, Array]]:
+        """The monotone stretches that touch the data: rising places, and new points at each."""
         x = _grid(self.data)
         curves = expected(self.sampled.model, self.rows(x), self.sampled.some_points(_ROUGH_DRAWS))
         curve = np.where(np.isfinite(curves).all(axis=0), np.median(curves, axis=0), np.nan)
         inside = (x >= self.data.min()) & (x <= self.data.max())
         noise = np.median(np.std(self.simulate(x[inside & np.isfinite(curve)][::20], 100), axis=0))
         return [
-            _Branch(x[own], self.simulate(x[own], _ROUGH_DRAWS))
+            (x[own], self.simulate(x[own], _ROUGH_DRAWS))
             for own in _rising_runs(curve, _SLIGHT * noise)
             if inside[own].sum() > 1
         ]
 
-    def solutions(self, branches: Sequence[_Branch], y: float, level: float) -> list[Stated]:
+    def _solutions(self, y: float) -> list[Stated]:
         """Those among the data, if there are any. A branch that is too far from y has none."""
         found: list[Stated] = []
-        for branch in branches:
-            chance = _exceeding(branch.simulated, y)
-            if _reaches(chance, level):
-                found += filter(None, [self._solution(branch.x, chance, y, level)])
+        for x, simulated in self.branches:
+            if _reaches(chance := _exceeding(simulated, y), self.level):
+                found += filter(None, [self._solution(x, chance, y)])
             if len(found) > MOST_SOLUTIONS:
                 break
         found.sort(key=_place)
         low, high = self.data.min(), self.data.max()
         return [each for each in found if not (each.high < low or each.low > high)] or found
 
-    def _solution(self, x: Array, chance: Array, y: float, level: float) -> Stated | None:
-        def zoomed(x: Array, chance: Array, count: int, draws: int) -> tuple[Array, Array]:
-            changing = _changing(self._monotone(x, chance))
-            places = np.linspace(0, len(changing) - 1, max(count, len(changing)))
-            x = np.interp(places, np.arange(len(changing)), x[changing])
-            return x, _exceeding(self.simulate(x, draws), y)
-
+    def _solution(self, x: Array, chance: Array, y: float) -> Stated | None:
         for _ in range(12):  # A precise calibration changes within one step of the first grid.
-            if len(_changing(self._monotone(x, chance))) > 8:
+            if len(own := _changing(self._monotone(x, chance))) > 8:
                 break
-            x, chance = zoomed(x, chance, 40, _ROUGH_DRAWS)
+            x = _refined(x[own], 40)
+            chance = _exceeding(self.simulate(x, _ROUGH_DRAWS), y)
         # The few draws have missed the far tails, so the last grid starts further out.
-        own = _changing(self._monotone(x, chance), spare=1 / 3)
-        x = np.interp(np.linspace(own[0], own[-1], max(_PLACES, len(own))), np.arange(len(x)), x)
+        x = _refined(x[_changing(self._monotone(x, chance), spare=1 / 3)], _PLACES)
         chance = self._monotone(x, _exceeding(self.simulate(x, _DRAWS), y))
-        if not _reaches(chance, level):
+        if not _reaches(chance, self.level):
             return None
         if x[0] > x[-1]:
             x, chance = x[::-1], 1 - chance[::-1]
-        return _summary(lambda share: np.interp(share, chance, x, np.nan, np.nan), level)
+        wanted = shares(self.level)
+        ends = np.interp(list(wanted.values()), chance, x, np.nan, np.nan).tolist()
+        even = np.interp((np.arange(1000) + 0.5) / 1000, chance, x, np.nan, np.nan)
+        found = dict(zip(wanted, ends, strict=True))
+        return Stated(**found, level=self.level, mean=float(even.mean()), sd=float(even.std()))
 
     def _monotone(self, x: Array, chance: Array) -> Array:
         """Outwards from where it is a half, the chance counts where it first passes each share."""
@@ -296,10 +267,9 @@ def _changing(chance: Array, spare: float = 0) -> Array:
     return np.arange(max(min(first, last) - margin, 0), min(max(first, last) + margin, len(chance)))
 
 
-def _summary(quantile: Callable[[Array], Array], level: float) -> Stated:
-    wanted, even = shares(level), quantile((np.arange(1000) + 0.5) / 1000)
-    found = dict(zip(wanted, quantile(np.array(list(wanted.values()))).tolist(), strict=True))
-    return Stated(**found, level=level, mean=float(even.mean()), sd=float(even.std()))
+def _refined(x: Array, count: int) -> Array:
+    """At least so many places over the same stretch, which crowd where these do."""
+    return np.interp(np.linspace(0, len(x) - 1, max(count, len(x))), np.arange(len(x)), x)
 
 
 def _place(solution: Stated) -> float:

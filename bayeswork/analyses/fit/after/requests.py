@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bayeswork.analyses.fit.after.derived import completed
-from bayeswork.analyses.fit.after.inversion import Question, is_chance, on_left_side
+from bayeswork.analyses.fit.after.inversion import cases_of, target
 from bayeswork.analyses.fit.after.levels import level_draws, level_names
 from bayeswork.analyses.fit.contest import Contest
 from bayeswork.analyses.fit.plan import Plan
@@ -20,10 +20,9 @@ def answered(plan: Plan, models: Sequence[Model], *, key: str = "", brief: bool 
     if plan.derive:
         check_derived(plan.derive, _parameter_names(models))
     if plan.invert:
-        Question.of(models[0])
+        cases_of(models[0])
         for y in plan.invert:
-            if not is_chance(models[0], y):
-                on_left_side(models[0].design, y)
+            target(models[0], y)
     contest = Contest(plan, models, key=key, brief=brief)
     for label, fit in contest.fits.items():
         levels = level_draws(fit.model, fit.posterior.points, fit.posterior.record.sampler.draws)
