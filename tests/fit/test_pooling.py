@@ -195,3 +195,16 @@ def test_what_cannot_be_pooled_is_refused(term, message):
     frame = table().assign(one="a", each=range(72), flat=0.1)
     with pytest.raises(bayeswork.InputError, match=message):
         bayeswork.fit(frame, formula=f"y ~ x + {term}")
+
+
+def test_every_slope_that_varies_is_pooled():
+    rng, g = np.random.default_rng(0), np.arange(15).repeat(20)
+    (u, v), effects = rng.normal(size=(2, 300)), rng.normal(size=(3, 15))[:, g]
+    y = effects[0] + (1 + effects[1]) * u + (1 + 0.8 * effects[2]) * v + rng.normal(size=300)
+    frame = {"g": g, "u": u, "v": v, "y": y}
+    result = bayeswork.fit(frame, formula="y ~ u + v + (1 | g)", check=False)
+    assert result.trusted and result.best == "blind+slopes"
+    # From lme4, with (1 + u + v | g). With u's slope alone, the error of v is 0.08.
+    for name, value, error in (("u", 0.798, 0.341), ("v", 1.119, 0.217)):
+        assert result.parameters.loc[name, "median"] == pytest.approx(value, abs=0.2 * error)
+        assert result.parameters.loc[name, "sd"] == pytest.approx(error, rel=0.2)

@@ -19,7 +19,9 @@ def rivals_of(lead: Model, departure: Departure, beaten: Collection[str]) -> lis
         terms = dict.fromkeys([term] if known else ["blind", term])
         own = [model.respecified(outliers=each, known_outliers=known) for each in terms]
         found += [model] if remedy.field == "outliers" else own
-    return [model for model in found if model.label not in beaten and _keeps(lead, model)]
+    # A second pooled slope makes a new model under the same label.
+    is_new = departure.name == "slopes"
+    return [m for m in found if (is_new or m.label not in beaten) and _keeps(lead, m)]
 
 
 def _keeps(lead: Model, rival: Model) -> bool:
