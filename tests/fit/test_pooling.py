@@ -208,3 +208,18 @@ def test_every_slope_that_varies_is_pooled():
     for name, value, error in (("u", 0.798, 0.341), ("v", 1.119, 0.217)):
         assert result.parameters.loc[name, "median"] == pytest.approx(value, abs=0.2 * error)
         assert result.parameters.loc[name, "sd"] == pytest.approx(error, rel=0.2)
+
+
+def test_a_category_whose_effect_varies_is_pooled():
+    rng, levels = np.random.default_rng(0), np.array(["a", "b", "c"])
+    y = rng.normal(0, 3, (14, 1, 1)) + rng.normal(0, 1, (14, 3, 1)) + rng.normal(0, 1, (14, 3, 8))
+    g, level, _ = np.indices(y.shape).reshape(3, -1)
+    frame = {"g": g, "t": levels[level], "y": y.ravel()}
+    result = bayeswork.fit(frame, formula="y ~ t + (1 | g)", check=False)
+    assert result.trusted and result.best == "blind+slopes"
+    # In a balanced design, the paired t test of the groups' means is exact.
+    for index in (1, 2):
+        pairs = (y[:, index] - y[:, 0]).mean(axis=1)
+        found, error = result.parameters.loc[f"t[{levels[index]}]"], stats.sem(pairs)
+        assert found["median"] == pytest.approx(pairs.mean(), abs=0.2 * error)
+        assert found["sd"] == pytest.approx(error, rel=0.2)
