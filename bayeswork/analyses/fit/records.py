@@ -26,7 +26,7 @@ class Stated(Estimate):
         return super().interval if usual else (self.level, self.low, self.high)
 
 
-class Parameter(Stated, Summary):
+class ParameterSummary(Stated, Summary):
     """`undefined` is the share of the draws in which a derived parameter has no value."""
 
     p_positive: Number = nan
@@ -134,7 +134,7 @@ class ModelRecord(PosteriorRecord):
     outliers: list[int] = field(default_factory=list)
     textbook_outliers: list[int] = field(default_factory=list)
     predictions: list[Prediction] = field(default_factory=list)
-    parameters: dict[str, Parameter]  # type: ignore[assignment]
+    parameters: dict[str, ParameterSummary]  # type: ignore[assignment]
 
 
 class Limit(Record):

@@ -3,7 +3,7 @@
 from math import isfinite
 
 from bayeswork.analyses.fit.after.inversion import MOST_SOLUTIONS
-from bayeswork.analyses.fit.records import FitRecord, Inversion, Parameter, Stated
+from bayeswork.analyses.fit.records import FitRecord, Inversion, ParameterSummary, Stated
 from bayeswork.formulas.derived import Derived
 from bayeswork.reporting.numbers import estimate, percent
 from bayeswork.reporting.page import Block, Grid
@@ -66,7 +66,7 @@ def _derived(record: FitRecord, name: str) -> str:
     return f"{subject} {value}"
 
 
-def _chance(own: Parameter) -> str:
+def _chance(own: ParameterSummary) -> str:
     if not _SURE <= own.p_positive <= 1 - _SURE:
         return f"> {1 - _SURE}" if own.p_positive > 0.5 else f"< {_SURE}"
     return f"{own.p_positive:.{2 if 0.05 < own.p_positive < 0.95 else 3}f}"

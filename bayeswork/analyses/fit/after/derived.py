@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayeswork.analyses.fit.after.intervals import ends
-from bayeswork.analyses.fit.records import USUAL_LEVEL, Parameter
+from bayeswork.analyses.fit.records import USUAL_LEVEL, ParameterSummary
 from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas.derived import Derived
 from bayeswork.inference import Posterior
@@ -27,7 +27,7 @@ def derived_draws(derived: Sequence[Derived], draws: Arrays) -> Arrays:
     return found
 
 
-def parameter(values: Array, level: float, summary: Summary | None = None) -> Parameter:
+def parameter(values: Array, level: float, summary: Summary | None = None) -> ParameterSummary:
     """From the (chain, draw) values, of which the undefined ones are left out."""
     defined = values[np.isfinite(values)]
     undefined = 1 - defined.size / values.size
@@ -38,7 +38,7 @@ def parameter(values: Array, level: float, summary: Summary | None = None) -> Pa
     low, high = summary.q05, summary.q95
     if level != USUAL_LEVEL:
         low, high = quantile(defined, list(ends(level).values())).tolist()
-    return Parameter(
+    return ParameterSummary(
         **fields_of(summary),
         level=level,
         low=low,
