@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor
-import pytensor.tensor as pt
-from pytensor.graph import vectorize_graph
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.global_state import one_at_a_time
@@ -83,24 +81,15 @@ def verified(model: CompiledModel, reference: CompiledModel, points: Array) -> C
 def _translated(programs: dict[str, Any]) -> dict[str, Program]:
     """These take the same inputs. If they cannot be translated together, each is tried alone."""
     first = next(iter(programs.values()))
-    inputs, outputs = first.inputs, [program.outputs for program in programs.values()]
+    outputs = [program.outputs for program in programs.values()]
     try:
         with symbolic():
-            if first.batched:
-                inputs = [pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in inputs]
-                batch = dict(zip(first.inputs, inputs, strict=True))
-                outputs = [_vectorised(named, batch) for named in outputs]
-            return dict(zip(programs, translate(inputs, *outputs), strict=True))
+            found = translate(first.inputs, *outputs, batched=first.batched)
+        return dict(zip(programs, found, strict=True))
     except Exception:  # Any operation may fail to vectorise, each in its own way.
         if len(programs) == 1:
             return {name: _fallback(name, first) for name in programs}
         return {name: _translated({name: own})[name] for name, own in programs.items()}
-
-
-def _vectorised(outputs: dict[str, Any], batch: dict[Any, Any]) -> dict[str, Any]:
-    many = zip(outputs.items(), vectorize_graph(list(outputs.values()), batch), strict=True)
-    # An output that no parameter changes comes back without the axis of draws.
-    return {name: new if new.ndim > old.ndim else new[None] for (name, old), new in many}
 
 
 def _fallback(name: str, program: Any) -> Program:

@@ -14,11 +14,12 @@ from typing import Any
 
 import numpy as np
 import pytensor.scalar as ps
+import pytensor.tensor as pt
 from pytensor.compile import SharedVariable, optdb
 from pytensor.compile.builders import OpFromGraph
 from pytensor.compile.ops import ViewOp
 from pytensor.graph import Apply, Constant, FunctionGraph, Variable, node_rewriter, vectorize_graph
-from pytensor.graph.rewriting.basic import EquilibriumGraphRewriter, MergeOptimizer
+from pytensor.graph.rewriting.basic import EquilibriumGraphRewriter, MergeOptimizer, in2out
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 from pytensor.raise_op import Assert, CheckAndRaise
 from pytensor.scan.op import Scan
@@ -95,11 +96,22 @@ REWRITES = RewriteDatabaseQuery(
 )
 
 
-def translate(inputs: Sequence[Variable], *programs: Mapping[str, Variable]) -> list[NumpyProgram]:
-    """A program for each set of named outputs. What they share is simplified only once."""
-    graph = FunctionGraph(
-        outputs=[v for outputs in programs for v in outputs.values()], clone=True, copy_inputs=False
-    )
+def translate(
+    inputs: Sequence[Variable], *programs: Mapping[str, Variable], batched: bool = False
+) -> list[NumpyProgram]:
+    """A program for each set of named outputs. What they share is simplified only once.
+
+    If they are `batched`, their inputs and outputs gain a first axis, of draws.
+    """
+    graph = _graph([variable for outputs in programs for variable in outputs.values()])
+    in2out(_without_view).rewrite(graph)  # Views would keep equal parts from being merged.
+    MergeOptimizer().rewrite(graph)
+    if batched:
+        batch = {v: pt.tensor(dtype=v.dtype, shape=(None, *v.type.shape)) for v in inputs}
+        pairs = zip(graph.outputs, vectorize_graph(graph.outputs, batch), strict=True)
+        # An output that no parameter changes comes back without the axis of draws.
+        graph = _graph([new if new.ndim > old.ndim else new[None] for old, new in pairs])
+        inputs = list(batch.values())
     _simplify(graph)
     builder = _Builder()
     input_slots = [builder.add_input(variable) for variable in inputs]
@@ -110,6 +122,15 @@ def translate(inputs: Sequence[Variable], *programs: Mapping[str, Variable]) -> 
         builder.program(input_slots, {name: next(slots) for name in outputs})
         for outputs in programs
     ]
+
+
+def _graph(outputs: Sequence[Variable]) -> FunctionGraph:
+    return FunctionGraph(outputs=outputs, clone=True, copy_inputs=False)
+
+
+@node_rewriter([ViewOp])
+def _without_view(_: FunctionGraph, node: Apply) -> list[Variable]:
+    return node.inputs
 
 
 def _simplify(graph: FunctionGraph) -> None:
