@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import import_module
+from typing import cast
 from zlib import crc32
 
 import numpy as np
@@ -127,10 +128,13 @@ class Sampling:
         prepare(models)
         if self.check:
             import_module("emcee")  # Once here, and not in the workers of every call.
-        # The later models are the slower ones, so they start first.
-        task, order = partial(self._fit, models, thorough, least), range(len(models))[::-1]
-        fits = list(run_tasks(task, order, label="Fitting"))[::-1]
-        # A worker's copy of a model has lost what was worked out for it here.
+
+        def without_model(index: int) -> Fit:
+            """A model is known here, and one with a large matrix is slow to send back."""
+            return replace(self._fit(models, thorough, least, index), model=cast(Model, None))
+
+        order = range(len(models))[::-1]  # The later models are the slower ones, so they go first.
+        fits = list(run_tasks(without_model, order, label="Fitting"))[::-1]
         return {m.label: replace(fit, model=m) for m, fit in zip(models, fits, strict=True)}
 
     def _weigh(self, models: Sequence[Model], index: int) -> RoughEvidence:
