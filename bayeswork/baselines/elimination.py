@@ -3,7 +3,7 @@
 The grouping with most levels goes first, all its levels at once, and then each grouping that it is
 nested in. So the cost grows linearly with those. Effects that are crossed with them go last, in one
 dense matrix. An effect is `root @ z`, where z is standard normal, so a root may be singular.
-Arrays start with an axis of draws, each of which has its own roots and weights.
+Arrays start with an axis of fits, each of which has its own roots and weights.
 """
 
 from collections.abc import Sequence
@@ -96,7 +96,7 @@ class Elimination:
         )
 
     def solve(self, roots: Sequence[Array], weights: Array, sides: Array) -> "Solved":
-        """Rows have the precisions `weights`. `sides`, as (draw, side, row), end with y."""
+        """Rows have the precisions `weights`. `sides`, as (fit, side, row), end with y."""
         gram, rest = self._products(weights, sides)
         factors, log_determinant = [], np.zeros(len(weights))
         for index, merge in zip(self.chain, self._merges, strict=True):
@@ -111,7 +111,7 @@ class Elimination:
 
         outer = self._sizes[1]
         top = self._rooted(roots, rest[:, :outer])
-        lower = _cholesky(self._rooted(roots, top[..., :outer].mT) + np.eye(outer))
+        lower = np.linalg.cholesky(self._rooted(roots, top[..., :outer].mT) + np.eye(outer))
         pulled = _solved(lower, top[..., outer:])
         log_determinant += 2 * np.log(lower.diagonal(0, 1, 2)).sum(axis=1)
         gram = rest[:, outer:, outer:] - pulled.mT @ pulled
@@ -128,11 +128,11 @@ class Elimination:
 
     def _products(self, weights: Array, sides: Array) -> tuple[Array, Array]:
         """Weighted sums of products: the chain's columns with all, by level; and all the others."""
-        (inner, outer, levels), draws = self._sizes, len(weights)
+        (inner, outer, levels), fits = self._sizes, len(weights)
         weighted = sides * weights[:, None]
-        own = _times(weights, self._inner_products).reshape(draws, inner, -1, levels)
-        beside = _times(weighted, self._inner).reshape(draws, -1, inner, levels).swapaxes(1, 2)
-        rest = np.empty((draws, outer + sides.shape[1], outer + sides.shape[1]))
+        own = _times(weights, self._inner_products).reshape(fits, inner, -1, levels)
+        beside = _times(weighted, self._inner).reshape(fits, -1, inner, levels).swapaxes(1, 2)
+        rest = np.empty((fits, outer + sides.shape[1], outer + sides.shape[1]))
         rest[:, outer:, outer:] = weighted @ sides.mT
         if outer:
             rest[:, :outer, :outer] = _times(weights, self._outer_products).reshape(
@@ -158,22 +158,21 @@ class Solved:
     _lower: Array
     _pulled: Array
 
-    def effects(self, rng: np.random.Generator | None = None) -> list[Array]:
-        """Each block's z given the last side, as (draw, term, level): a draw, or else the mean."""
-        system, (draws, outer, sides) = self._system, self._pulled.shape
-        noise = rng.standard_normal if rng else np.zeros
-        dense = np.linalg.solve(self._lower.mT, self._pulled[..., -1:] + noise((draws, outer, 1)))
+    def effects(self) -> list[Array]:
+        """Each block's mean z given the last side, as (fit, term, level)."""
+        system, (fits, _, sides) = self._system, self._pulled.shape
+        dense = np.linalg.solve(self._lower.mT, self._pulled[..., -1:])
         found, known = {}, []
         for index in system.crossed:
             block = system.blocks[index]
-            found[index] = dense[:, : block.size].reshape(draws, -1, block.count)
-            known.append((self._roots[index] @ found[index]).reshape(draws, -1, 1))
+            found[index] = dense[:, : block.size].reshape(fits, -1, block.count)
+            known.append((self._roots[index] @ found[index]).reshape(fits, -1, 1))
             dense = dense[:, block.size :]
-        later = np.hstack([*known, np.zeros((draws, sides - 1, 1)), -np.ones((draws, 1, 1))])
+        later = np.hstack([*known, np.zeros((fits, sides - 1, 1)), -np.ones((fits, 1, 1))])
         steps = list(zip(system.chain, system.parents, self._factors, strict=True))
         for index, parents, own in reversed(steps):
             size, later = own.shape[1], later[..., parents]
-            z = noise(own[:, :, 0].shape) - (own[:, :, size:] * later[:, None]).sum(axis=2)
+            z = -(own[:, :, size:] * later[:, None]).sum(axis=2)
             for term in reversed(range(size)):
                 z[:, term] /= own[:, term, term]
                 z[:, :term] -= own[:, :term, term] * z[:, term, None]
@@ -187,9 +186,9 @@ class Solved:
 
 
 def _factored(products: Array, root: Array) -> Array:
-    """One grouping's rows of the upper Cholesky factor, as (draw, term, column, level)."""
-    draws, size = root.shape[:2]
-    own = np.einsum("dab,dax->dbx", root, products.reshape(draws, size, -1)).reshape(products.shape)
+    """One grouping's rows of the upper Cholesky factor, as (fit, term, column, level)."""
+    fits, size = root.shape[:2]
+    own = np.einsum("dab,dax->dbx", root, products.reshape(fits, size, -1)).reshape(products.shape)
     own[:, :, :size] = root.mT[:, None] @ own[:, :, :size] + np.eye(size)[..., None]
     for term in range(size):
         own[:, term] /= np.sqrt(own[:, term, term, None])
@@ -204,16 +203,6 @@ def _solved(lower: Array, sides: Array) -> Array:
     from scipy.linalg import solve_triangular
 
     return solve_triangular(lower, sides, lower=True, check_finite=False)
-
-
-def _cholesky(matrices: Array) -> Array:
-    """NaN where there is none. Samplers visit such places."""
-    try:
-        return np.linalg.cholesky(matrices)
-    except np.linalg.LinAlgError:
-        if len(matrices) == 1:
-            return np.full(matrices.shape, np.nan)
-        return np.concatenate([_cholesky(half) for half in np.array_split(matrices, 2)])
 
 
 def _sparse(places: Array, values: Array, size: int) -> Any:

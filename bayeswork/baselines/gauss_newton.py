@@ -17,7 +17,7 @@ class LeastSquares:
 
     coefficients: Array
     root: Array
-    expected: Array
+    residuals: Array
     leverage: Array
 
 
@@ -27,11 +27,19 @@ def gauss_newton(
     variance: Array,
     y: Array,
     start: Array,
+    turn: Array | None = None,
 ) -> LeastSquares:
-    """Raises `LinAlgError` where it is lost."""
-    coefficients, expected, weights = start, predict(start), variance**-0.5
+    """A `turn` makes correlated rows into those with this `variance`, and these `residuals`.
+
+    Raises `LinAlgError` where it is lost.
+    """
+
+    def turned(values: Array) -> Array:
+        return values if turn is None else turn @ values
+
+    coefficients, residuals, weights = start, turned(y - predict(start)), variance**-0.5
     for _ in range(_MOST_STEPS):
-        slopes, pulls = jacobian(coefficients) * weights[:, None], (y - expected) * weights
+        slopes, pulls = turned(jacobian(coefficients)) * weights[:, None], residuals * weights
         held = np.diag(~slopes.any(axis=0))  # Such as the place of a jump.
         root = np.linalg.inv(triangular_factor(np.vstack([slopes, held])))
         slopes = slopes @ root
@@ -41,13 +49,13 @@ def gauss_newton(
         if gain @ gain <= _SETTLED**2 * min(1, misfit / len(y)):
             break
         for length in 0.5 ** np.arange(20):
-            trial = predict(coefficients + length * step)
-            if np.sum(((y - trial) * weights) ** 2) < misfit:
-                coefficients, expected = coefficients + length * step, trial
+            trial = turned(y - predict(coefficients + length * step))
+            if np.sum((trial * weights) ** 2) < misfit:
+                coefficients, residuals = coefficients + length * step, trial
                 break
         else:
             break
-    return LeastSquares(coefficients, root, expected, np.vecdot(slopes, slopes))
+    return LeastSquares(coefficients, root, residuals, np.vecdot(slopes, slopes))
 
 
 def restricted_variance(residuals: Array, leverage: Array, known: Array, added: float) -> float:

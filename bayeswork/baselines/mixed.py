@@ -1,8 +1,9 @@
 """Classical fits with group effects: REML, and for counts Laplace's approximate likelihood."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import nan
+from math import comb, nan
 from typing import NamedTuple
 
 import numpy as np
@@ -131,11 +132,10 @@ def _roots(system: Elimination, points: Array, unit: float) -> list[Array]:
 
 
 def _first_roots(system: Elimination) -> list[float]:
-    def own(size: int) -> Iterator[float]:
-        yield from [np.arcsinh(0.5 / _FAINT)] * size
-        yield from [0.0] * (size * (size - 1) // 2)
-
-    return [value for block in system.blocks for value in own(len(block.values))]
+    found = []
+    for size in (len(block.values) for block in system.blocks):
+        found += [np.arcsinh(0.5 / _FAINT)] * size + [0.0] * comb(size, 2)
+    return found
 
 
 def _least(deviance: Callable[[Array], Array], start: Array, cost: int, rows: int) -> Array:
@@ -145,10 +145,11 @@ def _least(deviance: Callable[[Array], Array], start: Array, cost: int, rows: in
     batches = np.array_split(steps, min(len(steps), 1 + len(steps) * cost // _BATCH_VALUES))
 
     def with_slopes(point: Array) -> tuple[float, Array]:
-        values = np.concatenate([deviance(point + batch) for batch in batches])
-        if not np.isfinite(values).all():
-            return 1e30, 0 * point
-        return values[0], np.subtract(*values[1:].reshape(2, -1)) / (2 * _STEP)
+        with suppress(np.linalg.LinAlgError):
+            values = np.concatenate([deviance(point + batch) for batch in batches])
+            if np.isfinite(values).all():
+                return values[0], np.subtract(*values[1:].reshape(2, -1)) / (2 * _STEP)
+        return 1e30, 0 * point
 
     settings = {"ftol": 1e-12, "gtol": 1e-5 * rows**0.5, "maxfun": 300}
     return minimize(with_slopes, start, jac=True, method="L-BFGS-B", options=settings).x

@@ -2,13 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.gauss_newton import LeastSquares, gauss_newton
 from bayeswork.design import Design, Errors, Scales
+from bayeswork.design.covariance import Basis
 from bayeswork.formulas import Prior, parse_priors
 from bayeswork.models.links import Link
 from bayeswork.models.predictors import Predictor
@@ -80,6 +82,11 @@ class Context(ABC):
             return Scales.of(self.design.y / self.design.trials).spread
         return self.scales.spread if self.family.has_width else 1.0
 
+    @property
+    def least_scatter(self) -> float:
+        """Any smaller one is lost beside the rows' own errors."""
+        return 1.5 * self.scales.error / len(self.design) ** 0.25
+
     def is_known_outlier(self, rows: Design) -> Array:
         return np.isin(rows.rows, () if rows.is_new else self.specification.known_outliers)
 
@@ -102,6 +109,14 @@ class Context(ABC):
             return slopes
         values = self.predictor.at(rows, coordinates[None])[0]
         return slopes * self.family.link.forward_slope(values, self.margin)[:, None]
+
+    def least_squares(self, rows: Design, y: Array, basis: Basis, start: Array) -> LeastSquares:
+        """Of these values, under a covariance matrix."""
+        turn, variances, _ = basis
+        jacobian = partial(self.jacobian, rows)
+        return gauss_newton(
+            lambda at: self.location(rows, at[None])[0], jacobian, variances, y, start, turn
+        )
 
     def misses(self, rows: Design, coordinates: Array) -> Array:
         gaps = self.family.observed(rows).values - self.location(rows, coordinates)

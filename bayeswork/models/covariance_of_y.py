@@ -52,9 +52,11 @@ class CovarianceOfY:
     def data(self, context: Context, covariance: Covariance) -> Arrays:
         design, cleared, data = context.design, np.arange(len(context.design)), {}
         if context.has_outliers:
-            suspects = suspects_of(context, covariance)
-            data = self._of_suspects(suspects, covariance)
-            cleared, covariance = suspects.cleared, suspects.of_cleared
+            if (key := ("suspects", self.scatter)) not in covariance.kept:  # For all outlier terms.
+                suspects = suspects_of(context, covariance)
+                covariance.kept[key] = suspects, self._of_suspects(suspects, covariance)
+            suspects, shared = covariance.kept[key]
+            data, cleared, covariance = dict(shared), suspects.cleared, suspects.of_cleared
         basis = covariance.basis(scatter=self.scatter)
         if self.is_linear:
             plain = context.predictor.data_at("turned.", design) | {"turned.y": design.y}
@@ -72,9 +74,9 @@ class CovarianceOfY:
         """Their covariance is worked out for each with itself, and for each pair in a cluster."""
         rows, clusters, matrix = suspects.rows, suspects.clusters, covariance.matrix
         turn = suspects.of_cleared.basis(scatter=self.scatter).turn
-        links = turn @ matrix[np.ix_(suspects.cleared, rows)]
+        links = matrix[np.ix_(rows, suspects.cleared)] @ turn.T
         a, b = np.broadcast_arrays(clusters[:, :, None], clusters[:, None])
-        is_pair = (a != b) & (a >= 0) & (b >= 0)
+        is_pair = (a >= 0) & (a < b)
         first, second = (np.append(np.arange(len(rows)), own[is_pair]) for own in (a, b))
         places = np.zeros(a.shape, int)
         places[is_pair] = np.arange(len(rows), len(first))
@@ -88,16 +90,16 @@ class CovarianceOfY:
             "held.slots": slots,
             "suspects.rows": rows,
             "suspects.places": np.arange(len(rows)),
-            "suspects.links": links,
+            "suspects.links": links.T,
             "pairs.first": first,
             "pairs.second": second,
             "pairs.covariance": matrix[rows[first], rows[second]],
             "pairs.is_same": first == second,
-            "pairs.links": links[:, first] * links[:, second],
+            "pairs.links": (links[first] * links[second]).T,
             "clusters.rows": rows[clusters],
             "clusters.is_filled": clusters >= 0,
-            "clusters.pairs": places,
-            "clusters.is_pair": is_pair,
+            "clusters.pairs": places + places.mT,
+            "clusters.is_pair": is_pair | is_pair.mT,
             "clusters.diagonal": np.eye(a.shape[1]),
         }
 

@@ -9,7 +9,6 @@ from contextlib import suppress
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.baselines.gauss_newton import gauss_newton
 from bayeswork.design.covariance import Basis
 from bayeswork.models.context import Context
 from bayeswork.models.graph import Graph
@@ -48,15 +47,9 @@ def product(misses: Array, units: Array, *matrices: Array) -> Array:
 
 
 def _likely_misses(context: Context, rows: Array, basis: Basis) -> Array:
-    design, (turn, variances, _) = context.design[rows], basis
-    fit = gauss_newton(
-        lambda at: turn @ context.location(design, at[None])[0],
-        lambda at: turn @ context.jacobian(design, at),
-        variances,
-        y := turn @ design.y,
-        context.predictor.first_fit,
-    )
-    widening = max(1, np.sqrt(np.mean((y - fit.expected) ** 2 / variances)))  # By a scatter.
+    design = context.design[rows]
+    fit = context.least_squares(design, design.y, basis, context.predictor.first_fit)
+    widening = max(1, np.sqrt(np.mean(fit.residuals**2 / basis.variances)))  # By a scatter.
     steps = np.random.default_rng(0).standard_normal((_CURVES, len(fit.root))) @ fit.root.T
     steps *= widening * np.geomspace(1, _FARTHEST, _CURVES)[:, None]
     return design.y - context.location(design, fit.coefficients + steps)

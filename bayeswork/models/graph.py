@@ -100,6 +100,12 @@ class Graph:
         model = pm.modelcontext(None)
         return model[name] if name in model.named_vars else pm.Deterministic(name, value)
 
+    def through(self, name: str, helper: str, value: Callable[[Tensor], Tensor]) -> Tensor:
+        """A parameter that is this `value` of its helper, unless it has a prior of its own."""
+        if self.has(name):
+            return self.parameter(name)
+        return self.derived(name, value(self.parameter(helper)))
+
     def parameter(self, name: str) -> Tensor:
         """It is declared by the first part that asks for it."""
         if name in pm.modelcontext(None).named_vars:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.models.symbolic import Tensor, pt
+from bayeswork.models.symbolic import Tensor
 
 
 @dataclass(frozen=True)
@@ -25,19 +25,12 @@ class Link:
     def forward_slope(self, expected: Array, margin: float) -> Array:
         return np.ones_like(expected)
 
-    def inverse(self, linear: Array) -> Array:
+    def inverse(self, linear: Tensor, functions: Any = np) -> Tensor:
         return linear
 
-    def mean(self, linear: Tensor) -> Tensor:
-        """The inverse, in a graph."""
-        return linear
-
-    def mean_slope(self, linear: Tensor) -> Tensor:
-        return 1
-
-    def slope(self, linear: Array) -> Array:
+    def slope(self, linear: Tensor, functions: Any = np) -> Tensor:
         """Of the inverse."""
-        return np.ones_like(linear)
+        return functions.ones_like(linear)
 
 
 class Log(Link):
@@ -52,17 +45,11 @@ class Log(Link):
     def forward_slope(self, expected: Array, margin: float) -> Array:
         return 1 / np.hypot(expected, 2 * margin)
 
-    def inverse(self, linear: Array) -> Array:
-        return np.exp(np.minimum(linear, 700))
+    def inverse(self, linear: Tensor, functions: Any = np) -> Tensor:
+        return functions.exp(functions.minimum(linear, 700))
 
-    def mean(self, linear: Tensor) -> Tensor:
-        return pt.exp(linear)
-
-    def mean_slope(self, linear: Tensor) -> Tensor:
-        return pt.exp(linear)
-
-    def slope(self, linear: Array) -> Array:
-        return self.inverse(linear)
+    def slope(self, linear: Tensor, functions: Any = np) -> Tensor:
+        return self.inverse(linear, functions)
 
 
 class Logit(Link):
@@ -78,17 +65,11 @@ class Logit(Link):
     def forward_slope(self, expected: Array, margin: float) -> Array:
         return LOG.forward_slope(expected, margin) + LOG.forward_slope(1 - expected, margin)
 
-    def inverse(self, linear: Array) -> Array:
-        return np.exp(-np.logaddexp(0, -linear))
+    def inverse(self, linear: Tensor, functions: Any = np) -> Tensor:
+        return np.exp(-np.logaddexp(0, -linear)) if functions is np else functions.sigmoid(linear)
 
-    def mean(self, linear: Tensor) -> Tensor:
-        return pt.sigmoid(linear)
-
-    def mean_slope(self, linear: Tensor) -> Tensor:
-        return pt.sigmoid(linear) * pt.sigmoid(-linear)
-
-    def slope(self, linear: Array) -> Array:
-        return self.inverse(linear) * self.inverse(-linear)
+    def slope(self, linear: Tensor, functions: Any = np) -> Tensor:
+        return self.inverse(linear, functions) * self.inverse(-linear, functions)
 
 
 IDENTITY, LOG, LOGIT = Link(), Log(), Logit()

@@ -1,7 +1,7 @@
 """A specification together with one table: its parts, its density and its starts."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from math import inf
 from typing import Any, Self
@@ -37,7 +37,6 @@ _FINDINGS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
 class Model(Context):
     @property
     def label(self) -> str:

@@ -33,6 +33,7 @@ class Parameter:
     wording: str | None = None
     floor: Floor | None = None
     key: str | None = None  # Its name in the graph, where its own name comes from the table.
+    starts: tuple[float, float] | None = None  # The range of its first guesses, or its helper's.
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,12 @@ class Part:
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         """A guess at its parameters for each starting curve, after those of the `earlier` parts."""
-        return {}
+        found = {}
+        for own in self.parameters(context):
+            if own.starts:
+                names = filter(None, (own.key or own.name, own.helper))
+                found |= dict.fromkeys(names, np.exp(misses.uniform(*np.log(own.starts))))
+        return found
 
 
 def setting() -> Any:

@@ -14,7 +14,7 @@ from bayeswork.formulas import Factor, Prior
 from bayeswork.models import axes
 from bayeswork.models.context import Context
 from bayeswork.models.graph import Graph
-from bayeswork.models.parts import POSITIVE, Misses, Parameter
+from bayeswork.models.parts import POSITIVE, Parameter
 from bayeswork.models.symbolic import Tensor
 from bayeswork.wording import listed, plain
 
@@ -61,19 +61,19 @@ class Series:
         middles = first + (np.diff(first, append=len(gaps)) - 1) / 2
         return order[np.lexsort((np.abs(np.arange(len(gaps)) - middles[tie]), tie))], gaps
 
+    def step(self, context: Context) -> float:
+        """The usual one, between two times."""
+        return 1.0 if self.along is None else float(np.median(self._steps(context)[0]))
+
     def length(self, context: Context) -> Parameter:
         """It is mostly from half a step between rows to half the range of the time.
 
         A far longer one would only stand in for the intercept, or for a group's effect.
         """
         steps, span = self._steps(context)
-        low, high = np.log([np.median(steps) / 2, span / 2])
+        low, high = np.log(ends := (float(np.median(steps)) / 2, span / 2))
         prior = Prior.of("LogNormal", (low + high) / 2, max((high - low) / 4, 1))
-        return Parameter(LENGTH, prior, POSITIVE)
-
-    def length_starts(self, context: Context, misses: Misses) -> Arrays:
-        centre, width = self.length(context).prior.values
-        return {LENGTH: misses.rng.lognormal(centre, width, len(misses))}
+        return Parameter(LENGTH, prior, POSITIVE, starts=ends)
 
     def finding(self, medians: Mapping[str, float]) -> str:
         return (
@@ -83,9 +83,8 @@ class Series:
 
     def data(self, context: Context) -> Arrays:
         series = self.places(context, context.design)[0]
-        step = 1.0 if self.along is None else np.median(self._steps(context)[0])
         rows = len(series) / len(np.unique(series))
-        return {"series.step": np.array(step), "series.rows": np.array(rows)}
+        return {"series.step": np.array(self.step(context)), "series.rows": np.array(rows)}
 
     def inflation(self, graph: Graph) -> Tensor:
         """About how many rows in a series share one value of the process."""

@@ -31,7 +31,8 @@ def simulate(
 ) -> Array:
     """A new group gets fresh effects. So does correlated noise, unless it is a `forecast`."""
     density, series = model.density(rows), model.series
-    draws = {name: own[:, None] for name, own in _scalars(model, points).items()}
+    scalars = model.reported(model.light_density.parameters(points))
+    draws = {name: own[:, None] for name, own in scalars.items()}
     whole = _with_new_levels(model, density, points, rng)
     location, own = per_row(density, "location", whole), own_values(model, density, rows, whole)
     if model.family.has_width:
@@ -63,10 +64,6 @@ def own_values(model: Model, density: Density, rows: Design, points: Array) -> A
         varies = f"row.{name}" in density.model.per_row
         own[name] = per_row(density, name, points) if varies else scalars[name][:, None]
     return own
-
-
-def _scalars(model: Model, points: Array) -> Arrays:
-    return model.reported(model.light_density.parameters(points))
 
 
 def _with_new_levels(

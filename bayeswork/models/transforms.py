@@ -1,11 +1,9 @@
 """Scales on which awkward posteriors are nearly Gaussian. They leave every density as it is."""
 
-from typing import Any
-
 import pytensor.tensor as pt
 from pymc.logprob.transforms import Transform
 
-type Tensor = Any
+from bayeswork.models.symbolic import Tensor
 
 
 def mentioning(argument: Tensor, unit: Tensor) -> Tensor:
@@ -13,13 +11,17 @@ def mentioning(argument: Tensor, unit: Tensor) -> Tensor:
     return argument + 0 * unit
 
 
-class Arcsinh(Transform):
+class _Scale(Transform):
+    ndim_supp = 0
+
+    def __init__(self, unit: Tensor, origin: Tensor = 0) -> None:
+        self.unit, self.origin = unit, origin
+
+
+class Arcsinh(_Scale):
     """Linear within a `unit` of the `origin` and logarithmic beyond, which tames Cauchy tails."""
 
-    name, ndim_supp = "arcsinh", 0
-
-    def __init__(self, origin: Tensor, unit: Tensor) -> None:
-        self.origin, self.unit = origin, unit
+    name = "arcsinh"
 
     def forward(self, value: Tensor, *_: Tensor) -> Tensor:
         return pt.arcsinh((value - self.origin) / self.unit)
@@ -31,13 +33,10 @@ class Arcsinh(Transform):
         return pt.log(self.unit * pt.cosh(value))
 
 
-class SinhLog(Transform):
+class SinhLog(_Scale):
     """A log with its tails drawn in, so that all that lies far below `unit` takes little room."""
 
-    name, ndim_supp = "sinhlog", 0
-
-    def __init__(self, unit: Tensor) -> None:
-        self.unit = unit
+    name = "sinhlog"
 
     def forward(self, value: Tensor, *_: Tensor) -> Tensor:
         return pt.arcsinh(pt.log(value / self.unit))
@@ -49,17 +48,14 @@ class SinhLog(Transform):
         return pt.log(self.unit * pt.cosh(value)) + pt.sinh(value)
 
 
-class SoftSinh(Transform):
+class SoftSinh(_Scale):
     """For the sd of effects: a log far above `unit`, linear near it, and a soft wall at zero.
 
     Such an sd is about as likely anywhere below the unit, which a log would draw out into a tail.
     """
 
-    name, ndim_supp = "softsinh", 0
+    name = "softsinh"
     _WALL = 0.2  # Its width, in units.
-
-    def __init__(self, unit: Tensor) -> None:
-        self.unit = unit
 
     def forward(self, value: Tensor, *_: Tensor) -> Tensor:
         above = pt.arcsinh(value / self.unit) / self._WALL
@@ -73,13 +69,10 @@ class SoftSinh(Transform):
         return pt.log(slope) - pt.softplus(-value)
 
 
-class SinhLogit(Transform):
+class SinhLogit(_Scale):
     """For a share: a logit with its tails drawn in, from where the rest is as small as `unit`."""
 
-    name, ndim_supp = "sinhlogit", 0
-
-    def __init__(self, unit: Tensor) -> None:
-        self.unit = unit
+    name = "sinhlogit"
 
     def forward(self, value: Tensor, *_: Tensor) -> Tensor:
         return pt.arcsinh(pt.log(self.unit * value) - pt.log1p(-value))

@@ -216,7 +216,9 @@ def test_a_scatter_among_outliers_is_not_taken_for_more_of_them(seed):
     table = line(matrix + np.eye(50), seed)
     table.loc[bad, "y"] += [12, -25, 30, 18, -40]
     result = bayeswork.fit(table, covariance=matrix, check=False)
-    assert result.outliers == [row + 1 for row in bad]
+    assert set(result.outliers) >= {row + 1 for row in bad}
+    # In one table a good row's chance is a half, with a Monte Carlo error of 0.004.
+    assert result.points.p_outlier.drop(bad).max() < 0.5 + 4 * 0.004
     scatter = result.parameters.loc["scatter"]
     assert abs(scatter["median"] - 1) < 3 * scatter["sd"]
 

@@ -1,8 +1,8 @@
 """The classical fit of the same relation and family, with no outlier term."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import combinations
 from math import nan
 from typing import NamedTuple
@@ -39,13 +39,18 @@ class ClassicalFit:
 
 
 class _Found(NamedTuple):
-    """`root` gives the covariance of the coefficients, and then of the likelihood's `extras`."""
+    """`root` gives the covariance of the coefficients, and then of the likelihood's `extras`.
 
-    record: Baseline
+    `scatter` is that of least squares, and `population` has the pooled terms' sds and correlations.
+    """
+
+    method: str
     coefficients: Array
     root: Array
     extras: Array = np.empty(0)
     effects: Sequence[Array] = ()
+    scatter: float = nan
+    population: Mapping[str, Classical] = {}
 
 
 @dataclass(frozen=True)
@@ -101,11 +106,13 @@ def classical_fit(model: Model) -> ClassicalFit:
     estimates = _estimates(regression, found)
     scalars = {n: estimates[n].value for n in ("scatter", "shape", "precision") if n in estimates}
     kept = [*model.coefficients, *(name for name in estimates if "~" in name)]
-    record = replace(
-        found.record,
-        method=", ".join([found.record.method, *_conditions(regression)]),
-        estimates={name: estimates[name] for name in kept} | found.record.estimates,
-        **scalars,
+    method, link = found.method, model.family.link.name
+    if model.family.has_width and link != "identity":
+        method += f" of the {link}"
+    record = Baseline(
+        method=", ".join([method, *_conditions(regression)]),
+        estimates={**{name: estimates[name] for name in kept}, **found.population},
+        **{"scatter": found.scatter} | scalars,
     )
     is_drawn = len(found.coefficients) == len(names) and model.has_plain_curve
     return ClassicalFit(record, found.coefficients if is_drawn else None, [])
@@ -142,9 +149,7 @@ def _conditions(regression: _Regression) -> Iterator[str]:
         yield "taking the rows as independent"
     if model.specification.spread or (model.noise_formulas and regression.is_gaussian):
         yield "with the same noise in all rows"
-    elif not all(
-        terms.is_fixed for terms in (f.terms for f in model.design.relation.noise_formulas)
-    ):
+    elif not all(formula.terms.is_fixed for formula in model.design.relation.noise_formulas):
         yield "without the noise's smooth and pooled terms"
 
 
@@ -168,36 +173,28 @@ def _regression_splines(model: Model, rows: Design) -> Array:
 
 
 def _measurements(regression: _Regression) -> _Found:
-    model, rows = regression.model, regression.rows
-    y, errors = model.family.observed(rows)
-    known, added, method = errors.mean**2, 0.0, "weighted least squares"
-    location, jacobian = regression.location, regression.jacobian
+    model, rows, (y, errors) = regression.model, regression.rows, regression.model.observed
+    turn, known, added, method = None, errors.mean**2, 0.0, "weighted least squares"
     if rows.covariance:
         turn, known, _ = rows.covariance.basis(scatter=model.fits_scatter)
-        y, method = turn @ y, "generalised least squares"
-        location, jacobian = (partial(_turned, turn, own) for own in (location, jacobian))
+        method = "generalised least squares"
 
     def solved(variance: Array, start: Array) -> LeastSquares:
-        return gauss_newton(location, jacobian, variance, y, start)
+        return gauss_newton(regression.location, regression.jacobian, variance, y, start, turn)
 
     if not rows.has_error_bars:
         fit = solved(np.ones(len(y)), regression.start)
-        scatter = float(np.linalg.norm(y - fit.expected) / np.sqrt(len(y) - len(fit.coefficients)))
-        record = _record(model, "least squares", scatter=scatter)
-        return _Found(record, fit.coefficients, scatter * fit.root)
+        scatter = float(np.linalg.norm(fit.residuals) / np.sqrt(len(y) - len(fit.coefficients)))
+        return _Found("least squares", fit.coefficients, scatter * fit.root, scatter=scatter)
     fit = solved(known, regression.start)
     if not model.fits_scatter:
-        return _Found(_record(model, method), fit.coefficients, fit.root)
+        return _Found(method, fit.coefficients, fit.root)
     for _ in range(_MOST_ROUNDS):
-        earlier, added = added, restricted_variance(y - fit.expected, fit.leverage, known, added)
+        earlier, added = added, restricted_variance(fit.residuals, fit.leverage, known, added)
         if abs(added - earlier) <= 1e-6 * (added + known.min()):
             break
         fit = solved(known + added, fit.coefficients)
-    return _Found(_record(model, "REML", scatter=float(np.sqrt(added))), fit.coefficients, fit.root)
-
-
-def _turned(turn: Array, function: Callable[[Array], Array], coefficients: Array) -> Array:
-    return turn @ function(coefficients)
+    return _Found("REML", fit.coefficients, fit.root, scatter=float(np.sqrt(added)))
 
 
 def _by_likelihood(regression: _Regression) -> tuple[_Found, Array]:
@@ -223,7 +220,7 @@ def _by_likelihood(regression: _Regression) -> tuple[_Found, Array]:
         matrix = regression.jacobian(point[:size])
         if np.abs(matrix @ step[:size]).max() > _RUNAWAY:
             moves = np.abs(step[:size]) * np.abs(matrix).max(axis=0)
-    return _Found(_record(model, "maximum likelihood"), point[:size], root, point[size:]), moves
+    return _Found("maximum likelihood", point[:size], root, point[size:]), moves
 
 
 def _mixed(regression: _Regression, blocks: dict[Effects, Block], found: _Found) -> _Found:
@@ -273,9 +270,9 @@ def _restricted(
         blocks = [replace(block, values=block.values / slope) for block in blocks]
     offset = location - matrix @ start - _shift(blocks, first.effects)
     fit = restricted_fit(Elimination(blocks), matrix, y - offset, bars, scatter=model.fits_scatter)
-    record = _record(model, "REML", scatter=float(fit.extras[0]) if model.fits_scatter else nan)
-    record = replace(record, estimates=_sds(pooled, fit.roots))
-    return _Found(record, fit.coefficients, np.linalg.cholesky(fit.covariance), effects=fit.effects)
+    scatter = float(fit.extras[0]) if model.fits_scatter else nan
+    root, sds = np.linalg.cholesky(fit.covariance), _sds(pooled, fit.roots)
+    return _Found("REML", fit.coefficients, root, np.empty(0), fit.effects, scatter, sds)
 
 
 def _by_laplace(
@@ -306,10 +303,10 @@ def _by_laplace(
     own = likelihood.slopes(location, fit.extras)
     root = covariance_root(_joint_information(system, fit.roots, matrix, own, slope))
     root[: len(fit.coefficients)] *= unit
-    record = _record(model, "maximum likelihood, by Laplace's approximation")
-    record = replace(record, estimates=_sds(pooled, [unit * each for each in fit.roots]))
-    effects = [unit * each for each in fit.effects]
-    return _Found(record, unit * fit.coefficients, root, fit.extras, effects)
+    method = "maximum likelihood, by Laplace's approximation"
+    roots, effects = ([unit * each for each in own] for own in (fit.roots, fit.effects))
+    sds = _sds(pooled, roots)
+    return _Found(method, unit * fit.coefficients, root, fit.extras, effects, population=sds)
 
 
 def _shift(blocks: Sequence[Block], effects: Sequence[Array]) -> Array:
@@ -330,22 +327,15 @@ def _joint_information(
 
 
 def _sds(pooled: list[Pooled], roots: list[Array]) -> dict[str, Classical]:
-    return {name: Classical(value=value, se=nan) for name, value in _population(pooled, roots)}
-
-
-def _population(pooled: list[Pooled], roots: list[Array]) -> Iterator[tuple[str, float]]:
+    """With the correlations. None of them has a standard error."""
+    found = {}
     for grouping, root in zip((term.grouping for term in pooled), roots, strict=True):
         own = grouping.matrix.to_coefficients @ root
         sds = np.linalg.norm(own, axis=1).tolist()
-        yield from ((grouping.sd_name(term), sd) for term, sd in enumerate(sds))
+        found |= {grouping.sd_name(term): sd for term, sd in enumerate(sds)}
         for a, b in combinations(range(len(sds)), 2):
-            yield grouping.correlation_name(a, b), own[a] @ own[b] / (sds[a] * sds[b] or nan)
-
-
-def _record(model: Model, method: str, **own: float) -> Baseline:
-    if model.family.has_width and model.family.link.name != "identity":
-        method += f" of the {model.family.link.name}"
-    return Baseline(method=method, estimates={}, **own)
+            found[grouping.correlation_name(a, b)] = own[a] @ own[b] / (sds[a] * sds[b] or nan)
+    return {name: Classical(value=value, se=nan) for name, value in found.items()}
 
 
 def _separated(model: Model, moves: Array) -> ClassicalFit:

@@ -1,7 +1,5 @@
 """Shares between 0 and 1 that are not counts, such as a plot's cover."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.arrays import Array
@@ -18,7 +16,6 @@ _ROUGH_ERROR = 0.2  # Of a logit near zero. It only weighs the rows for a first 
 _EDGE = 1e-4  # A share that is nearer to 0 or 1 says little of the mean's logit.
 
 
-@dataclass(frozen=True)
 class Beta(Family):
     name = "beta"
     wording = (
@@ -42,7 +39,7 @@ class Beta(Family):
         return draw_shares(rng, location, own)
 
     def link_variance(self, location: Tensor, own: Own) -> Tensor:
-        return 1 / (LOGIT.mean_slope(location) * (1 + own["precision"]))
+        return 1 / (LOGIT.slope(location, pt) * (1 + own["precision"]))
 
     def check(self, design: Design) -> None:
         y = design.y

@@ -1,7 +1,5 @@
 """Successes that vary more than a binomial's, as each row has a chance of its own."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.arrays import Array
@@ -14,7 +12,6 @@ from bayeswork.models.families.likelihood import Own
 from bayeswork.models.symbolic import Tensor, numpy_op, pt
 
 
-@dataclass(frozen=True)
 class BetaBinomial(Binomial):
     name = "beta-binomial"
     wording = (

@@ -1,6 +1,5 @@
 """Successes in a known number of trials. With one trial, y is 0 or 1."""
 
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -8,8 +7,7 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.design import Design, Errors
 from bayeswork.errors import InputError
-from bayeswork.formulas import Prior
-from bayeswork.models.context import Context, Observed
+from bayeswork.models.context import Observed
 from bayeswork.models.families import tails
 from bayeswork.models.families.broad import AnyCount
 from bayeswork.models.families.family import Family
@@ -18,7 +16,6 @@ from bayeswork.models.links import LOGIT
 from bayeswork.models.symbolic import Tensor, numpy_op, pt
 
 
-@dataclass(frozen=True)
 class Binomial(Family):
     name = "binomial"
     wording = (
@@ -42,7 +39,7 @@ class Binomial(Family):
         return rng.binomial(own["trials"].astype(int), self.link.inverse(location)).astype(float)
 
     def link_variance(self, location: Tensor, own: Own) -> Tensor:
-        return 1 / (own["trials"] * LOGIT.mean_slope(location))
+        return 1 / (own["trials"] * LOGIT.slope(location, pt))
 
     def check(self, design: Design) -> None:
         y, trials = design.y, design.trials
@@ -61,11 +58,6 @@ class Binomial(Family):
         yes, no = rows.y + 0.5, rows.trials - rows.y + 0.5
         error = np.sqrt(1 / yes + 1 / no)
         return Observed(np.log(yes / no), Errors(error, error))
-
-    def inlier_prior(self, context: Context) -> Prior:
-        """Values of 0 and 1 can hardly tell coin tosses from a weak effect, so those are rare."""
-        few = np.median(context.design.trials) < 5
-        return Prior.of("Beta", 15, 1) if few else super().inlier_prior(context)
 
 
 def log_ways(trials: Tensor, y: Tensor) -> Tensor:

@@ -46,7 +46,7 @@ class CauchyOnLink(Distribution):
 
     def log_density(self, y: Tensor, location: Tensor, own: Own) -> Tensor:
         value, width = self.link.exact(y, pt), _WIDER * own["width"]
-        stretch = np.pi * width * self.link.mean_slope(value)
+        stretch = np.pi * width * self.link.slope(value, pt)
         return -pt.log1p(((value - location) / width) ** 2) - pt.log(stretch)
 
     def log_tail(self, y: Tensor, side: Tensor, location: Tensor, own: Own) -> Tensor:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -42,7 +42,6 @@ class Moments(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
 class NoiseTerm(Part):
     """What a measurement's noise has beside its error bar."""
 
@@ -135,13 +134,10 @@ class Family(Part, Distribution, ABC):
         """With what it needs to know of the whole table."""
         return self
 
-    def without_truncation(self) -> Self:
-        return replace(self, truncated=False)
-
     def moments(self, location: Tensor, own: Own) -> tuple[Tensor, Tensor]:
         """The mean and the variance of y over its trials."""
-        slope = self.link.mean_slope(location)
-        return self.link.mean(location), slope * (slope * self.link_variance(location, own))
+        slope = self.link.slope(location, pt)
+        return self.link.inverse(location, pt), slope * (slope * self.link_variance(location, own))
 
     def curve(self, location: Array, own: Own) -> Array:
         """What is drawn and predicted for y over its trials."""
@@ -182,8 +178,7 @@ class Family(Part, Distribution, ABC):
         if not (name := self.dispersion):
             return []
         # Counts have noise of their own, beside which a small dispersion is lost.
-        negligible = 1.5 * context.scales.error / len(context.design) ** 0.25
-        floor = Floor(negligible) if self.is_discrete else None
+        floor = Floor(context.least_scatter) if self.is_discrete else None
         wording = f"1/{'√' if self.dispersion_power == 2 else ''}{name} ~ HalfCauchy(1)"
         prior = Prior.of("HalfCauchy", 1)
         return [Parameter(name, prior, POSITIVE, f"{name}.dispersion", wording, floor)]
@@ -208,14 +203,6 @@ class Family(Part, Distribution, ABC):
             graph.per_row(name, own[name])
         return own
 
-    def broad(self, graph: Graph, noise: Noise) -> Tensor:
-        """Each row's log likelihood as an outlier that scatters widely about the same curve."""
-        assert isinstance(noise, OwnNoise)
-        own = {**noise.own, "width": pt.sqrt(self.link_variance(noise.location, noise.own))}
-        return self.outlier.log_likelihood(
-            graph.column("y"), noise.side, noise.location, own, truncated=self.truncated
-        )
-
     def variance_in_mean(self, graph: Graph, measuring: Measuring) -> Tensor:
         """How the variance of a mean of many rows follows the parameters, up to a factor."""
         if not self.own:
@@ -226,17 +213,7 @@ class Family(Part, Distribution, ABC):
 
     def hides_row_effects(self, design: Design) -> bool:
         """Whether an effect for each row could not be told from this family's own noise."""
-        return bool(self.own) or (self.has_trials and bool((design.trials == 1).all()))
-
-    def broad_parameters(self, context: Context) -> list[Parameter]:
-        return []
-
-    def broad_starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        return {}
-
-    def inlier_prior(self, context: Context) -> Prior:
-        """Of 2 inlier_fraction - 1. Half of all tables then have under 11% outliers."""
-        return Prior.of("Beta", 1.5, 0.6)
+        return bool(self.own) or not self.shows_outliers(design)
 
     def shows_outliers(self, design: Design) -> bool:
         """Among a few possible values, a wrong one cannot be told from a missing term."""
@@ -264,13 +241,10 @@ class Family(Part, Distribution, ABC):
         return 3, centres, widths * (1 if intercept else 1 + abs(target.mean()))
 
     def _varied(self, graph: Graph, name: str) -> Varied:
-        def base() -> Tensor:
-            if graph.has(name):
-                return graph.parameter(name)
-            inverse = graph.parameter(f"{name}.dispersion") ** self.dispersion_power
-            return graph.derived(name, 1 / (inverse + 1 / _MOST_SHAPE))
+        def of_dispersion(size: Tensor) -> Tensor:
+            return 1 / (size**self.dispersion_power + 1 / _MOST_SHAPE)
 
-        return graph.varied(name, base)
+        return graph.varied(name, lambda: graph.through(name, f"{name}.dispersion", of_dispersion))
 
 
 def step_shares(matrix: Array) -> Array:

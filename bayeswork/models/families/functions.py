@@ -3,6 +3,7 @@
 `own` holds the family's parameters, and the odds of an extra zero if there are any.
 """
 
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Parabola(NamedTuple):
     information: Array
 
 
-class Spread(NamedTuple):
+class Variances(NamedTuple):
     """The mean and variance of y over its trials, and one row's variance on the link's scale."""
 
     mean: Array
@@ -42,7 +43,7 @@ def declare(
     location, side = own["location"], own.get("side")
     if method == "spread":
         values = [*family.moments(location, own), family.link_variance(location, own)]
-        outputs = dict(zip(Spread._fields, values, strict=True))
+        outputs = dict(zip(Variances._fields, values, strict=True))
     else:
         value = family.log_likelihood(own["y"], side, location, own, truncated=family.truncated)
         if ZEROS in own:
@@ -75,17 +76,18 @@ def tail(family: Family, y: Array, side: Array | float, location: Array, own: Ar
     return np.exp(_evaluated(family, "value", location, own, given)["log_likelihood"])
 
 
-def spread(family: Family, location: Array, own: Arrays) -> Spread:
+def spread(family: Family, location: Array, own: Arrays) -> Variances:
     """Before zeros are added or taken away."""
     found = _evaluated(family, "spread", location, own, {})
-    return Spread(*np.broadcast_arrays(*(found[name] for name in Spread._fields), location)[:-1])
+    *values, _ = np.broadcast_arrays(*(found[name] for name in Variances._fields), location)
+    return Variances(*values)
 
 
 def curve(family: Family, location: Array, own: Arrays) -> Array:
     """The family's, after zeros are added or taken away."""
     found = family.curve(location, own)
     if family.truncated:
-        plain = family.without_truncation()
+        plain = replace(family, truncated=False)
         found = found / tail(plain, np.ones(1), -1, location, own)
     return found / (1 + own[ZEROS]) if ZEROS in own else found
 

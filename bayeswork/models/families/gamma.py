@@ -1,7 +1,6 @@
 """Positive values whose sd is in proportion to their mean, such as costs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from bayeswork.models.families.positive import Positive
 from bayeswork.models.symbolic import Tensor, numpy_op, pt
 
 
-@dataclass(frozen=True)
 class Gamma(Positive):
     name = "gamma"
     wording = (

@@ -1,7 +1,5 @@
 """Noise that multiplies y: Gaussian in its log."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.design import Design, Errors
@@ -12,7 +10,6 @@ from bayeswork.models.links import LOG
 from bayeswork.models.symbolic import Tensor, pt
 
 
-@dataclass(frozen=True)
 class LogNormal(Normal):
     name = "lognormal"
     wording = (

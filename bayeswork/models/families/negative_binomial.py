@@ -1,7 +1,5 @@
 """Counts that vary more than Poisson's, with the variance mean + mean² / shape."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.arrays import Array
@@ -11,7 +9,6 @@ from bayeswork.models.families.poisson import Poisson
 from bayeswork.models.symbolic import Tensor, numpy_op, pt
 
 
-@dataclass(frozen=True)
 class NegativeBinomial(Poisson):
     name = "negative-binomial"
     wording = (

@@ -6,17 +6,14 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
-from bayeswork.formulas import Prior
 from bayeswork.models.context import Context, Observed
 from bayeswork.models.families import tails
 from bayeswork.models.families.family import Family, Measuring, Moments, Noise
 from bayeswork.models.families.likelihood import Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import IDENTITY
-from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
+from bayeswork.models.parts import PRIOR_WIDTHS
 from bayeswork.models.symbolic import Tensor, numpy_op, pm, pt
-
-LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good point's.
 
 
 @dataclass(frozen=True)
@@ -31,17 +28,7 @@ class Gaussian(Noise):
     def log_term(self, noise: Tensor, residual: Tensor) -> Tensor:
         return _log_term(self.side, noise, residual)
 
-    def outlier_width(self, graph: Graph) -> tuple[Tensor, Tensor]:
-        """The outliers' scale, and their width at each row, which is never below a good point's."""
-        if graph.has("outlier_scale"):
-            scale = graph.parameter("outlier_scale")
-        else:
-            inflation = LEAST_INFLATION + graph.parameter("outlier.excess")
-            scale = pm.Deterministic("outlier_scale", self.typical_width * inflation)
-        return scale, pt.maximum(scale, self.width)
 
-
-@dataclass(frozen=True)
 class Normal(Family):
     name = "normal"
     wording = "A good point's residual is Gaussian."
@@ -115,23 +102,6 @@ class Normal(Family):
     def variance_in_mean(self, graph: Graph, measuring: Measuring) -> Tensor:
         added = (part.variance_in_mean(graph) for part in measuring.terms)
         return sum(added, graph.number("error.typical") ** 2)
-
-    def broad(self, graph: Graph, noise: Noise) -> Tensor:
-        assert isinstance(noise, Gaussian)
-        return noise.log_term(pm.Normal.dist(0, noise.outlier_width(graph)[1]), noise.residual)
-
-    def broad_parameters(self, context: Context) -> list[Parameter]:
-        wording = (
-            f"m ({LEAST_INFLATION} + t), where m is a typical good point's width and "
-            "t ~ LogNormal(log 10, 2)"
-        )
-        prior = Prior.of("LogNormal", np.log(10), 2)
-        return [Parameter("outlier_scale", prior, POSITIVE, "outlier.excess", wording)]
-
-    def broad_starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        width = np.hypot(context.scales.error, earlier.get("scatter", 0))
-        excess = np.maximum(misses.size_at(0.7, 1.15) / width - LEAST_INFLATION, 1)
-        return {"outlier.excess": excess, "outlier_scale": width * (LEAST_INFLATION + excess)}
 
     def term_priors(
         self, matrix: Array, target: Array, errors: Array, *, intercept: bool

@@ -181,13 +181,6 @@ class Ordinal(Family):
     def variance_in_mean(self, graph: Graph, measuring: Measuring) -> Tensor:
         return 1
 
-    def inlier_prior(self, context: Context) -> Prior:
-        """A few levels can hardly tell random answers from a weak effect, so those are rare."""
-        return Prior.of("Beta", 15, 1)
-
-    def hides_row_effects(self, design: Design) -> bool:
-        return True
-
     @property
     def _outwards(self) -> list[int]:
         return [*range(self.middle - 1, -1, -1), *range(self.middle + 1, self.count - 1)]

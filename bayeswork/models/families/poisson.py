@@ -1,7 +1,6 @@
 """Counts whose variance equals their mean."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -19,7 +18,6 @@ from bayeswork.models.symbolic import Tensor, numpy_op, pt
 _MOST_RATE = 1e15  # NumPy draws no larger counts.
 
 
-@dataclass(frozen=True)
 class Poisson(Family):
     name = "poisson"
     wording = (

@@ -1,7 +1,5 @@
 """What the families of a positive y share, where noise multiplies it and they set its size."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.design import Design, Errors
@@ -13,7 +11,6 @@ from bayeswork.models.links import LOG
 _ROUGH_ERROR = 0.2  # Of a log. It only weighs the rows for a first guess.
 
 
-@dataclass(frozen=True)
 class Positive(Family):
     link = LOG
     dispersion = "shape"

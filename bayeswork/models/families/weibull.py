@@ -1,7 +1,5 @@
 """Times to an event. The location is the log of the time scale, as in R's survreg."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.arrays import Array
@@ -13,7 +11,6 @@ from bayeswork.models.symbolic import Tensor, pt
 _MOST_LOG_HAZARD = 200  # Beyond it, a slope would overflow.
 
 
-@dataclass(frozen=True)
 class Weibull(Positive):
     name = "weibull"
     wording = (

@@ -5,7 +5,7 @@ points, costs no more than the number of rows, and leaves each row its own outli
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.families import Moments, NoiseTerm
-from bayeswork.models.graph import Graph
+from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.noise.scatter import fitted_scatter
-from bayeswork.models.parts import SHARE, Misses, Parameter, setting
+from bayeswork.models.parts import SHARE, Parameter, setting
 from bayeswork.models.series import LENGTH, NEVER, Series
 from bayeswork.models.symbolic import Tensor, numpy_op, pt
 from bayeswork.wording import plain
@@ -36,10 +36,8 @@ class Batches(NoiseTerm):
 
     def parameters(self, context: Context) -> list[Parameter]:
         """Long or large offsets need a fraction very near 1, so the prior leans that way."""
-        return [Parameter("shared_fraction", Prior.of("Beta", 1, 0.5), SHARE)]
-
-    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        return {"shared_fraction": misses.uniform(0.1, 0.99)}
+        prior, floor = Prior.of("Beta", 1, 0.5), Floor(len(context.design) ** 0.5, "SinhLogit")
+        return [Parameter("shared_fraction", prior, SHARE, floor=floor, starts=(0.2, 0.99))]
 
     def finding(self, context: Context, medians: Mapping[str, float]) -> str:
         offset = plain(medians.get("scatter", np.nan) * np.sqrt(medians["shared_fraction"]), 2)
@@ -92,7 +90,6 @@ class Batches(NoiseTerm):
         return shared * pt.where(graph.number("shared.is_crossed") > 0, -correlation, inflation - 1)
 
 
-@dataclass(frozen=True)
 class Correlated(Batches):
     name = "correlated"
     wording = (
@@ -101,10 +98,9 @@ class Correlated(Batches):
     )
 
     def parameters(self, context: Context) -> list[Parameter]:
-        return [*super().parameters(context), self.series.length(context)]
-
-    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        return super().starts(context, misses, earlier) | self.series.length_starts(context, misses)
+        """Below the floor, the correlation of neighbours is too small for these rows to show."""
+        floor = Floor(2 * self.series.step(context) / np.log(len(context.design)))
+        return [*super().parameters(context), replace(self.series.length(context), floor=floor)]
 
     def finding(self, context: Context, medians: Mapping[str, float]) -> str:
         return self.series.finding(medians)

@@ -122,7 +122,6 @@ class NoiseFormula(Part):
         return {f"{self.form.owner}intercept": intercept} | found
 
 
-@dataclass(frozen=True)
 class Unequal(NoiseFormula):
     """`scatter ~ g` as a rival, under names that need no logs."""
 

@@ -15,7 +15,7 @@ from bayeswork.design import Design, DesignMatrix, Errors, Scales
 from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Prior
 from bayeswork.models.context import Context
-from bayeswork.models.covariance import triangular_root
+from bayeswork.models.correlations import triangular_root
 from bayeswork.models.families import Moments, NoiseTerm
 from bayeswork.models.graph import Graph
 from bayeswork.models.noise.measured_x_on_curve import MOST_ROWS, MeasuredXOnCurve

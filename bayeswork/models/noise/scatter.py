@@ -1,7 +1,7 @@
 """A scatter that all rows have beyond their error bars."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,15 +15,13 @@ from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor
 
 
-@dataclass(frozen=True)
 class Scatter(NoiseTerm):
     name = "scatter"
     wording = "A fitted scatter adds to each point's error in quadrature."
 
     def parameters(self, context: Context) -> list[Parameter]:
-        negligible = 1.5 * context.scales.error / len(context.design) ** 0.25
         prior = Prior.of("HalfCauchy", context.scales.spread)
-        own = Parameter("scatter", prior, POSITIVE, floor=Floor(negligible))
+        own = Parameter("scatter", prior, POSITIVE, floor=Floor(context.least_scatter))
         if not _includes_rounding(context):
             return [own]
         wording = f"{own.prior.rounded()}, beyond the rounding of y"

@@ -4,8 +4,6 @@ A lone outlier pins their level to within `outlier_scale` of itself, which makes
 level is sampled as its distance from that anchor, in that unit. Otherwise the anchor is the median.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.arrays import Arrays
@@ -13,9 +11,9 @@ from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.families import Gaussian, Noise
-from bayeswork.models.families.normal import LEAST_INFLATION
 from bayeswork.models.graph import Graph
-from bayeswork.models.outliers.mixture import Global
+from bayeswork.models.outliers.mixture import EXCESS, Global, outlier_width
+from bayeswork.models.outliers.term import LEAST_INFLATION
 from bayeswork.models.parts import Misses, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
 
@@ -23,7 +21,6 @@ _WILD = 10  # In typical misses.
 _CLUMP = 5  # The excess width with which a tight clump, such as one sentinel value, starts.
 
 
-@dataclass(frozen=True)
 class Background(Global):
     name = "background"
     wording = (
@@ -45,19 +42,19 @@ class Background(Global):
 
     def stray(self, graph: Graph, noise: Noise) -> Tensor:
         assert isinstance(noise, Gaussian)
-        scale, width = noise.outlier_width(graph)
+        scale, width = outlier_width(graph, noise)
         return noise.log_term(pm.Normal.dist(0, width), _from_level(graph, scale))
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         values, clump = super().starts(context, misses, earlier), misses.uniform(0, 1) < 0.4
-        excess = np.where(clump, _CLUMP, values["outlier.excess"])
-        growth = (LEAST_INFLATION + excess) / (LEAST_INFLATION + values["outlier.excess"])
+        excess = np.where(clump, _CLUMP, values[EXCESS])
+        growth = (LEAST_INFLATION + excess) / (LEAST_INFLATION + values[EXCESS])
         scale, anchor = values["outlier_scale"] * growth, _anchor(context)
         centre, spread = context.scales.centre, context.scales.spread
         level = np.where(clump, misses.values[misses.row_at(0.8, 1.3)], centre)
         unit = spread if anchor == centre else np.minimum(scale, spread + abs(anchor - centre))
         return values | {
-            "outlier.excess": excess,
+            EXCESS: excess,
             "outlier_scale": scale,
             "background_level": level,
             "background.distance": np.arcsinh((level - anchor) / unit),

@@ -1,14 +1,11 @@
 """Outliers with Cauchy tails, for which no distance is too far."""
 
-from dataclasses import dataclass
-
 from bayeswork.models.families import Gaussian, Noise
 from bayeswork.models.graph import Graph
-from bayeswork.models.outliers.mixture import Global
+from bayeswork.models.outliers.mixture import Global, outlier_width
 from bayeswork.models.symbolic import Tensor, pm
 
 
-@dataclass(frozen=True)
 class Cauchy(Global):
     name = "cauchy"
     wording = (
@@ -19,4 +16,4 @@ class Cauchy(Global):
 
     def stray(self, graph: Graph, noise: Noise) -> Tensor:
         assert isinstance(noise, Gaussian)
-        return noise.log_term(pm.Cauchy.dist(0, noise.outlier_width(graph)[1]), noise.residual)
+        return noise.log_term(pm.Cauchy.dist(0, outlier_width(graph, noise)[1]), noise.residual)

@@ -4,19 +4,16 @@ A point's likelihood is linear in its uniform weight, so the weight integrates o
 Given the other parameters, a good point's weight g has the density 2g, and an outlier's 2(1 - g).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.models.context import Context
 from bayeswork.models.graph import Graph
-from bayeswork.models.outliers.mixture import Global
+from bayeswork.models.outliers.mixture import SCALE, Global
 from bayeswork.models.parts import Parameter
 from bayeswork.models.symbolic import Tensor
 
 
-@dataclass(frozen=True)
 class PerPoint(Global):
     name = "per-point"
     wording = "Each point has its own weight between a good Gaussian and a wide one."
@@ -28,7 +25,7 @@ class PerPoint(Global):
         return np.float64(0.5)
 
     def parameters(self, context: Context) -> list[Parameter]:
-        return self.family.broad_parameters(context)
+        return [SCALE]
 
     def stated_priors(self) -> dict[str, str]:
         return {"weights": "Uniform(0, 1), one for each point"}

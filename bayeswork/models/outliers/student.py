@@ -1,21 +1,17 @@
 """Student's t, which widens each point's Gaussian by a factor of its own."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.families import Gaussian, Noise
-from bayeswork.models.families.normal import LEAST_INFLATION
 from bayeswork.models.graph import Graph
-from bayeswork.models.outliers.term import OutlierTerm
-from bayeswork.models.parts import POSITIVE, Misses, Parameter
+from bayeswork.models.outliers.term import LEAST_INFLATION, OutlierTerm
+from bayeswork.models.parts import POSITIVE, Parameter
 from bayeswork.models.symbolic import Tensor, pm, pt
 
 
-@dataclass(frozen=True)
 class Student(OutlierTerm):
     name = "student"
     wording = (
@@ -26,10 +22,7 @@ class Student(OutlierTerm):
     takes_covariance = False
 
     def parameters(self, context: Context) -> list[Parameter]:
-        return [Parameter("nu", Prior.of("Gamma", 2, 0.1), POSITIVE)]
-
-    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        return {"nu": 10 ** misses.uniform(0, 1.3)}
+        return [Parameter("nu", Prior.of("Gamma", 2, 0.1), POSITIVE, starts=(1, 20))]
 
     def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, Tensor]:
         assert isinstance(noise, Gaussian)

@@ -1,18 +1,19 @@
 """The rows that may be outliers under a covariance matrix, and the sum over which of them are."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.gauss_newton import gauss_newton, restricted_variance
+from bayeswork.baselines.gauss_newton import restricted_variance
 from bayeswork.baselines.stepwise import Verdicts, stepwise, with_neighbours
 from bayeswork.design.covariance import Basis, Covariance
 from bayeswork.models.context import Context
-from bayeswork.models.families.normal import LEAST_INFLATION
+from bayeswork.models.outliers.term import LEAST_INFLATION
 from bayeswork.runtime.operations import softplus
 
 _MOST_ROUNDS, _MOST_RUNGS = 8, 12
@@ -41,16 +42,11 @@ class Suspects:
 
 
 def suspects_of(context: Context, covariance: Covariance) -> Suspects:
-    """They are found once for all of a table's outlier terms."""
-    key = "suspects", context.fits_scatter
-    if key not in covariance.kept:
-        found, added = _search(context, covariance)
-        basis = covariance.basis(scatter=context.fits_scatter)
-        covariance.kept[key] = _chosen(covariance, found, basis, added)
-    return covariance.kept[key]
+    found, added = _search(context, covariance)
+    return _chosen(covariance, found, covariance.basis(scatter=context.fits_scatter), added)
 
 
-class _Trial(NamedTuple):
+class _Rung(NamedTuple):
     """Sets of outliers at one `added` variance, the best first, and the fit of the good rows."""
 
     added: float
@@ -67,7 +63,7 @@ def _search(context: Context, covariance: Covariance) -> tuple[list[Verdicts], f
     """
     basis, misses = covariance.basis(scatter=context.fits_scatter), context.first_misses
     spread = np.maximum(context.design.errors.mean, 1.5 * np.median(misses))
-    tried = partial(_tried, context, basis, spread)
+    tried = partial(_tried, context, basis, lru_cache(1)(basis.precision), spread)
     out, coordinates = misses > LEAST_INFLATION * spread, context.predictor.first_fit
     added = (3 * np.median(misses)) ** 2 if context.fits_scatter else 0.0
     ladder = [tried(added, out, coordinates)]
@@ -87,10 +83,16 @@ def _search(context: Context, covariance: Covariance) -> tuple[list[Verdicts], f
 
 
 def _tried(
-    context: Context, basis: Basis, spread: Array, added: float, out: Array, coordinates: Array
-) -> _Trial:
+    context: Context,
+    basis: Basis,
+    precision_at: Callable[[float], Array],
+    spread: Array,
+    added: float,
+    out: Array,
+    coordinates: Array,
+) -> _Rung:
     """Outliers can mask each other, so the search has other starts beside the earlier ones."""
-    design, precision = context.design, basis.precision(added)
+    design, precision = context.design, precision_at(added)
     location = context.location(design, coordinates[None])[0]
     whole, slopes = map(np.nan_to_num, (design.y - location, context.jacobian(design, coordinates)))
     misses, widths = (
@@ -103,24 +105,19 @@ def _tried(
     found = [stepwise(precision, slopes, misses, reach, start) for start in starts]
     found.sort(key=lambda own: -own.score)
     out, fitted = found[0].outliers, added
-    mended = basis.turn @ (location + misses - np.where(out, found[0].misses, 0))
+    mended = location + misses - np.where(out, found[0].misses, 0)
+    widened = basis._replace(variances=basis.variances + added)
     with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-        fit = gauss_newton(
-            lambda at: basis.turn @ context.location(design, at[None])[0],
-            lambda at: basis.turn @ context.jacobian(design, at),
-            basis.variances + added,
-            mended,
-            coordinates,
-        )
+        fit = context.least_squares(design, mended, widened, coordinates)
         coordinates, spent = fit.coefficients, 1 - (1 - fit.leverage) * (1 - out.mean())
         for _ in range(_MOST_ROUNDS if context.fits_scatter else 0):
-            fitted = restricted_variance(mended - fit.expected, spent, basis.variances, fitted)
-    volume = np.log(basis.variances + added).sum() / 2
+            fitted = restricted_variance(fit.residuals, spent, basis.variances, fitted)
+    volume = np.log(widened.variances).sum() / 2
     found = [
         own._replace(score=own.score - volume, misses=own.misses + (whole - misses))
         for own in found
     ]
-    return _Trial(added, found, coordinates, fitted)
+    return _Rung(added, found, coordinates, fitted)
 
 
 def _chosen(covariance: Covariance, found: list[Verdicts], basis: Basis, added: float) -> Suspects:

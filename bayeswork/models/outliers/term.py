@@ -12,6 +12,8 @@ from bayeswork.models.graph import Graph
 from bayeswork.models.parts import Part
 from bayeswork.models.symbolic import Tensor
 
+LEAST_INFLATION = 3  # An outlier's term is at least this much wider than a good point's.
+
 
 @dataclass(frozen=True)
 class OutlierTerm(Part, ABC):
@@ -47,7 +49,6 @@ class OutlierTerm(Part, ABC):
         return {}
 
 
-@dataclass(frozen=True)
 class Blind(OutlierTerm):
     name = "blind"
     wording = "Every point is good."

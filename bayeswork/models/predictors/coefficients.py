@@ -44,7 +44,7 @@ class LinearForm(Form):
                 nu=graph.number(f"{key}.freedom"),
                 mu=centre,
                 sigma=transforms.mentioning(width, unit),
-                default_transform=transforms.Arcsinh(centre, unit),
+                default_transform=transforms.Arcsinh(unit, centre),
             )
         return self.at(graph, self.owner)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, starmap
 from typing import Self
 
 import numpy as np
@@ -15,9 +15,9 @@ from bayeswork.design.matrix import factors_of
 from bayeswork.errors import InputError
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.covariance import triangular_root
+from bayeswork.models.correlations import triangular_root
 from bayeswork.models.graph import Floor, Graph
-from bayeswork.models.parts import POSITIVE, Misses, Parameter, setting
+from bayeswork.models.parts import POSITIVE, Parameter, setting
 from bayeswork.models.symbolic import Tensor, pm, pt
 from bayeswork.models.terms.effects import Effects, Guide, resolution, totals
 from bayeswork.wording import quoted
@@ -65,42 +65,34 @@ class Pooled(Effects):
         return [self.named("free", term) for term in range(self.size)]
 
     def parameters(self, context: Context) -> list[Parameter]:
-        found, grouping = [], self.grouping
-        for term, unit in enumerate(grouping.spreads):
-            prior = Prior.of("HalfStudentT", 3, self.width / unit)
-            is_centred = not term and grouping.matrix.centres.any()
-            found.append(
-                Parameter(
-                    grouping.sd_name(term),
-                    prior,
-                    POSITIVE,
-                    helper=self.named("spread", term),
-                    wording=prior.rounded() + (", at the terms' means" if is_centred else ""),
-                    floor=Floor(self.width / unit, "SoftSinh"),
-                    key=self.named("sd", term),
-                )
-            )
-        for pair in combinations(range(self.size), 2):
-            shape = LKJ_SHAPE + (self.size - 2 - pair[0]) / 2
-            found.append(
-                Parameter(
-                    grouping.correlation_name(*pair),
-                    Prior.of("Beta", shape, shape),
-                    helper=self.named("partial", *pair),
-                    wording=f"LKJ({LKJ_SHAPE})",
-                    key=self.named("cor", *pair),
-                )
-            )
-        return found
+        pairs = combinations(range(self.size), 2)
+        return [*map(self._sd, range(self.size)), *starmap(self._correlation, pairs)]
 
-    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        values: Arrays = {}
-        for term, unit in enumerate(self.grouping.spreads):
-            sds = self.width / unit * 10 ** misses.uniform(-1, 0)
-            values |= {self.named(name, term): sds for name in ("spread", "sd")}
-        for pair in combinations(range(self.size), 2):
-            values[self.named("partial", *pair)] = misses.uniform(0.3, 0.7)
-        return values
+    def _sd(self, term: int) -> Parameter:
+        width = self.width / self.grouping.spreads[term]
+        prior = Prior.of("HalfStudentT", 3, width)
+        is_centred = not term and self.grouping.matrix.centres.any()
+        return Parameter(
+            self.grouping.sd_name(term),
+            prior,
+            POSITIVE,
+            helper=self.named("spread", term),
+            wording=prior.rounded() + (", at the terms' means" if is_centred else ""),
+            floor=Floor(width, "SoftSinh"),
+            key=self.named("sd", term),
+            starts=(width / 10, width),
+        )
+
+    def _correlation(self, first: int, second: int) -> Parameter:
+        shape = LKJ_SHAPE + (self.size - 2 - first) / 2
+        return Parameter(
+            self.grouping.correlation_name(first, second),
+            Prior.of("Beta", shape, shape),
+            helper=self.named("partial", first, second),
+            wording=f"LKJ({LKJ_SHAPE})",
+            key=self.named("cor", first, second),
+            starts=(0.3, 0.7),
+        )
 
     def block(self, context: Context, rows: Design) -> Block:
         own, variables = self.grouping, rows.variables

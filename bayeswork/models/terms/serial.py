@@ -15,7 +15,7 @@ from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.graph import Floor, Graph
-from bayeswork.models.parts import POSITIVE, Misses, Parameter, setting
+from bayeswork.models.parts import POSITIVE, Parameter, setting
 from bayeswork.models.series import LENGTH, NEVER, Series
 from bayeswork.models.symbolic import Tensor, numpy_op, pm, pt
 from bayeswork.models.terms.effects import Effects, Guide, totals
@@ -43,14 +43,9 @@ class Serial(Effects):
         return cls("serial", series, (np.cumsum(gaps > 0) - 1)[np.argsort(order)], gaps[gaps > 0])
 
     def parameters(self, context: Context) -> list[Parameter]:
-        least = 1.5 * context.scales.error / len(context.design) ** 0.25
-        scatter = Parameter(
-            "scatter", Prior.of("HalfStudentT", 3, 1), POSITIVE, floor=Floor(least, "SoftSinh")
-        )
+        prior, floor = Prior.of("HalfStudentT", 3, 1), Floor(context.least_scatter, "SoftSinh")
+        scatter = Parameter("scatter", prior, POSITIVE, floor=floor, starts=(0.1, 1))
         return [scatter, self.series.length(context)]
-
-    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        return {"scatter": misses.uniform(0.1, 1)} | self.series.length_starts(context, misses)
 
     def finding(self, context: Context, medians: Mapping[str, float]) -> str:
         return self.series.finding(medians)

@@ -11,7 +11,7 @@ from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
 from bayeswork.models.graph import Floor, Graph
-from bayeswork.models.parts import POSITIVE, Misses, Parameter, setting
+from bayeswork.models.parts import POSITIVE, Parameter, setting
 from bayeswork.models.symbolic import Tensor, pm, pt
 from bayeswork.models.terms.effects import Effects, Guide, resolution
 from bayeswork.models.terms.splines import Splines
@@ -50,13 +50,9 @@ class Smooth(Effects):
     def parameters(self, context: Context) -> list[Parameter]:
         if self.is_straight:
             return []
-        prior, key = Prior.of("HalfCauchy", self.width), self.named("sd")
-        return [
-            Parameter(self.sd_name, prior, POSITIVE, floor=Floor(self.width, "SoftSinh"), key=key)
-        ]
-
-    def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
-        return {self.named("sd"): self.width * 10 ** misses.uniform(-1, 1.5)}
+        prior, floor = Prior.of("HalfCauchy", self.width), Floor(self.width, "SoftSinh")
+        key, starts = self.named("sd"), (self.width / 10, 30 * self.width)
+        return [Parameter(self.sd_name, prior, POSITIVE, floor=floor, key=key, starts=starts)]
 
     def block(self, context: Context, rows: Design) -> Block:
         mixing = self.splines.straight if self.is_straight else self.splines.wiggly
