@@ -86,6 +86,7 @@ def _with_guides(model: Model, plain: Problem) -> Problem:
     peaks, centre = search(task, rng).modes, np.zeros(density.size)
     assert peaks
     centre[task.shared] = peaks.points[0]
+    rounds = []
     for _ in range(_MOST_GUIDES):
         guided, earlier = guide.guided(model, task.density, centre, is_rough=False), peaks.logp[0]
         centre, task = guide.moved(centre, task.density, guided), replace(task, density=guided)
@@ -94,6 +95,10 @@ def _with_guides(model: Model, plain: Problem) -> Problem:
         centre[task.shared] = peaks.points[0]
         if abs(peaks.logp[0] - earlier) < _SETTLED:
             break
+        rounds.append((peaks, guided, centre))
+    else:  # Terms that can stand in for each other may overshoot, by more in each round.
+        peaks, guided, centre = max(rounds, key=lambda own: own[0].logp[0])
+        task = replace(task, density=guided)
     root, observed = peaks.roots[0], model.observed.values
     misses = np.abs(observed - per_row(guided, "location", centre[None]))
     some = np.argsort(misses[0])[:: 1 + len(observed) // _SKETCH_ROWS]
