@@ -46,7 +46,7 @@ def gauss_newton(
         step, misfit = root @ (gain := pulls @ slopes), pulls @ pulls
         if not np.isfinite(step).all():
             raise np.linalg.LinAlgError
-        if gain @ gain <= _SETTLED**2 * min(1, misfit / len(y)):
+        if gain @ gain <= _SETTLED**2 * min(1, float(misfit) / len(y)):
             break
         for length in 0.5 ** np.arange(20):
             trial = turned(y - predict(coefficients + length * step))

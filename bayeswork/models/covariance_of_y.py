@@ -16,7 +16,7 @@ from bayeswork.arrays import Arrays
 from bayeswork.design.covariance import Covariance
 from bayeswork.models.context import Context
 from bayeswork.models.curve_span import span_data, turned_misses
-from bayeswork.models.families import Gaussian, Noise
+from bayeswork.models.families import GaussianNoise, Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.noise.scatter import fitted_scatter
 from bayeswork.models.outliers import OutlierTerm
@@ -105,7 +105,7 @@ class CovarianceOfY:
 
     def declare(self, graph: Graph, noise: Noise, outliers: OutlierTerm) -> None:
         """Each row's own likelihood is given the other good rows, as leave-one-out needs it."""
-        assert isinstance(noise, Gaussian)
+        assert isinstance(noise, GaussianNoise)
         added = fitted_scatter(graph).rows ** 2 if self.scatter else 0
         turn, weights = (
             graph.data("cleared.turn", 2),
@@ -137,13 +137,13 @@ class CovarianceOfY:
         pm.Potential(JOINT, joint[None], dims=ROW)
 
 
-def _given(noise: Gaussian, misses: Tensor, widths: Tensor) -> Gaussian:
+def _given(noise: GaussianNoise, misses: Tensor, widths: Tensor) -> GaussianNoise:
     good = noise.log_term(pm.Normal.dist(0, widths), misses)
     return replace(noise, good=good, pull=misses / widths, residual=misses, width=widths)
 
 
 def _with_outliers(
-    graph: Graph, outliers: OutlierTerm, held: Gaussian, misses: Tensor, pairs: Tensor
+    graph: Graph, outliers: OutlierTerm, held: GaussianNoise, misses: Tensor, pairs: Tensor
 ) -> tuple[Tensor, Tensor]:
     """Each row's log likelihood, and what all add to that of the cleared rows as good points.
 

@@ -84,7 +84,7 @@ class Part:
 
     def starts(self, context: Context, misses: Misses, earlier: Arrays) -> Arrays:
         """A guess at its parameters for each starting curve, after those of the `earlier` parts."""
-        found = {}
+        found: Arrays = {}
         for own in self.parameters(context):
             if own.starts:
                 names = filter(None, (own.key or own.name, own.helper))

@@ -328,7 +328,7 @@ def _joint_information(
 
 def _sds(pooled: list[Pooled], roots: list[Array]) -> dict[str, Classical]:
     """With the correlations. None of them has a standard error."""
-    found = {}
+    found: dict[str, float] = {}
     for grouping, root in zip((term.grouping for term in pooled), roots, strict=True):
         own = grouping.matrix.to_coefficients @ root
         sds = np.linalg.norm(own, axis=1).tolist()

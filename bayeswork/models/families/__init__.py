@@ -3,11 +3,11 @@
 from bayeswork.models.families.beta import Beta
 from bayeswork.models.families.beta_binomial import BetaBinomial
 from bayeswork.models.families.binomial import Binomial
-from bayeswork.models.families.family import Family, Measuring, Moments, Noise, NoiseTerm
+from bayeswork.models.families.family import Family, Measuring, Noise, NoiseMoments, NoiseTerm
 from bayeswork.models.families.gamma import Gamma
 from bayeswork.models.families.lognormal import LogNormal
 from bayeswork.models.families.negative_binomial import NegativeBinomial
-from bayeswork.models.families.normal import Gaussian, Normal
+from bayeswork.models.families.normal import GaussianNoise, Normal
 from bayeswork.models.families.ordinal import Ordinal
 from bayeswork.models.families.poisson import Poisson
 from bayeswork.models.families.weibull import Weibull
@@ -16,10 +16,10 @@ __all__ = [
     "FAMILIES",
     "OTHER_NAMES",
     "Family",
-    "Gaussian",
+    "GaussianNoise",
     "Measuring",
-    "Moments",
     "Noise",
+    "NoiseMoments",
     "NoiseTerm",
 ]
 

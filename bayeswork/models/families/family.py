@@ -21,7 +21,7 @@ _LINKED_WIDTH = 2.5  # A predictor's spread seldom changes a log or a logit by m
 _MOST_SHAPE = 1e8  # Beyond this, differences of log gammas lose their digits.
 
 
-class Moments(NamedTuple):
+class NoiseMoments(NamedTuple):
     """A measurement's mean and variance, which each term of the noise changes in turn.
 
     `typical` is the variance that outliers must exceed. `own` is the part that no other row
@@ -45,7 +45,7 @@ class Moments(NamedTuple):
 class NoiseTerm(Part):
     """What a measurement's noise has beside its error bar."""
 
-    def widen(self, graph: Graph, moments: Moments) -> Moments:
+    def widen(self, graph: Graph, moments: NoiseMoments) -> NoiseMoments:
         return moments
 
     def refined(self, graph: Graph, good: Tensor, term: Callable[..., Tensor]) -> Tensor:

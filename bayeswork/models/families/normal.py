@@ -8,7 +8,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design, Scales
 from bayeswork.models.context import Context, Observed
 from bayeswork.models.families import tails
-from bayeswork.models.families.family import Family, Measuring, Moments, Noise
+from bayeswork.models.families.family import Family, Measuring, Noise, NoiseMoments
 from bayeswork.models.families.likelihood import Own
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import IDENTITY
@@ -17,7 +17,7 @@ from bayeswork.models.symbolic import Tensor, numpy_op, pm, pt
 
 
 @dataclass(frozen=True)
-class Gaussian(Noise):
+class GaussianNoise(Noise):
     """`side` is 1 for an upper limit, -1 for a lower one and 0 for a measurement."""
 
     residual: Tensor
@@ -70,10 +70,10 @@ class Normal(Family):
             "error.typical": np.array(context.scales.error),
         }
 
-    def declare(self, graph: Graph, location: Tensor, measuring: Measuring) -> Gaussian:
+    def declare(self, graph: Graph, location: Tensor, measuring: Measuring) -> GaussianNoise:
         typical = graph.number("error.typical")
         error = typical if measuring.errors == "same" else graph.column("error")
-        moments = Moments(location, error**2, typical**2, error**2)
+        moments = NoiseMoments(location, error**2, typical**2, error**2)
         for part in measuring.terms:
             moments = part.widen(graph, moments)
         graph.per_row("width", pt.sqrt(moments.own) + pt.zeros_like(location))
@@ -97,7 +97,7 @@ class Normal(Family):
         for part in measuring.terms:
             good = part.refined(graph, good, term)
         typical = pt.sqrt(moments.typical)
-        return Gaussian(good, residual / width, location, residual, width, typical, side)
+        return GaussianNoise(good, residual / width, location, residual, width, typical, side)
 
     def variance_in_mean(self, graph: Graph, measuring: Measuring) -> Tensor:
         added = (part.variance_in_mean(graph) for part in measuring.terms)

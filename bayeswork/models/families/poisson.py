@@ -36,7 +36,8 @@ class Poisson(Family):
         return numpy_op.elementwise(tails.gamma, -side, pt.log1p(y), location)
 
     def draw(self, rng: np.random.Generator, location: Array, own: Own) -> Array:
-        return rng.poisson(np.minimum(self.link.inverse(location), _MOST_RATE)).astype(float)
+        rates: Array = np.minimum(self.link.inverse(location), _MOST_RATE)
+        return rng.poisson(rates).astype(float)
 
     def link_variance(self, location: Tensor, own: Own) -> Tensor:
         return pt.exp(-location)

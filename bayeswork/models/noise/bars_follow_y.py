@@ -12,7 +12,7 @@ import numpy as np
 from bayeswork.arrays import Arrays
 from bayeswork.design import Design
 from bayeswork.models.context import Context
-from bayeswork.models.families import Moments, NoiseTerm
+from bayeswork.models.families import NoiseMoments, NoiseTerm
 from bayeswork.models.graph import Graph
 from bayeswork.models.parts import setting
 
@@ -38,7 +38,7 @@ class BarsFollowY(NoiseTerm):
         unit = rows.errors.mean / np.maximum(rows.y, least) ** self.power
         return {"bars.unit": unit, "bars.power": np.array(self.power), "bars.floor": least / 10}
 
-    def widen(self, graph: Graph, moments: Moments) -> Moments:
+    def widen(self, graph: Graph, moments: NoiseMoments) -> NoiseMoments:
         height = moments.mean**2 + graph.number("bars.floor") ** 2
         variance = graph.column("bars.unit") ** 2 * height ** graph.number("bars.power")
         variance += moments.variance - graph.column("error") ** 2  # What errors in x have added.

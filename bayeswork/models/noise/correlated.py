@@ -13,7 +13,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.families import Moments, NoiseTerm
+from bayeswork.models.families import NoiseMoments, NoiseTerm
 from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.noise.scatter import fitted_scatter
 from bayeswork.models.parts import SHARE, Parameter, setting
@@ -66,7 +66,7 @@ class Batches(NoiseTerm):
         """Each row's correlation with the one before."""
         return 1.0 * (graph.column("shared.gaps") < 0.5)
 
-    def widen(self, graph: Graph, moments: Moments) -> Moments:
+    def widen(self, graph: Graph, moments: NoiseMoments) -> NoiseMoments:
         from bayeswork.baselines.kalman import forecasts, forecasts_adjoint
 
         order, back = (graph.indices(f"shared.{name}") for name in ("order", "back"))

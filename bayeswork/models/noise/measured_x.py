@@ -16,7 +16,7 @@ from bayeswork.errors import InputError
 from bayeswork.formulas import Factor, Prior
 from bayeswork.models.context import Context
 from bayeswork.models.correlations import triangular_root
-from bayeswork.models.families import Moments, NoiseTerm
+from bayeswork.models.families import NoiseMoments, NoiseTerm
 from bayeswork.models.graph import Graph
 from bayeswork.models.noise.measured_x_on_curve import MOST_ROWS, MeasuredXOnCurve
 from bayeswork.models.parts import POSITIVE, PRIOR_WIDTHS, Misses, Parameter
@@ -89,7 +89,7 @@ class MeasuredX(NoiseTerm):
         exact = matrix.at(rows.variables)[:, _exact_columns(matrix, rows)]
         return data | {"x.covariates": exact.T}
 
-    def widen(self, graph: Graph, moments: Moments) -> Moments:
+    def widen(self, graph: Graph, moments: NoiseMoments) -> NoiseMoments:
         """Condition on one measured value after another, as a Kalman filter does."""
         form, places = self.form, range(self.count)
         slopes = [form.times(graph, f"x.slope.{k}") for k in places]

@@ -14,7 +14,7 @@ from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.deconvolution import true_density
 from bayeswork.design import Design
 from bayeswork.models.context import Context
-from bayeswork.models.families import Moments, NoiseTerm
+from bayeswork.models.families import NoiseMoments, NoiseTerm
 from bayeswork.models.graph import Graph
 from bayeswork.models.links import Link
 from bayeswork.models.predictors import Form
@@ -69,7 +69,7 @@ class MeasuredXOnCurve(NoiseTerm):
             "rho": rows.rho * (errors > 0),
         }
 
-    def widen(self, graph: Graph, moments: Moments) -> Moments:
+    def widen(self, graph: Graph, moments: NoiseMoments) -> NoiseMoments:
         """The mean and variance of all the cells together, for pulls and for outliers."""
         tilt = pm.Normal("x.tilt", shape=2)
         total = graph.column("x.grid.shares") * pt.exp(_tilted(tilt, graph.column("x.grid.scores")))

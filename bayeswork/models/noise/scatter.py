@@ -9,7 +9,7 @@ from bayeswork.arrays import Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.families import Moments, NoiseTerm
+from bayeswork.models.families import NoiseMoments, NoiseTerm
 from bayeswork.models.graph import Floor, Graph, Varied
 from bayeswork.models.parts import POSITIVE, Misses, Parameter
 from bayeswork.models.symbolic import Tensor
@@ -38,7 +38,7 @@ class Scatter(NoiseTerm):
         width = np.maximum(misses.size_at(0.35, 0.8), 0.1 * context.scales.error)
         return dict.fromkeys(("scatter", "scatter.added"), width)
 
-    def widen(self, graph: Graph, moments: Moments) -> Moments:
+    def widen(self, graph: Graph, moments: NoiseMoments) -> NoiseMoments:
         scatter = fitted_scatter(graph)
         # Outliers must be wider than the good points where those are widest too.
         return moments.widened(scatter.rows**2, scatter.largest**2)._replace(fitted=scatter.rows**2)

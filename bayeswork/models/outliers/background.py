@@ -10,7 +10,7 @@ from bayeswork.arrays import Arrays
 from bayeswork.design import Design
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.families import Gaussian, Noise
+from bayeswork.models.families import GaussianNoise, Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.mixture import EXCESS, Global, outlier_width
 from bayeswork.models.outliers.term import LEAST_INFLATION
@@ -41,7 +41,7 @@ class Background(Global):
         return {"background.anchor": np.array(anchor), "background.y": beside}
 
     def stray(self, graph: Graph, noise: Noise) -> Tensor:
-        assert isinstance(noise, Gaussian)
+        assert isinstance(noise, GaussianNoise)
         scale, width = outlier_width(graph, noise)
         return noise.log_term(pm.Normal.dist(0, width), _from_level(graph, scale))
 

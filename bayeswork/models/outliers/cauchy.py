@@ -1,6 +1,6 @@
 """Outliers with Cauchy tails, for which no distance is too far."""
 
-from bayeswork.models.families import Gaussian, Noise
+from bayeswork.models.families import GaussianNoise, Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.mixture import Global, outlier_width
 from bayeswork.models.symbolic import Tensor, pm
@@ -15,5 +15,5 @@ class Cauchy(Global):
     needs_width = True
 
     def stray(self, graph: Graph, noise: Noise) -> Tensor:
-        assert isinstance(noise, Gaussian)
+        assert isinstance(noise, GaussianNoise)
         return noise.log_term(pm.Cauchy.dist(0, outlier_width(graph, noise)[1]), noise.residual)

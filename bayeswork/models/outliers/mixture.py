@@ -5,7 +5,7 @@ import numpy as np
 from bayeswork.arrays import Arrays
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.families import Gaussian, Noise
+from bayeswork.models.families import GaussianNoise, Noise
 from bayeswork.models.families.family import OwnNoise
 from bayeswork.models.graph import Floor, Graph
 from bayeswork.models.outliers.term import LEAST_INFLATION, OutlierTerm
@@ -38,7 +38,7 @@ class Global(OutlierTerm):
 
     def stray(self, graph: Graph, noise: Noise) -> Tensor:
         """Each row's log likelihood as an outlier."""
-        if isinstance(noise, Gaussian):
+        if isinstance(noise, GaussianNoise):
             return noise.log_term(pm.Normal.dist(0, outlier_width(graph, noise)[1]), noise.residual)
         assert isinstance(noise, OwnNoise)
         family, location = self.family, noise.location
@@ -81,7 +81,7 @@ class Global(OutlierTerm):
         return pt.logaddexp(good, bad), bad - good
 
 
-def outlier_width(graph: Graph, noise: Gaussian) -> tuple[Tensor, Tensor]:
+def outlier_width(graph: Graph, noise: GaussianNoise) -> tuple[Tensor, Tensor]:
     """The outliers' scale, and their width at each row, which is never below a good point's."""
     scale = graph.through(SCALE.name, EXCESS, lambda t: noise.typical_width * (LEAST_INFLATION + t))
     return scale, pt.maximum(scale, noise.width)

@@ -5,7 +5,7 @@ import numpy as np
 from bayeswork.arrays import Array, Arrays
 from bayeswork.formulas import Prior
 from bayeswork.models.context import Context
-from bayeswork.models.families import Gaussian, Noise
+from bayeswork.models.families import GaussianNoise, Noise
 from bayeswork.models.graph import Graph
 from bayeswork.models.outliers.term import LEAST_INFLATION, OutlierTerm
 from bayeswork.models.parts import POSITIVE, Parameter
@@ -25,7 +25,7 @@ class Student(OutlierTerm):
         return [Parameter("nu", Prior.of("Gamma", 2, 0.1), POSITIVE, starts=(1, 20))]
 
     def declare(self, graph: Graph, noise: Noise) -> tuple[Tensor, Tensor]:
-        assert isinstance(noise, Gaussian)
+        assert isinstance(noise, GaussianNoise)
         nu, pull = graph.parameter("nu"), noise.pull
         if noise.side is not None:  # A limit that the curve respects is no evidence against it.
             pull = pt.where(noise.side * pull > 0, 0, pull)
