@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import product, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,13 @@ from bayeswork.formulas import Curve
 from bayeswork.formulas.trees import Tree
 from bayeswork.functions.habits import MOST_PATIENCE, Habits
 from bayeswork.functions.patch import MOST_TERMS, Patch
-from bayeswork.functions.rows import Rows, places_in
+from bayeswork.functions.rows import CalledRows, places_in
 
 _STEP = 1e-7  # Of a difference. Within so short a one, a solver seldom changes its own steps.
 _RADII = (6.0, 4.0, 2.5)  # Of a patch, in standard deviations. The widest that holds is kept.
 _WIDE, _MOST_WIDE = 15.0, 8  # Such patches serve the models that find more noise.
 _SLOW = 200  # In the watchdog's count, of which a thousand take about a millisecond.
+_COST_OF_SLOW = 3000  # Samplers then take no more draws than trust needs.
 _MOST_PATCHES = 24
 _MOST_KEPT = 16  # Sets of rows.
 _PATIENCE = 100  # Times the work of a call at the best fit.
@@ -60,6 +62,11 @@ class FunctionCurve(Curve):
         return self._habits.usual_work > _SLOW
 
     @property
+    def cost(self) -> int:
+        """As a density counts it. Some draws fall outside the patches, and those take calls."""
+        return _COST_OF_SLOW if self.is_slow else 0
+
+    @property
     def roughness(self) -> float:
         return self.patches[0].jump if self.patches else 0.0
 
@@ -81,7 +88,7 @@ class FunctionCurve(Curve):
         """Itself, if what a search took for granted holds at the fit that it found."""
         habits = before = self._habits
         for _, points in self._sets(values):
-            while 1.5 * (work := habits.work_at(points[0])) > habits.patience < MOST_PATIENCE:
+            while 1.5 * (work := habits.call(points[0]).work) > habits.patience < MOST_PATIENCE:
                 habits = replace(habits, patience=6 * work)
             habits = habits.at(points[0])
         was, now = ((h.linear, h.needs_all, h.patience) for h in (before, habits))
@@ -90,30 +97,30 @@ class FunctionCurve(Curve):
     @np.errstate(all="ignore")
     def near(self, clouds: Sequence[Arrays], noise: Array) -> Self:
         """With patches for clouds of values, each of which starts with a fit, the best first."""
-        table, linear = self._habits.table, list(self._habits.linear)
         sets = [points for cloud in clouds for _, points in self._sets(cloud)][:_MOST_PATCHES]
         habits = self._habits.at_best(sets[0][0], _PATIENCE)
-        least = np.full(len(table), np.inf)
-        np.minimum.at(least, places_in(table, self._rows(clouds[0])), noise)
-        curve, patches = replace(self, habits=habits, noise=least, _kept={}), list[Patch]()
-        parts = partial(curve._parts, curve._plan(table))
-        wide = [([_WIDE], MOST_TERMS // 2)] if len(sets) <= _MOST_WIDE else []
-        for radii, terms in ((_RADII, MOST_TERMS), *wide):
-            for points in (points for points in sets if np.isfinite(points).all()):
-                cloud = points[:, self._nonlinear]
-                sizes = np.append(1, np.abs(points[:, linear]).mean(axis=0))
-                centre = cloud.mean(axis=0)
-                farther = centre + (cloud - centre) * radii[0] / 4
-                if np.any([patch.covers(farther) for patch in patches], axis=0).mean() < 0.9:
-                    balls = (Patch.around(cloud, sizes, radius) for radius in radii)
-                    trials = (
-                        own.fitted(parts, least, terms, smooths=self.is_slow) for own in balls
-                    )
-                    patches += filter(None, [next(filter(None, trials), None)])
-        curve = replace(curve, patches=tuple(patches))
-        for k in range(len(patches)):  # Once here, and not in each worker.
-            curve._coefficients(k, table)
+        least = np.full(len(habits.table), np.inf)
+        np.minimum.at(least, places_in(habits.table, self._rows(clouds[0])), noise)
+        curve = replace(self, habits=habits, noise=least, _kept={})
+        curve = replace(curve, patches=curve._patches([s for s in sets if np.isfinite(s).all()]))
+        for k in range(len(curve.patches)):  # Once here, and not in each worker.
+            curve._coefficients(k, habits.table)
         return curve
+
+    def _patches(self, clouds: Sequence[Array]) -> tuple[Patch, ...]:
+        parts, patches = partial(self._parts, self._plan(self._habits.table)), list[Patch]()
+        wide = [([_WIDE], MOST_TERMS // 2)] if len(clouds) <= _MOST_WIDE else []
+        for (radii, terms), cloud in product([(_RADII, MOST_TERMS), *wide], clouds):
+            sizes = np.append(1, np.abs(cloud[:, self._habits.linear]).mean(axis=0))
+            ball = partial(Patch.around, cloud[:, self._nonlinear], sizes)
+            # Calls are remembered, so a trial that is the same as the last one costs none.
+            for trial in starmap(ball, product(radii, (1, -1))):
+                if trial.lies_within(patches):
+                    break
+                if patch := trial.fitted(parts, self.noise, terms, smooths=self.is_slow):
+                    patches.append(patch)
+                    break
+        return tuple(patches)
 
     def evaluate(self, values: Mapping[str, Any], functions: Any = np) -> Any:
         return self.differentiate((), values)[0]
@@ -169,7 +176,7 @@ class FunctionCurve(Curve):
             sets.setdefault(numbers.tobytes(), []).append(row)
         yield from ((np.array(rows), stacked[:, rows[0]]) for rows in sets.values())
 
-    def _plan(self, rows: Array) -> Rows:
+    def _plan(self, rows: Array) -> CalledRows:
         return self._remembered(rows.tobytes(), partial(self._habits.rows, rows))
 
     def _remembered(self, key: Any, make: Any) -> Any:
@@ -179,7 +186,7 @@ class FunctionCurve(Curve):
             found = self._kept[key] = make()
         return found
 
-    def _heights(self, rows: Rows, points: Array) -> Array:
+    def _heights(self, rows: CalledRows, points: Array) -> Array:
         return rows.spread(self._habits.heights(rows.called, points))
 
     def _called(self, rows: Array, names: Sequence[str], points: Array) -> Array:
@@ -203,7 +210,7 @@ class FunctionCurve(Curve):
                 found.append(rise / steps.sum(axis=1))
         return np.array(found)
 
-    def _slope(self, rows: Rows, points: Array, heights: Array, j: int) -> Array:
+    def _slope(self, rows: CalledRows, points: Array, heights: Array, j: int) -> Array:
         """A step that moves the curve too little to show, or too far, is taken again."""
 
         def rise(chosen: Array, steps: Array) -> tuple[Array, Array]:
@@ -222,7 +229,7 @@ class FunctionCurve(Curve):
         change[again], steps[again] = rise(again, better)
         return change / steps[:, None]
 
-    def _parts(self, rows: Rows, nonlinear: Array) -> Array:
+    def _parts(self, rows: CalledRows, nonlinear: Array) -> Array:
         """The curve without its linear parameters, and each one's slope, as (point, part, row)."""
         points = np.zeros((len(nonlinear), len(self.parameters)))
         points[:, self._nonlinear] = nonlinear

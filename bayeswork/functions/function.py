@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from bayeswork.arrays import Array
+from bayeswork.arrays import Array, Arrays
 from bayeswork.errors import InputError
 from bayeswork.functions.watchdog import TooLong, Watchdog, watching
 from bayeswork.global_state import one_at_a_time
@@ -28,21 +28,26 @@ _MISTAKES = (NameError, ImportError, ModuleNotFoundError, SyntaxError)  # No val
 _known: "WeakValueDictionary[str, Function]" = WeakValueDictionary()
 
 
+class Call(NamedTuple):
+    """`work` is the watchdog's count, and `failure` words what went wrong, if anything did."""
+
+    heights: Array
+    work: int
+    failure: Callable[[], str] | None = None
+
+
 class Function:
     """Its `arguments` are x, and then columns and parameters. The last few go by `keywords`.
 
-    `given` is how a command would name it. Of the latest call, `failure` words what went wrong, if
-    anything did, and `work` is the watchdog's count.
+    `given` is how a command would name it.
     """
 
     def __init__(
         self, call: Callable[..., Any], arguments: Sequence[str], keywords: int, given: str
     ) -> None:
         self.call, self.arguments, self.keywords, self.given = call, arguments, keywords, given
-        self.failure: Callable[[], str] | None = None
-        self.work, self.has_given_up = 0, False
-        self._memory, self._bar = dict[bytes, Array](), None
-        self._process, self._key = os.getpid(), uuid4().hex
+        self._memory, self.has_given_up = dict[bytes, tuple[Array | None, int]](), False
+        self._process, self._key, self._bar = os.getpid(), uuid4().hex, None
         _known[self._key] = self
 
     def applied(self, values: Sequence[Any]) -> Any:
@@ -51,21 +56,34 @@ class Function:
         named = dict(zip(self.arguments[count:], values[count:], strict=True))
         return self.call(*values[:count], **named)
 
-    def at(self, columns: dict[str, Array], points: Array, patience: float) -> Array:
-        """Heights as (point, row), and NaN for a point at which it fails or takes too long."""
-        rows = hashlib.blake2b(np.hstack([patience, *columns.values()])).digest()
+    def once(self, columns: Arrays, point: Array, patience: float) -> Call:
+        """A call that is not remembered."""
+        with calling() as watchdog:
+            return self._called(watchdog, columns, point, patience)
+
+    def at(self, columns: Arrays, points: Array, patience: float) -> Array:
+        """Heights as (point, row), and NaN for a point at which it fails or takes too long.
+
+        Calls are remembered, so a search that is repeated with more patience costs only the rest.
+        """
+        rows = hashlib.blake2b(np.hstack([*columns.values()])).digest()
         heights = np.full((len(points), len(columns[self.arguments[0]])), np.nan)
         with calling() as watchdog:
             for k in np.flatnonzero(np.isfinite(points).all(axis=1)):
-                if (known := self._memory.get(key := rows + points[k].tobytes())) is None:
-                    known = self._memory[key] = self._once(watchdog, columns, points[k], patience)
-                heights[k] = known
+                known, work = self._memory.get(key := rows + points[k].tobytes(), (None, 0))
+                if known is None and work <= patience:
+                    known, work, _ = self._called(watchdog, columns, points[k], patience)
+                    self._memory[key] = known if work <= patience else None, work
+                if work <= patience:
+                    heights[k] = known
+                self.has_given_up |= work > patience
             if len(self._memory) > min(_REMEMBERED_CALLS, _REMEMBERED_VALUES / heights.shape[1]):
-                self.forget()
+                self._memory.clear()
         return heights
 
     def forget(self) -> None:
-        self._memory.clear()
+        """What happened on another table must not change the fit to this one."""
+        self._memory, self.has_given_up = {}, False
 
     @contextmanager
     def counting(self) -> Iterator[None]:
@@ -96,28 +114,21 @@ class Function:
             return cloudpickle.dumps(self.call)
         return None
 
-    def _once(
-        self, watchdog: Watchdog, columns: dict[str, Array], point: Array, patience: float
-    ) -> Array:
+    def _called(self, watchdog: Watchdog, columns: Arrays, point: Array, patience: float) -> Call:
         numbers, shape = iter(point), columns[self.arguments[0]].shape
         values = [columns[n].copy() if n in columns else next(numbers) for n in self.arguments]
-        self.failure, heights = None, np.full(shape, np.nan)
         if self._bar is not None and os.getpid() == self._process:
             self._bar.update()
         try:
             result = watchdog.call(partial(self.applied, values), patience)
-            heights = _as_heights(result, shape)
-        except TooLong:
-            self.has_given_up = True
-            self.failure = partial(str, f"{place_of(self.call)}: the call does not come to an end.")
-        except _Unusable as error:
-            self.failure = partial(str, f"{place_of(self.call)}: {error}")
+            return Call(_as_heights(result, shape), watchdog.work)
+        except (TooLong, _Unusable) as error:
+            failure = partial(str, f"{place_of(self.call)}: {error}")
         except Exception as error:
-            self.failure = partial(described, error, home_of(self.call))
+            failure = partial(described, error, home_of(self.call))
             if type(error) in _MISTAKES:
-                raise InputError(self.failure()) from error
-        self.work = watchdog.work
-        return heights
+                raise InputError(failure()) from error
+        return Call(np.full(shape, np.nan), watchdog.work, failure)
 
 
 class _Unusable(Exception):

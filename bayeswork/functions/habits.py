@@ -11,8 +11,8 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.errors import InputError
 from bayeswork.formulas.trees import Tree
-from bayeswork.functions.function import Function, place_of
-from bayeswork.functions.rows import Allowed, Rows, distinct, places_in
+from bayeswork.functions.function import Call, Function, place_of
+from bayeswork.functions.rows import Allowed, CalledRows, distinct, places_in
 
 _TRIALS, _EXAMPLES = 300, 5
 _LEAST_PATIENCE, _FIRST_PATIENCE, MOST_PATIENCE = 5000, 50_000, 20_000_000
@@ -46,6 +46,7 @@ class Habits:
     ) -> Self:
         """If no values give a curve, the commonest failure is the user's mistake."""
         names = [name for name in function.arguments if name not in variables]
+        function.forget()
         habits = cls(function, variables, distinct(rows), linear=tuple(range(len(names))))
         habits, examples = habits._with_examples(names, hints, rows)
         for example in examples:
@@ -59,17 +60,16 @@ class Habits:
         more = max(1.0, len(rows) / len(self.table))
         return self.function.at(columns, points, self.patience * more)
 
-    def rows(self, wanted: Array) -> Rows:
-        return Rows.of(wanted, self.table, self.needs_all, self.allowed)
+    def rows(self, wanted: Array) -> CalledRows:
+        return CalledRows.of(wanted, self.table, self.needs_all, self.allowed)
 
-    def work_at(self, point: Array) -> int:
-        self.function.forget()
-        self.heights(self.table, point[None])
-        return self.function.work
+    def call(self, point: Array) -> Call:
+        columns = dict(zip(self.variables, self.table.T, strict=True))
+        return self.function.once(columns, point, self.patience)
 
     def at_best(self, point: Array, patience: float) -> Self:
         """Rows are judged afresh, since a solver may have been rough at the other points."""
-        patience = max(self.patience, patience * self.work_at(point))
+        patience = max(self.patience, patience * self.call(point).work)
         fresh = replace(self, patience=patience, needs_all=False, allowed=_ANYWHERE, linear=())
         return replace(fresh.at(point), linear=self.linear)
 
@@ -118,29 +118,28 @@ class Habits:
         self, names: Sequence[str], hints: Mapping[str, float], given: Array
     ) -> tuple[Self, list[Array]]:
         """Points at which the curve has some shape, and a patience to suit them."""
-        function, patience = self.function, self.patience + 500 * len(self.table)
-        failures, found, works, is_defined = Counter[str](), [], list[int](), False
+        patience = self.patience + 500 * len(self.table)
+        failures, found, works = Counter[str](), [], list[int]()
         for point in (trials := _trials(self.table[:, 0], names, hints)):
-            works.append((own := replace(self, patience=patience)).work_at(point))
-            if works[-1] > patience and not is_defined:
+            heights, work, failure = replace(self, patience=patience).call(point)
+            if work > patience and not works:
                 if patience == MOST_PATIENCE:
                     break
                 patience = min(2 * patience, MOST_PATIENCE)
-            if function.failure:
-                failures[function.failure()] += 1
-                works.pop()
+            if failure:
+                failures[failure()] += 1
                 continue
-            is_defined, heights = True, own.heights(self.table, point[None])[0]
+            works.append(work)
             steps = np.abs(np.diff(heights))
             if np.isfinite(steps).all() and np.mean(steps > 1e-6 * np.abs(heights).max()) > 0.3:
-                found.append((point, works[-1]))
+                found.append((point, work))
             if len(found) == _EXAMPLES or sum(works) > MOST_PATIENCE:
                 break
         own = replace(self, patience=patience)
         for point, _ in found[:1]:
             own._check_repeats(point)
         own._check_order(given, found[0][0] if found else trials[0])
-        if not is_defined:
+        if not works:
             raise InputError(
                 f"{failures.most_common(1)[0][0]} It failed for all the values tried. It gets x as "
                 "an array, and must return one as long. If it needs particular values, make them "
@@ -152,9 +151,7 @@ class Habits:
         return replace(self, patience=patience, usual_work=usual), examples
 
     def _check_repeats(self, point: Array) -> None:
-        first = self.heights(self.table, point[None])[0]
-        self.function.forget()
-        if not _close(self.heights(self.table, point[None])[0], first, _EXACT):
+        if not _close(self.call(point).heights, self.call(point).heights, _EXACT):
             raise InputError(
                 f"{place_of(self.function.call)}: the function gives other values each time that "
                 "it is called. If it draws random numbers, seed them inside it."
@@ -175,35 +172,35 @@ class Habits:
         """Those of the waves in it, so that the search scans their periods, as it does for text."""
         nonlinear = [j for j in range(len(names)) if j not in self.linear]
 
-        def shows(moved: "Move") -> bool:
-            return all(self._repeats(point, moved) for point in examples)
+        def shows(offset: "_Offset") -> bool:
+            return all(self._repeats(point, offset) for point in examples)
 
         found: list[Tree] = []
         for j in nonlinear:
             for turn in (2 * np.pi, 360.0):
-                if shows(Move(j, turn)):
+                if shows(_Offset(j, turn)):
                     found.append(("*", 2 * np.pi / turn, names[j]))
                     break
             for power, turn in ((1, 1.0), (-1, 1.0), (-1, 2 * np.pi)):
-                if shows(Move(None, turn, j, power)):
-                    starts = (k for k in nonlinear if k != j and shows(Move(k, turn, j, power)))
+                if shows(_Offset(None, turn, j, power)):
+                    starts = (k for k in nonlinear if k != j and shows(_Offset(k, turn, j, power)))
                     time = next((("-", "x", names[k]) for k in islice(starts, 1)), "x")
                     turned = ("/" if power > 0 else "*", time, names[j])
                     found.append(("*", 2 * np.pi / turn, turned))
                     break
         return tuple(found)
 
-    def _repeats(self, point: Array, move: "Move") -> bool:
-        """Whether some term of the curve comes back after the whole move, and not after a part."""
-        step = move.size * (1 if move.by is None else point[move.by] ** move.power)
+    def _repeats(self, point: Array, offset: "_Offset") -> bool:
+        """Whether some term of the curve comes back after all the offset, and not after a part."""
+        step = offset.size * (1 if offset.by is None else point[offset.by] ** offset.power)
         table = self.table[:: 1 + len(self.table) // 30]
 
         def terms(share: float) -> Array:
             rows, moved = table.copy(), point.copy()
-            if move.place is None:
+            if offset.place is None:
                 rows[:, 0] += share * step
             else:
-                moved[move.place] += share * step
+                moved[offset.place] += share * step
             points = np.tile(moved, (1 + len(self.linear), 1))
             points[:, self.linear] = np.eye(len(points))[:, 1:]
             heights = self.heights(rows, points)
@@ -216,7 +213,7 @@ class Habits:
 
 
 @dataclass(frozen=True)
-class Move:
+class _Offset:
     """Of the parameter at `place`, or else of x, by `size` times a `power` of the one at `by`."""
 
     place: int | None

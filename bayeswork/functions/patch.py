@@ -5,7 +5,7 @@ polynomial in the nonlinear parameters. It is used only if, at other points, it 
 by far less than the noise could show.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import combinations_with_replacement
@@ -28,40 +28,54 @@ _GOOD, _TOLERABLE = 0.01, 0.05  # The length of the miss over all rows, in units
 _MOST_DEGREE, MOST_TERMS, _MOST_NUMBERS = 12, 500, 10_000_000
 _CHECKS, _BISECTED, _HALVINGS = 24, 4, 14
 _THICKENING = 0.02  # Of the variances, as a thin ridge is seldom straight.
-_MOST_IN_LOGS = 2.5
+_MOST_IN_LOGS = 2.5  # Farther out, a value that only happens to keep its sign would grow wild.
+_SIZES = np.append(10.0 ** np.arange(-29, 30, 2), -1)
 _STEP = 1e-6
 
 
 @dataclass(frozen=True)
 class Patch:
-    """It covers the unit ball of `centre + axes @ z`. Values with a sign in `signs` are in logs.
+    """It covers the unit ball of `axes @ z`, which are offsets from the `centre`.
 
-    `linear` are typical values of the other parameters, and `solve` turns calls into coefficients.
-    `jump` is the largest that was found in the function itself, measured as a miss is.
+    Offsets count in the `powers` of the values, of which 0 is the log. So a patch in reciprocals
+    can reach a value that the data let run off to infinity. `linear` are typical values of the
+    other parameters, and `solve` turns calls into coefficients. `jump` is the largest that was
+    found in the function itself, measured as a miss is.
     """
 
-    signs: Array
     centre: Array
     axes: Array
+    powers: Array
     linear: Array
     jump: float = 0.0
     degree: int = 0
     solve: Array = field(default_factory=lambda: np.ones((1, 1)))
 
     @classmethod
-    def around(cls, cloud: Array, linear: Array, radius: float) -> Self:
-        """Out to so many standard deviations of the cloud, which is (point, value)."""
-        signs = (cloud > 0).all(axis=0) * 1.0 - (cloud < 0).all(axis=0)
-        # Far out in logs, a value that only happens to keep its sign would grow wild.
-        signs *= radius * _straight(cloud, signs).std(axis=0) < _MOST_IN_LOGS
-        straight = _straight(cloud, signs)
-        centre = np.median(straight, axis=0)
-        covariance = (straight - centre).T @ (straight - centre) / len(cloud)
-        covariance += np.diag(_THICKENING * covariance.diagonal() + (1e-12 * centre) ** 2 + 1e-300)
-        return cls(signs, centre, radius * np.linalg.cholesky(covariance), linear)
+    def around(cls, cloud: Array, linear: Array, radius: float, power: int = 1) -> Self:
+        """Out to so many sds of the cloud, which is (point, value), from its first point.
 
+        Values that are known to within a factor are in logs, and those that are not known even in
+        sign take this `power`.
+        """
+        centre = cloud[0]
+        covariance = (cloud - centre).T @ (cloud - centre) / len(cloud)
+        covariance += np.diag(_THICKENING * covariance.diagonal() + (1e-12 * centre) ** 2 + 1e-300)
+        shares = np.sqrt(covariance.diagonal()) / np.abs(centre)
+        powers = np.select([radius * shares < _MOST_IN_LOGS, shares > 1], [0, power], 1)
+        return cls(centre, radius * np.linalg.cholesky(covariance), powers, linear)
+
+    def lies_within(self, others: Sequence[Self]) -> bool:
+        """Whether they cover nearly all of its inner half."""
+        nodes = _nodes(len(self.centre))[:100] / 2
+        covered = [own.covers(replace(self, powers=own.powers)._points(nodes)) for own in others]
+        return bool(np.any(covered, axis=0).mean() >= 0.9)
+
+    @np.errstate(all="ignore")
     def whitened(self, points: Array) -> Array:
-        return (_straight(points, self.signs) - self.centre) @ self._inverse.T
+        ratios = points / self.centre
+        curved = self.centre * np.where(self.powers == 0, np.log(ratios), 1 - 1 / ratios)
+        return np.where(self.powers == 1, points - self.centre, curved) @ self._inverse.T
 
     def covers(self, points: Array) -> Array:
         return np.linalg.norm(self.whitened(points), axis=1) <= 1
@@ -104,18 +118,29 @@ class Patch:
         along = self._inverse[:, by]
         step = _STEP / np.linalg.norm(along)
         rise = _basis(z + step * along, self.degree) - _basis(z - step * along, self.degree)
-        return rise / (2 * step) / (points[:, [by]] if self.signs[by] else 1)
+        return rise / (2 * step) * (points[:, [by]] / self.centre[by]) ** (self.powers[by] - 1)
 
     @cached_property
     def _inverse(self) -> Array:
         return np.linalg.inv(self.axes)
 
+    @cached_property
+    def _landmarks(self) -> Array:
+        """A ball far wider than a value's size could pass over all that happens at other sizes."""
+        is_loose = np.linalg.norm(self.axes, axis=1) > 10 * np.abs(self.centre)
+        own = np.eye(len(self.centre), dtype=bool)[is_loose]
+        points = (self.centre * np.where(own[:, None], _SIZES[:, None], 1)).reshape(
+            -1, len(is_loose)
+        )
+        return points[self.covers(points)]
+
     def _allows(self, miss: float) -> bool:
         return miss < max(_TOLERABLE, 2 * self.jump)
 
     def _points(self, z: Array) -> Array:
-        straight = self.centre + z @ self.axes.T
-        return np.where(self.signs, self.signs * np.exp(straight), straight)
+        ratios = (offsets := z @ self.axes.T) / self.centre
+        curved = self.centre * np.where(self.powers == 0, np.exp(ratios), 1 / (1 - ratios))
+        return np.where(self.powers == 1, self.centre + offsets, curved)
 
     def _largest_jump(self, parts: Parts, noise: Array) -> float:
         """Lines are halved again and again, towards the larger change in the miss."""
@@ -134,15 +159,13 @@ class Patch:
         return float(np.nan_to_num(changes).max())
 
     def _checked(self, parts: Parts, noise: Array) -> tuple[Array, float]:
-        nodes = _nodes(len(self.centre))[: _CHECKS + self.solve.shape[1]]
-        values = parts(self._points(nodes))
-        found = np.tensordot(self.solve, values[_CHECKS:], 1)
-        misses = np.tensordot(_basis(nodes[:_CHECKS], self.degree), found, 1) - values[:_CHECKS]
-        return found, float(np.sqrt(np.sum((self.linear @ misses / noise) ** 2) / _CHECKS))
-
-
-def _straight(points: Array, signs: Array) -> Array:
-    return np.where(signs, np.log(points * signs), points)
+        checks, nodes, _ = np.split(
+            _nodes(len(self.centre)), [_CHECKS, _CHECKS + self.solve.shape[1]]
+        )
+        found = np.tensordot(self.solve, parts(self._points(nodes)), 1)
+        points = np.vstack([self._points(checks), self._landmarks])
+        misses = np.tensordot(self.terms(points), found, 1) - parts(points)
+        return found, float(np.sqrt(np.sum((self.linear @ misses / noise) ** 2) / len(points)))
 
 
 @cache

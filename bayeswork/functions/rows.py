@@ -22,7 +22,7 @@ class Allowed(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class CalledRows:
     """Each wanted row lies a `share` of the way from one of the `called` rows to the next.
 
     The share is zero for a row that is called itself, and NaN for one that is out of reach.
@@ -33,7 +33,7 @@ class Rows:
     shares: Array
 
     @classmethod
-    def of(cls, wanted: Array, table: Array, needs_all: bool, allowed: Allowed) -> "Rows":
+    def of(cls, wanted: Array, table: Array, needs_all: bool, allowed: Allowed) -> "CalledRows":
         """All are (row, variable). The `table` is sorted."""
         x, low, high = wanted[:, 0], table[0, 0], table[-1, 0]
         is_called = np.select([x < low, x > high], [allowed.below, allowed.above], allowed.between)

@@ -47,7 +47,7 @@ class Watchdog:
                 self.work = 0
             else:
                 self._most += _GRACE
-                raise TooLong
+                raise TooLong("the call does not come to an end.")
 
 
 @contextmanager

@@ -70,8 +70,12 @@ class Density:
 
     @cached_property
     def cost(self) -> int:
-        """About how many numbers one evaluation handles. Budgets follow it, never the clock."""
-        return self._width(self.model.logp)
+        """About how many numbers one evaluation handles. Budgets follow it, never the clock.
+
+        An object among the data, such as a user's function, may state a greater cost of its own.
+        """
+        stated = [getattr(own.item(), "cost", 0) for own in self.data.values() if _is_object(own)]
+        return max([self._width(self.model.logp), *stated])
 
     @property
     def places(self) -> Arrays:

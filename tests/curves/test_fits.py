@@ -174,7 +174,7 @@ def test_two_drugs(tmp_path, check_page, monkeypatch):
     folder = result.save(tmp_path)
     assert "--vary ec50=drug" in check_page(folder / "report.html", figures=4)
 
-    monkeypatch.delattr("bayeswork.baselines.curves.exploring.Search")
+    monkeypatch.delattr("bayeswork.baselines.curves.exploring.CurveSearch")
     saved, middle = bayeswork.load(folder), result.parameters.loc["ec50[B]", "median"]
     found = saved.predict({"drug": ["A", "B"], "dose": [middle, middle]})["curve_median"]
     assert found[0] < 30 and found[1] == pytest.approx(51, abs=2)

@@ -19,6 +19,7 @@ from bayeswork import parallel
 from bayeswork.formulas import Curve
 from bayeswork.functions import curve_of, loaded
 from bayeswork.functions.curve import FunctionCurve
+from bayeswork.functions.patch import Patch
 
 QUICK = {"model": "blind", "check": False}
 DECAY = "a*exp(-x/tau) + c"
@@ -311,6 +312,39 @@ def test_mistakes(tmp_path, code, name, message):
     table = table_of(decay, (5, 2, 1), 0.2, X[::-1])
     with pytest.raises(bayeswork.InputError, match=message):
         bayeswork.fit(table, curve=f"{tmp_path / 'm.py'}:{name}", **QUICK)
+
+
+def test_a_column_of_text_is_refused_and_one_of_truths_is_not():
+    def curve(x, state, a, b):
+        return a * b * x + state
+
+    table = table_of(decay, (5, 2, 1), 0.2)
+    for state, message in ((["low", "high"], "--vary PARAMETER=state"), ([True, False], "a and b")):
+        with pytest.raises(bayeswork.InputError, match=message):
+            bayeswork.fit(table | {"state": state * 15}, x="x", y="y", curve=curve)
+
+
+def test_a_wide_polynomial_cannot_pass_over_what_happens_at_other_sizes():
+    def parts(points):
+        return (X / (1 + X / points))[:, None]
+
+    cloud = 1e9 + 1e11 * np.append(0, np.random.default_rng(0).normal(size=100))[:, None]
+    with np.errstate(all="ignore"):
+        plain = Patch.around(cloud, np.ones(1), 4).fitted(parts, 0.1 + 0 * X, 50, smooths=False)
+    assert plain is None
+
+
+def test_a_polynomial_in_reciprocals_reaches_a_value_that_runs_off():
+    def parts(points):
+        return (X / (1 + X / points))[:, None]
+
+    cloud, noise = 1e4 + 1e6 * np.append(0, np.random.default_rng(0).normal(size=100)), 0.1 + 0 * X
+    patch = Patch.around(cloud[:, None], np.ones(1), 4, -1).fitted(parts, noise, 50, smooths=False)
+    points, matrix = np.array([[50], [1e12], [-80]]), patch.coefficients(parts, noise)[:, 0]
+    assert patch.covers(points).all()
+    assert patch.terms(points) @ matrix == pytest.approx(parts(points)[:, 0], abs=0.01)
+    slopes = (X / (points + X)) ** 2
+    assert patch.terms(points, 0) @ matrix == pytest.approx(slopes, abs=1e-3)
 
 
 def test_a_saved_run_executes_nothing_and_asks_for_its_function(tmp_path, cli):

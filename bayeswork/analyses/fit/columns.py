@@ -17,6 +17,7 @@ from bayeswork.models.families import Family
 from bayeswork.records import Option
 from bayeswork.tables import Table, choose_xy, choose_y, named_as_errors
 from bayeswork.tables.categories import holds_bins
+from bayeswork.tables.cells import Kind, read_truths
 from bayeswork.tables.roles import UnclearColumnsError
 from bayeswork.tables.table import Column
 from bayeswork.wording import itemised, listed, quoted
@@ -98,6 +99,13 @@ class Columns:
             roles |= relation.predictor_roles(table, roles.get("y"))
             if roles.get("x:x", roles["x"]) != roles["x"]:
                 raise InputError("The column x is not this fit's x, so rename it for the formula.")
+        for name in relation.curve.variables[1:] if relation.curve else ():
+            own = roles.get(f"x:{name}")
+            if own and table.kind(own) is Kind.TEXT and len(read_truths(table.cells[own]).unread):
+                raise InputError(
+                    f"The curve uses the column {quoted(name)}, which holds text and not numbers. "
+                    f"To give a parameter a value for each level, use --vary PARAMETER={name}."
+                )
         for name, _ in self.xerr:
             if relation.curve and f"x:{name}" in roles:
                 raise InputError(f"Only a curve's x may have errors, so give --x {name}.")

@@ -2,6 +2,6 @@
 
 from bayeswork.baselines.curves.evaluator import Evaluator
 from bayeswork.baselines.curves.exploring import Exploration, explore
-from bayeswork.baselines.curves.problem import Problem
+from bayeswork.baselines.curves.problem import CurveProblem
 
-__all__ = ["Evaluator", "Exploration", "Problem", "explore"]
+__all__ = ["CurveProblem", "Evaluator", "Exploration", "explore"]

@@ -75,12 +75,12 @@ class Evaluator:
     def heights(self, points: Array) -> Array:
         return self.curve.evaluate(self.values(points))
 
-    def slopes(self, point: Array) -> Array:
-        """At one point, by each parameter and not by its values, as (parameter, row)."""
-        names = self.curve.parameters
+    def slopes(self, point: Array) -> Arrays:
+        """At one point, by each parameter and not by its values, or zero where undefined."""
+        names, zeros = self.curve.parameters, np.zeros(len(self))
         _, *slopes = self.differentiate(self.curve, names, self.values(point[None]))
-        columns = jacobian(np.arange(len(names)), np.ones((len(names), len(self))), *slopes)
-        return columns.reshape(len(names), -1)
+        slopes = [np.nan_to_num(np.ravel(own), posinf=0, neginf=0) + zeros for own in slopes]
+        return dict(zip(names, slopes, strict=True))
 
     def linearise(self, points: Array, by: Sequence[int], weights: Array) -> tuple[Array, Array]:
         """The heights, and their weighted slopes as (point, value, row)."""

@@ -7,10 +7,11 @@ import numpy as np
 
 from bayeswork.arrays import Array
 from bayeswork.baselines.curves import refusals
+from bayeswork.baselines.curves.descent import descend, settle
 from bayeswork.baselines.curves.evaluator import Evaluator
-from bayeswork.baselines.curves.problem import Problem
+from bayeswork.baselines.curves.problem import CurveProblem
 from bayeswork.baselines.curves.roles import find_roles
-from bayeswork.baselines.curves.search import STARTS, Search, running_median
+from bayeswork.baselines.curves.search import STARTS, CurveSearch, running_median
 from bayeswork.baselines.curves.symmetry import Symmetries
 from bayeswork.baselines.curves.waves import MOST_CYCLES, Frequency, find_frequencies, find_phases
 from bayeswork.formulas import Prior
@@ -31,7 +32,7 @@ class Exploration:
     symmetries: Symmetries
 
 
-def pose(curve: Evaluator, y: Array, errors: Array) -> tuple[Problem, Array]:
+def pose(curve: Evaluator, y: Array, errors: Array) -> tuple[CurveProblem, Array]:
     """The problem on sorted rows, and their order, which that of the table does not change."""
     levels = [np.arange(len(basis)) @ basis for basis in curve.bases.values()]
     order = np.lexsort([errors, y, *curve.offsets.values(), *curve.columns.values(), *levels])
@@ -39,10 +40,10 @@ def pose(curve: Evaluator, y: Array, errors: Array) -> tuple[Problem, Array]:
     size = np.ptp(running_median(y, 7)) or np.ptp(y) or abs(y[0]) or 1.0
     reach = float(max(size, 10 * np.median(errors), 5 * np.median(np.abs(np.diff(y)))))
     everything = list(range(len(curve.names)))
-    return Problem(curve[order], y, errors, reach, everything, -open_end, open_end), order
+    return CurveProblem(curve[order], y, errors, reach, everything, -open_end, open_end), order
 
 
-def telling_rows(problem: Problem) -> Array:
+def telling_rows(problem: CurveProblem) -> Array:
     """Rows spread over each level, and more where a feature would slip between those."""
     y, curve, rng = problem.y, problem.curve, np.random.default_rng(0)
     if len(y) <= ROWS:
@@ -55,7 +56,9 @@ def telling_rows(problem: Problem) -> Array:
     return np.union1d(even, np.argsort(np.abs(running_median(y, 9) - coarse))[-ROWS // 4 :])
 
 
-def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] = ()) -> Exploration:
+def explore(
+    whole: CurveProblem, priors: Mapping[int, Prior], best: Sequence[float] = ()
+) -> Exploration:
     """`priors` are the user's, by their places in a point. No seed changes the result.
 
     If the `best` solution is known from an earlier run, nothing is searched for.
@@ -71,12 +74,10 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
             symmetries.find(point := np.array(best))
             return Exploration(point[None], point, frequencies, symmetries)
 
-        def searched(ranges: Mapping[int, tuple[float, float]]) -> tuple[Search, Array]:
+        def searched(ranges: Mapping[int, tuple[float, float]]) -> tuple[CurveSearch, Array]:
             # A phase comes back into its range by whole turns.
-            bounded = _bounded(
-                whole, {j: r for j, r in ranges.items() if j not in symmetries.phases}
-            )
-            search = Search(bounded, bounded[rows], roles, frequencies, phases, rng)
+            bounded = whole.within({j: r for j, r in ranges.items() if j not in symmetries.phases})
+            search = CurveSearch(bounded, bounded[rows], roles, frequencies, phases, rng)
             found, probes = search.optima(), search.draw(search.problem, 1)
             refusals.check_defined(
                 bounded, np.vstack([found[:1], probes[:20]]), found=len(found) > 0
@@ -93,8 +94,8 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
         if losses[1] < losses[0] + _HOPELESS / 3:  # Otherwise it is the work of a wild row.
             rough = refusals.in_range(whole, rough)
         if losses[1] < losses[0]:  # The robust search took a narrow feature for outliers.
-            optima = np.vstack([search.whole.descend(rough[0], rounds=20, tolerance=1e-3), optima])
-        fits = [plain.descend(rough[0], rounds=20, tolerance=1e-9), *rough]
+            optima = np.vstack([settle(search.whole, rough[:1]), optima])
+        fits = [*settle(plain, rough[:1]), *map(search.tamed, rough)]
         optima = np.vstack([optima, _rivals(search, optima)])
         if (bulks := {j: prior.bulk for j, prior in priors.items()}) != supports:
             optima = np.vstack([searched(bulks)[1], optima])
@@ -105,18 +106,11 @@ def explore(whole: Problem, priors: Mapping[int, Prior], best: Sequence[float] =
         symmetries.find(optima[0])
         optima = np.vstack([optima[:1], *_twins(search, symmetries, optima[0]), optima[1:]])
         named = np.array([symmetries.canonical(point) for point in (*optima, *fits)])
-        allowed = _bounded(whole, supports)
+        allowed = whole.within(supports)
         found = np.vstack([named, *map(symmetries.twins, named[: len(optima)])])
         inside = ((found >= allowed.low) & (found <= allowed.high)).all(axis=1)
         solutions = found[inside] if inside.any() else named.clip(allowed.low, allowed.high)
         return Exploration(solutions, named[len(optima)], frequencies, symmetries)
-
-
-def _bounded(problem: Problem, ranges: Mapping[int, tuple[float, float]]) -> Problem:
-    low, high = np.array([ranges.get(j, (-np.inf, np.inf)) for j in problem.free], float).T
-    # A sampler cannot start on a bound.
-    margin = np.nan_to_num(1e-6 * np.minimum(high - low, np.abs([low, high])), posinf=0) + 1e-100
-    return replace(problem, low=low + margin[0], high=high - margin[1])
 
 
 def _widened(frequency: Frequency, prior: Prior | None) -> Frequency:
@@ -140,17 +134,16 @@ def _slow_waves(
     return ranges
 
 
-def _settled(search: Search, problem: Problem, found: Array) -> Array:
+def _settled(search: CurveSearch, problem: CurveProblem, found: Array) -> Array:
     """The distinct optima on all the rows. A large table affords only a few descents."""
     most = STARTS if search.frequencies else _MOST_OPTIMA
     found = _distinct(search, replace(search.problem, robust=problem.robust), found)[: 2 * most]
     found = search.ranked(problem, found)[: int(np.clip(200_000 // len(problem.y), 2, 2 * most))]
-    settled = np.array([problem.descend(point, rounds=20, tolerance=1e-3) for point in found])
-    settled = search.ranked(problem, settled)
+    settled = search.ranked(problem, descend(problem, found, steps=100, tolerance=1e-3))
     return _distinct(search, problem, settled if len(settled) else found)[:most]
 
 
-def _distinct(search: Search, problem: Problem, points: Array) -> Array:
+def _distinct(search: CurveSearch, problem: CurveProblem, points: Array) -> Array:
     """The hopeful points whose curves differ by more than the noise, or by half a cycle."""
     residuals = problem.residuals(points)
     losses, scales = problem.loss(residuals), problem.scale(residuals)
@@ -166,27 +159,29 @@ def _distinct(search: Search, problem: Problem, points: Array) -> Array:
     return points[kept]
 
 
-def _twins(search: Search, symmetries: Symmetries, best: Array) -> list[Array]:
+def _twins(search: CurveSearch, symmetries: Symmetries, best: Array) -> list[Array]:
     """Other values that draw the very same curve, and are not just other names of `best`."""
     problem = search.problem
     if len(problem.nonlinear) < 2 or search.frequencies or problem.curve.bases or problem.jumps:
         return []
     heights = problem.curve.heights(best[None])[0]
-    exact = replace(problem, y=heights, errors=problem.noise(best), robust=False)
-    found = search.plain_optima(exact, best[None][:0], 2 * STARTS)
-    kept, room = [best], 1e-4
-    if problem.curve.curve.is_called:  # A solver makes other errors at other values.
-        room += _SOLVERS_ERROR * np.ptp(heights) / exact.errors
-    for point in found[(np.abs(exact.residuals(found)) < room).all(axis=1)]:
+    noise = problem.noise(best)
+    # A solver makes other errors at other values.
+    room = 1e-4 * noise + _SOLVERS_ERROR * np.ptp(heights) * problem.curve.curve.is_called
+    exact = replace(problem, y=heights, errors=1e4 * room, robust=False)
+    found = search.plain_optima(exact, best[None][:0], STARTS if search.is_slow else 2 * STARTS)
+    kept = [best]
+    for point in found[(np.abs(problem.curve.heights(found) - heights) < room).all(axis=1)]:
         named = [symmetries.canonical(own) for own in (point, *kept)]
-        slopes = exact.curve.linearise(named[0][None], exact.free, 1 / exact.errors)[1][0]
+        slopes = exact.curve.linearise(named[0][None], exact.free, 1 / noise)[1][0]
         if np.linalg.norm((named[1:] - named[0]) @ slopes, axis=1).min() > 1:
-            symmetries.learn(symmetries.canonical(best), named[0])
+            point = settle(replace(exact, errors=noise), point[None])[0]
+            symmetries.learn(symmetries.canonical(best), symmetries.canonical(point))
             kept.append(point)
     return kept[1:_MOST_OPTIMA]
 
 
-def _rivals(search: Search, optima: Array) -> Array:
+def _rivals(search: CurveSearch, optima: Array) -> Array:
     """Curves that only some of the rows follow, as when the table mixes two populations."""
     problem = replace(search.problem, share=0.25)
     points = np.concatenate([optima, search.minorities(problem, optima)])

@@ -1,12 +1,8 @@
-"""A curve to fit, robustly or by least squares, and the way down from one start.
-
-Values that enter linearly are solved for at every step, so they need no start and no scale
-(Golub & Pereyra 1973).
-"""
+"""A curve to fit, robustly or by least squares."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,11 +10,11 @@ import numpy as np
 from bayeswork.arrays import Array
 from bayeswork.baselines.curves.evaluator import Evaluator, regress, triangle
 
-_STRIDES = np.unique(np.geomspace(1, 1e7, 70).round()).astype(int)  # Of a jump, in rows.
+EXACT = 1e-6  # Residuals below this are as good as none.
 
 
 @dataclass(frozen=True)
-class Problem:
+class CurveProblem:
     """Rows come sorted. Residuals are in units of `errors`, and no robust scale goes below 1."""
 
     curve: Evaluator
@@ -35,6 +31,13 @@ class Problem:
 
     def __getitem__(self, rows: Array) -> Self:
         return replace(self, curve=self.curve[rows], y=self.y[rows], errors=self.errors[rows])
+
+    def within(self, ranges: Mapping[int, tuple[float, float]]) -> Self:
+        """With bounds just inside these, since a sampler cannot start on one."""
+        low, high = np.array([ranges.get(j, (-np.inf, np.inf)) for j in self.free], float).T
+        sizes = np.nan_to_num(np.minimum(high - low, np.abs([low, high])), posinf=0)
+        margin = 1e-6 * sizes + 1e-100
+        return replace(self, low=low + margin[0], high=high - margin[1])
 
     @cached_property
     def linear(self) -> list[int]:
@@ -67,7 +70,7 @@ class Problem:
             scale = self.scale(residuals) if scale is None else scale
             loss = -np.log(scale / (scale**2 + residuals**2) + self._floor).sum(axis=1)
         else:
-            loss = len(self.y) / 2 * np.log(np.mean(residuals**2, axis=1) + 1e-12)
+            loss = len(self.y) / 2 * np.log(np.mean(residuals**2, axis=1) + EXACT**2)
         return np.where(np.isfinite(residuals.sum(axis=1)), loss, np.inf)
 
     def weights(self, residuals: Array) -> Array:
@@ -124,71 +127,6 @@ class Problem:
             ranks = np.searchsorted(places, points[:, j]) + reach * rng.uniform(-1, 1, len(points))
             points[:, j] = np.interp(ranks % (len(places) - 1), range(len(places)), places)
         return self.solve_linear(points, weights ** rng.integers(0, 2, (len(points), 1)))
-
-    def descend(self, point: Array, *, rounds: int = 6, tolerance: float = 0.03) -> Array:
-        """Reweigh the rows and fit again, until the loss gains less than `tolerance`."""
-        residuals = self.residuals(point[None])
-        is_usable = np.isfinite(residuals).all() and len(self.y) >= len(self.free)
-        for _ in range(rounds if is_usable else 0):
-            scale, trial = self.scale(residuals), self._scanned(point)
-            weights = self.weights(self.residuals(trial[None]) if self.jumps else residuals)[0]
-            # MINPACK's first step has a fixed reach in the units of the residuals.
-            weights /= np.linalg.norm(weights * residuals) or 1
-            trial = self._least_squares(trial, weights, tolerance)
-            before, residuals = self.loss(residuals, scale), self.residuals(trial[None])
-            gain = (before - self.loss(residuals, scale)).item()
-            point = trial if gain > 0 else point
-            if not gain > tolerance:
-                break
-        return point
-
-    def _scanned(self, point: Array) -> Array:
-        """With each jump moved to the best of the gaps near it, and of a few farther off."""
-        for j in (j for j in self.free if j in self.jumps):
-            places, residuals = self.jumps[j], self.residuals(point[None])
-            gaps = np.searchsorted(places, point[j]) + np.array([0, *_STRIDES, *-_STRIDES])
-            gaps = gaps[(gaps > 0) & (gaps < len(places))]
-            trials = np.tile(point, (len(gaps) + 1, 1))
-            trials[:-1, j] = (places[gaps - 1] + places[gaps]) / 2
-            blocks = np.array_split(trials, 1 + len(trials) * len(self.y) // 1_000_000)
-            weights, scale = self.weights(residuals), self.scale(residuals)
-            blocks = [self.solve_linear(block, weights) for block in blocks if len(block)]
-            losses = [self.loss(self.residuals(block), scale) for block in blocks]
-            point = np.concatenate(blocks)[np.concatenate(losses).argmin()]
-        return point
-
-    def _least_squares(self, start: Array, weights: Array, tolerance: float) -> Array:
-        from scipy.optimize import leastsq
-
-        free, count = [j for j in self.nonlinear if j in self.smooth], len(self.linear)
-        in_logs = np.array([j in self.in_logs for j in free])
-
-        @lru_cache(2)
-        def solved(*change: float) -> Array:
-            point = start[None].copy()
-            point[0, free] += np.where(in_logs, start[free] * np.expm1(change), change)
-            return self.solve_linear(point.clip(self.low, self.high), weights)
-
-        def misses(change: Array) -> Array:
-            found = -self.residuals(solved(*change))[0] * weights
-            return found if np.isfinite(found @ found) else np.full(len(found), 1e100)
-
-        @lru_cache(1)
-        def slopes(*change: float) -> Array:
-            """Less the part that the linear values make up for (Kaufman 1975)."""
-            found = self.curve.linearise(solved(*change), self.linear + free, weights / self.errors)
-            linear, own = found[1][:, :count], found[1][:, count:]
-            return (own - regress(linear, own) @ linear)[0].T * np.where(
-                in_logs, solved(*change)[0, free], 1
-            )
-
-        if not free:
-            return solved()[0]
-        settings = {"ftol": tolerance / len(self.y), "maxfev": 8 if self.robust else 40}
-        change, *_ = leastsq(
-            misses, np.zeros(len(free)), Dfun=lambda c: slopes(*c), full_output=True, **settings
-        )
-        return solved(*change)[0]
 
     @cached_property
     def _floor(self) -> Array:

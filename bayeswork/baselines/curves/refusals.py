@@ -3,14 +3,14 @@
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves.problem import Problem
+from bayeswork.baselines.curves.problem import CurveProblem
 from bayeswork.errors import InputError
 from bayeswork.wording import listed
 
 _EXTREME = 1e150  # The square of anything larger overflows.
 
 
-def check_defined(problem: Problem, points: Array, *, found: bool) -> None:
+def check_defined(problem: CurveProblem, points: Array, *, found: bool) -> None:
     """The best fit comes first, if one was `found`."""
     defined = np.isfinite(problem.curve.heights(points))
     if found and defined[0].all():
@@ -24,7 +24,7 @@ def check_defined(problem: Problem, points: Array, *, found: bool) -> None:
     )
 
 
-def check_separable(problem: Problem, points: Array) -> None:
+def check_separable(problem: CurveProblem, points: Array) -> None:
     """Refuse parameters that make up for each other exactly. The best fit comes first."""
     if not (names := [problem.curve.names[j] for j in problem.smooth]):
         return
@@ -55,7 +55,7 @@ def check_separable(problem: Problem, points: Array) -> None:
     )
 
 
-def in_range(problem: Problem, optima: Array) -> Array:
+def in_range(problem: CurveProblem, optima: Array) -> Array:
     """Drop optima that ran off towards overflow, unless an offset in x forces the best there."""
     extreme = (np.abs(optima) > _EXTREME) | ((np.abs(optima) < 1 / _EXTREME) & (optima != 0))
     if extreme[0].any() and (hint := _shift_hint(problem)):
@@ -67,7 +67,7 @@ def in_range(problem: Problem, optima: Array) -> Array:
     return optima[usable] if usable.any() else optima
 
 
-def _shift_hint(problem: Problem) -> str:
+def _shift_hint(problem: CurveProblem) -> str:
     x = problem.curve.columns["x"]
     if np.abs(x).min() <= 10 * np.ptp(x):
         return ""

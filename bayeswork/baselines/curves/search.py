@@ -1,19 +1,21 @@
 """The search for a curve's optima: many draws are scored, and the best of them descend."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bayeswork.arrays import Array
+from bayeswork.baselines.curves.descent import descend
 from bayeswork.baselines.curves.evaluator import triangle
-from bayeswork.baselines.curves.problem import Problem
+from bayeswork.baselines.curves.problem import CurveProblem
 from bayeswork.baselines.curves.roles import Role, draw
 from bayeswork.baselines.curves.waves import Frequency, Phase
 
 STARTS = 16  # Descents in a round.
 HEAT = 20  # Draws that compete for one descent, for each nonlinear parameter.
-_FACTORS = np.logspace(-64, 64, 385)
+_FACTORS = np.logspace(-64, 64, 33), np.logspace(-4, 4, 25)  # A coarse scan, and then a fine one.
 _BLOCK = 16_000  # Heights scored at once, few enough to stay in the processor's cache.
 
 
@@ -23,11 +25,11 @@ def running_median(y: Array, window: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Search:
+class CurveSearch:
     """`problem` has some of the rows of `whole`. Points come best first."""
 
-    whole: Problem
-    problem: Problem
+    whole: CurveProblem
+    problem: CurveProblem
     roles: list[Role]
     frequencies: list[Frequency]
     phases: list[Phase]
@@ -36,30 +38,32 @@ class Search:
     def optima(self) -> Array:
         """Rounds go on while they improve on the best."""
         problem, count = self.problem, self._nonlinear_count
-        found, best = self._round(problem, self.draw(problem)), np.inf
+        found, best = self._round(problem, self._first_draws), np.inf
         for done in range(1 + 2 * count if count and len(found) else 0):
             earlier, best = best, problem.loss(problem.residuals(found[:1]))[0]
             if best < earlier - 1:
                 for frequency in self.frequencies:
                     found = self.ranked(problem, found, self._scan(frequency, found[0]))
-                found = self.ranked(problem, found, self._level_by_level(found[0])[None])
+                found = self.ranked(problem, found, self._level_by_level(found[0]))
             elif done >= count - 2:
                 break
             found = self.ranked(problem, found, self._round(problem, self._varied(found)))
         return found
 
-    def minorities(self, problem: Problem, found: Array) -> Array:
+    def minorities(self, problem: CurveProblem, found: Array) -> Array:
         """Optima of a `problem` content with fewer rows, from fits through a handful of them."""
         rows, count = len(problem.y), len(problem.linear)
         handfuls = self.rng.permuted(np.tile(np.arange(rows) <= count, (256, 1)), axis=1)
-        return self._round(problem, self._varied(found)[: HEAT * STARTS], STARTS // 2, handfuls)
+        points = self._first_draws if self.is_slow else self._varied(found)[: HEAT * STARTS]
+        return self._round(problem, points, STARTS // 2, handfuls)
 
-    def plain_optima(self, problem: Problem, found: Array, heats: int = STARTS // 2) -> Array:
+    def plain_optima(self, problem: CurveProblem, found: Array, heats: int = STARTS // 2) -> Array:
         """Those of least squares, which a wild row can put anywhere."""
-        fresh = self._round(problem, self.draw(problem), heats, np.ones((1, len(problem.y))))
-        return self.ranked(problem, fresh, *(problem.descend(point)[None] for point in found))
+        points = self._first_draws if self.is_slow else self.draw(problem)
+        fresh = self._round(problem, points, heats, np.ones((1, len(problem.y))))
+        return self.ranked(problem, fresh, descend(problem, found))
 
-    def ranked(self, problem: Problem, *found: Array) -> Array:
+    def ranked(self, problem: CurveProblem, *found: Array) -> Array:
         points = np.concatenate(found)
         losses = self._losses(problem, points)
         if problem.robust:
@@ -71,6 +75,7 @@ class Search:
         problem = self.problem
         weights = problem.weights(residuals := problem.residuals(point[None]))
         least, scale = problem.loss(residuals), problem.scale(residuals)
+        noise = problem.noise(point)
 
         def as_good(point: Array, j: int, factors: Array) -> Array:
             trials = np.tile(point, (len(factors), 1))
@@ -79,17 +84,19 @@ class Search:
             return trials[problem.loss(problem.residuals(trials), scale) < least + 0.5]
 
         for j in (j for j in problem.nonlinear if j in problem.smooth):
-            if problem.curve.curve.is_called and not len(as_good(point, j, np.array([0.5, 2]))):
-                continue
-            trials = as_good(point, j, _FACTORS)
-            gains = _distinctness(problem, trials) - _distinctness(problem, point[None])
-            point = trials[gains.argmax()] if gains.max(initial=0) > 1 else point
+            is_loose = len(as_good(point, j, np.array([0.5, 2])))
+            for factors in _FACTORS if is_loose else ():
+                trials = as_good(point, j, factors)
+                gains = _firmness(problem, trials, j, noise) - _firmness(
+                    problem, point[None], j, noise
+                )
+                point = trials[gains.argmax()] if gains.max(initial=0) > 1 else point
         return point
 
-    def draw(self, problem: Problem, heats: int = STARTS) -> Array:
+    def draw(self, problem: CurveProblem, heats: int = STARTS) -> Array:
         """Likely values within the bounds."""
         low, high, rng = problem.low, problem.high, self.rng
-        most = 1 if problem.curve.curve.is_slow else 3
+        most = 1 if self.is_slow else 3
         count = heats * HEAT * int(np.clip(self._nonlinear_count, 1, most))
         points = draw(self.roles, problem.curve.columns, running_median(problem.y, 5), count, rng)
         curve, hinted = problem.curve.curve, count // 4  # Whole heats start near any hints.
@@ -103,6 +110,15 @@ class Search:
         beyond = np.where(np.isfinite(low), low + np.abs(points), high - np.abs(points))
         inside = np.where(np.isfinite(high - low), spread, beyond)
         return self._phased(np.where((points > low) & (points < high), points, inside))
+
+    @property
+    def is_slow(self) -> bool:
+        return self.problem.curve.curve.is_slow
+
+    @cached_property
+    def _first_draws(self) -> Array:
+        """A slow function remembers its calls at these, so they serve for every kind of fit."""
+        return self.draw(self.problem)
 
     @property
     def _nonlinear_count(self) -> int:
@@ -148,12 +164,13 @@ class Search:
             part = replace(self.problem[self.problem.curve.masks[own[0]]], free=own)
             points = np.where(np.isin(range(len(best)), own), self.draw(part, 4), best)
             best = self.ranked(part, best[None], self._round(part, points, 4))[0]
-        return self.problem.descend(best)
+        return descend(self.problem, best[None])
 
     def _round(
-        self, problem: Problem, points: Array, heats: int = STARTS, trust: Array | None = None
+        self, problem: CurveProblem, points: Array, heats: int = STARTS, trust: Array | None = None
     ) -> Array:
         """The winner of each heat descends. The best overall would share one basin."""
+        points = points.copy()
         weights = self.rng.choice(_trust(problem) if trust is None else trust, len(points))
         blocks = np.array_split(np.arange(len(points)), 1 + weights.size // _BLOCK)
         for block in blocks:
@@ -161,31 +178,32 @@ class Search:
             points[block] = problem.solve_linear(solved, problem.weights(problem.residuals(solved)))
         winners = self._losses(problem, points).reshape(heats, -1).argmin(axis=1)
         starts = points.reshape(heats, -1, points.shape[1])[np.arange(heats), winners]
-        return self.ranked(problem, np.array([problem.descend(start) for start in starts]))
+        return self.ranked(problem, descend(problem, starts))
 
-    def _losses(self, problem: Problem, points: Array) -> Array:
+    def _losses(self, problem: CurveProblem, points: Array) -> Array:
         losses = problem.loss(problem.residuals(points))
         for frequency in self.frequencies:
             losses[frequency.cycles(points[:, frequency.place]) > frequency.most] = np.inf
         return losses
 
 
-def _cancellation(problem: Problem, points: Array) -> Array:
+def _cancellation(problem: CurveProblem, points: Array) -> Array:
     """The log size of the terms. A fit whose terms are huge has next to no prior weight."""
     columns = problem.curve.linearise(points, problem.linear, np.ones(len(problem.y)))[1]
     sizes = np.abs(points[:, problem.linear]) * np.abs(columns).max(axis=2)
     return np.log1p(sizes / problem.reach).sum(axis=1)
 
 
-def _distinctness(problem: Problem, points: Array) -> Array:
-    """How far the parameters' effects are from repeating each other: a log volume, at most 0."""
-    slopes = problem.curve.linearise(points, problem.smooth, 1 / problem.errors)[1]
+def _firmness(problem: CurveProblem, points: Array, j: int, noise: Array) -> Array:
+    """A log, at most 0. It falls as the values' effects repeat each other, or as one's fades."""
+    slopes = problem.curve.linearise(points, problem.smooth, 1 / noise)[1]
+    effects = np.linalg.norm(slopes[:, problem.smooth.index(j)] * points[:, [j]], axis=1)
     slopes = np.nan_to_num(slopes / np.abs(slopes).max(axis=2, keepdims=True))
     heights = np.diagonal(triangle(slopes), axis1=1, axis2=2) / np.linalg.norm(slopes, axis=2)
-    return np.log(np.fmax(heights, 1e-15)).sum(axis=1)
+    return np.log(np.fmax(np.column_stack([heights, np.fmin(effects, 1)]), 1e-15)).sum(axis=1)
 
 
-def _trust(problem: Problem) -> Array:
+def _trust(problem: CurveProblem) -> Array:
     """First weights for the rows, by how well each agrees with few, more and many neighbours."""
     y, errors = problem.y, problem.errors
     jumps = np.abs(np.diff(y, append=y[0])) / np.hypot(errors, np.roll(errors, -1))

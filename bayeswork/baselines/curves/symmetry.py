@@ -12,7 +12,8 @@ from itertools import combinations, islice
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves.problem import Problem
+from bayeswork.baselines.curves.descent import settle
+from bayeswork.baselines.curves.problem import CurveProblem
 from bayeswork.baselines.curves.roles import Role
 from bayeswork.baselines.curves.waves import Phase, find_phases
 from bayeswork.formulas import Prior
@@ -36,7 +37,7 @@ class Symmetries:
     `periods` says after how many half turns each phase repeats. `broken` moves give no rule.
     """
 
-    problem: Problem
+    problem: CurveProblem
     roles: list[Role]
     priors: Mapping[int, Prior]
     phases: dict[int, Phase] = field(default_factory=dict)
@@ -172,7 +173,7 @@ class Symmetries:
             if starts := dict(move.refitted):
                 after[list(starts)] = list(starts.values())
                 rest = replace(problem, free=[*problem.linear, *starts], robust=False)
-                after[:] = rest.descend(after, tolerance=1e-9)
+                after[:] = settle(rest, after[None])[0]
         return moved
 
     def _turned(self, point: Array, j: int, half_turns: float) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.baselines.curves import Exploration, Problem, explore
+from bayeswork.baselines.curves import CurveProblem, Exploration, explore
 from bayeswork.baselines.curves.exploring import telling_rows
 from bayeswork.formulas import Curve, Prior
 from bayeswork.functions.curve import FunctionCurve
@@ -25,15 +25,18 @@ _STEP = 1e-4  # Of a difference of slopes, which are differences themselves.
 
 @np.errstate(all="ignore")
 def explored(
-    whole: Problem, priors: Mapping[int, Prior], anchor: Sequence[float], levels: Mapping[str, int]
-) -> tuple[Exploration, Problem]:
+    whole: CurveProblem,
+    priors: Mapping[int, Prior],
+    anchor: Sequence[float],
+    levels: Mapping[str, int],
+) -> tuple[Exploration, CurveProblem]:
     """As `explore`, and the problem with all that its curve has learnt on the way.
 
     Each pooled parameter has so many `levels`, which lie further apart than their mean could move.
     """
-    if not isinstance(curve := whole.curve.curve, FunctionCurve):
-        return explore(whole, priors, anchor), whole
     found = explore(whole, priors, anchor)
+    if not isinstance(curve := whole.curve.curve, FunctionCurve):
+        return found, whole
     if _leaves_a_trend(whole, found.solutions[0]) and (own := curve.more_patient()) is not curve:
         curve, whole = own, _with_curve(whole, own)
         found = explore(whole, priors, anchor)
@@ -57,16 +60,19 @@ def explored(
     return found, _with_curve(whole, curve.near(clouds, noise))
 
 
-def _leaves_a_trend(problem: Problem, point: Array) -> bool:
+def _leaves_a_trend(problem: CurveProblem, point: Array) -> bool:
     """Then the right curve may be among those that took too long, as one of many cycles does."""
-    misses = problem.residuals(point[None])[0]
+    # Rows at one x come sorted by y, which would look like a trend.
+    places = np.cumsum(np.diff(problem.curve.columns["x"], prepend=np.nan) != 0)
+    order = np.argsort(places + np.random.default_rng(0).random(len(places)))
+    misses = problem.residuals(point[None])[0, order]
     spread = np.ptp(problem.curve.heights(point[None]) / problem.errors)
     return bool(
         np.median(np.abs(misses)) > min(np.median(np.abs(np.diff(misses))) * 1.5, spread / 6)
     )
 
 
-def _with_curve(problem: Problem, curve: Curve) -> Problem:
+def _with_curve(problem: CurveProblem, curve: Curve) -> CurveProblem:
     return replace(problem, curve=replace(problem.curve, curve=curve))
 
 

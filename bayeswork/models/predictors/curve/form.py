@@ -15,7 +15,7 @@ from bayeswork.formulas import Curve
 from bayeswork.formulas.trees import evaluate, has_steps
 from bayeswork.models.graph import Graph
 from bayeswork.models.predictors.curve import slopes
-from bayeswork.models.predictors.curve.scales import STRETCH, Scales
+from bayeswork.models.predictors.curve.scales import STRETCH, SamplingScales
 from bayeswork.models.predictors.predictor import Form
 from bayeswork.models.symbolic import Tensor, numpy_op, pm, pt
 
@@ -94,7 +94,7 @@ class CurveForm(Form):
         return named
 
     def _nonlinear(self, graph: Graph) -> Tensor:
-        scales = Scales(*(graph.column(f"scale.{name}") for name in Scales._fields))
+        scales = SamplingScales(*(graph.column(f"scale.{name}") for name in SamplingScales._fields))
         values, rates = scales.backward(pm.Flat("curve.nonlinear", shape=scales.unit.shape), pt)
         pm.Potential("curve.scales", pt.log(rates).sum())
         return values

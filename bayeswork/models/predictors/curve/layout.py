@@ -16,7 +16,7 @@ from bayeswork.baselines.curves import Evaluator
 from bayeswork.design import Design, DesignMatrix, Variables
 from bayeswork.design.matrix import Indicator
 from bayeswork.design.parameter_formulas import ParameterFormula
-from bayeswork.formulas import Curve
+from bayeswork.formulas import Curve, Prior
 from bayeswork.models.predictors.curve.slopes import in_numpy
 
 
@@ -54,6 +54,15 @@ class Layout:
         for name, matrix in self.matrices.items():
             weights[np.ix_(*[self.places_of(name)] * 2)] = matrix.to_coefficients
         return weights
+
+    def by_place(self, priors: Mapping[str, Prior]) -> dict[int, Prior]:
+        """A parameter's prior holds for each of its values that has none of its own."""
+        parameters = (self.curve.parameters[owner] for owner in self.owners)
+        found = (
+            priors.get(own) or priors.get(of)
+            for own, of in zip(self.names, parameters, strict=True)
+        )
+        return {j: prior for j, prior in enumerate(found) if prior}
 
     def places_of(self, name: str) -> Array:
         return np.flatnonzero(self.owners == self.curve.parameters.index(name))

@@ -8,23 +8,23 @@ from typing import Self
 import numpy as np
 
 from bayeswork.arrays import Array, Arrays
-from bayeswork.baselines.curves import Evaluator, Problem, explore
+from bayeswork.baselines.curves import CurveProblem, Evaluator, explore
+from bayeswork.baselines.curves.descent import settle
 from bayeswork.baselines.curves.evaluator import triangle
 from bayeswork.baselines.curves.exploring import pose, telling_rows
 from bayeswork.baselines.curves.groups import for_groups
 from bayeswork.baselines.curves.jumps import find_jumps
 from bayeswork.baselines.curves.search import running_median
-from bayeswork.baselines.elimination import Block
 from bayeswork.design import Design
 from bayeswork.design.matrix import MOST_COEFFICIENTS
 from bayeswork.errors import InputError
-from bayeswork.formulas import Curve, Prior
+from bayeswork.formulas import Prior
 from bayeswork.models.families import Family
 from bayeswork.models.links import IDENTITY
 from bayeswork.models.predictors.curve import called, prior
 from bayeswork.models.predictors.curve.form import VALUES, CurveForm
 from bayeswork.models.predictors.curve.layout import Layout
-from bayeswork.models.predictors.curve.scales import PLAIN, STRETCH, Scales, straightest
+from bayeswork.models.predictors.curve.scales import STRETCH, straightest
 from bayeswork.models.predictors.predictor import Predictor
 from bayeswork.wording import quoted
 
@@ -44,19 +44,22 @@ class Nonlinear(Predictor):
         given: Mapping[str, Prior],
         anchor: Sequence[float] = (),
     ) -> None:
-        relation, rows = design.relation, design[design.measured]
         self.layout, self._shifts = Layout.of(design, given), dict[str, Array]()
-        self.link, self.names, curve = IDENTITY, self.layout.names, self.layout.curve
+        self.link, self.names = IDENTITY, self.layout.names
+        self._of_every_level = tuple(design.relation.short_forms("vary"))
         _check(design, self.layout)
-        self._given = {
-            j: own
-            for j, (name, owner) in enumerate(zip(self.names, self.layout.owners, strict=True))
-            if (own := given.get(name) or given.get(curve.parameters[owner]))
-        }
-        whole, order = posed(self.layout, rows, family)
-        whole = replace(whole, jumps=find_jumps(whole.curve, self._given))
-        _check_jumps(design, [curve.parameters[self.layout.owners[j]] for j in whole.jumps])
-        # A jump has no slope for Jeffreys' prior. It may be anywhere among the rows.
+        self._given = self.layout.by_place(given)
+        whole, order = _posed(self.layout, design, family, self._given)
+        self._add_priors_of_jumps(design, whole)
+        if len(self.names) > _MANY_VALUES and not anchor:
+            anchor = self._from_one_curve(whole, design, family, given)
+        whole = self._search(design, whole, order, anchor)
+        self._parametrise(design, whole, order)
+
+    def _add_priors_of_jumps(self, design: Design, whole: CurveProblem) -> None:
+        """A jump has no slope for Jeffreys' prior. It may be anywhere among the rows."""
+        parameters = self.layout.curve.parameters
+        _check_jumps(design, [parameters[self.layout.owners[j]] for j in whole.jumps])
         self._even = {
             j: Prior.of("Uniform", places[0], places[-1])
             for j, places in whole.jumps.items()
@@ -65,46 +68,60 @@ class Nonlinear(Predictor):
         self._given |= self._even
         self.jumps = {j: f"given.{k}" for k, j in enumerate(self._given) if j in whole.jumps}
         self.priors = {f"given.{k}": own for k, own in enumerate(self._given.values())}
-        is_large = len(self.names) > _MANY_VALUES
-        if is_large and not anchor:
-            anchor = self._from_one_curve(whole, posed(Layout(curve, {}), rows, family)[0], given)
+
+    def _from_one_curve(
+        self, whole: CurveProblem, design: Design, family: Family, given: Mapping[str, Prior]
+    ) -> tuple[float, ...]:
+        """The best fit that is reached from the best curve for all rows."""
+        shared = Layout(self.layout.curve, {})
+        priors = shared.by_place(given)
+        best = explore(_posed(shared, design, family, priors)[0], priors).solutions[0]
+        bases = (whole.curve.basis[self.layout.places_of(name)].T for name in shared.names)
+        alike = np.concatenate([np.linalg.lstsq(own, np.ones(len(own)))[0] for own in bases])
+        whole = whole.within({j: own.support for j, own in self._given.items()})
+        start = np.clip(alike * best[self.layout.owners], whole.low, whole.high)
+        return tuple(settle(whole, start[None])[0].tolist())
+
+    def _search(
+        self, design: Design, whole: CurveProblem, order: Array, anchor: Sequence[float]
+    ) -> CurveProblem:
+        """Find the best fits. The problem comes back with all that its curve has learnt."""
         most = max((len(own.levels) for own in design.groupings), default=0)
-        levels = {own.parameter: most for own in relation.parameter_formulas if own.terms.pooled}
+        levels = {own.parameter: most for own in design.groupings}
         self.found, whole = called.explored(whole, self._given, anchor, levels)
-        self.layout = replace(self.layout, curve=(curve := whole.curve.curve))
-        self.has_rival_solution = False
+        self.layout, self.has_rival_solution = replace(self.layout, curve=whole.curve.curve), False
         if design.groupings and not anchor:
-            blocks = _blocks(design, rows[order], curve)
-            self.found, self.has_rival_solution = for_groups(self.found, whole, blocks, self._given)
-        some, best = telling_rows(whole), self.found.solutions[0]
-        self._part = whole[some]
-        bent = [j for j in whole.nonlinear if j not in self._given]
-        linear = [j for j in whole.linear if j not in self._given]
+            blocks = [(own.parameter, own.block(design.variables)) for own in design.groupings]
+            self.found, self.has_rival_solution = for_groups(
+                self.found, whole, blocks, order, self._given
+            )
+        self.first_fit = self.found.solutions[0]
+        self.anchor = tuple(self.first_fit.tolist())
+        self.climbers = 5 + len(self.found.solutions) + 12 * bool(self.jumps)
+        return whole
+
+    @np.errstate(all="ignore")
+    def _parametrise(self, design: Design, whole: CurveProblem, order: Array) -> None:
+        """Choose the graph's free variables, which count from the best fit."""
+        some, best, is_large = telling_rows(whole), self.first_fit, len(self.names) > _MANY_VALUES
+        self._part = part = whole[some]
         # Effects make up for a move of the population's curve, so linear values must not do so too.
-        has_effects = not all(terms.is_fixed for terms in relation.terms_of_y)
-        plain, self._linear = (linear, []) if has_effects or is_large else ([], linear)
-        self._nonlinear = [*bent, *plain]
+        has_gradient = is_large or not all(terms.is_fixed for terms in design.relation.terms_of_y)
+        free = [j for j in (*whole.nonlinear, *whole.linear) if j not in self._given]
+        self._linear = [j for j in free if j in whole.linear and not has_gradient]
+        self._nonlinear = [j for j in free if j not in self._linear]
         # Where the graph keeps each value, and last the zero.
         positions = np.argsort([*self._nonlinear, *self._given, *self._linear, len(best)])
         self._positions = positions[:-1]
         sampled = bool(self._nonlinear), len(self._given), bool(self._linear)
         self.form = CurveForm(
-            curve, *sampled, self.layout.varied, is_large or has_effects, is_large
+            part.curve.curve, *sampled, self.layout.varied, has_gradient, is_large
         )
-        self._of_every_level = tuple(relation.short_forms("vary"))
-        with np.errstate(all="ignore"):
-            sds = np.linalg.norm(self._part.root(best)[plain], axis=1)
-            scales = (
-                straightest(self._part, self.found, bent),
-                Scales.around(np.full(len(plain), PLAIN), best[plain], sds),
-            )
-            self._scales = Scales(*map(np.concatenate, zip(*scales, strict=True)))
-            self._fixed_data = self._prior_data(rows[order[some]], positions)
-            self._solutions = prior.within_periods(self.found, self._part.curve, self._given)
-            enough = whole if len(rows) <= _MOST_ROWS_FOR_ERRORS else self._part
-            self._roots = np.array([enough.root(point) for point in self._solutions])
-        self.first_fit, self.anchor = best, tuple(best.tolist())
-        self.climbers = 5 + len(self._solutions) + 12 * bool(self.jumps)
+        self._scales = straightest(part, self.found, self._nonlinear)
+        self._fixed_data = self._prior_data(design[order[some]], positions)
+        self._solutions = prior.within_periods(self.found, part.curve, self._given)
+        enough = whole if len(order) <= _MOST_ROWS_FOR_ERRORS else part
+        self._roots = np.array([enough.root(point) for point in self._solutions])
 
     @property
     def supports(self) -> dict[str, tuple[float, float]]:
@@ -137,10 +154,9 @@ class Nonlinear(Predictor):
     @np.errstate(all="ignore")
     def slopes(self, rows: Design, coordinates: Array) -> tuple[Arrays, Array]:
         """At one curve: each parameter's slope at each row, and the `tangent` that those make."""
-        curve, names = self._on(rows), self.layout.curve.parameters
-        values = curve.values(coordinates[None])
-        found = dict(zip(names, curve.slopes(coordinates), strict=True))
-        return found, np.sum([found[name] * values[name][0] for name in names], axis=0)
+        curve = self._on(rows)
+        values, found = curve.values(coordinates[None]), curve.slopes(coordinates)
+        return found, np.sum([found[name] * values[name][0] for name in found], axis=0)
 
     def shapes_of(self, parameter: str, rows: Design, columns: Collection[str]) -> Array:
         """What a parameter's fixed terms can already do along these columns."""
@@ -197,23 +213,6 @@ class Nonlinear(Predictor):
         shifts = {name: curve.offsets.get(name, 0) + by for name, by in self._shifts.items()}
         return replace(curve, offsets=curve.offsets | shifts)
 
-    @np.errstate(all="ignore")
-    def _from_one_curve(
-        self, whole: Problem, shared: Problem, given: Mapping[str, Prior]
-    ) -> tuple[float, ...]:
-        names, basis = shared.curve.names, whole.curve.basis
-        best = explore(shared, {k: given[n] for k, n in enumerate(names) if n in given}).solutions[
-            0
-        ]
-        alike = [
-            np.linalg.lstsq(basis[self.layout.places_of(name)].T, np.full(len(whole.y), value))[0]
-            for name, value in zip(names, best, strict=True)
-        ]
-        found = whole.descend(start := np.concatenate(alike), rounds=20)
-        for j, (low, high) in ((j, own.support) for j, own in self._given.items()):
-            found[j] = found[j] if low < found[j] < high else start[j]
-        return tuple(found.tolist())
-
     def _prior_data(self, rows: Design, positions: Array) -> Arrays:
         curve, best = self._part.curve, self.found.solutions[0]
         linear = curve.curve.linear
@@ -254,25 +253,18 @@ class Nonlinear(Predictor):
         return data
 
 
-def posed(layout: Layout, rows: Design, family: Family) -> tuple[Problem, Array]:
-    """The search fits y itself, with errors that follow y where the family's do."""
+def _posed(
+    layout: Layout, design: Design, family: Family, priors: Mapping[int, Prior]
+) -> tuple[CurveProblem, Array]:
+    """With its rows' places. It fits y itself, with errors that follow y where the family's do."""
+    rows = design[design.measured]
     values, errors = family.observed(rows)
     widths = np.median(errors.mean) if family.has_width and not rows.has_error_bars else errors.mean
     curve, widths = layout.on(rows.variables), widths * family.link.slope(values)
     problem, order = pose(curve, rows.y / rows.trials, widths)
-    if rows.has_error_bars:
-        return problem, order
-    return replace(problem, errors=running_median(problem.errors, 3)), order
-
-
-def _blocks(design: Design, rows: Design, curve: Curve) -> list[tuple[int, Block]]:
-    return [
-        (
-            curve.parameters.index(own.parameter),
-            Block(own.codes_at(rows.variables), own.matrix.at(rows.variables).T, len(own.levels)),
-        )
-        for own in design.groupings
-    ]
+    widths = problem.errors if rows.has_error_bars else running_median(problem.errors, 3)
+    problem = replace(problem, errors=widths, jumps=find_jumps(problem.curve, priors))
+    return problem, np.flatnonzero(design.measured)[order]
 
 
 def _check(design: Design, layout: Layout) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bayeswork.arrays import Array
-from bayeswork.baselines.curves import Exploration, Problem
+from bayeswork.baselines.curves import CurveProblem, Exploration
 from bayeswork.baselines.curves.evaluator import triangle
 from bayeswork.baselines.curves.symmetry import ZERO
 from bayeswork.models.symbolic import Tensor
@@ -15,7 +15,7 @@ PLAIN, LOG, RECIPROCAL = 1, 0, -1
 STRETCH = 100  # Standard deviations in a sampler's unit, so that its small steps are not lost.
 
 
-class Scales(NamedTuple):
+class SamplingScales(NamedTuple):
     """The log is an arcsinh, which is linear within `unit` of zero and so takes either sign."""
 
     kind: Tensor
@@ -47,19 +47,28 @@ class Scales(NamedTuple):
         return values, self.step * chosen(1, self.unit * functions.cosh(moved), moved**-2)
 
 
-def straightest(problem: Problem, found: Exploration, places: list[int]) -> Scales:
-    """The scales on which the best fit is least bent. A log tames tails, so it wins ties."""
+def straightest(problem: CurveProblem, found: Exploration, places: list[int]) -> SamplingScales:
+    """The scales on which the best fit is least bent."""
     best, free = found.solutions[0], problem.nonlinear
-    if not places:
-        return Scales(*np.ones((4, 0)))
+    kind, sd = np.full(len(best), PLAIN), np.linalg.norm(root := problem.root(best), axis=1)
+    if set(free) & set(places):
+        kind[free] = _least_bent(problem, found, triangle(root[free]))
+    sd = np.where(kind == LOG, np.fmin(sd, np.abs(best) * 8), sd)
+    return SamplingScales.around(kind[places], best[places], sd[places])
+
+
+def _least_bent(problem: CurveProblem, found: Exploration, root: Array) -> Array:
+    """The kind of scale for each nonlinear value. A log tames tails, so it wins ties."""
+    best, free = found.solutions[0], problem.nonlinear
     exact = replace(problem, y=problem.curve.heights(best[None])[0], errors=problem.noise(best))
-    root = triangle(problem.root(best)[free])
     centre, sd = best[free], np.linalg.norm(root, axis=0)
     noise = 2 * np.random.default_rng(0).standard_normal((40, len(free)))
 
     def bend(kind: Array) -> float:
         points = np.tile(best, (len(noise), 1))
-        points[:, free] = Scales.around(kind, centre, sd).backward(noise @ root / sd / STRETCH)[0]
+        points[:, free] = SamplingScales.around(kind, centre, sd).backward(
+            noise @ root / sd / STRETCH
+        )[0]
         misses = exact.residuals(exact.solve_linear(points, np.ones(len(exact.y))))
         ratios = np.vecdot(misses, misses) / np.vecdot(noise, noise)
         return float(np.fmin(np.abs(np.log(ratios)), 5).mean())
@@ -83,7 +92,4 @@ def straightest(problem: Problem, found: Exploration, places: list[int]) -> Scal
         trial = np.where(changed & is_open, other, kind)
         if least > 0.03 and (score := bend(trial)) < 0.7 * least:
             kind, least = trial, score
-    own = [free.index(j) for j in places]
-    return Scales.around(
-        kind[own], centre[own], np.where(kind == LOG, np.fmin(sd, np.abs(centre) * 8), sd)[own]
-    )
+    return kind
