@@ -100,8 +100,8 @@ class Columns:
             if roles.get("x:x", roles["x"]) != roles["x"]:
                 raise InputError("The column x is not this fit's x, so rename it for the formula.")
         for name in relation.curve.variables[1:] if relation.curve else ():
-            own = roles.get(f"x:{name}")
-            if own and table.kind(own) is Kind.TEXT and len(read_truths(table.cells[own]).unread):
+            is_text = f"x:{name}" in roles and table.kind(name) is Kind.TEXT
+            if is_text and len(read_truths(table.cells[name]).unread):
                 raise InputError(
                     f"The curve uses the column {quoted(name)}, which holds text and not numbers. "
                     f"To give a parameter a value for each level, use --vary PARAMETER={name}."
