@@ -16,7 +16,11 @@ from bayeswork.functions.patch import MOST_TERMS, Patch
 from bayeswork.functions.rows import CalledRows, places_in
 
 _STEP = 1e-7  # Of a difference. Within so short a one, a solver seldom changes its own steps.
-_RADII = (6.0, 4.0, 2.5)  # Of a patch, in standard deviations. The widest that holds is kept.
+_RADII: tuple[float, ...] = (
+    6.0,
+    4.0,
+    2.5,
+)  # Of a patch, in standard deviations. The widest that holds is kept.
 _WIDE, _MOST_WIDE = 15.0, 8  # Such patches serve the models that find more noise.
 _SLOW = 200  # In the watchdog's count, of which a thousand take about a millisecond.
 _COST_OF_SLOW = 3000  # Samplers then take no more draws than trust needs.
@@ -95,22 +99,31 @@ class FunctionCurve(Curve):
         return replace(self, habits=habits, _kept={}) if was != now else self
 
     @np.errstate(all="ignore")
-    def near(self, clouds: Sequence[Arrays], noise: Array) -> Self:
-        """With patches for clouds of values, each of which starts with a fit, the best first."""
-        sets = [points for cloud in clouds for _, points in self._sets(cloud)][:_MOST_PATCHES]
+    def near(self, clouds: Sequence[Arrays], ridge: Sequence[Arrays], noise: Array) -> Self:
+        """With patches for clouds of values, each of which starts with a fit, the best first.
+
+        Those along the `ridge` get only small patches, where the others do not reach.
+        """
+        sets, outlying = (
+            [points for cloud in own for _, points in self._sets(cloud)][:_MOST_PATCHES]
+            for own in (clouds, ridge)
+        )
         habits = self._habits.at_best(sets[0][0], _PATIENCE)
         least = np.full(len(habits.table), np.inf)
         np.minimum.at(least, places_in(habits.table, self._rows(clouds[0])), noise)
         curve = replace(self, habits=habits, noise=least, _kept={})
-        curve = replace(curve, patches=curve._patches([s for s in sets if np.isfinite(s).all()]))
+        curve = replace(curve, patches=curve._patches(sets, outlying))
         for k in range(len(curve.patches)):  # Once here, and not in each worker.
             curve._coefficients(k, habits.table)
         return curve
 
-    def _patches(self, clouds: Sequence[Array]) -> tuple[Patch, ...]:
+    def _patches(self, clouds: Sequence[Array], outlying: Sequence[Array]) -> tuple[Patch, ...]:
         parts, patches = partial(self._parts, self._plan(self._habits.table)), list[Patch]()
-        wide = [([_WIDE], MOST_TERMS // 2)] if len(clouds) <= _MOST_WIDE else []
-        for (radii, terms), cloud in product([(_RADII, MOST_TERMS), *wide], clouds):
+        wanted = [(cloud, _RADII, MOST_TERMS) for cloud in clouds]
+        if len(clouds) <= _MOST_WIDE:
+            wanted += [(cloud, (_WIDE,), MOST_TERMS // 2) for cloud in clouds]
+        wanted += [(cloud, _RADII[-1:], MOST_TERMS // 2) for cloud in outlying]
+        for cloud, radii, terms in (own for own in wanted if np.isfinite(own[0]).all()):
             sizes = np.append(1, np.abs(cloud[:, self._habits.linear]).mean(axis=0))
             ball = partial(Patch.around, cloud[:, self._nonlinear], sizes)
             # Calls are remembered, so a trial that is the same as the last one costs none.

@@ -99,12 +99,12 @@ class Columns:
             roles |= relation.predictor_roles(table, roles.get("y"))
             if roles.get("x:x", roles["x"]) != roles["x"]:
                 raise InputError("The column x is not this fit's x, so rename it for the formula.")
-        for name in relation.curve.variables[1:] if relation.curve else ():
-            is_text = f"x:{name}" in roles and table.kind(name) is Kind.TEXT
-            if is_text and len(read_truths(table.cells[name]).unread):
+        for used in relation.curve.variables[1:] if relation.curve else ():
+            own = roles.get(f"x:{used}")
+            if own and table.kind(own) is Kind.TEXT and len(read_truths(table.cells[own]).unread):
                 raise InputError(
-                    f"The curve uses the column {quoted(name)}, which holds text and not numbers. "
-                    f"To give a parameter a value for each level, use --vary PARAMETER={name}."
+                    f"The curve uses the column {quoted(used)}, which holds text and not numbers. "
+                    f"To give a parameter a value for each level, use --vary PARAMETER={used}."
                 )
         for name, _ in self.xerr:
             if relation.curve and f"x:{name}" in roles:

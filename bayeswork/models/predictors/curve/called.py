@@ -1,6 +1,6 @@
 """A curve that is known only by its calls: its search, and its place in a graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.curves import CurveProblem, Exploration, explore
+from bayeswork.baselines.curves.descent import descend
 from bayeswork.baselines.curves.exploring import telling_rows
 from bayeswork.formulas import Curve, Prior
 from bayeswork.functions.curve import FunctionCurve
@@ -18,6 +19,7 @@ from bayeswork.runtime import Density
 _CURVE = "curve.function"
 _CLOUD = 100
 _TILES, _RING = 12, 5.0  # So many, at so many of their own sd.
+_REFITS = 16
 _TOO_ROUGH = 1.0  # A jump, in units of the noise.
 _SLIGHT = 0.15  # An error in the log density with this sd moves no mean by more sd than that.
 _STEP = 1e-4  # Of a difference of slopes, which are differences themselves.
@@ -50,14 +52,26 @@ def explored(
     ring = apart[: _TILES if levels else 0] * (widths > 0)
     ring *= _RING / np.linalg.norm(ring, axis=1, keepdims=True)
     centres, apart = widths * np.vstack([0 * widths, ring]), widths * apart
-    clouds = []
-    for point in solutions:
-        sds = np.linalg.norm(root := whole.root(point), axis=1)
-        steps = np.vstack([0 * sds, together @ root.T + apart * sds])
-        clouds += [whole.curve.values(point + own * sds + steps) for own in centres]
+
+    def clouds(points: Iterable[Array]) -> Iterator[Arrays]:
+        for point in points:
+            sds = np.linalg.norm(root := whole.root(point), axis=1)
+            steps = np.vstack([0 * sds, together @ root.T + apart * sds])
+            yield from (whole.curve.values(point + own * sds + steps) for own in centres)
+
+    ridge = _refits(whole, found.least_squares) if curve.is_slow and not levels else ()
     # About one curve for all levels, the noise seems larger than it is.
     noise = whole.noise(solutions[0]) / (3 if levels else 1)
-    return found, _with_curve(whole, curve.near(clouds, noise))
+    return found, _with_curve(whole, curve.near([*clouds(solutions)], [*clouds(ridge)], noise))
+
+
+def _refits(whole: CurveProblem, fit: Array) -> Iterator[Array]:
+    """Fits to its curve with fresh noise, which follow a loose posterior's ridge where it bends."""
+    problem, rng = replace(whole[telling_rows(whole)], robust=False), np.random.default_rng(0)
+    heights, noise = problem.curve.heights(fit[None])[0], problem.noise(fit)
+    noise = noise * np.sqrt(len(problem.y) / len(whole.y))
+    for _ in range(_REFITS):
+        yield descend(replace(problem, y=rng.normal(heights, noise)), fit[None], steps=6)[0]
 
 
 def _leaves_a_trend(problem: CurveProblem, point: Array) -> bool:
