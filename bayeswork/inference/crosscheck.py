@@ -17,7 +17,6 @@ from bayeswork.inference.diagnostics import (
     scalar_names,
     varies,
 )
-from bayeswork.inference.hamiltonian import Walkers
 from bayeswork.inference.modes import Modes, Search, search
 from bayeswork.inference.posterior import Posterior
 from bayeswork.inference.problem import Problem
@@ -31,6 +30,7 @@ MOST_DIMENSIONS_FOR_EMCEE = 64
 LEAST_ESS = 300
 FALSE_ALARMS = 1e-4
 _ERROR_MARGIN = 1.15  # Monte Carlo errors are estimates themselves, which fattens the tails of z.
+_REFRESHED = 0.85  # The least acceptance of the effects' paths.
 _KEPT_STEPS = 100
 _STEPS_WITHOUT_JUMPS = 1200
 _COSTLY, _GAUSSIAN, _FEW_STEPS = 200, 0.15, 90
@@ -142,15 +142,22 @@ def _with_effects(
     kernel, moving = replace(run.kernel, metric=apart), np.ones(density.size)
     moving[shared] = 0
 
-    def refresh(points: Array) -> tuple[Array, Array]:
-        proposed, correction = kernel.path(Walkers.at(density, points), rng, moving=moving)
-        proposed.points[:, shared] = points[:, shared]
-        return proposed.points, np.nan_to_num(correction, nan=-np.inf)
-
     walkers, starts = run.ends[0], [run.ends[0].points]
     while len(starts) * len(walkers.points) < max(density.affordable(64, 24), 3 * len(shared)):
         walkers = run.kernel(walkers, rng)[0]
         starts.append(walkers.points)
+    # The effects alone are nearly Gaussian, so they may need far fewer steps.
+    for step in kernel.length * 1.25 / np.arange(1, kernel.steps):
+        trial = replace(kernel, step=step)
+        if trial.glide(walkers, rng, moving=moving)[1] > _REFRESHED:
+            kernel = trial
+            break
+
+    def refresh(points: Array) -> tuple[Array, Array]:
+        proposed, _, correction = kernel.path(points, density.gradient(points), rng, 1, moving)
+        proposed[:, shared] = points[:, shared]
+        return proposed, np.nan_to_num(correction, nan=-np.inf)
+
     visits = np.concatenate(run.visits[len(run.visits) // 3 :])
     jumps = run.kernel.jumps or Mixture.of_draws(visits, None)
     return _walked(problem, main, np.concatenate(starts), jumps, rng, _FEW_STEPS, refresh)

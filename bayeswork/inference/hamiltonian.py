@@ -86,26 +86,34 @@ class Kernel:
         return moved, chance
 
     def glide(
-        self, walkers: Walkers, rng: np.random.Generator, power: float = 1
-    ) -> tuple[Walkers, float]:
-        """For the density to this `power`, times the metric's Gaussian to the rest."""
-        proposed, correction = self.path(walkers, rng, power)
-        return walkers.moved(proposed, power * (proposed.logp - walkers.logp) + correction, rng)
-
-    def path(
         self,
         walkers: Walkers,
         rng: np.random.Generator,
         power: float = 1,
         moving: Array | float = 1,
-    ) -> tuple[Walkers, Array]:
-        """Where each path ends, and what Metropolis's ratio has beside the density.
+    ) -> tuple[Walkers, float]:
+        """For the density to this `power`, times the metric's Gaussian to the rest."""
+        points, gradients, correction = self.path(
+            walkers.points, walkers.gradients, rng, power, moving
+        )
+        proposed = Walkers(points, self.density.logp(points), gradients)
+        return walkers.moved(proposed, power * (proposed.logp - walkers.logp) + correction, rng)
+
+    def path(
+        self,
+        points: Array,
+        gradients: Array,
+        rng: np.random.Generator,
+        power: float,
+        moving: Array | float,
+    ) -> tuple[Array, Array, Array]:
+        """Where each path ends, its gradient, and what Metropolis's ratio has beside the density.
 
         Only the whitened coordinates that are marked as `moving` move.
         """
         density, metric = self.density, self.metric
-        start = here = metric.whitened(walkers.points)
-        slopes = metric.slopes(walkers.gradients)
+        start = here = metric.whitened(points)
+        slopes = metric.slopes(gradients)
         momenta, jitter = rng.standard_normal(here.shape), rng.standard_normal(len(here))
         before, stiffness = np.vecdot(momenta, momenta) + jitter**2, _stiffness(slopes)
         count = min(ceil(rng.uniform(0.8, 1.2) * self.length / self.step), _MOST_STEPS)
@@ -121,7 +129,7 @@ class Kernel:
         jitter += (_stiffness(slopes) - stiffness) / _JITTER  # As the way back would have drawn it.
         energy = np.vecdot(momenta, momenta) + jitter**2 - before
         energy += (1 - power) * (np.vecdot(here, here) - np.vecdot(start, start))
-        return Walkers(points, density.logp(points), gradients), -energy / 2
+        return points, gradients, -energy / 2
 
     def tuned(self, walkers: Walkers, rng: np.random.Generator) -> tuple[Self, Walkers, Array]:
         """With a fitted metric, step and length. The visits start with (iteration, walker)."""
