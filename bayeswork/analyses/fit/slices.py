@@ -42,9 +42,10 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
         if (splits := Facet(design, facet.split).levels) is not None:
             curves = [along | {facet.split: each.repeat(len(values))} for each in splits[:, None]]
         for varied in curves:
-            names = {"predictor": blank + facet.predictor, "level": facet.legends(varied)}
-            names["tick"] = blank if levels is None else named(values)
-            places = {} if design.relation.has_only_x else names
+            places = {}
+            if not design.relation.has_only_x:
+                places = {"predictor": blank + facet.predictor, "level": facet.legends(varied)}
+                places["tick"] = blank if levels is None else named(values)
             found.append(Slice(places | {"x": facet.x(varied)}, varied))
     return found
 
