@@ -5,6 +5,8 @@ import pytest
 from curves.problems import GAUSSIAN, KINDS, evaluator, fit, heights, make
 
 from bayeswork import InputError
+from bayeswork.baselines.curves.descent import descend
+from bayeswork.baselines.curves.exploring import pose
 from bayeswork.baselines.curves.symmetry import ZERO
 from bayeswork.formulas.functions import FUNCTIONS
 
@@ -43,6 +45,23 @@ def test_a_quarter_of_outliers_with_a_wild_one():
     # A few such tables have lost the very rows that show the curve.
     cases = [make(kind, seed, outliers=0.25) for kind in KINDS for seed in range(4)]
     assert np.mean([case.is_solved_by(case.explore().solutions[0]) for case in cases]) > 0.95
+
+
+def test_a_descent_does_not_depend_on_the_other_starts():
+    text = "a*exp(-b*x) + c*exp(-d*x)"
+    x, y = noisy(text, [2, 0.2, 5, 3])
+    problem = pose(evaluator(text, x), y, np.full(len(x), 0.02))[0]
+    starts = np.array([[1, 0.1, 1, 1], [1, 2, 1, np.nan], [1, 9, 1, 0.5], [1, -900, 1, 1]])
+    together = descend(problem, starts)
+    np.testing.assert_allclose(together, [descend(problem, own[None])[0] for own in starts], 1e-6)
+    assert together[[0, 2], 1] == pytest.approx([0.2, 3], rel=0.05)
+
+
+def test_a_value_that_runs_off_is_drawn_back_to_where_the_rows_feel_it():
+    x, y = noisy("exp(r*x)", [0.2])
+    y += 0.001 * x**2  # Faster than any finite capacity allows.
+    capacity = fit("1/(1/capacity^2 + exp(-r*x))", x, y).solutions[0, 0]
+    assert 10 < abs(capacity) < 300
 
 
 def test_misra1a(reference):

@@ -114,3 +114,13 @@ def test_jumps_that_are_refused(options, message):
     table = noisy(40, 0, np.sign) | {"g": list("abcd") * 10}
     with pytest.raises(bayeswork.InputError, match=message):
         bayeswork.fit(table, x="x", y="y", **options)
+
+
+def test_a_jump_is_found_among_many_values():
+    x, g = np.tile(np.arange(10.0), 70), np.arange(70).repeat(10)
+    y = np.random.default_rng(0).normal(g / 10 + 3 * (x > 5.5), 0.3)
+    options = {"x": "x", "y": "y", "model": "blind", "vary": "a=g", "check": False}
+    result = bayeswork.fit({"x": x, "y": y, "g": g}, curve="a + b*(x > k)", **options)
+    found = result.parameters
+    assert 5 < found.loc["k", "q05"] < found.loc["k", "q95"] < 6
+    assert abs(found.loc["b", "median"] - 3) < 3 * found.loc["b", "sd"] < 0.1

@@ -82,12 +82,8 @@ def _step(slopes: Array, target: Array, units: Array, radii: Array) -> tuple[Arr
     trials = pulls[:, None] * sizes / (sizes**2 + _DAMPINGS)
     lengths = np.linalg.norm(trials, axis=2)
     chosen = np.arange(len(radii)), (lengths[:, :-1] > radii[:, None]).sum(axis=1)
-    moves = trials[chosen] * sizes[:, 0]
-    return (
-        np.vecmat(trials[chosen], right) / units,
-        lengths[chosen],
-        np.vecdot(moves, 2 * pulls - moves),
-    )
+    step, moves = np.vecmat(trials[chosen], right) / units, trials[chosen] * sizes[:, 0]
+    return step, lengths[chosen], np.vecdot(moves, 2 * pulls - moves)
 
 
 def _with_best_jumps(problem: CurveProblem, point: Array) -> Array:

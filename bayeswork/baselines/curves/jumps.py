@@ -1,6 +1,6 @@
 """The parameters that set where a curve jumps. Slopes say nothing of them, so they are scanned."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
@@ -10,14 +10,25 @@ from bayeswork.baselines.curves.evaluator import Evaluator
 from bayeswork.baselines.curves.roles import probes
 from bayeswork.errors import InputError
 from bayeswork.formulas import Curve, Prior
-from bayeswork.formulas.trees import Tree, degree_in, evaluate, is_condition, names_in, rewritten
+from bayeswork.formulas.trees import (
+    Tree,
+    degree_in,
+    evaluate,
+    is_condition,
+    names_in,
+    operations,
+    rewritten,
+)
+
+_BY_SIZE = ("<", "<=", ">", ">=")  # The margin of such a test is one side less the other.
 
 
 @np.errstate(all="ignore")
 def find_jumps(evaluator: Evaluator, priors: Mapping[int, Prior]) -> dict[int, Array]:
     """For each such value, the rising places at which a row passes from one piece to another."""
     curve, found = evaluator.curve, dict[str, Array]()
-    margins = [margin for margin in _margins(curve.tree) if _breaks(curve, margin)]
+    margins = [("-", *part[1:]) for part in operations(curve.tree) if part[0] in _BY_SIZE]
+    margins = [margin for margin in margins if _breaks(curve, margin)]
     uses = [(margin, name) for margin in margins for name in _parameters_in(curve, margin)]
     for margin, name in uses:
         if len(places := _places(evaluator, margin, name)):
@@ -46,14 +57,6 @@ def _over_prior(name: str, prior: Prior | None, count: int) -> Array:
             f"column with it, as in x < {name}, or give one: --prior '{name}=Uniform(0, 10)'."
         )
     return np.linspace(*prior.bulk, 4 * count)
-
-
-def _margins(tree: Tree) -> Iterator[Tree]:
-    """One side less the other, of each comparison of sizes."""
-    if isinstance(tree, tuple):
-        yield from [("-", *tree[1:])] if tree[0] in ("<", "<=", ">", ">=") else ()
-        for operand in tree[1:]:
-            yield from _margins(operand)
 
 
 def _parameters_in(curve: Curve, tree: Tree) -> list[str]:
