@@ -7,6 +7,7 @@ from curves.problems import GAUSSIAN, KINDS, evaluator, fit, heights, make
 from bayeswork import InputError
 from bayeswork.baselines.curves.descent import descend
 from bayeswork.baselines.curves.exploring import pose
+from bayeswork.baselines.curves.search import CurveSearch
 from bayeswork.baselines.curves.symmetry import ZERO
 from bayeswork.formulas.functions import FUNCTIONS
 
@@ -59,9 +60,10 @@ def test_a_descent_does_not_depend_on_the_other_starts():
 
 def test_a_value_that_runs_off_is_drawn_back_to_where_the_rows_feel_it():
     x, y = noisy("exp(r*x)", [0.2])
-    y += 0.001 * x**2  # Faster than any finite capacity allows.
-    capacity = fit("1/(1/capacity^2 + exp(-r*x))", x, y).solutions[0, 0]
-    assert 10 < abs(capacity) < 300
+    problem = pose(evaluator("1/(1/capacity + exp(-r*x))", x), y, np.full(len(x), 0.02))[0]
+    search = CurveSearch(problem, problem, [], [], [], np.random.default_rng(0))
+    felt = np.linalg.norm(y**2) / 0.02  # Such a capacity moves the curve by one sd.
+    assert felt / 5 < search.tamed(np.array([1e17, 0.2]))[0] < 5 * felt
 
 
 def test_misra1a(reference):
