@@ -57,7 +57,8 @@ class Density:
             for name, value in (data or {}).items()
             if name in model.data
         }
-        self._functions: dict[Program, Function] = {}
+        self._largest_data = max((values.size for values in self.data.values()), default=0)
+        self._functions, self._widths = dict[Program, Function](), dict[Program, int]()
         initial = list(self._bound(model.initial)().values())
         ends = np.cumsum([0, *(value.size for value in initial)]).tolist()
         shapes = [value.shape[1:] for value in initial]
@@ -123,14 +124,12 @@ class Density:
     def _outputs(self, program: Program, points: Array) -> Arrays:
         values: Arrays = {}
         count, done = points.size // self.size, 0
-        # Unlike the density, these may not depend on the rows.
-        length = max(1, BLOCK_ELEMENTS // self._width(program)) if count > 1 else 1
-        for block in self._blocks(program, points, length):
+        for block in self._blocks(program, points):
             for name, part in block.items():
                 if name not in values:
                     values[name] = np.empty((count, *part.shape[1:]), part.dtype)
                 values[name][done : done + len(part)] = part
-            done += length
+            done += len(part)
         return {n: v.reshape(points.shape[:-1] + v.shape[1:]) for n, v in values.items()}
 
     def per_row(self, name: str, points: Array) -> Iterator[Array]:
@@ -155,12 +154,12 @@ class Density:
     def _centre(self) -> Arrays:
         return self.parameters(self.initial[None])
 
-    @cached_property
-    def _block_length(self) -> int:
+    def _block_length(self, program: Program) -> int:
         """Few enough points to stay in the cache, or enough to share the reading of a matrix."""
-        reads = max((values.size for values in self.data.values()), default=0) // self.cost
-        shared = min(reads // 2, 16 + reads // 50, 1_000_000 // self.cost)
-        return max(1, BLOCK_ELEMENTS // self.cost, shared)
+        width = self._width(self.model.logp if program is self.model.gradient else program)
+        reads = self._largest_data // width
+        shared = min(reads // 2, 16 + reads // 50, 1_000_000 // width)
+        return max(1, BLOCK_ELEMENTS // width, shared)
 
     def _bound(self, program: Program) -> Function:
         if program not in self._functions:
@@ -168,7 +167,9 @@ class Density:
         return self._functions[program]
 
     def _width(self, program: Program) -> int:
-        return max(self.size, self._bound(program).width(self.split(self.initial[None])))
+        if program not in self._widths:
+            self._widths[program] = self._bound(program).width(self.split(self.initial[None]))
+        return max(self.size, self._widths[program])
 
     def split(self, points: Array) -> list[Array]:
         """Each free variable's unconstrained values, from (draw, coordinate) points."""
@@ -181,15 +182,16 @@ class Density:
             blocks = self._blocks(program, part)
             return np.concatenate([values for block in blocks for values in block.values()])
 
-        flat = points.reshape(-1, self.size)
-        if self.cost <= _COSTLY or len(flat) < 2 * self._block_length:
+        flat, length = points.reshape(-1, self.size), self._block_length(program)
+        if self.cost <= _COSTLY or len(flat) < 2 * length:
             return outputs(flat)
-        count = min(len(flat) // self._block_length, 2 + len(flat) * self.cost // 300_000)
+        count = min(len(flat) // length, 2 + len(flat) * self.cost // 300_000)
         parts = np.array_split(flat, count)
         return np.concatenate(on_threads(outputs, parts, _MOST_THREADS))
 
-    def _blocks(self, program: Program, points: Array, length: int = 0) -> Iterator[Arrays]:
-        flat, length = points.reshape(-1, self.size), length or self._block_length
+    def _blocks(self, program: Program, points: Array) -> Iterator[Arrays]:
+        flat = points.reshape(-1, self.size)
+        length = self._block_length(program) if len(flat) > 1 else 1
         for start in range(0, len(flat), length):
             block = flat[start : start + length]
             block = np.asarray(block, order="F" if len(block) > self.size else "C")

@@ -133,8 +133,7 @@ def _outcome(plan: Plan, label: str, group: Selection) -> Outcome:
     )
     fit, band = comparison.headline, {}
     if plan.relation.has_only_x:
-        curve = slices.bands(fit, slices.slices(fit, plan.predict, 40), 200, plan.level)
-        band = {str(name): column.to_numpy() for name, column in curve.items()}
+        band = slices.bands(fit, slices.slices(fit, plan.predict, 40), 200, plan.level)
     return Outcome(
         record=as_json(record).decode(),
         row=_row(record, plan),

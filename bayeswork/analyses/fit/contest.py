@@ -45,6 +45,7 @@ class Contest:
         self.harmless: dict[str, str] = {}
         self._led: dict[str, Departure | None] = {}  # Each leader's label, with its cause.
         self.best = self._winner().model.label
+        self.residuals = self.headline.residuals
 
     @property
     def headline(self) -> Fit:

@@ -50,7 +50,7 @@ def slices(fit: Fit, beyond: Sequence[float], length: int) -> list[Slice]:
     return found
 
 
-def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> pd.DataFrame:
+def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> Arrays:
     """The quantiles of the curve. Where the scatter has a formula, also the reach of new points."""
     model, means = fit.model, Marginal(fit, draws)
     values = quantiles(np.hstack([means.at(cut.varied) for cut in cuts]), level)
@@ -60,7 +60,7 @@ def bands(fit: Fit, cuts: Sequence[Slice], draws: int, level: float) -> pd.DataF
         reaches = np.hstack([_reach(model, cut, means.points, level) for cut in cuts])
         new = _moved(model, reaches[1:], reaches[0], values["median"])[0]
         values |= {"new_low": new[0], "new_high": new[1]}
-    return _frame(cuts, values)
+    return _places(cuts) | values
 
 
 def quantiles(draws: Array, level: float) -> Arrays:
@@ -79,7 +79,7 @@ def classical_curve(model: Model, cuts: Sequence[Slice], coordinates: Array) -> 
         return pd.DataFrame()
     rows = design.at(Variables.joined([held(design, cut.varied) for cut in cuts]))
     location = model.location(rows, coordinates[None])[0]
-    return _frame(cuts, {"median": model.family.link.inverse(location)})
+    return pd.DataFrame(_places(cuts) | {"median": model.family.link.inverse(location)})
 
 
 def partial_residuals(fit: Fit) -> pd.DataFrame:
@@ -160,6 +160,5 @@ def _reach(model: Model, cut: Slice, points: Array, level: float) -> Array:
     return np.vstack([middle(model, rows.variables, points), reach])
 
 
-def _frame(cuts: Sequence[Slice], values: Arrays) -> pd.DataFrame:
-    places = {name: np.concatenate([cut.places[name] for cut in cuts]) for name in cuts[0].places}
-    return pd.DataFrame(places | values, copy=False)
+def _places(cuts: Sequence[Slice]) -> Arrays:
+    return {name: np.concatenate([cut.places[name] for cut in cuts]) for name in cuts[0].places}

@@ -97,7 +97,9 @@ def _curves(contest: Contest, plain: Model, classical: ClassicalFit) -> pd.DataF
     plan = contest.plan
     cuts = slices.slices(contest.headline, plan.predict, 400 if plan.relation.curve else 120)
     labels = contest.fits if plan.relation.has_only_x else [contest.best]
-    curves = {m: slices.bands(contest.fits[m], cuts, 1000, plan.level) for m in labels}
+    curves = {
+        m: pd.DataFrame(slices.bands(contest.fits[m], cuts, 1000, plan.level)) for m in labels
+    }
     if classical.coordinates is not None:
         curves["baseline"] = slices.classical_curve(plain, cuts, classical.coordinates)
     return pd.concat(curves, names=["model"]).reset_index("model").reset_index(drop=True)

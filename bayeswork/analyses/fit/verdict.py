@@ -27,7 +27,7 @@ def checks_and_notes(
     }
     medians = {name: summary.median for name, summary in summaries.items()}
     found = (described or fit.model).findings(medians)
-    said = [*remarks(fit.residuals, summaries)]
+    said = [*remarks(contest.residuals, summaries)]
     passed = {d.name: d.fine for d in contest.departures} | contest.harmless | found
     for name, text in (passed | {remark.name: remark.text for remark in said}).items():
         checks.setdefault(name, Check(name=name, passed=True, text=text))
