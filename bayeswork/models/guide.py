@@ -11,6 +11,7 @@ import numpy as np
 
 from bayeswork.arrays import Array, Arrays
 from bayeswork.baselines.elimination import Block
+from bayeswork.baselines.far_values import MAD_TO_SD
 from bayeswork.models.model import Model, as_data, per_row
 from bayeswork.models.tangent import Tangent
 from bayeswork.models.terms import Effects
@@ -64,8 +65,7 @@ def guided(model: Model, density: Density, point: Array, *, is_rough: bool) -> D
         if is_rough and not (model.family.has_width and model.linked):
             score, weights = _by_observed(model, predictor)
         elif not owner and _cross_the_series(model, blocks.values()):
-            pull, width = (per_row(density, name, point[None])[0] for name in ("pull", "width"))
-            score, weights = pull.clip(-_WILD, _WILD) / width, width**-2.0
+            score, weights = _by_innovations(model, density, point, predictor)
             data["shared.is_crossed"] = np.ones(())
         else:
             score, weights = _by_nudging(model, density, point, owner)
@@ -99,6 +99,22 @@ def _by_observed(model: Model, predictor: Array) -> tuple[Array, Array]:
     if not model.linked:
         values, sds = model.family.link.inverse(values), sds * model.family.link.slope(values)
     return (values - predictor) / sds**2, sds**-2.0
+
+
+def _by_innovations(
+    model: Model, density: Density, point: Array, predictor: Array
+) -> tuple[Array, Array]:
+    """From each row's miss given those before it. Their common level is that of the plain misses.
+
+    Slow noise would take up an error in that level, and the guide would never mend it.
+    """
+    pull, width = (per_row(density, name, point[None])[0] for name in ("pull", "width"))
+    innovations, weights = pull.clip(-_WILD, _WILD) * width, width**-2.0
+    if model.design.measured.all():
+        misses = model.observed.values - predictor
+        reach = _WILD * MAD_TO_SD * np.median(np.abs(misses))
+        innovations += np.average(misses.clip(-reach, reach) - innovations, weights=weights)
+    return innovations * weights, weights
 
 
 def _by_nudging(model: Model, density: Density, point: Array, owner: str) -> tuple[Array, Array]:

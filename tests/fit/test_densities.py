@@ -6,8 +6,10 @@ from scipy import integrate, stats
 from simulated import line
 
 from bayeswork.analyses.fit.plan import Plan
+from bayeswork.analyses.fit.problem import problem
 from bayeswork.design import Relation
 from bayeswork.formulas import parse_priors
+from bayeswork.models.model import per_row
 from bayeswork.models.outliers import OUTLIER_TERMS
 from bayeswork.models.specification import Change
 from bayeswork.tables import read_table, select
@@ -221,3 +223,14 @@ def test_rival_noise_equals_a_dense_gaussian(change, x, correlation):
     noise = stats.multivariate_normal(cov=np.diag(YERR**2) + SCATTER**2 * correlation)
     expected = noise.logpdf(Y - coefficients[0] - coefficients[1] * x)
     assert log_likelihood(model.density(), values).sum() == pytest.approx(expected)
+
+
+def test_slow_noise_does_not_take_up_an_error_in_the_level_of_the_guides():
+    rng, rows = np.random.default_rng(0), 20_000
+    (x, z), g = rng.normal(size=(2, rows)), rng.integers(30, size=rows)
+    y = rng.normal(x + np.sin(2 * z) + rng.normal(size=30)[g])
+    columns = {"y": y, "x:x": x, "x:z": z, "group:g": g, "x:t": np.arange(rows)}
+    relation = Relation.of(formula="y ~ x + s(z) + (1 | g) + ar(t)", curve=None, degree=None)
+    task = problem(model_of(columns, "blind", relation=relation))
+    location = per_row(task.density, "location", task.starts(rng, 2)[:1])
+    assert abs(np.mean(y - location)) < 4 / np.sqrt(rows)
