@@ -102,18 +102,20 @@ def _with_guides(model: Model, plain: Problem) -> Problem:
     root, observed = peaks.roots[0], model.observed.values
     misses = np.abs(observed - per_row(guided, "location", centre[None]))
     some = np.argsort(misses[0])[:: 1 + len(observed) // _SKETCH_ROWS]
+    # Rows that share little noise may share a small part for long, or a large part briefly.
+    has_others = model.has_outliers or (model.series and model.family.has_width)
 
     def starts(rng: np.random.Generator, count: int) -> Array:
-        """Around that peak. With outliers there may be others, so half have any noise."""
+        """Around that peak. Where there may be others, half have any noise."""
         points = np.tile(centre, (count, 1))
         points[1:, task.shared] += 2 * rng.standard_normal((count - 1, len(root))) @ root.T
-        if model.has_outliers:
+        if has_others:
             half = points[count // 2 :]
             own = Misses(misses[:, some].repeat(len(half), axis=0), observed[some], rng)
             half[:] = guided.pack(model.noise_starts(own, guided.parameters(half)))
         return points
 
-    task = replace(task, starts=starts, climbers=None if model.has_outliers else _CLIMBERS)
+    task = replace(task, starts=starts, climbers=None if has_others else _CLIMBERS)
     if not density.model.gradient and density.size <= _MOST_WITHOUT_GRADIENT:
         return replace(task, effects=(), climbers=_CLIMBERS)
     return task
