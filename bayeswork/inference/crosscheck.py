@@ -68,7 +68,7 @@ def cross_check(
     if problem.effects:
         run = Run.start(problem, found.modes, rng, LEAST_ESS)
         check = _with_effects(problem, main.draws, run, rng)
-        is_enough = check.record.ess >= LEAST_ESS
+        is_enough = check.record.ess >= LEAST_ESS or not main.record.trusted
         return check if is_enough else _by_second_run(problem, main.draws, found, rng, run)
     is_awkward = main.record.sampler.method in ("nuts", "hamiltonian")
     check = _by_emcee(problem, main.draws, found.modes, rng, is_awkward)

@@ -92,7 +92,7 @@ def by_walking(
         if wanted < LEAST_ESS:  # A check needs no more than its draws.
             yield replace(posterior, points=whole)
         elif posterior.record.trusted or not more:
-            value, error = run.evidence(rng)
+            value, error = run.evidence(rng, thorough=posterior.record.trusted)
             posterior = posterior.amended(log_evidence=value, log_evidence_error=error)
             yield replace(posterior.with_log_prior(held.density), points=whole)
 

@@ -124,12 +124,12 @@ class Run:
         )
         return Chains(shared, logp, np.zeros(logp.shape, bool), sampler, Evidence()), whole
 
-    def evidence(self, rng: np.random.Generator) -> Evidence:
+    def evidence(self, rng: np.random.Generator, *, thorough: bool) -> Evidence:
         """By bridge sampling. If that is too rough, both sides are annealed towards each other."""
         assert self.trace
         kernel, whole = self.kernel, _joined(self.trace.whole)
         density, metric, found = kernel.density, kernel.metric, Evidence()
-        for stages in _STAGES:
+        for stages in _STAGES if thorough else _STAGES[:2]:
             count = density.affordable(4000, 400) if stages == 1 else density.affordable(200, 24)
             draws = whole[:, :: ceil(whole[..., 0].size / count)]
             fresh = metric.points(rng.standard_normal((count, density.size)))
