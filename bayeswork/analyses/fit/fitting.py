@@ -162,8 +162,7 @@ class Sampling:
     def _summarised(self, model: Model, task: Problem, posterior: Posterior, effort: float) -> Fit:
         """`effort` is the share of the usual draws that each row's summaries take."""
         rows = len(model.design)
-        if not self.brief:
-            posterior = posterior.with_log_prior(task.density)
+        posterior = posterior.with_log_prior(task.density)
         if model.effects_by_owner:
             posterior = with_effects(model, task, posterior)
             task = replace(task, density=model.density())
