@@ -29,7 +29,7 @@ from bayeswork.workers import worker_pool
 
 CONNECT_SECONDS = 4
 FRESH_START_SECONDS = 3.0
-QUEUED_PER_WORKER = 8
+QUEUED_PER_WORKER = 32  # Enough that one slow task does not idle the other workers.
 
 _task = threading.local()
 _imports: deque[str] = deque()
